@@ -1,0 +1,71 @@
+"""What every layer shares: the errors, the base of all records, and a few helpers for text."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class AppjudgeError(Exception):
+    """Something that the user can mend. The message names the cause and the remedy."""
+
+
+class InputError(AppjudgeError):
+    """A file, folder or option that cannot be used as it is."""
+
+
+class SetupError(AppjudgeError):
+    """A missing browser, a wrong key or the like: no app can be judged until it is mended."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+def digest(*parts: Any) -> str:
+    """A stable name for JSON-like data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def clean(text: str) -> str:
+    """Replace lone surrogates, which pages and JSON can hold, but UTF-8 and model APIs cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def quote(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listing(items: Iterable[str], limit: int = 5, separator: str = ", ") -> str:
+    """The first few distinct items, and how many more there are."""
+    distinct = list(dict.fromkeys(items))
+    more = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
+    return separator.join(distinct[:limit]) + more
+
+
+def explain(error: ValidationError) -> str:
+    """A validation error in one line, with list positions counted from 1 as people do."""
+    problems = []
+    for problem in error.errors():
+        if problem["type"] == "too_short" and error.error_count() > 1:
+            continue  # A list whose only item is invalid is also reported as empty.
+        place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            message = "no such field; check its spelling"
+        elif problem["type"] == "missing":
+            message = "this field is required"
+        elif isinstance(problem["input"], str | int | float) and problem["type"] != "value_error":
+            message += f", not {clip(repr(problem['input']), 60)}"
+        problems.append(f"{place}: {message}" if place else message)
+    return listing(problems, 3, "; ")

@@ -1,0 +1,116 @@
+"""One shared browser, which hands out fresh pages that can reach nothing."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import Self
+
+from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+
+from appjudge.base import SetupError
+from appjudge.browser.gate import Gate
+from appjudge.browser.locate import REMEDY, find_chromium
+from appjudge.browser.observations import Conditions, Interrupted
+from appjudge.browser.page import Page, first_line
+from appjudge.tasks.app import App
+
+_FLAGS = (
+    # Routing alone leaks through redirects, workers, beacons and WebRTC. With these, nothing resolves.
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--no-proxy-server",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-smooth-scrolling",
+    "--js-flags=--max-old-space-size=512",
+)
+_ENVIRONMENT = (
+    "PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "SNAP",
+    "SYSTEMROOT", "LOCALAPPDATA", "USERPROFILE",
+)  # fmt: skip
+_PATIENCE = 30
+
+
+class Chromium:
+    """Starts with the first page, and again if it has died."""
+
+    def __init__(self) -> None:
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
+        self._starting = asyncio.Lock()
+        self._gate = Gate((os.cpu_count() or 1) + 2)
+        self.version: str | None = None
+        self.sandboxed = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with contextlib.suppress(Exception):  # Ctrl-C reaches the browser too, so it may be gone.
+            async with asyncio.timeout(_PATIENCE):
+                if self._playwright:
+                    await self._playwright.stop()
+
+    async def start(self) -> Browser:
+        async with self._starting:
+            if self._browser is None or not self._browser.is_connected():
+                self._browser = await self._launch()
+                self.version = self._browser.version
+            return self._browser
+
+    async def _launch(self) -> Browser:
+        path = find_chromium()
+        self._playwright = self._playwright or await async_playwright().start()
+        # The browser runs untrusted code, so it is not told the API keys.
+        environment = {name: value for name, value in os.environ.items() if name.upper().startswith(_ENVIRONMENT)}
+        # Chromium's own sandbox does not start as root, nor in many containers.
+        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+        for self.sandboxed in (False,) if is_root else (True, False):  # noqa: B020
+            try:
+                return await self._playwright.chromium.launch(
+                    executable_path=path,
+                    args=_FLAGS,
+                    env={**environment},
+                    chromium_sandbox=self.sandboxed,
+                    handle_sigint=False,
+                )
+            except Error as error:
+                problem = first_line(error)
+        if path is None and "doesn't exist" in problem:
+            raise SetupError(f"No browser was found. {REMEDY}")
+        raise SetupError(f"The browser {path or 'from Playwright'} does not start ({problem}). {REMEDY}")
+
+    @contextlib.asynccontextmanager
+    async def page(
+        self, app: App, conditions: Conditions, *, patient: bool = False, alone: bool = False
+    ) -> AsyncIterator[Page]:
+        """A fresh page for the app, not yet loaded. It is closed on exit, even if it hangs.
+
+        A `patient` page gets longer limits. While one that is `alone` works, no other page does.
+        """
+        context: BrowserContext | None = None
+        try:
+            browser = await self.start()
+            try:
+                async with self._gate.enter(), asyncio.timeout(_PATIENCE):
+                    context = await browser.new_context(
+                        viewport={"width": conditions.viewport[0], "height": conditions.viewport[1]},
+                        locale=conditions.locale,
+                        timezone_id=conditions.time_zone,
+                        service_workers="block",
+                        accept_downloads=False,
+                    )
+                    page = Page(app, conditions, lambda: self._gate.enter(alone=alone), patient=patient)
+                    await page.attach(context)
+            except (Error, TimeoutError) as error:
+                raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
+            yield page
+        finally:
+            if context:
+                with contextlib.suppress(Exception):
+                    async with asyncio.timeout(_PATIENCE / 3):
+                        await context.close()

@@ -1,0 +1,66 @@
+"""The `expect` step."""
+
+from playwright.async_api import ElementHandle
+
+from appjudge.base import clean, clip, quote
+from appjudge.browser.observations import Interrupted
+from appjudge.browser.page import LOOKING, MOMENT, Page
+from appjudge.browser.targets import find, look_up, not_found
+from appjudge.tasks.step import Step
+
+
+async def expect(page: Page, step: Step) -> None:
+    if step.text is not None or step.value is not None:
+        await _expect_present(page, step)
+    if step.absent is not None:
+        await _expect_absent(page, step.absent, step.target)
+
+
+async def _expect_present(page: Page, step: Step) -> None:
+    problem = None
+    async for spent in page.looking():
+        if not (problem := await _problem(page, step)):
+            return
+        if spent == LOOKING // 2:
+            await page.each("commitTyping")
+            if step.text and any(await page.each("scrollToFaint", step.text)):
+                await page.each("realFrame")
+    raise problem or AssertionError("a page is looked at at least once")
+
+
+async def _problem(page: Page, step: Step) -> Interrupted | None:
+    scope = None
+    if step.target:
+        scope = await look_up(page, step.target, "read" if step.value is None else "field")
+        if scope is None:
+            return not_found(step.target)
+    if scope and step.value is not None:
+        values = await scope.evaluate("element => __appjudge.valuesOf(element)")
+        if step.value.split() not in [value.split() for value in values]:
+            held = quote(clip(clean(values[0]), 200))
+            return Interrupted("unmet", f"the field holds {held}, not {quote(step.value)}")
+    if step.text is not None:
+        found, shown = await _read(page, scope, step.text)
+        if not found:
+            instead = f"; it shows {quote(shown)}" if scope else ""
+            return Interrupted("unmet", f"{quote(step.text)} is not visible{instead}")
+    return None
+
+
+async def _expect_absent(page: Page, text: str, target: str | None) -> None:
+    while True:
+        await page.settle()
+        scope = await find(page, target, "read") if target else None
+        if not (await _read(page, scope, text))[0]:
+            return
+        if not any(await page.each("commitTyping")):
+            raise Interrupted("unmet", f"{quote(text)} is visible")
+        await page.advance(MOMENT)
+
+
+async def _read(page: Page, scope: ElementHandle | None, text: str) -> tuple[bool, str]:
+    """Whether the text is visible, and the start of what is."""
+    if scope:
+        reading = await scope.evaluate("(element, text) => __appjudge.read(element, text)", text)
+        return reading["found"], reading["text"]
+    return any(reading["found"] for reading in await page.each("read", None, text)), ""

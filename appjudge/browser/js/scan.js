@@ -1,0 +1,204 @@
+// Reads the DOM as a person sees it: through shadow roots, and without what is hidden, transparent,
+// clipped away or turned face down. Targets, expectations and snapshots all rest on this one reading.
+
+const MAX_ELEMENTS = 30_000; // Reading many more would make the page seem to hang.
+const ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem\w*|option|slider|textbox|combobox|treeitem)$/;
+const NOT_CONTENT = /^(script|style|template|noscript|head|defs|title|desc|option|optgroup|datalist)$/;
+const NO_CLIP = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
+
+const fold = (api.fold = (text) => text.replace(/\s+/g, " ").trim());
+
+const isField = (api.isField = (element) =>
+  element.matches("textarea, select, input:not([type=button], [type=submit], [type=reset], [type=image])") ||
+  (element.isContentEditable && !element.parentElement?.isContentEditable));
+
+const isControl = (element) =>
+  isField(element) || element.matches("button, input, a[href], summary") || ROLES.test(element.role ?? "");
+
+const respondsToMouse = (element, style, parent) =>
+  !element.matches("html, body, label") &&
+  (api.listening.has(element) ||
+    Boolean(element.onclick || element.onmousedown || element.onpointerdown) ||
+    element.getAttribute("draggable") === "true" ||
+    (/^(pointer|grab|move)$/.test(style.cursor) && style.cursor !== parent?.style.cursor));
+
+const childrenOf = (element) => {
+  if (element.matches("details:not([open])")) return [...element.querySelectorAll(":scope > summary")];
+  if (element.matches("select, textarea, canvas, iframe, video, audio, object")) return [];
+  const assigned = element.assignedNodes?.() ?? [];
+  return assigned.length ? assigned : (element.shadowRoot ?? element).childNodes;
+};
+
+const generated = (element, which) => {
+  const style = getComputedStyle(element, which);
+  const shows = style.content[0] === '"' && style.display !== "none" && style.opacity !== "0";
+  // Icon fonts draw with private-use characters, which mean nothing as text.
+  return shows ? style.content.slice(1, -1).replace(/\\(.)/g, "$1").replace(/\p{Co}/gu, "") : "";
+};
+
+const isOutside = (box, clip) =>
+  box.right <= clip.left || box.left >= clip.right || box.bottom <= clip.top || box.top >= clip.bottom;
+
+const clipWithin = (clip, box, style) => {
+  const inner = { ...clip };
+  for (const [overflow, start, end] of [
+    [style.overflowX, "left", "right"],
+    [style.overflowY, "top", "bottom"],
+  ]) {
+    if (overflow === "hidden" || overflow === "clip") {
+      [inner[start], inner[end]] = [Math.max(clip[start], box[start]), Math.min(clip[end], box[end])];
+    } else if (overflow !== "visible") {
+      [inner[start], inner[end]] = [-Infinity, Infinity]; // It can be scrolled into view.
+    }
+  }
+  return inner;
+};
+
+// Returns the rendered elements in document order; the first is the root. A node is `shown` if a
+// person can see it, and `faint` if only its opacity hides it, as with buttons that appear on hover.
+api.scan = (limit = MAX_ELEMENTS) => {
+  const nodes = [];
+  const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  const page = { ...NO_CLIP, top: -scrollY, left: document.dir === "rtl" ? -Infinity : -scrollX };
+
+  const visit = (element, parent) => {
+    if (NOT_CONTENT.test(element.localName)) return;
+    const style = getComputedStyle(element);
+    if (style.display === "none" || style.contentVisibility === "hidden") return;
+    const box = element.getBoundingClientRect();
+    const isRoot = element.matches("html, body");
+    const hasBox = !isRoot && style.display !== "contents";
+    const clips = hasBox && style.display !== "inline";
+
+    let clip = parent?.clip ?? page;
+    if (style.position === "fixed") clip = parent?.transformed ? NO_CLIP : viewport;
+    if (style.position === "absolute") clip = parent?.positionedClip ?? page;
+    const collapsed =
+      clips && ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible"));
+    const matrix = style.transform === "none" ? null : new DOMMatrix(style.transform);
+    const turned = Boolean(parent?.turned) !== (matrix?.m33 < 0);
+    const shrunk = matrix !== null && matrix.is2D && Math.abs(matrix.a * matrix.d - matrix.b * matrix.c) < 1e-6;
+    const gone = parent?.gone || collapsed || shrunk || (turned && style.backfaceVisibility === "hidden");
+    const outside = hasBox && box.width + box.height > 0 && isOutside(box, clip);
+    const transparent = parent?.transparent || style.opacity === "0";
+    const present = !gone && !outside && style.visibility === "visible";
+    const innerClip = clips ? clipWithin(clip, box, style) : isRoot && element.scrollTop ? NO_CLIP : clip;
+
+    const node = {
+      element, parent, style, box, turned, gone, transparent,
+      clip: innerClip,
+      positionedClip: style.position !== "static" || matrix ? innerClip : parent?.positionedClip,
+      transformed: parent?.transformed || matrix !== null,
+      shown: present && !transparent,
+      faint: present && transparent,
+      control: isControl(element),
+      clickable: respondsToMouse(element, style, parent),
+      inline: /^(inline|contents|ruby|math)/.test(style.display) && !element.matches("br, text, button"),
+      children: [],
+    };
+    nodes.push(node);
+    const inked = style.fontSize !== "0px";
+    const addText = (text) => inked && text && node.children.push(text);
+    addText(generated(element, "::before"));
+    for (const child of childrenOf(element)) {
+      if ((nodes.truncated ||= nodes.length >= limit)) break;
+      if (child.nodeType === Node.TEXT_NODE) addText(child.data);
+      else if (child.nodeType === Node.ELEMENT_NODE) node.children.push(visit(child, node) ?? "");
+    }
+    addText(generated(element, "::after"));
+    return node;
+  };
+
+  if (document.documentElement) visit(document.documentElement, null);
+  if (nodes.truncated && limit === MAX_ELEMENTS) {
+    api.report("limit", `the page has over ${MAX_ELEMENTS} elements, and the rest were not searched`);
+  }
+  return nodes;
+};
+
+const fieldValue = (api.fieldValue = (element) => {
+  if (element.matches("select")) return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (element.matches("[type=checkbox], [type=radio]")) return String(element.checked);
+  if (element.matches("input, textarea")) return element.value;
+  return element.ariaChecked ?? element.ariaValueNow ?? element.innerText ?? element.textContent;
+});
+
+// What steps typed. It is not the app's output, so finding it in the field proves nothing.
+api.typed = new WeakMap();
+
+const displayedValue = (element) => {
+  if (!element.matches("input, textarea, select")) return "";
+  if (element.matches("[type=checkbox], [type=radio], [type=range], [type=color], [type=password]")) return "";
+  return api.typed.get(element) === element.value ? "" : fieldValue(element);
+};
+
+const TRANSFORMS = {
+  uppercase: (text) => text.toUpperCase(),
+  lowercase: (text) => text.toLowerCase(),
+  capitalize: (text) => text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (letter) => letter.toUpperCase()),
+};
+
+// A node's text. Options: `values` adds what fields display, `styled` applies text-transform, and
+// `faint` adds transparent text.
+const textOf = (api.textOf = (node, options = {}) => {
+  const readable = node.shown || (options.faint && node.faint);
+  const style = (options.styled && TRANSFORMS[node.style.textTransform]) || String;
+  let text = readable && options.values ? displayedValue(node.element) : "";
+  if (text) text = ` ${text} `;
+  for (const child of node.children) {
+    text += typeof child === "string" ? (readable ? style(child) : "") : textOf(child, options);
+  }
+  return node.inline ? text : ` ${text} `;
+});
+
+// Text for a label, which counts even if it is written for screen readers only.
+const wording = (element, except) => {
+  if (element.nodeType === Node.TEXT_NODE) return element.data;
+  if (element.nodeType !== Node.ELEMENT_NODE || element === except || element.ariaHidden === "true") return "";
+  if (element.matches("select, textarea, style, script") || getComputedStyle(element).display === "none") {
+    return element.localName === "title" ? element.textContent : "";
+  }
+  return element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
+};
+
+// Generated forms often put a label beside its field without tying the two together.
+const neighbourLabel = (element) => {
+  const after = element.matches("[type=checkbox], [type=radio]");
+  for (let at = element, climbs = 0; at && climbs < 3; at = at.parentElement, climbs++) {
+    if (climbs && at.querySelectorAll("input, select, textarea").length > 1) break;
+    const next = (sibling) => (after ? sibling.nextSibling : sibling.previousSibling);
+    for (let sibling = next(at); sibling; sibling = next(sibling)) {
+      const controls = "input, select, textarea, button";
+      if (sibling.matches?.(controls) || sibling.querySelector?.(controls) || sibling.control) break;
+      const text = fold(wording(sibling));
+      if (/[\p{L}\p{N}]/u.test(text)) return text.length <= 60 ? text : "";
+    }
+  }
+  return "";
+};
+
+// Every name that a person might call the element by, the most official first.
+api.namesOf = (node) => {
+  const { element } = node;
+  const labelledBy = (element.ariaLabelledByElements ?? []).map((label) => wording(label) || label.textContent);
+  const labels = [...(element.labels ?? [])].map((label) => wording(label, element));
+  const names = [labelledBy.join(" "), element.ariaLabel, ...labels];
+  if (isField(element)) {
+    names.push(element.getAttribute("placeholder"), element.getAttribute("title"));
+    if (!labels.length && !labelledBy.length) names.push(neighbourLabel(element));
+  } else if (element.matches("input")) {
+    names.push(element.value || element.alt || { submit: "Submit", reset: "Reset" }[element.type]);
+  } else if (node.control) {
+    names.push(textOf(node, { faint: true }), wording(element), element.getAttribute("title"));
+  } else {
+    names.push(element.getAttribute("alt"), element.getAttribute("title"));
+  }
+  return (node.names ??= names.filter(Boolean).map(fold).filter(Boolean));
+};
+
+// The part of the page that operates a control: a restyled checkbox hides behind its label.
+api.handleOf = (node, nodes) => {
+  if (node.shown && node.box.width > 1 && node.box.height > 1) return node;
+  const label = nodes.find(({ element, shown }) => shown && element.control === node.element);
+  return label ?? ((node.shown || node.faint) && node.box.width > 0 && node.box.height > 0 ? node : null);
+};

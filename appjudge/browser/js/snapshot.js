@@ -1,0 +1,154 @@
+// Describes the page in lines of text. Each control comes with a target that finds it again on a
+// fresh page, which is what lets a model's steps be repeated and replayed.
+
+const MAX_ELEMENTS = 10_000;
+const STATE_CLASS = /active|select|current|correct|wrong|error|invalid|done|complete|flipped|matched|win|today/i;
+
+const { fold, isField, namesOf, textOf } = api;
+const quote = (text) => api.native.stringify(text.length > 200 ? text.slice(0, 199).toWellFormed() + "…" : text);
+
+api.selectorOf = (element) => {
+  const root = element.getRootNode();
+  const isUnique = (selector) => root.querySelectorAll(selector).length === 1;
+  let selector = "";
+  for (let at = element; at; at = at.parentElement) {
+    const below = selector && ` > ${selector}`;
+    // An id with a long number in it was probably made from the time, and will differ on the next page.
+    const id = at.id && !/\d{5}/.test(at.id) && `#${CSS.escape(at.id)}`;
+    if (id && isUnique(id + below)) {
+      selector = id + below;
+      break;
+    }
+    const twins = [...at.parentNode.children].filter((sibling) => sibling.localName === at.localName);
+    selector = CSS.escape(at.localName) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(at) + 1})` : "") + below;
+    if (twins.length === 1 && isUnique(selector)) break;
+  }
+  return root.host ? `${api.selectorOf(root.host)} >>> ${selector}` : selector;
+};
+
+const kindOf = ({ element, control }) => {
+  if (element.matches("input")) return isField(element) ? element.type : "button";
+  if (element.matches("select, textarea")) return element.localName;
+  if (isField(element)) return "editor";
+  if (control) return element.role ?? (element.matches("a") ? "link" : "button");
+  return element.draggable ? "draggable" : "clickable";
+};
+
+const statesOf = ({ element }) => {
+  const states = [];
+  if (element.matches("[type=checkbox], [type=radio]")) states.push(element.checked ? "checked" : "unchecked");
+  else if (isField(element)) states.push(`value=${quote(api.fieldValue(element))}`);
+  if (element.matches("select")) {
+    const labels = [...element.options].map((option) => quote(option.label));
+    states.push(`options=[${labels.slice(0, 30)}${labels.length > 30 ? `,… ${labels.length} in all` : ""}]`);
+  }
+  for (const name of ["min", "max", "step", "href", "aria-checked", "aria-pressed", "aria-selected", "aria-expanded"]) {
+    if (element.hasAttribute(name)) states.push(`${name.replace("aria-", "")}=${quote(element.getAttribute(name))}`);
+  }
+  if (element.matches(":disabled, [aria-disabled=true]")) states.push("disabled");
+  if (element.readOnly) states.push("read-only");
+  return states;
+};
+
+const isPainted = ({ style, box }) =>
+  box.width > 1 &&
+  box.height > 1 &&
+  (style.backgroundColor !== "rgba(0, 0, 0, 0)" || style.backgroundImage !== "none" || style.borderTopWidth !== "0px");
+
+const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
+
+api.snapshot = () => {
+  const nodes = api.scan(MAX_ELEMENTS);
+  for (const node of nodes.toReversed()) {
+    if (node.parent) node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl;
+  }
+  const uses = new Map();
+  for (const node of nodes) {
+    const own = node.children.filter((child) => typeof child === "string").join("");
+    const names = node.control ? namesOf(node) : node.parent?.control || node.element.control ? [] : [fold(own)];
+    for (const name of new Set(names)) uses.set(name, [...(uses.get(name) ?? []).slice(0, 2), node].sort(
+      (a, b) => b.control - a.control));
+  }
+
+  const lines = [];
+  const controls = [];
+  let pending = "";
+  const flush = () => {
+    const text = fold(pending).replace(/^(\| )+|( \|)+$/g, "");
+    if (/[^#|\s]/.test(text)) lines.push(text.length > 1000 ? text.slice(0, 999) + "…" : text);
+    pending = "";
+  };
+  const addLine = (...words) => (flush(), lines.push(`[${words.filter(Boolean).join(" ")}]`));
+
+  const addControl = (node, kind) => {
+    const { element } = node;
+    const text = isField(element) ? "" : fold(textOf(node, { faint: true }));
+    const name = namesOf(node)[0] ?? text;
+    const rivals = (uses.get(name) ?? []).filter((other) => other !== node && (other.control || !node.control));
+    const byName = name && name.length <= 80 && (node.control ? !rivals.length : uses.get(name)?.length === 1);
+    const target = byName ? name : `css=${api.selectorOf(element)}`;
+    const classes = [...element.classList].filter((each) => !name || (STATE_CLASS.test(each) && !each.includes(":")));
+    const shown = text && text !== name && `text=${quote(text)}`;
+    const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, node.faint && "transparent"];
+    addLine(kind, name && quote(name), shown, ...statesOf(node), ...marks, !byName && `target=${api.native.stringify(target)}`);
+    if (!element.matches(":disabled, [readonly]")) controls.push({ kind, target, href: element.href?.toString() ?? null });
+  };
+
+  const addPicture = (node) => {
+    const { element, box } = node;
+    const place = `at ${Math.round(box.left)},${Math.round(box.top)} size ${Math.round(box.width)}x${Math.round(box.height)}`;
+    addLine(element.localName, namesOf(node)[0] && quote(namesOf(node)[0]), place, `target="css=${api.selectorOf(element)}"`);
+  };
+
+  const visit = (node, delegated) => {
+    const { element, style } = node;
+    const isPicture = element.matches("canvas, video") || (element.matches("svg") && isLarge(node));
+    if (node.control && !(node.holdsControl && element.querySelector("button, input, select, a[href]"))) {
+      if (api.handleOf(node, nodes)) addControl(node, kindOf(node));
+      return;
+    }
+    if (node.shown && isPicture) addPicture(node);
+    else if (node.shown && element.matches("img")) {
+      addLine("image", element.alt && quote(element.alt), element.complete && !element.naturalWidth && "not loaded");
+    } else if (node.shown && element.matches("progress, meter")) addLine("progress", `${element.value}/${element.max}`);
+    else if (node.shown && node.box.width && node.box.height) {
+      const blocks = node.children.filter((child) => typeof child !== "string" && !child.inline).length;
+      const isLeaf = !node.holdsControl && blocks < (style.cursor === "auto" && !element.draggable ? 2 : 5);
+      if (node.clickable && isLeaf) return addControl(node, kindOf(node));
+      if (node.clickable && element.draggable) addControl(node, "draggable");
+      // The cells of a board often share one listener, and start out with nothing in them.
+      if (delegated && !node.children.some((child) => typeof child !== "string" || child.trim()) && isPainted(node)) {
+        return addControl(node, "cell");
+      }
+    }
+
+    const inRow = style.display === "table-cell" || (node.parent?.style.flexDirection === "row" && node.parent.style.display.endsWith("flex") && !node.children.some((child) => child.inline === false));
+    const separate = () => (node.inline ? null : inRow ? (pending += style.display === "table-cell" ? " | " : " ") : flush());
+    if (style.display !== "table-cell") separate();
+    if (/^h[1-6]$/.test(element.localName)) pending += "# ";
+    // A field's label is already in the field's own line.
+    const repeatsName = element.control && nodes.some((other) => other.element === element.control && namesOf(other)[0] === fold(textOf(node)));
+    const struck = node.shown && style.textDecorationLine.includes("line-through") ? "~~" : "";
+    pending += struck;
+    for (const child of node.children) {
+      if (typeof child !== "string") {
+        if (!repeatsName || child.control || child.holdsControl) visit(child, delegated || node.clickable);
+      } else if (node.shown && !repeatsName) pending += child;
+    }
+    pending += struck;
+    separate();
+  };
+
+  if (nodes.length) visit(nodes[0], false);
+  flush();
+  if (nodes.truncated) lines.push(`[… only the first ${MAX_ELEMENTS} elements are described]`);
+  const shown = nodes.filter((node) => node.shown);
+  return {
+    lines: lines.map((line) => line.toWellFormed()),
+    controls: controls.map((control) => ({ ...control, target: control.target.toWellFormed() })),
+    graphical: shown.some((node) => node.element.matches("canvas, svg") && isLarge(node)),
+    painted: shown.some(
+      (node) => node.element.matches("svg, embed, object, audio") || (!node.element.matches("html, body") && isPainted(node)),
+    ),
+  };
+};

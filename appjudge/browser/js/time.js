@@ -1,0 +1,154 @@
+// Makes the page repeatable, on top of Playwright's paused clock: seeds its randomness, ties CSS
+// animations to page time, and tells a delayed update from a loop that never ends.
+
+const SHORT_DELAY = 1500;
+const LONGEST_CHAIN = 4;
+
+const clock = globalThis.__pwClock.controller;
+const pageTime = clock.performanceNow.bind(clock);
+
+// Mulberry32. The time is mixed in so that a reloaded page does not hand out the same "unique" ids again.
+let state;
+const random = () => {
+  state = ((state ?? Math.imul(config.seed + 1, 0x9e3779b1) + pageTime()) + 0x6d2b79f5) | 0;
+  let bits = Math.imul(state ^ (state >>> 15), 1 | state);
+  bits = (bits + Math.imul(bits ^ (bits >>> 7), 61 | bits)) ^ bits;
+  return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
+};
+Math.random = random;
+crypto.getRandomValues = (array) => {
+  const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = random() * 256;
+  return array;
+};
+crypto.randomUUID = () =>
+  "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, () => Math.floor(random() * 16).toString(16));
+
+// `while (Date.now() < end);` would never end on a paused clock, so a clock that is stared at creeps on.
+let reads = 0;
+let lastRead;
+let creep = 0;
+for (const name of ["now", "performanceNow"]) {
+  const read = clock[name].bind(clock);
+  clock[name] = () => {
+    if (lastRead !== pageTime()) [lastRead, reads] = [pageTime(), 0];
+    if (++reads > 100_000 && reads % 200 === 0) creep += 1;
+    return read() + creep;
+  };
+}
+
+const runningAnimations = () =>
+  [document, ...api.shadowRoots]
+    .flatMap((root) => root.getAnimations())
+    .filter((animation) => animation.playState === "running" && animation.timeline instanceof DocumentTimeline);
+
+let animatedUntil;
+let animationEnded = false;
+let loopRan = false;
+const fromLoop = new WeakMap(); // A countdown's ring restarts its transition every second, and never settles.
+const animate = (atLeast) => {
+  const elapsed = pageTime() - (animatedUntil ??= pageTime());
+  if (elapsed < atLeast) return;
+  animatedUntil = pageTime();
+  for (const animation of runningAnimations()) {
+    if (!fromLoop.has(animation)) fromLoop.set(animation, loopRan);
+    animation.currentTime += elapsed * animation.playbackRate;
+    animationEnded ||= animation.playState === "finished";
+  }
+  loopRan = false;
+};
+
+let running = null; // The timer whose callback is on the stack.
+const delayed = new Map(); // The due times of short one-off timers.
+
+const fire = (timer, callback, values) => {
+  if (timer.animates) animate(50);
+  loopRan ||= timer.depth > LONGEST_CHAIN;
+  running = timer;
+  try {
+    typeof callback === "function" ? callback.apply(globalThis, values) : (0, eval)(String(callback));
+  } catch (error) {
+    reportError(error); // As a real timer would; Playwright's clock would throw it at us instead.
+  } finally {
+    running = null;
+  }
+};
+
+const fake = { setTimeout, setInterval, clearTimeout, requestAnimationFrame };
+const LOOP = { depth: Infinity, animates: true };
+
+globalThis.setTimeout = (callback, delay = 0, ...values) => {
+  const source = String(callback);
+  const depth = running?.source === source ? Infinity : (running?.depth ?? 0) + 1;
+  const timer = { source, depth, animates: true };
+  const id = fake.setTimeout(() => (delayed.delete(id), fire(timer, callback, values)), delay);
+  if (depth <= LONGEST_CHAIN && !(delay > SHORT_DELAY)) delayed.set(id, pageTime() + (Number(delay) || 0));
+  return id;
+};
+globalThis.setInterval = (callback, delay, ...values) =>
+  fake.setInterval(() => fire(LOOP, callback, values), Math.max(4, Number(delay) || 0));
+globalThis.requestIdleCallback = (callback) =>
+  globalThis.setTimeout(() => callback({ didTimeout: false, timeRemaining: () => 50 }), 1);
+globalThis.clearTimeout = globalThis.clearInterval = globalThis.cancelIdleCallback = (id) => {
+  delayed.delete(id);
+  if (id >= 1e12) fake.clearTimeout(id); // Smaller ids are not the clock's; they may be frames.
+};
+
+// Frames come 60 a second until they have used their share of real time, and then far apart.
+const frames = { callbacks: new Map(), lastId: 0, due: false, deadline: Infinity, gap: 0, skipped: false };
+const drawFrame = () => {
+  frames.due = false;
+  for (const [id, { callback, depth }] of [...frames.callbacks]) {
+    if (frames.callbacks.delete(id)) fire({ depth }, callback, [performance.now()]);
+  }
+};
+globalThis.requestAnimationFrame = (callback) => {
+  frames.callbacks.set(++frames.lastId, { callback, depth: (running?.depth ?? 0) + 1 });
+  if (!frames.due) {
+    frames.due = true;
+    const left = frames.end - pageTime();
+    const late = api.native.now() > frames.deadline && left > 32;
+    frames.skipped ||= late;
+    late ? fake.setTimeout(drawFrame, Math.min(frames.gap, left)) : fake.requestAnimationFrame(drawFrame);
+  }
+  return frames.lastId;
+};
+globalThis.cancelAnimationFrame = (id) => void frames.callbacks.delete(id);
+
+// Resize, scroll and animation events are sent with the next real frame, which a hidden page never gets.
+api.realFrame = () =>
+  new Promise((resolve) => {
+    api.native.requestAnimationFrame(() => api.native.setTimeout(resolve));
+    api.native.setTimeout(resolve, 200);
+  });
+
+api.beforeAdvance = ({ duration, budget }) => {
+  animate(0);
+  Object.assign(frames, {
+    deadline: api.native.now() + budget,
+    end: pageTime() + duration,
+    gap: Math.max(250, duration / 20),
+    skipped: false,
+  });
+};
+
+// Resolves to whether frames were skipped.
+api.afterAdvance = async () => {
+  frames.deadline = Infinity;
+  animate(0);
+  if (animationEnded) {
+    animationEnded = false;
+    await api.realFrame();
+  }
+  return frames.skipped;
+};
+
+// The page time until the delayed updates and short animations that are now under way have ended.
+api.unsettledFor = () => {
+  const timers = [...delayed.values()].map((due) => Math.max(1, due - pageTime()));
+  const animations = runningAnimations()
+    .filter((animation) => animation.effect && !fromLoop.get(animation))
+    .map((animation) => animation.effect.getComputedTiming().endTime - animation.currentTime)
+    .filter((left) => left <= SHORT_DELAY);
+  return [...timers, ...animations].reduce((longest, left) => Math.max(longest, Math.ceil(left)), 0);
+};

@@ -1,0 +1,86 @@
+"""What the browser is set up with, and what it reports. These are stored in run folders."""
+
+import difflib
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from appjudge.base import Frozen, clip
+
+
+class Conditions(Frozen):
+    """Everything that a page could see differ from one visit to the next, fixed."""
+
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    date: AwareDatetime = Field(default="2025-06-11T10:00:00Z", validate_default=True)  # type: ignore[assignment]
+    time_zone: str = "UTC"
+    locale: str = "en-US"
+    viewport: tuple[int, int] = (1280, 800)
+    hang_seconds: float = Field(default=5, gt=0)
+    """How long a page may stay unresponsive. It gets three times as long before a hang is confirmed."""
+
+
+EventKind = Literal["error", "syntax", "console", "dialog", "notice", "hang", "missing", "library", "blocked", "limit"]
+
+
+class Event(Frozen):
+    """Something that the page did.
+
+    `missing` is a file of the app's own that is not there. `library` (code or styles) and `blocked`
+    (data) are requests to other hosts, which fail because of us. `limit` is a bound of ours that was hit.
+    """
+
+    kind: EventKind
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.text}"
+
+
+class Control(Frozen):
+    kind: str
+    target: str
+    href: str | None = None
+
+
+class Snapshot(Frozen):
+    """What a person would see on the page, as lines of text."""
+
+    lines: tuple[str, ...] = ()
+    controls: tuple[Control, ...] = ()
+    graphical: bool = False
+    painted: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return not self.lines and not self.painted
+
+    def changes_since(self, earlier: "Snapshot", limit: int = 60) -> tuple[str, ...]:
+        """The lines that went (`-`) and came (`+`). Where there are too many, the latter matter more."""
+        gone: list[str] = []
+        changes: list[str] = []
+        matcher = difflib.SequenceMatcher(None, earlier.lines[:3000], self.lines[:3000])
+        for kind, start, end, new_start, new_end in matcher.get_opcodes():
+            if kind != "equal":
+                gone += earlier.lines[start:end]
+                changes += [f"- {clip(line, 120)}" for line in earlier.lines[start:end]]
+                changes += [f"+ {line}" for line in self.lines[new_start:new_end]]
+        if len(gone) > 12:
+            summary = f"- {len(gone)} lines, from {clip(gone[0], 60)} to {clip(gone[-1], 60)}"
+            changes = [summary, *(line for line in changes if line.startswith("+"))]
+        if len(changes) > limit:
+            changes[limit:] = [f"… and {len(changes) - limit} more"]
+        return tuple(changes)
+
+
+Status = Literal["ok", "missed", "unmet", "hang", "crash", "fault"]
+"""How a step ended. `missed`: no usable target. `unmet`: an expectation failed. `fault`: ours."""
+
+
+class Interrupted(Exception):
+    """A step that could not be finished."""
+
+    def __init__(self, status: Status, detail: str) -> None:
+        super().__init__(detail)
+        self.status: Status = status
+        self.detail = detail

@@ -1,0 +1,264 @@
+"""One app in one fresh browser context, on a clock that moves only when we move it."""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Any, TypeVar
+
+from playwright import async_api as playwright
+from playwright.async_api import Error
+from pydantic import ValidationError
+
+from appjudge.base import clean, clip
+from appjudge.browser import scripts
+from appjudge.browser.observations import Conditions, Event, EventKind, Interrupted, Snapshot
+from appjudge.browser.site import ORIGIN, Site
+from appjudge.tasks.app import App
+
+T = TypeVar("T")
+
+# Page time, in milliseconds.
+MOMENT = 50
+LOOKING = 2000
+_LONGEST_SPLASH = 10_000
+
+# Real time, in seconds. A patient page gets `_PATIENCE` times as much.
+_OPERATION = 40
+_FRAMES = 3
+_PATIENCE = 3
+
+_MAX_EVENTS = 60
+_MAX_FRAMES = 20
+
+
+def first_line(error: BaseException) -> str:
+    return clip(clean(str(error).strip().partition("\n")[0]), 200) or type(error).__name__
+
+
+class Page:
+    """Every use of `raw` belongs inside `guard`: Playwright's own time-outs do not survive an endless loop."""
+
+    raw: playwright.Page
+
+    def __init__(
+        self,
+        app: App,
+        conditions: Conditions,
+        seat: Callable[[], AbstractAsyncContextManager[None]],
+        *,
+        patient: bool,
+    ) -> None:
+        self.conditions = conditions
+        self.patient = patient
+        self.doubt: str | None = None
+        """Why a failure on this page might be our doing rather than the app's."""
+        self.timed = False
+        """Whether the last action was a `wait`, so that the next must come at exactly this time."""
+        self._seat = seat
+        self._site = Site(app, self._record)
+        self._channel = secrets.token_hex(8)
+        self._events: dict[Event, None] = {}
+        self._crashed = False
+        self._has_worker = False
+
+    async def attach(self, context: playwright.BrowserContext) -> None:
+        context.set_default_timeout(0)
+        await context.add_init_script(scripts.read("js/natives.js"))
+        await context.clock.pause_at(self.conditions.date)
+        await context.add_init_script(
+            scripts.harness(origin=ORIGIN, channel=self._channel, seed=self.conditions.seed)
+        )
+        await context.route("**/*", self._site.handle)
+        self.raw = await context.new_page()
+        self.raw.on("console", self._on_console)
+        self.raw.on("dialog", self._on_dialog)
+        self.raw.on("crash", lambda _: setattr(self, "_crashed", True))
+        self.raw.on("worker", lambda _: setattr(self, "_has_worker", True))
+        self.raw.on("pageerror", lambda error: self.note("error", first_line(error)))
+        self.raw.on("websocket", lambda socket: self.note("blocked", socket.url))
+        self.raw.on("download", lambda file: self.note("notice", f"downloaded {file.suggested_filename}"))
+        self.raw.on("filechooser", lambda _: self.note("notice", "a file chooser opened"))
+        self.raw.on("popup", lambda popup: self.note("notice", f"opened a new tab at {popup.url}"))
+        # CSS animations stand still, and js/time.js moves them along with page time.
+        session = await context.new_cdp_session(self.raw)
+        await session.send("Animation.setPlaybackRate", {"playbackRate": 0})
+
+    def note(self, kind: EventKind, text: str) -> None:
+        self._record(Event(kind=kind, text=clip(clean(text), 300)))
+
+    def take_events(self) -> tuple[Event, ...]:
+        events, self._events = tuple(self._events), {}
+        return events
+
+    def _record(self, event: Event) -> None:
+        if event.kind in ("library", "blocked"):
+            self.doubt = self.doubt or f"the page asked for {event.text}, and has no network here"
+        elif event.kind == "limit":
+            self.doubt = self.doubt or event.text
+        if sum(other.kind == event.kind for other in self._events) < _MAX_EVENTS:
+            self._events[event] = None
+
+    def _on_console(self, message: playwright.ConsoleMessage) -> None:
+        if message.text.startswith(self._channel):
+            with contextlib.suppress(ValidationError):
+                self._record(Event.model_validate_json(message.text.removeprefix(self._channel)))
+
+    async def _on_dialog(self, dialog: playwright.Dialog) -> None:
+        """Only `beforeunload` gets this far; js/contain.js answers the rest."""
+        with contextlib.suppress(Error):
+            await dialog.accept(dialog.default_value)
+
+    def _allowance(self, seconds: float) -> float:
+        return seconds * (_PATIENCE if self.patient else 1)
+
+    async def guard(self, operation: Callable[[], Awaitable[T]]) -> T:
+        """Run an operation, telling a page that has stopped answering (a hang) from one that is slow."""
+        async with self._seat():
+            work = asyncio.ensure_future(operation())
+            try:
+                await self._watch(work)
+                result = work.result()
+            except Error as error:
+                if self._crashed or "crashed" in str(error):
+                    raise Interrupted("crash", "the page crashed") from None
+                raise Interrupted("fault", f"the browser failed ({first_line(error)})") from None
+            finally:
+                work.cancel()
+        if loop := next((event for event in self._events if event.kind == "hang"), None):
+            raise Interrupted("hang", loop.text)
+        return result
+
+    async def _watch(self, work: asyncio.Future[T]) -> None:
+        hang, limit = self._allowance(self.conditions.hang_seconds), self._allowance(_OPERATION)
+        deadline = time.monotonic() + limit
+        while not (await asyncio.wait([work], timeout=0.25))[0]:
+            if time.monotonic() > deadline:
+                raise Interrupted("fault", f"the page is too slow: one step took over {limit:g} s")
+            ping = asyncio.ensure_future(self._ping())
+            try:
+                waited: list[asyncio.Future[Any]] = [work, ping]
+                done, _ = await asyncio.wait(waited, timeout=hang, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                ping.cancel()
+            if self._crashed:
+                raise Interrupted("crash", "the page crashed")
+            if not done:
+                raise Interrupted("hang", "the page stopped responding")
+
+    async def _ping(self) -> None:
+        with contextlib.suppress(Error):
+            await self.raw.evaluate("0")
+
+    async def call(self, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
+        """Call one of our scripts' functions, in the next document if this one is just leaving."""
+        for retries_left in (2, 1, 0):
+            try:
+                return await frame.evaluate(
+                    "([name, ...rest]) => globalThis.__appjudge?.[name]?.(...rest)", [name, *arguments]
+                )
+            except Error as error:
+                if frame.is_detached() and frame is not self.raw.main_frame:
+                    break
+                if not retries_left or "navigat" not in str(error):
+                    raise
+                await frame.wait_for_load_state()
+        return None
+
+    async def frames(self) -> list[playwright.Frame]:
+        """The main frame, then the others that can be seen."""
+        frames = [self.raw.main_frame]
+        for frame in self.raw.frames[1:_MAX_FRAMES]:
+            with contextlib.suppress(Error):
+                if frame.url and frame.parent_frame in frames and await (await frame.frame_element()).is_visible():
+                    frames.append(frame)
+        return frames
+
+    async def each(self, name: str, *arguments: Any) -> list[Any]:
+        results = [await self.call(frame, name, *arguments) for frame in await self.frames()]
+        return [result for result in results if result is not None]
+
+    async def load(self) -> Snapshot:
+        await self.raw.goto(self._site.url, wait_until="commit")
+        await self.arrive()
+        snapshot = await self.snapshot()
+        for _ in range(0, _LONGEST_SPLASH, 1000):
+            if not snapshot.empty:
+                break
+            await self._pause(0.03)
+            await self.advance(1000)
+            snapshot = await self.snapshot()
+        return snapshot
+
+    async def arrive(self) -> None:
+        await self.raw.wait_for_load_state()
+        await self.advance(MOMENT)
+        await self.settle()
+
+    async def advance(self, milliseconds: int) -> bool:
+        """Let page time pass. Every timer fires. Returns whether animation frames had to be skipped."""
+        budget = self._allowance(_FRAMES) * (_PATIENCE if self.patient else 1)
+        await self.each("beforeAdvance", {"duration": milliseconds, "budget": budget * 1000})
+        try:
+            await self.raw.clock.run_for(milliseconds)
+        except Error as error:
+            if not any(cause in str(error) for cause in ("navigat", "detached")):
+                raise
+        await self.raw.wait_for_load_state()
+        return any(await self.each("afterAdvance"))
+
+    async def wait(self, seconds: float) -> None:
+        if await self.advance(round(seconds * 1000)):
+            self.doubt = self.doubt or "the page draws too slowly for every frame of the wait to be run"
+        if self._has_worker:
+            self.doubt = self.doubt or "the page has a worker, whose clock a wait cannot move"
+
+    async def settle(self) -> None:
+        """Let fetches, delayed updates and short animations end, but not loops, which never would."""
+        left = LOOKING
+        while left > 0:
+            for _ in range(10):
+                if time.monotonic() - self._site.last_fetch > 0.05:
+                    break
+                await asyncio.sleep(0.03)
+            pending = min(left, max(await self.each("unsettledFor"), default=0))
+            if not pending:
+                return
+            await self.advance(pending)
+            left -= pending
+
+    async def looking(self) -> AsyncIterator[int]:
+        """Yield the page time spent so far, over and over, until two seconds have passed."""
+        spent = 0
+        yield spent
+        while spent < LOOKING:
+            interval = MOMENT if spent < 200 else 2 * MOMENT
+            await self._pause(interval / 1000 if self._has_worker else 0.01)
+            await self.advance(interval)
+            spent += interval
+            yield spent
+
+    async def _pause(self, seconds: float) -> None:
+        """Files, workers and decoders run in real time. Before a failure counts, they are given some."""
+        if self.patient:
+            await asyncio.sleep(seconds)
+
+    async def snapshot(self) -> Snapshot:
+        parts = [Snapshot.model_validate(part) for part in await self.each("snapshot")]
+        path = self.raw.url.removeprefix(ORIGIN)
+        lines = [] if self.raw.url == self._site.url else [f"[address {clip(path, 200)}]"]
+        return Snapshot(
+            lines=(*lines, *(line for part in parts for line in part.lines)),
+            controls=tuple(control for part in parts for control in part.controls),
+            graphical=any(part.graphical for part in parts),
+            painted=any(part.painted for part in parts),
+        )
+
+    async def screenshot(self) -> bytes:
+        return await self.raw.screenshot(type="jpeg", quality=70)
+
+    async def resize(self, width: int, height: int) -> None:
+        await self.raw.set_viewport_size({"width": width, "height": height})
+        await self.call(self.raw.main_frame, "realFrame")

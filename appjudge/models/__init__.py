@@ -1,0 +1,1 @@
+"""One small interface over the openai and anthropic SDKs, with bounded retries and an account of the cost."""

@@ -1,0 +1,196 @@
+"""Asking a model for a structured reply, and mending what can be mended a bounded number of times."""
+
+import asyncio
+import json
+import os
+import random
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from appjudge.base import SetupError, clean, clip, explain
+from appjudge.models.prompt import Prompt, Reply, strict_schema
+from appjudge.models.spec import ModelSpec, public_url
+from appjudge.models.transport import CallFailed, Completion, Problem, Transport
+from appjudge.models.usage import BudgetSpent, Meter, Usage, price
+
+R = TypeVar("R", bound=Reply)
+
+RETRIES: dict[Problem, int] = {
+    "rate_limit": 6, "busy": 3, "unreachable": 3,
+    "too_long": 4, "no_images": 1, "no_schema": 1,
+    "malformed": 2, "cut_off": 1, "refusal": 1,
+}  # fmt: skip
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 60
+
+_REPAIRS: dict[Problem, str] = {
+    "malformed": "Your last reply could not be used: {detail}. Reply again, with only a JSON object that fits "
+    "this schema: {schema}",
+    "cut_off": "Your last reply was cut off by the length limit. Reply again, much more briefly.",
+    "refusal": "This is routine software testing. You are asked only whether the app works, not to act on "
+    "or endorse its content. Reply with the JSON object.",
+}
+
+
+class ModelFault(Exception):
+    """The model gave no usable reply. Whatever hung on it is unknown."""
+
+
+@dataclass(frozen=True)
+class Answer(Generic[R]):
+    reply: R
+    saw_images: bool
+    shortened: bool
+
+
+class Model:
+    """One model on one server. It remembers what the server turned out not to support."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self.spec = spec
+        self.takes_images = spec.images
+        self._takes_schema = True
+        self._reached = False
+        self._key = _key_for(spec)
+        self._transport: Transport | None = None
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.close()
+
+    async def ask(
+        self, prompt: Prompt, shape: type[R], meter: Meter, check: Callable[[R], str | None] | None = None
+    ) -> Answer[R]:
+        """`check` may name a flaw in a reply of the right shape, and the model is asked to mend it.
+
+        Raises `ModelFault` when the retries run out, and `SetupError` when no call could succeed.
+        """
+        schema = strict_schema(shape)
+        failures: Counter[Problem] = Counter()
+        max_tokens, repair = self.spec.max_tokens, ""
+        while True:
+            request = prompt if self.takes_images else prompt.without_images()
+            if not self._takes_schema:
+                request = request.plus(f"Reply with only a JSON object of this schema: {json.dumps(schema)}")
+            try:
+                reply = await self._call(request.plus(repair) if repair else request, shape, check, max_tokens, meter)
+                return Answer(reply, saw_images=bool(request.images), shortened=failures["too_long"] > 0)
+            except CallFailed as failure:
+                problem, detail = failure.problem, self._scrubbed(failure.detail)
+                failures[problem] += 1
+                exhausted = failures[problem] > RETRIES.get(problem, 0) or failure.retry_after > LONGEST_PAUSE
+                self._stop_if_hopeless(problem, detail, exhausted)
+                if exhausted:
+                    raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}") from None
+                pause = max(failure.retry_after, FIRST_PAUSE * 2 ** (failures[problem] - 1))
+            if problem == "no_images":
+                self.takes_images = False
+            elif problem == "no_schema":
+                self._takes_schema = False
+            elif problem == "too_long":
+                # The room kept for the reply counts against the context too, and costs nothing to give up.
+                prompt, max_tokens = prompt.halved(), min(max_tokens, max(max_tokens // 4, 1024))
+            elif problem in _REPAIRS:
+                repair = _REPAIRS[problem].format(detail=detail, schema=json.dumps(schema))
+            else:
+                await asyncio.sleep(pause * random.uniform(1, 1.25))
+
+    async def _call(
+        self, prompt: Prompt, shape: type[R], check: Callable[[R], str | None] | None, max_tokens: int, meter: Meter
+    ) -> R:
+        if not meter.account.has_room_for(0):
+            raise BudgetSpent
+        self._transport = self._transport or _connect(self.spec, self._key)
+        completion, failed = None, True
+        try:
+            async with asyncio.timeout(self.spec.timeout):
+                schema = strict_schema(shape) if self._takes_schema else None
+                completion = await self._transport.send(prompt, schema, max_tokens)
+            reply = _parse(completion, shape)
+            if check and (flaw := check(reply)):
+                raise CallFailed("malformed", flaw)
+            failed = False
+            return reply
+        except TimeoutError:
+            raise CallFailed("busy", f"no answer within {self.spec.timeout:g} s") from None
+        finally:
+            self._reached |= completion is not None
+            meter.charge(str(self.spec), prompt.role, self._usage(completion, failed))
+
+    def _usage(self, completion: Completion | None, failed: bool) -> Usage:
+        if completion is None or completion.tokens is None:
+            return Usage(calls=1, failed_calls=int(failed), cost=0 if completion is None else None)
+        tokens = completion.tokens
+        return Usage(
+            calls=1,
+            failed_calls=int(failed),
+            input_tokens=tokens.input,
+            cached_tokens=tokens.cache_read,
+            output_tokens=tokens.output,
+            cost=price(self.spec, tokens),
+        )
+
+    def _stop_if_hopeless(self, problem: Problem, detail: str, exhausted: bool) -> None:
+        spec = self.spec
+        server = public_url(spec.server) if spec.server else f"{spec.provider}'s API"
+        remedies: dict[Problem, str] = {
+            "wrong_key": f"{server} refused the key ({detail}). Put a valid key in {spec.key_variable}",
+            "wrong_model": f"{server} has no such model ({detail}). Check the name in --model, and the base URL",
+            "no_credit": f"the account has no credit left ({detail}). Add some, or raise its limit",
+        }
+        if exhausted and not self._reached:
+            remedies["unreachable"] = f"cannot connect to {server} ({detail}). Start the server, or correct the URL"
+        if problem in remedies:
+            raise SetupError(f"{spec}: {remedies[problem]}.")
+
+    def _scrubbed(self, detail: str) -> str:
+        """Servers echo keys in their errors, and errors are stored."""
+        if len(self._key) >= 8:
+            detail = detail.replace(self._key, "[key]")
+        if self.spec.server:
+            detail = detail.replace(self.spec.server, public_url(self.spec.server))
+        return clip(" ".join(clean(detail).split()), 300)
+
+
+def _key_for(spec: ModelSpec) -> str:
+    key = os.environ.get(spec.key_variable, "").strip()
+    if not key and (spec.key_env or not spec.server):
+        raise SetupError(
+            f"{spec} needs a key. Set {spec.key_variable}, or give --base-url for a server that needs none."
+        )
+    if not re.fullmatch(r"[ -~]*", key):
+        raise SetupError(f"{spec.key_variable} holds a character that no key has. Copy the key again.")
+    return key or "none"
+
+
+def _connect(spec: ModelSpec, key: str) -> Transport:
+    # Each SDK takes seconds to import.
+    if spec.provider == "anthropic":
+        from appjudge.models.via_anthropic import AnthropicTransport
+
+        return AnthropicTransport(spec, key)
+    from appjudge.models.via_openai import OpenAITransport
+
+    return OpenAITransport(spec, key)
+
+
+def _parse(completion: Completion, shape: type[R]) -> R:
+    if completion.problem == "refusal":
+        raise CallFailed("refusal", f"it refused ({completion.text or 'no reason given'})")
+    if completion.problem:
+        raise CallFailed(completion.problem, "the reply was cut off")
+    # Servers that do not enforce the schema let reasoning, prose and fences through.
+    text = completion.text.strip()
+    text = text if text.startswith("{") else text.rpartition("</think>")[2]
+    try:
+        data: Any = json.JSONDecoder(parse_float=str).raw_decode(text, max(text.find("{"), 0))[0]
+        return shape.model_validate_json(clean(json.dumps(data, ensure_ascii=False)))
+    except ValidationError as error:
+        raise CallFailed("malformed", explain(error)) from None
+    except (ValueError, RecursionError):
+        raise CallFailed("malformed", "the reply is not valid JSON") from None

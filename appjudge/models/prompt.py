@@ -1,0 +1,90 @@
+"""A request to a model, in parts that can be cut down when the model cannot take them whole."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+_SHORTEST_CUT = 1500
+
+
+class Reply(BaseModel):
+    """The base of every structured reply. Servers that ignore the schema may add fields; they are dropped."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    cuttable: bool = False
+    """Whether the middle may be left out if the request is too long."""
+    cache: bool = False
+    """Whether later requests will repeat everything up to here."""
+
+
+@dataclass(frozen=True)
+class Image:
+    caption: str
+    jpeg: bytes
+
+
+Part = Text | Image
+
+
+@dataclass(frozen=True)
+class Prompt:
+    role: str
+    """What the call is for. It names the reply's schema, and the line in the bill."""
+    instructions: str
+    parts: tuple[Part, ...]
+
+    @property
+    def images(self) -> list[Image]:
+        return [part for part in self.parts if isinstance(part, Image)]
+
+    def plus(self, text: str) -> Self:
+        return replace(self, parts=(*self.parts, Text(text)))
+
+    def without_images(self) -> Self:
+        if not self.images:
+            return self
+        bare = replace(self, parts=tuple(part for part in self.parts if isinstance(part, Text)))
+        return bare.plus("You are shown no screenshots. Do not guess at what only a screenshot could show.")
+
+    def halved(self) -> Self:
+        """The same request with half of each long, cuttable text, and half of its images."""
+        dropped = {id(image) for image in self.images[1::2]}
+        parts = (_halve(part) if isinstance(part, Text) else part for part in self.parts if id(part) not in dropped)
+        return replace(self, parts=tuple(parts))
+
+
+def _halve(part: Text) -> Text:
+    if not part.cuttable or len(part.text) < _SHORTEST_CUT:
+        return part
+    keep = len(part.text) // 4
+    gap = "\n[… left out to fit; conclude nothing from what is not shown …]\n"
+    return replace(part, text=part.text[:keep] + gap + part.text[-keep:])
+
+
+def strict_schema(reply: type[Reply]) -> dict[str, Any]:
+    """The reply's JSON schema in the subset that both providers enforce: closed, with every field required."""
+    schema = reply.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def convert(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            return convert(definitions[node["$ref"].rpartition("/")[2]])
+        strict = {key: node[key] for key in ("type", "enum") if key in node}
+        if "const" in node:
+            strict["enum"] = [node["const"]]
+        if "anyOf" in node:
+            strict["anyOf"] = [convert(option) for option in node["anyOf"]]
+        if "items" in node:
+            strict["items"] = convert(node["items"])
+        if "properties" in node:
+            fields = {name: convert(field) for name, field in node["properties"].items()}
+            strict |= {"properties": fields, "required": list(fields), "additionalProperties": False}
+        return strict
+
+    return convert(schema)

@@ -1,0 +1,103 @@
+"""Tokens, what they cost, and the cap on a run's spending."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from appjudge.base import Frozen
+from appjudge.models.spec import ModelSpec, public_url
+
+
+class Tokens(NamedTuple):
+    """`input` includes the tokens that were read from or written to the provider's cache."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Usage(Frozen):
+    calls: int = 0
+    """Requests sent, the failed ones included."""
+    failed_calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    """US dollars. None if the price or the token count of any call is unknown."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            failed_calls=self.failed_calls + other.failed_calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=None if self.cost is None or other.cost is None else round(self.cost + other.cost, 12),
+        )
+
+
+def total(usages: Iterable[Usage]) -> Usage:
+    return sum(usages, Usage())
+
+
+def price(spec: ModelSpec, tokens: Tokens) -> float | None:
+    """The stated price, else the server's list price, else the provider's for a model of that name."""
+    if spec.price is not None:
+        return (tokens.input * spec.price[0] + tokens.output * spec.price[1]) / 1e6
+    import genai_prices
+
+    usage = genai_prices.Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+    )
+    if spec.server:
+        with suppress(LookupError, ValueError):
+            listed = genai_prices.calc_price(usage, spec.name, provider_api_url=public_url(spec.server))
+            return float(listed.total_price)
+    with suppress(LookupError, ValueError):
+        return float(genai_prices.calc_price(usage, spec.name, provider_id=spec.provider).total_price)
+    return None
+
+
+class BudgetSpent(Exception):
+    """The cap allows no further call."""
+
+
+class Account:
+    """Everything that a run has spent, including on apps that were interrupted or judged again."""
+
+    def __init__(
+        self,
+        cap: float | None = None,
+        spent: Usage | None = None,
+        on_call: Callable[[str, str, Usage], None] | None = None,
+    ) -> None:
+        self.cap = cap
+        self.spent = spent or Usage()
+        self._on_call = on_call
+
+    def has_room_for(self, dollars: float) -> bool:
+        if self.cap is None:
+            return True
+        return self.spent.cost is not None and self.spent.cost + dollars < self.cap
+
+    def charge(self, model: str, role: str, usage: Usage) -> None:
+        self.spent += usage
+        if self._on_call:
+            self._on_call(model, role, usage)
+
+
+class Meter:
+    """What one piece of work, such as one app, has used, by the role that each call played."""
+
+    def __init__(self, account: Account | None = None) -> None:
+        self.account = account or Account()
+        self.by_role: dict[str, Usage] = {}
+
+    def charge(self, model: str, role: str, usage: Usage) -> None:
+        self.by_role[role] = self.by_role.get(role, Usage()) + usage
+        self.account.charge(model, role, usage)

@@ -1,0 +1,102 @@
+"""An app: the files that one system wrote for one task."""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from appjudge.base import Frozen, digest
+
+HTML_SUFFIXES = (".html", ".htm")
+_COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
+_COMPILED_MODULE = re.compile(rb"""<script\b(?![^>]*babel)[^>]*\bsrc=["']?[^"'\s>]+\.(?:[jt]sx|ts)\b""", re.I)
+
+
+class AppId(Frozen):
+    """Who wrote an app, and for what. It is kept apart from `App` so that no judge can see it."""
+
+    system: str
+    task: str
+    sample: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.system}/{self.task}" + ("" if self.sample is None else f"@{self.sample}")
+
+
+@dataclass(frozen=True)
+class App:
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    reply: str | None = None
+    """The model's raw reply, if the files came from one."""
+    unfinished: str | None = None
+    """The file in the middle of which the reply ends, if it does."""
+
+    @cached_property
+    def digest(self) -> str:
+        hashes = {path: hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
+        return digest(hashes, self.reply, self.unfinished)
+
+    @cached_property
+    def entry(self) -> str | None:
+        """The page to open: the topmost index.html, else the topmost page."""
+        pages = [path for path in self.files if path.lower().endswith(HTML_SUFFIXES)]
+        return min(
+            pages,
+            key=lambda path: (posixpath.basename(path).lower() != "index.html", path.count("/"), path),
+            default=None,
+        )
+
+    @cached_property
+    def needs_build(self) -> bool:
+        """Whether the app needs a compiler or a server of its own, so cannot be served as it is."""
+        manifests = [text for path, text in self.files.items() if posixpath.basename(path) == "package.json"]
+        if any(map(_has_dependencies, manifests)):
+            return True
+        if self.entry is None:
+            return bool(manifests) or any(path.endswith(_COMPILED_SUFFIXES) for path in self.files)
+        page = self.files[self.entry]
+        has_server = any(re.search(r"(^|/)server\.[cm]?js$|\.(py|php)$", path) for path in self.files)
+        return has_server or b"%PUBLIC_URL%" in page or bool(_COMPILED_MODULE.search(page))
+
+
+def _has_dependencies(manifest: bytes) -> bool:
+    try:
+        fields = json.loads(manifest)
+        return bool(fields.get("dependencies") or "build" in fields.get("scripts", ()))
+    except (ValueError, AttributeError, TypeError):
+        return True
+
+
+def safe_path(path: str) -> str | None:
+    """The path made relative, or None if it would leave the app's folder or cannot name a file."""
+    parts = [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]
+    unsafe = any(
+        part == ".." or re.search(r"[\x00-\x1f:\ud800-\udfff]", part) or len(part.encode()) > 200
+        for part in parts
+    )
+    return "/".join(parts) if parts and not unsafe and len(path) < 500 else None
+
+
+def assemble(files: Mapping[str, bytes], reply: str | None = None, unfinished: str | None = None) -> App:
+    """Make an app whose paths are safe to write, and say nothing of where it came from.
+
+    An enclosing folder or a lone page may be named after the system, so both lose their names.
+    """
+    names = {path: safe for path in files if (safe := safe_path(path))}
+    folders = {safe[: match.start()] for safe in names.values() for match in re.finditer("/", safe)}
+    names = {path: safe for path, safe in names.items() if safe not in folders}
+
+    def mentioned(name: str) -> bool:
+        return any(name.encode() in files[path] for path in names)
+
+    root = posixpath.commonpath([posixpath.dirname(safe) for safe in names.values()]) if names else ""
+    if root and not mentioned(f"/{root}/"):
+        names = {path: safe.removeprefix(root + "/") for path, safe in names.items()}
+    pages = [path for path, safe in names.items() if safe.lower().endswith(HTML_SUFFIXES)]
+    if len(pages) == 1 and not mentioned(posixpath.basename(names[pages[0]])):
+        names[pages[0]] = posixpath.join(posixpath.dirname(names[pages[0]]), "index.html")
+    renamed = {safe: files[path] for path, safe in names.items()}
+    return App(dict(sorted(renamed.items())), reply, names.get(unfinished or ""))

@@ -1,0 +1,60 @@
+"""A task: the request that systems were given, and the checkpoints that their apps are held to."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+
+from appjudge.base import Frozen
+from appjudge.tasks.step import Step
+
+Dimension = Literal["intention", "static", "dynamic"]
+Verdict = Literal["yes", "partial", "no", "unknown"]
+Outcome = Literal["pass", "fail", "unscored"]
+
+DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("this field is empty")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+
+
+class Checkpoint(Frozen):
+    """One statement about an app that gets a verdict. With `steps`, it needs no model."""
+
+    id: Text
+    dimension: Dimension
+    text: Text
+    critical: bool = False
+    weight: float = Field(default=1, gt=0, allow_inf_nan=False)
+    steps: tuple[Step, ...] = ()
+
+
+class Task(Frozen):
+    id: Text
+    prompt: Text
+    tags: dict[str, JsonValue] = Field(default_factory=dict)
+    checkpoints: tuple[Checkpoint, ...] = ()
+    draft: bool = True
+    """Whether a model may draft checkpoints for the dimensions that have none."""
+
+    @model_validator(mode="after")
+    def _ids_are_distinct(self) -> Self:
+        for id, count in Counter(checkpoint.id for checkpoint in self.checkpoints).items():
+            if count > 1:
+                raise ValueError(f"{count} checkpoints have the id {id!r}; give each its own")
+        return self
+
+    @property
+    def bare_dimensions(self) -> tuple[Dimension, ...]:
+        covered = {checkpoint.dimension for checkpoint in self.checkpoints}
+        return tuple(dimension for dimension in DIMENSIONS if dimension not in covered)
+
+    def as_row(self) -> dict[str, Any]:
+        """The task as it is written in a task file."""
+        return self.model_dump(mode="json", exclude_defaults=True)
