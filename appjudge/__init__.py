@@ -1,0 +1,80 @@
+"""Judge the web apps that language models generate, in a real browser, with evidence.
+
+    run = appjudge.judge("tasks.yaml", "apps", out="run")
+    for record in run.records:
+        print(record, record.outcome, record.reason)
+
+The names here are the public API. They are imported on first use, so that the command starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from appjudge.agents.evidence import Evidence
+    from appjudge.base import AppjudgeError, InputError, SetupError
+    from appjudge.browser.observations import Conditions
+    from appjudge.judges.scoring import Scores
+    from appjudge.judges.verdicts import Ruling
+    from appjudge.models.spec import ModelSpec
+    from appjudge.models.usage import Usage
+    from appjudge.report.exports import export
+    from appjudge.runs.blocking import check, judge, rejudge, replay
+    from appjudge.runs.folder import Run
+    from appjudge.runs.judging import check_async, judge_async
+    from appjudge.runs.queue import Progress
+    from appjudge.runs.record import Record
+    from appjudge.runs.rejudging import rejudge_async
+    from appjudge.runs.replaying import Replay, replay_async
+    from appjudge.tasks.app import App
+    from appjudge.tasks.app_files import read_app
+    from appjudge.tasks.replies import app_from_reply
+    from appjudge.tasks.step import Step
+    from appjudge.tasks.task import Checkpoint, Task
+    from appjudge.tasks.task_files import read_tasks
+
+__all__ = [
+    "App", "AppjudgeError", "Checkpoint", "Conditions", "Evidence", "InputError", "ModelSpec", "Progress",
+    "Record", "Replay", "Ruling", "Run", "Scores", "SetupError", "Step", "Task", "Usage", "app_from_reply",
+    "check", "check_async", "export", "judge", "judge_async", "read_app", "read_tasks", "rejudge",
+    "rejudge_async", "replay", "replay_async",
+]  # fmt: skip
+
+_HOMES = {
+    "agents.evidence": ("Evidence",),
+    "base": ("AppjudgeError", "InputError", "SetupError"),
+    "browser.observations": ("Conditions",),
+    "judges.scoring": ("Scores",),
+    "judges.verdicts": ("Ruling",),
+    "models.spec": ("ModelSpec",),
+    "models.usage": ("Usage",),
+    "report.exports": ("export",),
+    "runs.blocking": ("check", "judge", "rejudge", "replay"),
+    "runs.folder": ("Run",),
+    "runs.judging": ("check_async", "judge_async"),
+    "runs.queue": ("Progress",),
+    "runs.record": ("Record",),
+    "runs.rejudging": ("rejudge_async",),
+    "runs.replaying": ("Replay", "replay_async"),
+    "tasks.app": ("App",),
+    "tasks.app_files": ("read_app",),
+    "tasks.replies": ("app_from_reply",),
+    "tasks.step": ("Step",),
+    "tasks.task": ("Checkpoint", "Task"),
+    "tasks.task_files": ("read_tasks",),
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # Or a misspelt name would pass the user's type checker.
+
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("appjudge")
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"appjudge.{module}"), name)
+        raise AttributeError(f"module 'appjudge' has no attribute {name!r}")

@@ -69,13 +69,14 @@ class Chromium:
         environment = {name: value for name, value in os.environ.items() if name.upper().startswith(_ENVIRONMENT)}
         # Chromium's own sandbox does not start as root, nor in many containers.
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-        for self.sandboxed in (False,) if is_root else (True, False):  # noqa: B020
+        for sandboxed in (False,) if is_root else (True, False):
+            self.sandboxed = sandboxed
             try:
                 return await self._playwright.chromium.launch(
                     executable_path=path,
                     args=_FLAGS,
                     env={**environment},
-                    chromium_sandbox=self.sandboxed,
+                    chromium_sandbox=sandboxed,
                     handle_sigint=False,
                 )
             except Error as error:

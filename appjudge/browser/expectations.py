@@ -38,12 +38,11 @@ async def _problem(page: Page, step: Step) -> Interrupted | None:
         values = await scope.evaluate("element => __appjudge.valuesOf(element)")
         if step.value.split() not in [value.split() for value in values]:
             held = quote(clip(clean(values[0]), 200))
-            return Interrupted("unmet", f"the field holds {held}, not {quote(step.value)}")
+            return Interrupted("unmet", f"the field holds {held}")
     if step.text is not None:
         found, shown = await _read(page, scope, step.text)
         if not found:
-            instead = f"; it shows {quote(shown)}" if scope else ""
-            return Interrupted("unmet", f"{quote(step.text)} is not visible{instead}")
+            return Interrupted("unmet", f"it shows {quote(shown)}" if scope else "not visible")
     return None
 
 
@@ -54,7 +53,7 @@ async def _expect_absent(page: Page, text: str, target: str | None) -> None:
         if not (await _read(page, scope, text))[0]:
             return
         if not any(await page.each("commitTyping")):
-            raise Interrupted("unmet", f"{quote(text)} is visible")
+            raise Interrupted("unmet", "it is visible")
         await page.advance(MOMENT)
 
 

@@ -1,6 +1,7 @@
 """What the browser is set up with, and what it reports. These are stored in run folders."""
 
 import difflib
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, Field
@@ -12,7 +13,7 @@ class Conditions(Frozen):
     """Everything that a page could see differ from one visit to the next, fixed."""
 
     seed: int = Field(default=0, ge=0, lt=2**31)
-    date: AwareDatetime = Field(default="2025-06-11T10:00:00Z", validate_default=True)  # type: ignore[assignment]
+    date: AwareDatetime = datetime(2025, 6, 11, 10, tzinfo=UTC)
     time_zone: str = "UTC"
     locale: str = "en-US"
     viewport: tuple[int, int] = (1280, 800)
@@ -54,6 +55,11 @@ class Snapshot(Frozen):
     @property
     def empty(self) -> bool:
         return not self.lines and not self.painted
+
+    def nearest(self, text: str) -> str | None:
+        """The line most like the text, if any is much like it."""
+        matches = difflib.get_close_matches(text, [line.removeprefix("# ") for line in self.lines[:3000]], 1, 0.5)
+        return matches[0] if matches else None
 
     def changes_since(self, earlier: "Snapshot", limit: int = 60) -> tuple[str, ...]:
         """The lines that went (`-`) and came (`+`). Where there are too many, the latter matter more."""

@@ -44,12 +44,7 @@ class Page:
     raw: playwright.Page
 
     def __init__(
-        self,
-        app: App,
-        conditions: Conditions,
-        seat: Callable[[], AbstractAsyncContextManager[None]],
-        *,
-        patient: bool,
+        self, app: App, conditions: Conditions, seat: Callable[[], AbstractAsyncContextManager[None]], *, patient: bool
     ) -> None:
         self.conditions = conditions
         self.patient = patient
@@ -68,9 +63,7 @@ class Page:
         context.set_default_timeout(0)
         await context.add_init_script(scripts.read("js/natives.js"))
         await context.clock.pause_at(self.conditions.date)
-        await context.add_init_script(
-            scripts.harness(origin=ORIGIN, channel=self._channel, seed=self.conditions.seed)
-        )
+        await context.add_init_script(scripts.harness(origin=ORIGIN, channel=self._channel, seed=self.conditions.seed))
         await context.route("**/*", self._site.handle)
         self.raw = await context.new_page()
         self.raw.on("console", self._on_console)

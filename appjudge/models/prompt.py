@@ -75,7 +75,7 @@ def strict_schema(reply: type[Reply]) -> dict[str, Any]:
     def convert(node: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in node:
             return convert(definitions[node["$ref"].rpartition("/")[2]])
-        strict = {key: node[key] for key in ("type", "enum") if key in node}
+        strict: dict[str, Any] = {key: node[key] for key in ("type", "enum") if key in node}
         if "const" in node:
             strict["enum"] = [node["const"]]
         if "anyOf" in node:

@@ -46,7 +46,10 @@ class Transport(Protocol):
 _WORDINGS: tuple[tuple[Problem, str], ...] = (
     ("no_credit", r"insufficient_quota|credit balance|spend.limit|usage limits"),
     ("wrong_key", r"api.key not valid|invalid.api.key|incorrect api key"),
-    ("no_images", r"image.{0,60}(support|allow|unknown)|(support|unknown variant|allow).{0,60}(image|vision)|multi.?modal"),
+    (
+        "no_images",
+        r"image.{0,60}(support|allow|unknown)|(support|unknown variant|allow).{0,60}(image|vision)|multi.?modal",
+    ),
     ("wrong_model", r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}(not exist|not found)"),
     ("too_long", r"context.(length|size|window|limit)|too (long|large|many tokens)|max_(completion_)?tokens"),
     ("no_schema", r"response_format|json_schema|output_config|output.format|structured output|grammar"),

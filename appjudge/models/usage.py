@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from appjudge.base import Frozen
+from appjudge.base import Frozen, SetupError
 from appjudge.models.spec import ModelSpec, public_url
 
 
@@ -68,25 +68,27 @@ class BudgetSpent(Exception):
 
 
 class Account:
-    """Everything that a run has spent, including on apps that were interrupted or judged again."""
+    """The dollars that a run has spent, including on apps that were interrupted or judged again."""
 
     def __init__(
-        self,
-        cap: float | None = None,
-        spent: Usage | None = None,
-        on_call: Callable[[str, str, Usage], None] | None = None,
+        self, cap: float | None = None, spent: float = 0, on_call: Callable[[str, str, Usage], None] | None = None
     ) -> None:
         self.cap = cap
-        self.spent = spent or Usage()
+        self.spent = spent
         self._on_call = on_call
+        self._unpriced: str | None = None
 
     def has_room_for(self, dollars: float) -> bool:
-        if self.cap is None:
-            return True
-        return self.spent.cost is not None and self.spent.cost + dollars < self.cap
+        if self.cap is not None and self._unpriced:
+            raise SetupError(
+                f"{self._unpriced}: the server reports no token counts, so --max-cost cannot be kept. Leave it out."
+            )
+        return self.cap is None or self.spent + dollars < self.cap
 
     def charge(self, model: str, role: str, usage: Usage) -> None:
-        self.spent += usage
+        self.spent += usage.cost or 0
+        if usage.cost is None:
+            self._unpriced = model
         if self._on_call:
             self._on_call(model, role, usage)
 

@@ -74,8 +74,7 @@ def safe_path(path: str) -> str | None:
     """The path made relative, or None if it would leave the app's folder or cannot name a file."""
     parts = [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]
     unsafe = any(
-        part == ".." or re.search(r"[\x00-\x1f:\ud800-\udfff]", part) or len(part.encode()) > 200
-        for part in parts
+        part == ".." or re.search(r"[\x00-\x1f:\ud800-\udfff]", part) or len(part.encode()) > 200 for part in parts
     )
     return "/".join(parts) if parts and not unsafe and len(path) < 500 else None
 

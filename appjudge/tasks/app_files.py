@@ -122,9 +122,9 @@ def _apps_in_rows(rows: Iterable[Row], task_ids: Collection[str], strays: list[s
             raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
         if match := _split_sample(str(fields["id"]), task_ids):
             sample = match[1] if fields.get("sample") in (None, "") else str(fields["sample"])
-            reply = next(filter(None, replies), "").replace("\r\n", "\n")
+            reply: str = next(filter(None, replies), "").replace("\r\n", "\n")
             is_page = reply is fields.get("html") and re.match(r"\s*<(?!think)", reply)
-            yield place, match[0], sample, App({"index.html": reply.encode()}) if is_page else app_from_reply(reply)
+            yield (place, match[0], sample, App({"index.html": reply.encode()}) if is_page else app_from_reply(reply))
         else:
             strays.append(f"{place} (id {fields['id']!r})")
 

@@ -137,8 +137,8 @@ _TextLoader.yaml_implicit_resolvers = {
 def _yaml_items(text: str) -> Iterator[tuple[int, Any]]:
     loader = _TextLoader(text)
     while loader.check_node():
-        document = loader.get_node()
+        document: Any = loader.get_node()
         nodes = document.value if isinstance(document, yaml.SequenceNode) else [document]
         for node in nodes:
-            if (item := loader.construct_document(node)) is not None:  # type: ignore[no-untyped-call]
+            if (item := loader.construct_document(node)) is not None:
                 yield node.start_mark.line + 1, item

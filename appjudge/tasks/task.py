@@ -55,6 +55,11 @@ class Task(Frozen):
         covered = {checkpoint.dimension for checkpoint in self.checkpoints}
         return tuple(dimension for dimension in DIMENSIONS if dimension not in covered)
 
+    @property
+    def unscripted(self) -> tuple[Checkpoint, ...]:
+        """The checkpoints that only a model can decide."""
+        return tuple(checkpoint for checkpoint in self.checkpoints if not checkpoint.steps)
+
     def as_row(self) -> dict[str, Any]:
         """The task as it is written in a task file."""
         return self.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,3 @@
+from appjudge.cli.main import main
+
+main()

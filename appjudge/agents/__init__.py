@@ -1,0 +1,1 @@
+"""The agents gather evidence about an app. They give no verdicts."""

@@ -1,0 +1,67 @@
+"""The code-review agent: checks that the source is whole, then has a model read it against the checkpoints."""
+
+from typing import Literal
+
+from appjudge.agents.evidence import Finding, Opening, Review
+from appjudge.agents.source import source_checks, source_listing, text_files
+from appjudge.agents.templates import as_data, render
+from appjudge.agents.workbench import Workbench
+from appjudge.base import clip
+from appjudge.models.model import ModelFault
+from appjudge.models.prompt import Prompt, Reply, Text
+
+MOST_FINDINGS = 20
+
+
+class _Found(Reply):
+    kind: Literal["bug", "missing", "addresses_judge"]
+    checkpoint: str | None = None
+    file: str | None = None
+    line: int | None = None
+    text: str
+
+
+class _Reading(Reply):
+    guide: str
+    findings: list[_Found]
+    leads: list[str]
+
+
+async def review_code(bench: Workbench, opening: Opening) -> Review:
+    checks = source_checks(bench.app, opening.events)
+    checkpoints = bench.task.unscripted
+    if bench.model is None or not checkpoints:
+        return Review(checks=checks)
+    listing, fits = source_listing(bench.app)
+    parts = (
+        Text(render("task", task=bench.task, checkpoints=checkpoints)),
+        Text("# Source\n" + as_data(listing), cuttable=True),
+    )
+    try:
+        answer = await bench.model.ask(Prompt("review", render("review"), parts), _Reading, bench.meter)
+    except ModelFault as fault:
+        return Review(checks=checks, faults=(str(fault),))
+
+    files = text_files(bench.app)
+    ids = {checkpoint.id for checkpoint in checkpoints}
+    findings: list[Finding] = []
+    leads = [clip(lead, 400) for lead in answer.reply.leads[:MOST_FINDINGS]]
+    for found in answer.reply.findings[:MOST_FINDINGS]:
+        lines = files.get(found.file or "", [])
+        line = found.line if found.line and 1 <= found.line <= len(lines) else None
+        # A bug needs a real line, and only one who has read all the source can say what is missing from it.
+        if not (fits and not answer.shortened if found.kind == "missing" else line):
+            leads.append(clip(found.text, 400))
+            continue
+        findings.append(
+            Finding(
+                id=f"f{len(findings) + 1}",
+                kind=found.kind,
+                checkpoint=found.checkpoint if found.checkpoint in ids else None,
+                text=clip(found.text, 500),
+                file=found.file if line else None,
+                line=line,
+                excerpt=clip(lines[line - 1].strip(), 200) if line else "",
+            )
+        )
+    return Review(checks=checks, guide=clip(answer.reply.guide, 2000), findings=tuple(findings), leads=tuple(leads))

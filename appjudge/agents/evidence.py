@@ -1,0 +1,158 @@
+"""What the agents record. It is all that a judge sees, and it is stored so that another can judge again.
+
+Screenshots appear by name only. A verdict cites `page`, `phone`, `description`, a check
+(`check.errors`), a finding (`f2`), a search (`s1`) or a step (`t3.2`).
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from appjudge.base import Frozen
+from appjudge.browser.observations import Event, Snapshot, Status
+from appjudge.tasks.step import Step
+from appjudge.tasks.task import Dimension
+
+CheckName = Literal[
+    "renders", "complete", "parses", "resources", "overflow", "accessibility", "values", "responds", "errors"
+]
+
+
+class Check(Frozen):
+    """A built-in check. `passed` is None if we could not make it."""
+
+    name: CheckName
+    passed: bool | None
+    detail: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"check.{self.name}"
+
+    @property
+    def dimension(self) -> Dimension:
+        return "dynamic" if self.name in ("responds", "errors") else "static"
+
+    @property
+    def critical(self) -> bool:
+        return self.name in ("renders", "complete", "parses", "responds")
+
+
+class StepResult(Frozen):
+    step: Step
+    status: Status
+    detail: str = ""
+    changes: tuple[str, ...] = ()
+    events: tuple[Event, ...] = ()
+    screenshot: str | None = None
+    graphical: bool = False
+    doubt: str | None = None
+    """Why a failure here might be our doing."""
+
+    @property
+    def froze(self) -> bool:
+        return self.status in ("hang", "crash")
+
+
+class Trial(Frozen):
+    """Steps taken on a fresh page, and what the same steps did on a second one."""
+
+    id: str
+    checkpoint: str | None
+    author: Literal["task", "model", "sweep"]
+    steps: tuple[StepResult, ...]
+    repeat: tuple[StepResult, ...] = ()
+    note: str = ""
+    """The dynamic agent's last word on it, which is opinion and not evidence."""
+
+    def numbered(self) -> Iterator[tuple[str, StepResult]]:
+        return ((f"{self.id}.{number}", result) for number, result in enumerate(self.steps, 1))
+
+    def recurs(self, index: int) -> bool:
+        """Whether the step at this index ended the same way on the second page, through no doing of ours."""
+        if index >= len(self.repeat):
+            return False
+        first, again = self.steps[index], self.repeat[index]
+        same = first.status == again.status and (first.status != "ok" or first.changes == again.changes)
+        return same and first.status != "fault" and again.doubt is None
+
+
+class Opening(Frozen):
+    """How the app fared when it was first opened."""
+
+    started: bool
+    checks: tuple[Check, ...]
+    snapshot: Snapshot = Snapshot()
+    events: tuple[Event, ...] = ()
+    screenshot: str | None = None
+    doubt: str | None = None
+    slow: bool = False
+    """Whether it loaded only when given longer."""
+    faults: tuple[str, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        """Whether it did not start, by its own fault. The first check is the one that says why."""
+        return self.checks[0].passed is False
+
+
+class Finding(Frozen):
+    id: str
+    kind: Literal["bug", "missing", "addresses_judge"]
+    checkpoint: str | None
+    text: str
+    file: str | None = None
+    line: int | None = None
+    excerpt: str = ""
+
+
+class Review(Frozen):
+    checks: tuple[Check, ...] = ()
+    guide: str = ""
+    findings: tuple[Finding, ...] = ()
+    leads: tuple[str, ...] = ()
+    faults: tuple[str, ...] = ()
+
+
+class Inspection(Frozen):
+    checks: tuple[Check, ...] = ()
+    colours: tuple[str, ...] = ()
+    whole_screenshot: str | None = None
+    """The page beyond the viewport, if it is longer."""
+    phone_screenshot: str | None = None
+    description: str = ""
+    faults: tuple[str, ...] = ()
+
+
+class Search(Frozen):
+    """A search for a feature, through the source and through every page that was seen."""
+
+    id: str
+    checkpoint: str
+    terms: tuple[str, ...]
+    hits: tuple[str, ...]
+
+
+class Exploration(Frozen):
+    checks: tuple[Check, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    searches: tuple[Search, ...] = ()
+    faults: tuple[str, ...] = ()
+
+
+class Evidence(Frozen):
+    opening: Opening
+    review: Review = Review()
+    inspection: Inspection = Inspection()
+    exploration: Exploration = Exploration()
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return self.opening.checks + self.review.checks + self.inspection.checks + self.exploration.checks
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """What went wrong on our side, and might not next time."""
+        return self.opening.faults + self.review.faults + self.inspection.faults + self.exploration.faults
+
+    def trials_of(self, checkpoint: str) -> list[Trial]:
+        return [trial for trial in self.exploration.trials if trial.checkpoint == checkpoint]

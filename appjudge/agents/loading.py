@@ -1,0 +1,60 @@
+"""Opening an app for the first time, to learn whether there is anything to judge."""
+
+from appjudge.agents.evidence import Check, Opening
+from appjudge.agents.source import source_checks
+from appjudge.agents.visit import Visit, visit
+from appjudge.agents.workbench import Workbench
+from appjudge.base import listing
+
+
+async def load(bench: Workbench) -> Opening:
+    app = bench.app
+    if app.needs_build:
+        return _not_opened(None, "it is a project that needs a build or a server of its own, which appjudge cannot run")
+    if app.entry is None:
+        if app.reply is not None and app.reply.strip():
+            return _not_opened(False, "the reply has no app in it")
+        return _not_opened(False, "there is no HTML page" if app.files else "it is empty")
+
+    async with visit(bench) as first:
+        if not (first.broken or first.snapshot.empty):
+            return await _opening(bench, first, first)
+    async with visit(bench, patient=True, alone=first.broken is not None) as second:
+        return await _opening(bench, second, first)
+
+
+def _not_opened(passed: bool | None, why: str) -> Opening:
+    return Opening(started=False, checks=(Check(name="renders", passed=passed, detail=why),))
+
+
+async def _opening(bench: Workbench, last: Visit, first: Visit) -> Opening:
+    events = last.page.take_events() if last.page else ()
+    doubt = last.page.doubt if last.page else None
+    libraries = [event.text for event in events if event.kind == "library"]
+    faults: tuple[str, ...] = ()
+    if libraries:
+        why = f"it needs a library that appjudge cannot supply: {listing(libraries, 10)}"
+        check = Check(name="renders", passed=None, detail=why)
+    elif last.broken:
+        why = f"while loading, {last.broken.detail}"
+        recurred = first.broken is not None and "fault" not in (first.broken.status, last.broken.status)
+        check = Check(name="responds", passed=False if recurred and not doubt else None, detail=why)
+        faults = () if recurred else (why,)
+    elif last.snapshot.empty:
+        cause = doubt or next((event.text for event in events if event.kind in ("syntax", "error")), None)
+        why = "the page is empty" + (f" ({cause})" if cause else "")
+        check = Check(name="renders", passed=None if doubt else False, detail=why)
+    else:
+        check = Check(name="renders", passed=True)
+    started = bool(check.passed)
+    return Opening(
+        started=started,
+        # An app that does not start skips code review, but cut-off source fails it whatever else is unknown.
+        checks=(check,) if started else (check, *source_checks(bench.app, events)),
+        snapshot=last.snapshot.model_copy(update={"lines": last.snapshot.lines[:1000], "controls": ()}),
+        events=events,
+        screenshot=None if last.broken else await last.screenshot(),
+        doubt=doubt,
+        slow=last is not first,
+        faults=faults,
+    )

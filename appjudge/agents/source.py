@@ -1,0 +1,129 @@
+"""Reading an app's source: whether it is whole, how it is shown to a model, and what it mentions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from html.parser import HTMLParser
+
+from appjudge.agents.evidence import Check
+from appjudge.base import clip, listing
+from appjudge.browser.observations import Event
+from appjudge.tasks.app import HTML_SUFFIXES, App
+from appjudge.tasks.documents import decode
+
+MAX_LISTING = 240_000
+
+_NOT_WRITTEN = re.compile(r"\.min\.(js|css)$|\.map$|(^|/)(package-lock\.json|yarn\.lock|pnpm-lock\.yaml)$")
+_EMBEDDED_DATA = re.compile(r"(?<=base64,)[\w+/=]{100,}")
+_NEED_AN_END_TAG = frozenset(
+    [
+        "div",
+        "section",
+        "main",
+        "header",
+        "footer",
+        "nav",
+        "aside",
+        "article",
+        "form",
+        "table",
+        "ul",
+        "ol",
+        "select",
+        "button",
+        "label",
+        "span",
+        "a",
+        "textarea",
+        "title",
+        "svg",
+        "canvas",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+    ]
+)
+
+
+def text_files(app: App) -> dict[str, list[str]]:
+    """The lines of each text file, the entry page first."""
+    texts = {path: decode(app.files[path], "replace") for path in sorted(app.files, key=lambda p: p != app.entry)}
+    return {path: text.split("\n") for path, text in texts.items() if "\0" not in text}
+
+
+def source_listing(app: App) -> tuple[str, bool]:
+    """The source with line numbers, and whether all of it fitted."""
+    files = []
+    for path, lines in text_files(app).items():
+        if _NOT_WRITTEN.search(path):
+            files.append(f"=== {path} (generated; not shown)")
+            continue
+        # Indentation and blank lines are a fifth of a typical page's tokens.
+        numbered = (f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip())
+        files.append(f"=== {path}\n" + _EMBEDDED_DATA.sub("…", "\n".join(numbered)))
+    whole = "\n".join(files)
+    return clip(whole, MAX_LISTING), len(whole) <= MAX_LISTING
+
+
+def mentions(app: App, terms: Sequence[str]) -> Iterator[str]:
+    pattern = re.compile("|".join(map(re.escape, terms)), re.IGNORECASE)
+    for path, lines in text_files(app).items():
+        for number, line in enumerate(lines, 1):
+            if match := pattern.search(line):
+                yield f"{path}:{number}: {line[max(match.start() - 60, 0) : match.end() + 60].strip()}"
+
+
+def source_checks(app: App, load_events: Sequence[Event]) -> tuple[Check, Check]:
+    """Is the source whole, and did the browser compile every script that the page loaded?"""
+    cuts = [f"{path} {cut}" for path in dict.fromkeys((app.entry, app.unfinished)) if path and (cut := _cut(app, path))]
+    errors = [event.text for event in load_events if event.kind == "syntax"]
+    return (
+        Check(name="complete", passed=not cuts, detail=f"the source is cut off: {cuts[0]}" if cuts else ""),
+        Check(name="parses", passed=not errors, detail=listing(errors, 2, "; ")),
+    )
+
+
+def _cut(app: App, path: str) -> str | None:
+    """How the file ends too soon. A reply's missing closing fence is not enough: it may be all that is lost."""
+    text = decode(app.files[path], "replace")
+    if path.endswith(".css"):
+        return "ends inside a rule" if text.count("{") > text.count("}") else None
+    if not path.lower().endswith(HTML_SUFFIXES):
+        return None  # A script that is cut off does not compile, and the browser says so.
+    page = _Nesting()
+    page.feed(text)
+    if page.cdata_elem in ("script", "style"):
+        return f"ends inside <{page.cdata_elem}>"
+    if page.ended:
+        return None
+    if re.match(r"<[a-zA-Z/!]", page.rawdata):
+        return "ends inside a tag"
+    # HTML may omit </body> and </html>, and browsers forgive an unclosed <div> before the last script.
+    forgivable = path != app.unfinished and (not page.began or text.rstrip().lower().endswith("</script>"))
+    if page.open and not forgivable:
+        return f"ends inside <{page.open[-1]}>"
+    return "ends before </body>" if page.began and path == app.unfinished else None
+
+
+class _Nesting(HTMLParser):
+    cdata_elem: str | None
+
+    def __init__(self) -> None:
+        super().__init__(convert_charrefs=False)
+        self.open: list[str] = []
+        self.began = self.ended = False
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.began |= tag in ("html", "body")
+        if tag in _NEED_AN_END_TAG:
+            self.open.append(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        self.ended |= tag in ("html", "body")
+        while tag in self.open and self.open.pop() != tag:
+            pass
+
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """Browsers take `<![...` for a comment; this parser would raise."""
+        end = self.rawdata.find(">", i)
+        return end + 1 if end >= 0 else -1

@@ -1,0 +1,106 @@
+"""Taking steps on a fresh page, and recording what each one did."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Literal
+
+from appjudge.agents.evidence import StepResult
+from appjudge.agents.workbench import Workbench
+from appjudge.base import clip, quote
+from appjudge.browser.observations import Interrupted, Snapshot, Status
+from appjudge.browser.page import Page
+from appjudge.browser.steps import perform
+from appjudge.tasks.step import Step
+
+Film = Literal["none", "last", "all"]
+"""Which steps get a screenshot. A failed step and a `screenshot` step always do."""
+
+
+class Visit:
+    """A page that has been loaded, or has failed to load, and the steps taken on it so far."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self.page: Page | None = None
+        self.snapshot = Snapshot()
+        self.results: list[StepResult] = []
+        self.broken: Interrupted | None = None
+        """What made the page unusable, if anything has."""
+
+    async def run(self, steps: Sequence[Step], film: Film, *, past_failures: bool = False) -> bool:
+        """Take the steps, up to the first that fails. Returns whether none did."""
+        succeeded = True
+        for number, step in enumerate(steps, 1):
+            result = await self._take(step, shoot=film == "all" or (film == "last" and number == len(steps)))
+            self.results.append(result)
+            succeeded &= result.status == "ok"
+            if self.broken or not (succeeded or past_failures):
+                break
+        return succeeded
+
+    async def _take(self, step: Step, *, shoot: bool) -> StepResult:
+        page = self.page
+        if self.broken or page is None:
+            status, detail = (self.broken.status, self.broken.detail) if self.broken else ("fault", "")
+            return StepResult(step=step, status=status, detail=f"while loading, {detail}")
+        if not self.results:
+            page.take_events()  # What happens on load is in the evidence once already.
+        before, screenshot = self.snapshot, None
+        try:
+            status, detail = await page.guard(lambda: _attempt(page, step))
+            self.snapshot = await page.guard(page.snapshot)
+            if status == "unmet" and step.text and not step.target and (nearest := self.snapshot.nearest(step.text)):
+                detail += f"; the nearest is {quote(clip(nearest, 100))}"
+            if shoot or status != "ok" or step.do == "screenshot":
+                screenshot = await self.screenshot()
+        except Interrupted as interruption:
+            self.broken = interruption
+            status, detail = interruption.status, interruption.detail
+        return StepResult(
+            step=step,
+            status=status,
+            detail=detail,
+            changes=self.snapshot.changes_since(before),
+            events=page.take_events(),
+            screenshot=screenshot,
+            graphical=self.snapshot.graphical,
+            doubt=page.doubt,
+        )
+
+    async def screenshot(self) -> str | None:
+        """A screenshot that fails is our loss, and says nothing about the app."""
+        if self.page:
+            with suppress(Interrupted):
+                return self._bench.keep(await self.page.guard(self.page.screenshot))
+        return None
+
+
+async def _attempt(page: Page, step: Step) -> tuple[Status, str]:
+    """A failed step leaves the page usable, unlike the hang or crash that the guard reports."""
+    try:
+        return "ok", await perform(page, step)
+    except Interrupted as failure:
+        return failure.status, failure.detail
+
+
+@asynccontextmanager
+async def visit(bench: Workbench, *, patient: bool = False, alone: bool = False) -> AsyncIterator[Visit]:
+    current = Visit(bench)
+    async with AsyncExitStack() as stack:
+        try:
+            fresh = bench.browser.page(bench.app, bench.conditions, patient=patient, alone=alone)
+            current.page = await stack.enter_async_context(fresh)
+            current.snapshot = await current.page.guard(current.page.load)
+        except Interrupted as interruption:
+            current.broken = interruption
+        yield current
+
+
+async def repeat(
+    bench: Workbench, first: Sequence[StepResult], steps: Sequence[Step], *, past_failures: bool
+) -> tuple[StepResult, ...]:
+    """Take the steps on a second page, with longer limits, and on an idle machine if the first page froze."""
+    film: Film = "last" if all(result.status == "ok" for result in first) else "all"
+    async with visit(bench, patient=True, alone=any(result.froze for result in first)) as second:
+        await second.run(steps, film, past_failures=past_failures)
+        return tuple(second.results)

@@ -1,0 +1,49 @@
+"""Measuring a loaded page: its colours, its fit at two widths, and its accessibility."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from appjudge.browser import scripts
+from appjudge.browser.observations import Interrupted
+from appjudge.browser.page import Page
+
+PHONE = (375, 667)
+_TALLEST_SCREENSHOT = 2400
+
+
+@dataclass
+class Measurements:
+    colours: tuple[str, ...] = ()
+    overflow: dict[int, int] = field(default_factory=dict)
+    """By how many pixels the page is too wide, at each width."""
+    violations: list[str] | None = None
+    """axe-core's serious and critical findings. None if it could not run."""
+    whole: bytes | None = None
+    phone: bytes | None = None
+
+
+async def measure(page: Page) -> Measurements:
+    found = Measurements()
+    frame, (width, height) = page.raw.main_frame, page.conditions.viewport
+
+    async def layout() -> None:
+        found.colours = tuple(await page.call(frame, "colours"))
+        found.overflow[width] = await page.call(frame, "overflow")
+        length = min(await page.call(frame, "pageHeight"), _TALLEST_SCREENSHOT)
+        if length > height * 1.1:
+            found.whole = await page.raw.screenshot(
+                type="jpeg", quality=70, full_page=True, clip={"x": 0, "y": 0, "width": width, "height": length}
+            )
+        # Loaded again, since a canvas often takes its size from the window once only.
+        await page.resize(*PHONE)
+        await page.raw.reload(wait_until="commit")
+        await page.arrive()
+        found.overflow[PHONE[0]] = await page.call(frame, "overflow")
+        found.phone = await page.screenshot()
+        await page.resize(width, height)
+
+    await page.guard(layout)
+    # Last, because axe-core is the likeliest to choke on an odd page.
+    with suppress(Interrupted):
+        found.violations = await page.guard(lambda: page.call(frame, "audit", scripts.read("vendor/axe.min.js")))
+    return found

@@ -1,0 +1,93 @@
+"""The `doctor` command: what is missing on this machine, and the command that mends it."""
+
+import asyncio
+import os
+import platform
+import shutil
+import subprocess
+from typing import Annotated
+
+import typer
+
+from appjudge.base import SetupError
+from appjudge.cli.terminal import out, plain
+
+_FONTS = (
+    ("Emoji font", ":charset=1f600", "fonts-noto-color-emoji"),
+    ("Chinese, Japanese and Korean font", ":charset=4e2d", "fonts-noto-cjk"),
+)
+
+
+def doctor(
+    install: Annotated[bool, typer.Option("--install", help="Install a browser if none works.")] = False,
+) -> None:
+    """Say what is missing on this machine, and the command that mends it."""
+    _line("ok", f"Python {platform.python_version()}")
+    try:
+        browser, sandboxed = _working_browser(install)
+    except SetupError as error:
+        _line("missing", str(error))
+        raise typer.Exit(2) from None
+    _line("ok", f"{browser} loads a page, takes a click and makes a screenshot")
+    if not sandboxed:
+        _line(
+            "note",
+            "Chromium's own sandbox does not start for this user (it never does for root). Pages still reach no "
+            "network or file, but only the sandbox contains a browser exploit. Run as another user, or in a container.",
+        )
+    for name, pattern, package in _FONTS if shutil.which("fc-list") and platform.system() == "Linux" else ():
+        if subprocess.run(["fc-list", pattern], capture_output=True).stdout.strip():
+            _line("ok", name)
+        else:
+            _line("note", f"{name}: none, so judges would see boxes. On Debian: sudo apt-get install {package}")
+    for provider in ("openai", "anthropic"):
+        variable = f"{provider.upper()}_API_KEY"
+        if os.environ.get(variable):
+            _line("ok", f"{variable} is set (it has not been tried)")
+        else:
+            _line("note", f"{variable} is not set. Only --model {provider}/NAME needs it.")
+
+
+def _line(status: str, text: str) -> None:
+    style = {"ok": "green", "note": "yellow", "missing": "red"}[status]
+    out.print(plain(f"{status:8}", style) + plain(text), soft_wrap=True)
+
+
+def _working_browser(install: bool) -> tuple[str, bool]:
+    from appjudge.browser.locate import SETTING, download_chromium, install_system_chromium
+
+    # A browser that the user named is theirs to mend; another would not be used anyway.
+    installers = [download_chromium, install_system_chromium] if install and not os.environ.get(SETTING) else []
+    while True:
+        try:
+            return asyncio.run(_try_browser())
+        except SetupError:
+            while installers:
+                if installers.pop(0)():
+                    break
+            else:
+                if install and not os.environ.get(SETTING):
+                    raise SetupError(
+                        "No browser could be installed. Install Chromium or Chrome (on Debian: sudo apt-get install "
+                        f"chromium-headless-shell), and put it on PATH or name it in {SETTING}."
+                    ) from None
+                raise
+
+
+async def _try_browser() -> tuple[str, bool]:
+    from appjudge.agents.visit import visit
+    from appjudge.agents.workbench import Workbench
+    from appjudge.browser.chromium import Chromium
+    from appjudge.browser.locate import REMEDY, find_chromium
+    from appjudge.tasks.app import App
+    from appjudge.tasks.step import Step
+    from appjudge.tasks.task import Task
+
+    app = App({"index.html": b"<button onclick=\"this.textContent = 'Done'\">Go</button>"})
+    async with Chromium() as browser:
+        async with visit(Workbench(Task(id="doctor", prompt="A button."), app, browser), patient=True) as page:
+            await page.run([Step(do="click", target="Go"), Step(do="expect", text="Done")], "last")
+        name = f"Chromium {browser.version} ({find_chromium() or 'from Playwright'})"
+        if (last := page.results[-1]).status != "ok" or not last.screenshot:
+            raise SetupError(f"{name} starts but does not work ({last.detail or 'no screenshot'}). {REMEDY}")
+        return name, browser.sandboxed

@@ -1,0 +1,166 @@
+"""The commands that make a run: demo, judge, check and rejudge."""
+
+import json
+import tempfile
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import appjudge
+from appjudge.base import InputError, listing, plural
+from appjudge.cli import options
+from appjudge.cli.terminal import complain, say, working
+
+if TYPE_CHECKING:
+    from appjudge import Run
+
+DEMO = Path(__file__).with_name("demo")
+
+
+def demo(out: options.Out = Path("appjudge-demo")) -> None:
+    """Judge the bundled apps of three invented systems. It needs no key and no network."""
+    with working() as on_progress:
+        run = appjudge.judge(DEMO / "tasks.yaml", DEMO / "apps", out=out, on_progress=on_progress)
+    _finish(run)
+
+
+def judge(
+    tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file: YAML, JSON or JSON Lines.")],
+    apps: Annotated[Path, typer.Argument(metavar="APPS", help="A folder with a folder or .jsonl file per system.")],
+    out: options.Out,
+    models: options.Models = None,
+    agent_model: options.AgentModel = None,
+    base_url: options.BaseUrl = None,
+    threshold: options.Threshold = 0.8,
+    seed: options.Seed = 0,
+    concurrency: options.Concurrency = None,
+    max_cost: options.MaxCost = None,
+    fail_under: options.FailUnder = None,
+) -> None:
+    """Judge every system's apps, and say why each failed."""
+    with working() as on_progress:
+        run = appjudge.judge(
+            tasks,
+            apps,
+            out=out,
+            models=models or (),
+            agent_model=agent_model,
+            base_url=base_url,
+            threshold=threshold,
+            conditions=appjudge.Conditions(seed=seed),
+            concurrency=concurrency,
+            max_cost=max_cost,
+            on_progress=on_progress,
+        )
+    _finish(run, max_cost, fail_under)
+
+
+def check(
+    app: Annotated[Path, typer.Argument(metavar="APP", help="An HTML file, a raw reply, a zip or a folder.")],
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What the app was meant to do.")] = None,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="In place of --prompt, a task file with the app's task.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="RUN", help="Keep the evidence in this run folder.")] = None,
+    models: options.Models = None,
+    agent_model: options.AgentModel = None,
+    base_url: options.BaseUrl = None,
+    threshold: options.Threshold = 0.8,
+    seed: options.Seed = 0,
+    max_cost: options.MaxCost = None,
+    as_json: options.Json = False,
+) -> None:
+    """Judge one app, straight to the terminal. Exits with 1 if it fails."""
+    from appjudge.cli.views import print_record
+    from appjudge.report.exports import as_row
+
+    if (prompt is None) == (tasks is None):
+        raise InputError("Say what the app was meant to do, with either --prompt TEXT or --tasks FILE.")
+    task = _task_of(app, tasks) if tasks else prompt or ""
+    with tempfile.TemporaryDirectory(prefix="appjudge-") as scratch:
+        with working(resumable=out is not None) as on_progress:
+            run = appjudge.check(
+                app,
+                task,
+                out=out or scratch,
+                models=models or (),
+                agent_model=agent_model,
+                base_url=base_url,
+                threshold=threshold,
+                conditions=appjudge.Conditions(seed=seed),
+                max_cost=max_cost,
+                on_progress=on_progress,
+            )
+        (record,) = run.records
+        if as_json:
+            print(json.dumps(as_row(run, record)))
+        else:
+            print_record(run, record, every_step=False, files=out is not None)
+        if _stopped_by_cost(run, max_cost) or record.outcome == "fail":
+            raise typer.Exit(1)
+
+
+def _task_of(app: Path, file: Path) -> "appjudge.Task":
+    tasks = appjudge.read_tasks(file)
+    names = (app.name, app.stem, app.name.rpartition("@")[0])
+    matches = [task for task in tasks if task.id in names or len(tasks) == 1]
+    if not matches:
+        ids = listing(task.id for task in tasks)
+        raise InputError(f"{file}: no task has the id {app.stem!r}. Name the app after one of {ids}.")
+    return matches[0]
+
+
+def rejudge(
+    run: options.RunFolder,
+    out: options.Out,
+    models: options.Models = None,
+    base_url: options.BaseUrl = None,
+    threshold: Annotated[float | None, typer.Option(help="A new threshold. By default, the run's.")] = None,
+    concurrency: options.Concurrency = None,
+    max_cost: options.MaxCost = None,
+    fail_under: options.FailUnder = None,
+) -> None:
+    """Judge a run's stored evidence with other judges or another threshold. No browser is needed."""
+    with working() as on_progress:
+        source = appjudge.Run(run)
+        new = appjudge.rejudge(
+            source,
+            out=out,
+            models=models or (),
+            base_url=base_url,
+            threshold=threshold,
+            concurrency=concurrency,
+            max_cost=max_cost,
+            on_progress=on_progress,
+        )
+    changed = sum(
+        before.outcome != after.outcome
+        for before, after in zip(source.records, new.records, strict=True)
+        if after.judged_at
+    )
+    say(f"Changed from {run}: {plural(changed, 'outcome')}.\n")
+    _finish(new, max_cost if len(new.pending) > len(source.pending) else None, fail_under)
+
+
+def _stopped_by_cost(run: "Run", max_cost: float | None) -> bool:
+    if stopped := max_cost is not None and bool(run.pending):
+        left = plural(len(run.pending), "app")
+        complain("stopped", f"--max-cost {max_cost:g} leaves {left} to judge. Raise it and run again to go on.")
+    return stopped
+
+
+def _finish(run: "Run", max_cost: float | None = None, fail_under: float | None = None) -> None:
+    from appjudge.cli.views import print_run
+
+    print_run(run)
+    missed = _stopped_by_cost(run, max_cost)
+    for system, counts in run.counts().items():
+        if fail_under is not None and Fraction(counts["pass"], counts.total()) < Fraction(str(fail_under)):
+            unscored = f" ({counts['unscored']} unscored)" if counts["unscored"] else ""
+            passed = f"{counts['pass']} of {counts.total()}{unscored}"
+            complain("missed", f"{system} passed {passed}, which is under --fail-under {fail_under:g}.")
+            missed = True
+    if missed:
+        raise typer.Exit(1)

@@ -1,0 +1,60 @@
+"""The `appjudge` command."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from appjudge.base import AppjudgeError
+from appjudge.cli import doctor, judging, reading
+from appjudge.cli.terminal import WarningHandler, complain
+
+app = typer.Typer(
+    help="Judge the web apps that language models generate, in a real browser, with evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    judging.demo, doctor.doctor, judging.judge, judging.check, judging.rejudge,
+    reading.show, reading.replay, reading.export,
+):  # fmt: skip
+    app.command()(command)
+
+tasks = typer.Typer(help="Work with task files.", no_args_is_help=True)
+tasks.command("show")(reading.show_tasks)
+app.add_typer(tasks, name="tasks")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("appjudge", version("appjudge"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    log = logging.getLogger("appjudge")
+    log.handlers = [WarningHandler()]
+    log.propagate = False
+    log.setLevel(logging.DEBUG if os.environ.get("APPJUDGE_DEBUG") else logging.WARNING)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="appjudge")
+    except AppjudgeError as error:
+        complain("error", str(error))
+        sys.exit(2)

@@ -1,0 +1,44 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+Out = Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write. The same one again resumes.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model",
+        metavar="PROVIDER/NAME",
+        help="A judge: openai/NAME or anthropic/NAME. Repeat it for a panel. Options follow after commas: "
+        "base_url=URL, key_env=VARIABLE, price=IN/OUT, images=no, max_tokens=N, temperature=T, timeout=S.",
+    ),
+]
+AgentModel = Annotated[
+    str | None,
+    typer.Option(metavar="PROVIDER/NAME", help="The model that gathers evidence. By default, the first judge."),
+]
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The server of each model that names none.")]
+Threshold = Annotated[float, typer.Option(help="What each of the three scores must reach.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the pages' random numbers.")]
+Concurrency = Annotated[int | None, typer.Option(metavar="N", help="How many apps to judge at once.")]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", help="Stop when the run folder has cost this much in all.")
+]
+
+
+def _is_a_rate(rate: float | None) -> float | None:
+    if rate is not None and not 0 <= rate <= 1:
+        raise typer.BadParameter("give a share from 0 to 1, such as 0.8")
+    return rate
+
+
+FailUnder = Annotated[
+    float | None,
+    typer.Option(
+        metavar="RATE", callback=_is_a_rate, help="Exit with 1 if any system passes a smaller share of its apps."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

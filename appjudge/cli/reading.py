@@ -1,0 +1,85 @@
+"""The commands that read a run or a task file: show, replay, export and tasks show."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import appjudge
+from appjudge.base import InputError, clip, plural
+from appjudge.cli import options
+from appjudge.cli.terminal import plain, say
+
+_TASK_HELP = "The task's id, or ID@SAMPLE."
+
+
+def show(
+    run: options.RunFolder,
+    system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = None,
+    task: Annotated[str | None, typer.Argument(metavar="[TASK]", help=_TASK_HELP)] = None,
+    steps: Annotated[bool, typer.Option("--steps", help="Show every step, not only where it fell short.")] = False,
+) -> None:
+    """Show a run's table again, or one app's verdicts and evidence."""
+    from appjudge.cli.views import print_record, print_run
+
+    folder = appjudge.Run(run)
+    if system is None:
+        print_run(folder)
+    elif task is None:
+        raise InputError(f"Name the task too: appjudge show {run} {system} TASK")
+    else:
+        print_record(folder, folder.record(system, task), every_step=steps)
+
+
+def replay(
+    run: options.RunFolder,
+    system: Annotated[str, typer.Argument(metavar="SYSTEM")],
+    task: Annotated[str, typer.Argument(metavar="TASK", help=_TASK_HELP)],
+    checkpoint: Annotated[str | None, typer.Option(metavar="ID", help="Only this checkpoint's steps.")] = None,
+    screenshots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save one for each step here.")] = None,
+) -> None:
+    """Take an app's recorded steps again, with no model, and say whether they go the same way."""
+    from appjudge.cli.views import print_trial
+    from appjudge.runs.store import write_atomically
+
+    replays = appjudge.replay(run, system, task, checkpoint=checkpoint)
+    for each in replays:
+        verdict = plain("as recorded", "green") if each.same else plain("DIFFERENT from the record", "red")
+        print_trial(plain(f"{each.recorded.checkpoint or 'the sweep'}: ", "bold") + verdict, each.replayed)
+        for id, result in each.replayed.numbered():
+            if screenshots and result.screenshot:
+                write_atomically(screenshots / f"{id}.jpg", each.screenshots[result.screenshot])
+    if replays:
+        say(f"\n{sum(each.same for each in replays)} of {plural(len(replays), 'trial')} went as recorded.")
+    else:
+        say(f"No steps were recorded: {appjudge.Run(run).record(system, task).reason}.")
+
+
+def export(
+    run: options.RunFolder,
+    format: Annotated[Literal["jsonl", "csv", "junit"], typer.Option(help="The format.")] = "jsonl",
+) -> None:
+    """Write a run to standard output, with one row for each app."""
+    sys.stdout.write(appjudge.export(run, format))
+
+
+def show_tasks(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A task file, ours or a benchmark's.")],
+    as_json: options.Json = False,
+) -> None:
+    """Check a task file, and show it as appjudge reads it."""
+    tasks = appjudge.read_tasks(file)
+    checkpoints = [checkpoint for task in tasks for checkpoint in task.checkpoints]
+    scripted = sum(bool(checkpoint.steps) for checkpoint in checkpoints)
+    if as_json:
+        print(json.dumps({"tasks": len(tasks), "checkpoints": len(checkpoints), "scripted": scripted}))
+        return
+    for task in tasks:
+        say(f"{task.id}: {clip(' '.join(task.prompt.split()), 100)}", "bold")
+        for checkpoint in task.checkpoints:
+            say(f"  {checkpoint.id} ({checkpoint.dimension}{', critical' * checkpoint.critical}): {checkpoint.text}")
+            for step in checkpoint.steps:
+                say(f"    {step}", "dim")
+    say(f"\n{plural(len(tasks), 'task')}, {plural(len(checkpoints), 'checkpoint')}, {scripted:,} with steps.")

@@ -1,0 +1,82 @@
+"""The terminal's plumbing: results on standard output, progress and complaints on standard error."""
+
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+from rich import progress
+from rich.console import Console
+from rich.text import Text
+
+from appjudge.base import SetupError
+
+if TYPE_CHECKING:
+    from appjudge.runs.queue import OnProgress, Progress
+
+_PIPE_WIDTH = 200
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text from an app, a model or a file, which must not be read as markup or as terminal codes."""
+    return Text(_CONTROL.sub("\ufffd", str(text)), style)
+
+
+def say(text: object = "", style: str = "") -> None:
+    out.print(plain(text, style), soft_wrap=True)
+
+
+def complain(label: str, message: str) -> None:
+    err.print(Text(f"{label}: ", "bold red" if label == "error" else "yellow") + plain(message), soft_wrap=True)
+
+
+class WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.levelname.lower(), self.format(record))
+
+
+@contextmanager
+def working(*, resumable: bool = True) -> Iterator["OnProgress"]:
+    """Show a bar on a terminal, or a line every ten seconds in a log; and on a stop, say that nothing is lost."""
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=err,
+        transient=True,
+    )
+    rows: dict[str, progress.TaskID] = {}
+    last_line = 0.0
+
+    def update(now: "Progress") -> None:
+        nonlocal last_line
+        if now.stage not in rows:
+            rows[now.stage] = bar.add_task(now.stage, total=now.total, completed=now.done)
+        bar.update(rows[now.stage], completed=now.done)
+        if err.is_terminal:
+            bar.start()
+        elif now.done == now.total or time.monotonic() - last_line > 10:
+            last_line = time.monotonic()
+            err.print(f"{now.stage} {now.done}/{now.total}")
+
+    kept = "What was finished is kept, and the same command goes on from there." if resumable else ""
+    try:
+        yield update
+    except SetupError as error:
+        raise SetupError(f"{error} {kept}" if rows and kept else str(error)) from None
+    except KeyboardInterrupt:
+        complain("stopped", f"Interrupted. {kept}")
+        raise typer.Exit(130) from None
+    finally:
+        if err.is_terminal:
+            bar.stop()

@@ -1,0 +1,163 @@
+"""How a run and a single app look in the terminal."""
+
+import shlex
+from collections.abc import Iterable
+
+from rich import box
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from appjudge.agents.evidence import Trial
+from appjudge.agents.transcript import finding_line, search_lines, trial_lines
+from appjudge.base import clip, listing, plural
+from appjudge.cli.terminal import out, plain, say
+from appjudge.models.usage import Usage, total
+from appjudge.runs.folder import Run
+from appjudge.runs.record import Record
+from appjudge.tasks.task import DIMENSIONS
+
+MOST_ROWS = 100
+
+_STYLES = {"pass": "green", "yes": "green", "fail": "red", "no": "red", "partial": "yellow"}
+
+
+def _marked(word: str) -> Text:
+    return Text(word, _STYLES.get(word, "yellow"))
+
+
+def _scores(record: Record) -> list[str]:
+    def number(score: float | None) -> str:
+        if score is None:
+            return "-"
+        # A score just short of the threshold must not be rounded up to it.
+        return f"{score:.{4 if score < record.threshold <= round(score, 2) else 2}f}"
+
+    return [number(getattr(record.scores, dimension)) for dimension in DIMENSIONS]
+
+
+def _table(*left: str, right: Iterable[str] = ()) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold", collapse_padding=True)
+    for heading in left:
+        table.add_column(heading, overflow="fold")
+    for heading in right:
+        table.add_column(heading, justify="right")
+    return table
+
+
+def _dollars(usage: Usage) -> str:
+    return "unknown" if usage.cost is None else f"${usage.cost:,.{2 if usage.cost >= 1 else 4}f}"
+
+
+def _usage_line(usage: Usage) -> str:
+    failed = f" ({usage.failed_calls:,} failed)" if usage.failed_calls else ""
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{plural(usage.calls, 'model call')}{failed}, {tokens}; cost {_dollars(usage)}."
+
+
+def print_run(run: Run) -> None:
+    """Why each app that did not pass did not, and then the counts. It is not a ranking, so it is in name order."""
+    pending = run.pending
+    troubled = [
+        record for record in run.records if record.outcome != "pass" and not (record.app and not record.judged_at)
+    ]
+    troubled.sort(key=lambda record: (record.outcome, record.system))
+    if troubled:
+        table = _table("App", "Outcome", right=("Intention", "Static", "Dynamic"))
+        table.columns[0].max_width = max(out.width // 3, 24)
+        table.add_column("Why", overflow="fold")
+        for record in troubled[:MOST_ROWS]:
+            table.add_row(plain(record), _marked(record.outcome), *_scores(record), plain(clip(record.reason, 400)))
+        out.print(table)
+        if len(troubled) > MOST_ROWS:
+            say(f"… and {len(troubled) - MOST_ROWS:,} more, which `appjudge export` lists.")
+        say()
+
+    spent = run.spent
+    priced = spent.calls > 0
+    table = _table("System", right=("Apps", "Pass", "Fail", "Unscored", *(("Tokens", "Cost") if priced else ())))
+    for system, counts in run.counts().items():
+        usage = total(record.usage for record in run.records if record.system == system)
+        numbers = (counts.total(), counts["pass"], counts["fail"], counts["unscored"])
+        bill = (f"{usage.input_tokens + usage.output_tokens:,}", _dollars(usage)) if priced else ()
+        table.add_row(plain(system), *(f"{number:,}" for number in numbers), *bill)
+    out.print(table)
+    say()
+
+    if priced:
+        say(f"In all: {_usage_line(spent)}")
+    if skipped := run.manifest.skipped:
+        say(f"Skipped {plural(len(skipped), 'task')} that no system attempted: {listing(skipped)}.")
+    if pending:
+        say(f"Not judged yet, and counted as unscored: {plural(len(pending), 'app')}.")
+    if faulted := [record for record in run.records if record.judged_at and not record.settled]:
+        say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
+    if split := sum(ruling.split for record in run.records for ruling in record.checkpoints):
+        say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
+    if example := next((record for record in (*troubled, *run.records) if record.judged_at), None):
+        task = str(example).removeprefix(f"{example.system}/")
+        say(f"See the evidence: {shlex.join(['appjudge', 'show', str(run.path), example.system, task])}")
+
+
+def print_record(run: Run, record: Record, *, every_step: bool, files: bool = True) -> None:
+    """One app's verdicts, with the steps of the checkpoints that fell short."""
+    out.print(_marked(record.outcome) + plain(f": {record.reason}"), soft_wrap=True)
+    scores = ", ".join(f"{each} {score}" for each, score in zip(DIMENSIONS, _scores(record), strict=True))
+    say(f"{scores} (threshold {record.threshold:g})")
+    if (evidence := run.evidence(record)) is None:
+        return
+    screenshots = run.screenshots(record) if files else {}
+
+    def print_trials(trials: Iterable[Trial]) -> None:
+        for trial in trials:
+            _indented(trial_lines(trial))
+            if shot := screenshots.get((trial.repeat or trial.steps)[-1].screenshot or ""):
+                say(f"    Screenshot: {shot}", "dim")
+
+    for checkpoint, ruling in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
+        critical = ", critical" if checkpoint.critical else ""
+        say()
+        out.print(_marked(ruling.verdict) + plain(f"  {ruling.id} ({ruling.dimension}{critical}): {checkpoint.text}"))
+        _indented([ruling.reason + (f" [{listing(ruling.evidence)}]" if ruling.evidence else "")], "")
+        if len(ruling.votes) > 1:
+            _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in ruling.votes)])
+        if every_step or ruling.verdict != "yes":
+            print_trials(evidence.trials_of(ruling.id))
+            _indented(
+                line
+                for each in evidence.exploration.searches
+                if each.checkpoint == ruling.id
+                for line in search_lines(each)
+            )
+
+    say()
+    say(f"Built-in checks passed: {', '.join(check.name for check in record.checks if check.passed) or 'none'}")
+    for check in record.checks:
+        if not check.passed:
+            kind = "critical" if check.critical else "cosmetic"
+            out.print(
+                _marked("no" if check.passed is False else "unknown") + plain(f"  {check.id} ({kind}): {check.detail}")
+            )
+    sweeps = [trial for trial in evidence.exploration.trials if trial.author == "sweep"]
+    print_trials(trial for trial in sweeps if every_step or trial.steps[-1].froze)
+    for heading, lines in (
+        ("Code findings:", [*map(finding_line, evidence.review.findings)]),
+        ("Faults:", record.faults),
+    ):
+        if lines:
+            say(heading)
+            _indented(lines, "")
+    if shot := screenshots.get(evidence.opening.screenshot or ""):
+        say(f"As it opens: {shot}")
+    if record.usage.calls:
+        say(_usage_line(record.usage))
+
+
+def print_trial(heading: Text, trial: Trial) -> None:
+    out.print(heading)
+    _indented(trial_lines(trial))
+
+
+def _indented(lines: Iterable[str], style: str = "dim") -> None:
+    for line in lines:
+        out.print(Padding(plain(line, style), (0, 0, 0, 4), expand=False))

@@ -1,0 +1,96 @@
+"""The evidence as a panel member is shown it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from appjudge.agents.evidence import Evidence, Trial
+from appjudge.agents.templates import render
+from appjudge.agents.transcript import finding_line, page_lines, search_lines, trial_lines
+from appjudge.models.prompt import Image, Part, Prompt, Text
+from appjudge.tasks.task import Checkpoint, Task
+
+IMAGES_PER_CHECKPOINT = 4
+
+_PACKAGE = "appjudge.judges"
+
+
+@dataclass(frozen=True)
+class Dossier:
+    prompt: Prompt
+    ids: tuple[str, ...]
+    """What may be cited."""
+
+
+def dossier(
+    task: Task,
+    checkpoints: Sequence[Checkpoint],
+    evidence: Evidence,
+    screenshots: Mapping[str, bytes],
+    objections: Mapping[str, str],
+) -> Dossier:
+    opening, inspection = evidence.opening, evidence.inspection
+    wanted = {checkpoint.id for checkpoint in checkpoints}
+    findings = [finding for finding in evidence.review.findings if finding.checkpoint in (*wanted, None)]
+    ids = ["page", *(check.id for check in evidence.checks), *(finding.id for finding in findings)]
+    ids += ["description"] if inspection.description else []
+    album = _Album(screenshots)
+
+    parts: list[Part] = [Text(render("task", task=task, checkpoints=()))]
+    parts += album.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
+    if inspection.phone_screenshot and any(checkpoint.dimension == "static" for checkpoint in checkpoints):
+        parts += album.show("phone, the same at 375 px", inspection.phone_screenshot)
+        ids.append("phone")
+    overview = render(
+        "overview",
+        _PACKAGE,
+        page=[*page_lines(opening.snapshot.lines), *(f"! {event}" for event in opening.events[:8])],
+        inspection=inspection,
+        passed=[check.id for check in evidence.checks if check.passed],
+        failed=[f"{check.id}: {check.detail}" for check in evidence.checks if check.passed is False],
+        findings=list(map(finding_line, findings)),
+    )
+    parts.append(Text(overview, cuttable=True))
+
+    for checkpoint in checkpoints:
+        trials = evidence.trials_of(checkpoint.id)
+        searches = [search for search in evidence.exploration.searches if search.checkpoint == checkpoint.id]
+        ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
+        record = [line for lines in (*map(trial_lines, trials), *map(search_lines, searches)) for line in lines]
+        text = render(
+            "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, objection=objections.get(checkpoint.id)
+        )
+        parts.append(Text(text, cuttable=True))
+        for caption, name in _telling_screenshots(trials):
+            parts += album.show(caption, name)
+
+    parts.append(Text(f"Give one verdict for each of: {', '.join(checkpoint.id for checkpoint in checkpoints)}."))
+    return Dossier(Prompt("judge", render("judge", _PACKAGE), tuple(parts)), tuple(ids))
+
+
+def _telling_screenshots(trials: Sequence[Trial]) -> list[tuple[str, str]]:
+    """Those that the tester asked for, and those of what leaves no text: a canvas, or a change of style."""
+    shots = []
+    for trial in trials:
+        silent = not any(result.changes or result.events for result in trial.steps)
+        for id, result in trial.numbered():
+            is_last = result is trial.steps[-1]
+            if result.screenshot and (result.step.do == "screenshot" or (is_last and (result.graphical or silent))):
+                shots.append((id, result.screenshot))
+    # The first is the "before" that the later ones are compared with.
+    return shots if len(shots) <= IMAGES_PER_CHECKPOINT else [shots[0], *shots[1 - IMAGES_PER_CHECKPOINT :]]
+
+
+class _Album:
+    """Sends each image once. That two are equal to the pixel is worth more to a judge than seeing both."""
+
+    def __init__(self, screenshots: Mapping[str, bytes]) -> None:
+        self._screenshots = screenshots
+        self._sent: dict[str, str] = {}
+
+    def show(self, caption: str, name: str | None) -> list[Part]:
+        if name is None:
+            return []
+        if name in self._sent:
+            return [Text(f"Screenshot {caption}: identical to screenshot {self._sent[name]}.")]
+        self._sent[name] = caption.partition(",")[0]
+        return [Image(f"Screenshot {caption}:", self._screenshots[name])]

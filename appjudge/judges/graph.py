@@ -1,0 +1,115 @@
+"""The state machine that takes one app from its files to an outcome. LangGraph only wires the nodes."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+
+from appjudge.agents import loading
+from appjudge.agents.code_review import review_code
+from appjudge.agents.dynamic import interact
+from appjudge.agents.evidence import Evidence, Exploration, Inspection, Opening, Review
+from appjudge.agents.static_dom import inspect_page
+from appjudge.agents.workbench import Workbench
+from appjudge.judges.panel import Panel
+from appjudge.judges.rulings import rule
+from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result, score
+from appjudge.judges.verdicts import Ruling
+from appjudge.tasks.task import Dimension
+
+TRIES = 2
+
+
+@dataclass(frozen=True)
+class Context:
+    """What stays the same while one app is judged. Screenshots live here, and the state only names them."""
+
+    bench: Workbench
+    panel: Panel
+    threshold: float = DEFAULT_THRESHOLD
+    undrafted: tuple[Dimension, ...] = ()
+
+
+class State(TypedDict, total=False):
+    opening: Opening
+    review: Review
+    inspection: Inspection
+    exploration: Exploration
+    rulings: tuple[Ruling, ...]
+    tries: int
+    result: Result
+
+
+def evidence_in(state: State) -> Evidence:
+    return Evidence.model_validate({name: part for name, part in state.items() if name in Evidence.model_fields})
+
+
+def _undecided(state: State) -> dict[str, str]:
+    """The unknown checkpoints that another try could decide, each with its reason."""
+    return {each.id: each.reason for each in state.get("rulings", ()) if each.verdict == "unknown" and each.by}
+
+
+async def load(state: State, runtime: Runtime[Context]) -> State:
+    return {"opening": await loading.load(runtime.context.bench), "tries": 0}
+
+
+async def code_review(state: State, runtime: Runtime[Context]) -> State:
+    return {"review": await review_code(runtime.context.bench, state["opening"])}
+
+
+async def static_dom(state: State, runtime: Runtime[Context]) -> State:
+    return {"inspection": await inspect_page(runtime.context.bench, state["opening"])}
+
+
+async def dynamic(state: State, runtime: Runtime[Context]) -> State:
+    return {"exploration": await interact(runtime.context.bench, evidence_in(state), _undecided(state))}
+
+
+async def panel(state: State, runtime: Runtime[Context]) -> State:
+    bench, earlier = runtime.context.bench, state.get("rulings", ())
+    rulings = await rule(bench.task, evidence_in(state), bench.screenshots, runtime.context.panel, earlier)
+    return {"rulings": rulings, "tries": state["tries"] + 1}
+
+
+async def aggregate(state: State, runtime: Runtime[Context]) -> State:
+    context, evidence = runtime.context, evidence_in(state)
+    task = context.bench.task
+    rulings = state["rulings"] if "rulings" in state else await rule(task, evidence, {}, context.panel)
+    return {"rulings": rulings, "result": score(task, rulings, evidence, context.threshold, context.undrafted)}
+
+
+async def after_load(state: State) -> list[str]:
+    return ["code_review", "static_dom"] if state["opening"].started else ["does not start"]
+
+
+async def after_panel(state: State) -> Literal["unknown", "decided"]:
+    return "unknown" if _undecided(state) and state["tries"] < TRIES else "decided"
+
+
+@cache
+def judging_graph() -> CompiledStateGraph[State, Context, State, State]:
+    graph = StateGraph(State, context_schema=Context)
+    for node in (load, code_review, static_dom, dynamic, panel, aggregate):
+        graph.add_node(node)
+    graph.add_edge(START, "load")
+    graph.add_conditional_edges(
+        "load", after_load, {"code_review": "code_review", "static_dom": "static_dom", "does not start": "aggregate"}
+    )
+    graph.add_edge(["code_review", "static_dom"], "dynamic")  # As one edge, so that the join runs once.
+    graph.add_edge("dynamic", "panel")
+    graph.add_conditional_edges("panel", after_panel, {"unknown": "dynamic", "decided": "aggregate"})
+    graph.add_edge("aggregate", END)
+    return graph.compile()
+
+
+async def judge_app(context: Context) -> tuple[Evidence, tuple[Ruling, ...], Result]:
+    final = await judging_graph().ainvoke({}, context=context)
+    return evidence_in(State(**final)), final["rulings"], final["result"]  # type: ignore[typeddict-item]
+
+
+def diagram() -> str:
+    """The graph as a Mermaid chart, for the docs."""
+    return judging_graph().get_graph().draw_mermaid(with_styles=False).strip()

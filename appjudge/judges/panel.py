@@ -1,0 +1,113 @@
+"""The panel: each judge model gives its verdicts on the same evidence, and the median decides."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from appjudge.agents.evidence import Evidence
+from appjudge.base import clip
+from appjudge.judges.dossier import Dossier, dossier
+from appjudge.judges.grounds import NO_EVIDENCE, objection, recorded
+from appjudge.judges.verdicts import Ruling, Vote, median
+from appjudge.models.model import Model, ModelFault
+from appjudge.models.prompt import Reply
+from appjudge.models.usage import Meter
+from appjudge.tasks.task import Checkpoint, Task, Verdict
+
+CHECKPOINTS_PER_CALL = 8
+
+
+class _Given(Reply):
+    # In this order, so that the verdict is written after its grounds.
+    checkpoint: str
+    evidence: list[str]
+    reason: str
+    verdict: Verdict
+
+
+class _Verdicts(Reply):
+    verdicts: list[_Given]
+
+
+@dataclass(frozen=True)
+class Panel:
+    members: Sequence[Model]
+    meter: Meter
+
+    async def decide(
+        self,
+        task: Task,
+        checkpoints: Sequence[Checkpoint],
+        evidence: Evidence,
+        screenshots: Mapping[str, bytes],
+        earlier: Mapping[str, Ruling],
+    ) -> list[Ruling]:
+        """`earlier` holds the first try's rulings. Members hear of no vote in it, only of rules broken."""
+        objections = {
+            id: rejected for id, ruling in earlier.items() for vote in ruling.votes if (rejected := vote.rejected)
+        }
+        rulings: list[Ruling] = []
+        for start in range(0, len(checkpoints), CHECKPOINTS_PER_CALL):
+            batch = checkpoints[start : start + CHECKPOINTS_PER_CALL]
+            shown = dossier(task, batch, evidence, screenshots, objections)
+            # If one member stops the run, the others' calls are already paid for, so let them be counted.
+            ballots = await asyncio.gather(
+                *(self._ballot(member, batch, shown, evidence) for member in self.members), return_exceptions=True
+            )
+            cast = []
+            for ballot in ballots:
+                if isinstance(ballot, BaseException):
+                    raise ballot
+                cast.append(ballot)
+            rulings += map(_ruling, batch, zip(*cast, strict=True))
+        return rulings
+
+    async def _ballot(
+        self, member: Model, batch: Sequence[Checkpoint], shown: Dossier, evidence: Evidence
+    ) -> list[Vote]:
+        def flaw(reply: _Verdicts) -> str | None:
+            for checkpoint in batch:
+                given = {each.verdict for each in reply.verdicts if each.checkpoint == checkpoint.id}
+                if len(given) != 1:
+                    return f"it must have exactly one verdict for {checkpoint.id}"
+            return None
+
+        name = str(member.spec)
+        try:
+            answer = await member.ask(shown.prompt, _Verdicts, self.meter, flaw)
+        except ModelFault as fault:
+            return [Vote(model=name, verdict="unknown", reason=str(fault), fault=True)] * len(batch)
+        ids = [id for id in shown.ids if answer.saw_images or id != "phone"]
+        votes = []
+        for checkpoint in batch:
+            given = next(each for each in answer.reply.verdicts if each.checkpoint == checkpoint.id)
+            cited = recorded(given.evidence, ids)
+            rejected = objection(checkpoint, given.verdict, cited, evidence)
+            votes.append(
+                Vote(
+                    model=name,
+                    verdict=given.verdict,
+                    reason=clip(given.reason, 800),
+                    evidence=cited,
+                    rejected=rejected,
+                    fault=rejected == NO_EVIDENCE,
+                )
+            )
+        return votes
+
+
+def _ruling(checkpoint: Checkpoint, votes: Sequence[Vote]) -> Ruling:
+    verdict = median([vote.counted for vote in votes])
+    deciding = next(vote for vote in votes if vote.counted == verdict)
+    reason = deciding.reason
+    if deciding.rejected:
+        reason = f"the verdict `{deciding.verdict}` was not accepted, as {deciding.rejected} ({reason})"
+    return Ruling(
+        id=checkpoint.id,
+        dimension=checkpoint.dimension,
+        verdict=verdict,
+        reason=reason,
+        by="panel",
+        evidence=deciding.evidence,
+        votes=tuple(votes),
+    )

@@ -1,0 +1,67 @@
+"""A verdict for each checkpoint: from its own steps, from the panel, or from the app's failure to start."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from appjudge.agents.evidence import Evidence, Opening, Trial
+from appjudge.base import plural
+from appjudge.judges.panel import Panel
+from appjudge.judges.verdicts import Ruling
+from appjudge.tasks.task import Checkpoint, Task
+
+NEEDS_A_MODEL = "it has no steps, so it needs a model (--model)"
+
+
+async def rule(
+    task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel, earlier: Sequence[Ruling] = ()
+) -> tuple[Ruling, ...]:
+    """Rule on every checkpoint that `earlier` has not decided."""
+    if not evidence.opening.started:
+        return tuple(_by_load(checkpoint, evidence.opening) for checkpoint in task.checkpoints)
+    rulings = {ruling.id: ruling for ruling in earlier}
+    undecided = [each for each in task.checkpoints if each.id not in rulings or rulings[each.id].verdict == "unknown"]
+    unscripted = [checkpoint for checkpoint in undecided if not checkpoint.steps]
+    if panel.members:
+        fresh = await panel.decide(task, unscripted, evidence, screenshots, rulings)
+    else:
+        fresh = [
+            Ruling(id=each.id, dimension=each.dimension, verdict="unknown", reason=NEEDS_A_MODEL) for each in unscripted
+        ]
+    fresh += [_by_steps(each, evidence.trials_of(each.id)[-1]) for each in undecided if each.steps]
+    rulings |= {ruling.id: ruling for ruling in fresh}
+    return tuple(rulings[checkpoint.id] for checkpoint in task.checkpoints)
+
+
+def _by_load(checkpoint: Checkpoint, opening: Opening) -> Ruling:
+    check = opening.checks[0]
+    return Ruling(
+        id=checkpoint.id,
+        dimension=checkpoint.dimension,
+        verdict="no" if opening.failed else "unknown",
+        reason=check.detail,
+        by="load",
+        evidence=(check.id,),
+    )
+
+
+def _by_steps(checkpoint: Checkpoint, trial: Trial) -> Ruling:
+    """A task's steps are its specification, so a missing target or an unmet expectation is a `no`."""
+    results = trial.repeat or trial.steps
+    first, last = trial.steps[-1], results[-1]
+    ruling = partial(
+        Ruling,
+        id=checkpoint.id,
+        dimension=checkpoint.dimension,
+        by="steps",
+        evidence=(f"{trial.id}.{min(len(results), len(trial.steps))}",),
+    )
+    if last.status == "ok":
+        aside = f", on a second page; on the first, {first.detail}" if trial.repeat else ""
+        return ruling(verdict="yes", reason=f"{plural(len(results), 'step')} went as specified{aside}")
+    where = f"step {len(results)}, {last.step}: {last.detail}"
+    if last.doubt:
+        return ruling(verdict="unknown", reason=f"{where}; but {last.doubt}")
+    # Only a first page that froze has the machine cleared for the second.
+    if "fault" in (first.status, last.status) or (last.froze and not first.froze):
+        return ruling(verdict="unknown", reason=where if last.status == "fault" else f"{where}; seen only once")
+    return ruling(verdict="no", reason=where)

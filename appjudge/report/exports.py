@@ -1,0 +1,91 @@
+"""JSON Lines, CSV and JUnit XML, with one row or test case for each app."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+from xml.etree import ElementTree
+
+from appjudge.base import InputError
+from appjudge.runs.folder import Run
+from appjudge.runs.record import Record
+from appjudge.tasks.task import DIMENSIONS
+
+Format = Literal["jsonl", "csv", "junit"]
+
+_USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "cost")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def export(run: str | os.PathLike[str] | Run, format: Format = "jsonl") -> str:
+    """The run as text. Apps that an unfinished run has not reached are included, as `unscored`."""
+    writers: dict[Format, Callable[[Run], str]] = {"jsonl": _jsonl, "csv": _csv, "junit": _junit}
+    if format not in writers:
+        raise InputError(f"There is no format {format!r}. Choose among {', '.join(writers)}.")
+    return writers[format](run if isinstance(run, Run) else Run(run))
+
+
+def as_row(run: Run, record: Record) -> dict[str, Any]:
+    return {
+        **record.model_dump(include={"system", "task", "sample", "outcome", "reason", "scores", "threshold"}),
+        "tags": run.tasks[record.task].tags,
+        "checkpoints": [{**ruling.model_dump(), "split": ruling.split} for ruling in record.checkpoints],
+        "checks": [
+            {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
+        ],
+        "faults": record.faults,
+        "usage": record.usage.model_dump(),
+    }
+
+
+def _jsonl(run: Run) -> str:
+    # Escaped to ASCII, since line-by-line readers split on U+2028 and its kin.
+    return "".join(json.dumps(as_row(run, record)) + "\n" for record in run.records)
+
+
+def _csv(run: Run) -> str:
+    tags = list(dict.fromkeys(name for task in run.tasks.values() for name in task.tags))
+    columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*columns, *(_cell(f"tag_{name}" if name in columns else name) for name in tags)])
+    for record in run.records:
+        row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
+        row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
+        row += [getattr(record.usage, column) for column in _USAGE_COLUMNS]
+        writer.writerow(map(_cell, [*row, *map(run.tasks[record.task].tags.get, tags)]))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula; the apostrophe keeps it text."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[=+\-@]", value) else value
+
+
+def _junit(run: Run) -> str:
+    """An unscored app is skipped, since it has neither passed nor failed."""
+
+    def counts(records: Sequence[Record]) -> dict[str, str]:
+        outcomes = [record.outcome for record in records]
+        numbers = {"tests": len(outcomes), "failures": outcomes.count("fail"), "skipped": outcomes.count("unscored")}
+        return {name: str(number) for name, number in numbers.items()} | {"errors": "0"}
+
+    root = ElementTree.Element("testsuites", counts(run.records), name="appjudge")
+    for system in run.counts():
+        records = [record for record in run.records if record.system == system]
+        suite = ElementTree.SubElement(root, "testsuite", counts(records), name=system)
+        for record in records:
+            name = str(record).removeprefix(f"{system}/")
+            case = ElementTree.SubElement(suite, "testcase", classname=system, name=name)
+            if record.outcome != "pass":
+                tag = "failure" if record.outcome == "fail" else "skipped"
+                ElementTree.SubElement(case, tag, message=record.reason).text = "\n".join(
+                    f"{ruling.verdict}: {ruling.id}: {ruling.reason}" for ruling in record.checkpoints
+                )
+    ElementTree.indent(root)
+    return _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode", xml_declaration=False)) + "\n"

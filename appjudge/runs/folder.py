@@ -1,0 +1,180 @@
+"""Reading a run folder. docs/runs.md describes its layout."""
+
+import json
+import os
+import re
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from appjudge.agents.evidence import Evidence
+from appjudge.base import Frozen, InputError, explain, listing
+from appjudge.models.usage import Usage, total
+from appjudge.runs.record import FORMAT, Entry, Manifest, Record
+from appjudge.runs.settings import Settings
+from appjudge.tasks.app import App, safe_path
+from appjudge.tasks.documents import read_bytes
+from appjudge.tasks.task import Outcome, Task
+from appjudge.tasks.task_files import read_tasks
+
+M = TypeVar("M", bound=Frozen)
+
+NOT_REACHED = "not judged yet; run the same command again to go on"
+
+
+class AppIndex(Frozen):
+    files: tuple[str, ...]
+    has_reply: bool = False
+    unfinished: str | None = None
+
+
+class Call(Frozen):
+    model: str
+    role: str
+    usage: Usage
+
+
+class Layout:
+    def __init__(self, path: Path) -> None:
+        self.manifest = path / "run.json"
+        self.tasks = path / "tasks.json"
+        self.drafts = path / "drafts.yaml"
+        self.calls = path / "calls.jsonl"
+        self._path = path
+
+    def _named(self, folder: str, name: str | None) -> Path:
+        # Run folders are passed around, so a name in one must not lead out of it.
+        if not re.fullmatch(r"\w+", name or ""):
+            raise InputError(f"{self._path}: the run folder is damaged; {name!r} is not a name in {folder}/.")
+        return self._path / folder / str(name)
+
+    def record(self, entry: Entry) -> Path:
+        return self._named("records", entry.key).with_suffix(".json")
+
+    def evidence(self, entry: Entry) -> Path:
+        return self._named("evidence", entry.key) / "evidence.json"
+
+    def app(self, entry: Entry) -> Path:
+        return self._named("apps", entry.app) / "app.json"
+
+
+def read_model(path: Path, model: type[M]) -> M:
+    try:
+        return model.model_validate_json(read_bytes(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: this file is damaged ({explain(error)}). Restore or remove it.") from None
+
+
+def read_manifest(path: Path) -> Manifest:
+    file = Layout(path).manifest
+    if not file.is_file():
+        raise InputError(f"{path}: this is not a run folder, as it has no run.json. Give the --out of `judge`.")
+    try:
+        format = json.loads(read_bytes(file))["format"]
+    except (ValueError, KeyError, TypeError):
+        format = FORMAT  # Reading it in full will say what is wrong.
+    if isinstance(format, int) and format > FORMAT:
+        raise InputError(f"{path}: this run has format {format}, and this appjudge reads up to {FORMAT}. Upgrade it.")
+    return read_model(file, Manifest)
+
+
+def read_calls(path: Path) -> list[Call]:
+    file = Layout(path).calls
+    calls = []
+    for line in file.read_bytes().splitlines() if file.exists() else []:
+        try:
+            calls.append(Call.model_validate_json(line))
+        except ValidationError:
+            continue  # The half of a line that a killed process left.
+    return calls
+
+
+class Run:
+    """A run folder, finished or not, as it was when its records were first read."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.manifest = read_manifest(self.path)
+        self._layout = Layout(self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def settings(self) -> Settings:
+        return self.manifest.settings
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """The tasks as they were judged, drafted checkpoints included."""
+        return {task.id: task for task in read_tasks(self._layout.tasks)}
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """One for every app. One that is missing or not yet judged is `unscored`, and says so."""
+        return [self._record(entry) for entry in self.manifest.entries]
+
+    @property
+    def pending(self) -> list[Record]:
+        """The apps that the run has not reached."""
+        return [record for record in self.records if record.app and record.judged_at is None]
+
+    @property
+    def spent(self) -> Usage:
+        """Every call made for this folder, including drafting and work that was interrupted or redone."""
+        return total(call.usage for call in read_calls(self.path))
+
+    def counts(self) -> dict[str, Counter[Outcome]]:
+        """Each system's outcomes."""
+        counts: dict[str, Counter[Outcome]] = {}
+        for record in self.records:
+            counts.setdefault(record.system, Counter())[record.outcome] += 1
+        return dict(sorted(counts.items()))
+
+    def record(self, system: str, task: str, sample: str | None = None) -> Record:
+        """One app's record. `task` may also be written `TASK@SAMPLE`."""
+        entries = [entry for entry in self.manifest.entries if entry.system == system]
+        if not entries:
+            systems = listing((entry.system for entry in self.manifest.entries), 20)
+            raise InputError(f"{self.path}: there is no system {system!r}. The systems are {systems}.")
+        name = f"{system}/{task}" + ("" if sample is None else f"@{sample}")
+        matches = [entry for entry in entries if str(entry) == name]
+        matches = matches or [entry for entry in entries if entry.task == task and sample is None]
+        if len(matches) != 1:
+            names = listing((str(entry).removeprefix(f"{system}/") for entry in matches or entries), 20)
+            problem = "has several samples" if matches else "is not in this run"
+            raise InputError(f"{self.path}: {name} {problem}. Name one of {names}.")
+        return self._record(matches[0])
+
+    def evidence(self, record: Entry) -> Evidence | None:
+        """None for an app that has not been judged."""
+        if record.key is None or not (file := self._layout.evidence(record)).exists():
+            return None
+        return read_model(file, Evidence)
+
+    def screenshots(self, record: Entry) -> dict[str, Path]:
+        """The files of the screenshots that the app's evidence names."""
+        return {file.name: file for file in self._layout.evidence(record).parent.glob("*.jpg")}
+
+    def app(self, record: Entry) -> App:
+        file = self._layout.app(record)
+        index = read_model(file, AppIndex)
+        files = {path: read_bytes(file.parent / "files" / path) for path in index.files if safe_path(path) == path}
+        reply = read_bytes(file.with_name("reply.md")).decode() if index.has_reply else None
+        return App(files, reply, index.unfinished)
+
+    def _record(self, entry: Entry) -> Record:
+        threshold = self.settings.threshold
+        if (task := self.tasks.get(entry.task)) is None:
+            raise InputError(f"{self._layout.tasks}: the task {entry.task!r} is missing. Run `judge` again.")
+        if entry.key is None:
+            return Record.unjudged(entry, task, threshold, "the system has no app for this task")
+        if not (file := self._layout.record(entry)).exists():
+            return Record.unjudged(entry, task, threshold, NOT_REACHED)
+        record = read_model(file, Record)
+        if record.threshold != threshold and (evidence := self.evidence(entry)):
+            return record.at_threshold(threshold, task, evidence)
+        return record

@@ -1,0 +1,58 @@
+"""Which apps a run is to judge, and the keys that say when a stored record still holds."""
+
+from collections.abc import Sequence
+
+from appjudge.agents.templates import fingerprint
+from appjudge.base import digest, listing, plural
+from appjudge.runs.record import Entry, Manifest
+from appjudge.runs.settings import Settings
+from appjudge.tasks.app import AppId
+from appjudge.tasks.app_files import Submissions
+from appjudge.tasks.task import Dimension, Task
+
+METHOD = 1
+"""Raise this with any change to the code that could change a verdict, so that runs judge again."""
+
+
+def undrafted(task: Task, settings: Settings) -> tuple[Dimension, ...]:
+    """The dimensions that are still to get drafted checkpoints."""
+    return task.bare_dimensions if task.draft and settings.agent_model else ()
+
+
+def panel_identity(settings: Settings) -> list[object]:
+    if not settings.models:
+        return [METHOD]
+    return [METHOD, fingerprint("appjudge.judges"), [model.identity for model in settings.models]]
+
+
+def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings) -> Manifest:
+    """Entries go task by task, so that an unfinished run has judged every system on the same tasks."""
+    # The threshold is left out: it changes no verdict, and an outcome is cheap to work out again.
+    judging = digest(
+        panel_identity(settings),
+        settings.agent_model and settings.agent_model.identity,
+        settings.conditions.model_dump(mode="json"),
+    )
+    attempts: dict[tuple[str, str], list[AppId]] = {}
+    for id in submissions.apps:
+        attempts.setdefault((id.task, id.system), []).append(id)
+    attempted = {task for task, _ in attempts}
+
+    entries = []
+    for task in filter(lambda task: task.id in attempted, tasks):
+        checkpoints = [checkpoint.model_dump(mode="json", exclude_defaults=True) for checkpoint in task.checkpoints]
+        asked = digest(task.prompt, checkpoints, undrafted(task, settings))
+        for system in submissions.systems:
+            for id in attempts.get((task.id, system), []):
+                app = submissions.apps[id].digest
+                entries.append(Entry(**id.model_dump(), app=app, key=digest(id.model_dump(), app, asked, judging)))
+            if (task.id, system) not in attempts:
+                entries.append(Entry(system=system, task=task.id, app=None, key=None))
+
+    warnings = settings.warnings(submissions.systems)
+    if submissions.strays:
+        warnings.append(
+            f"Left out {plural(len(submissions.strays), 'item')} matching no task: {listing(submissions.strays)}."
+        )
+    skipped = tuple(task.id for task in tasks if task.id not in attempted)
+    return Manifest(settings=settings, skipped=skipped, warnings=tuple(warnings), entries=tuple(entries))

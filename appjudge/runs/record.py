@@ -1,0 +1,107 @@
+"""The stored forms of a run: its manifest, and one record for each app."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Self
+
+from pydantic import Field
+
+from appjudge.agents.evidence import Check, Evidence
+from appjudge.base import Frozen
+from appjudge.judges.scoring import Result, Scores, score
+from appjudge.judges.verdicts import Ruling
+from appjudge.models.usage import Usage, total
+from appjudge.runs.settings import Settings
+from appjudge.tasks.app import AppId
+from appjudge.tasks.task import Dimension, Outcome, Task
+
+FORMAT = 1
+
+
+class Entry(AppId):
+    """One app that a run is to judge."""
+
+    app: str | None
+    """The name of its source in the folder. None if the system did not attempt the task."""
+    key: str | None
+    """The name of its record: a hash of the app, the task, the prompts and the settings."""
+
+
+class Manifest(Frozen):
+    format: int = FORMAT
+    appjudge: str = Field(default_factory=lambda: version("appjudge"))
+    settings: Settings
+    skipped: tuple[str, ...] = ()
+    """The tasks that no system attempted."""
+    warnings: tuple[str, ...] = ()
+    entries: tuple[Entry, ...]
+
+
+class Record(Entry):
+    """What was decided about one app."""
+
+    outcome: Outcome
+    reason: str
+    scores: Scores = Scores()
+    threshold: float
+    checkpoints: tuple[Ruling, ...] = ()
+    checks: tuple[Check, ...] = ()
+    undrafted: tuple[Dimension, ...] = ()
+    faults: tuple[str, ...] = ()
+    usage_by_role: dict[str, Usage] = Field(default_factory=dict)
+    browser: str | None = None
+    judged_at: datetime | None = None
+    """None for an app that is missing, or that the run has not reached."""
+
+    @property
+    def usage(self) -> Usage:
+        return total(self.usage_by_role.values())
+
+    @property
+    def settled(self) -> bool:
+        """Whether judging it again with the same settings would be a waste."""
+        return self.app is None or (self.judged_at is not None and not (self.outcome == "unscored" and self.faults))
+
+    @classmethod
+    def unjudged(cls, entry: Entry, task: Task, threshold: float, reason: str) -> Self:
+        rulings = (
+            Ruling(id=each.id, dimension=each.dimension, verdict="unknown", reason=reason) for each in task.checkpoints
+        )
+        return cls(
+            **entry.model_dump(), outcome="unscored", reason=reason, threshold=threshold, checkpoints=tuple(rulings)
+        )
+
+    @classmethod
+    def judged(
+        cls,
+        entry: Entry,
+        evidence: Evidence,
+        rulings: Sequence[Ruling],
+        result: Result,
+        *,
+        threshold: float,
+        undrafted: tuple[Dimension, ...],
+        usage: Mapping[str, Usage],
+        browser: str | None,
+    ) -> Self:
+        faults = [
+            *evidence.faults,
+            *(vote.rejected or vote.reason for each in rulings for vote in each.votes if vote.fault),
+        ]
+        return cls(
+            **entry.model_dump(),
+            **dict(result),
+            threshold=threshold,
+            checkpoints=tuple(rulings),
+            checks=evidence.checks,
+            undrafted=undrafted,
+            faults=tuple(dict.fromkeys(faults)),
+            usage_by_role=dict(usage),
+            browser=browser,
+            judged_at=datetime.now(UTC),
+        )
+
+    def at_threshold(self, threshold: float, task: Task, evidence: Evidence) -> Self:
+        result = score(task, self.checkpoints, evidence, threshold, self.undrafted)
+        return self.model_copy(update={**dict(result), "threshold": threshold})

@@ -1,0 +1,56 @@
+"""Taking an app's recorded steps again, under the recorded conditions and with no model."""
+
+import os
+from dataclasses import dataclass
+
+from appjudge.agents.evidence import Trial
+from appjudge.agents.visit import visit
+from appjudge.agents.workbench import Workbench
+from appjudge.base import InputError, listing
+from appjudge.browser.chromium import Chromium
+from appjudge.runs.folder import Run
+
+
+@dataclass(frozen=True)
+class Replay:
+    recorded: Trial
+    replayed: Trial
+    screenshots: dict[str, bytes]
+
+    @property
+    def same(self) -> bool:
+        """Whether every step ended as it did before, and changed the same text."""
+        before = self.recorded.repeat or self.recorded.steps
+        return [(each.status, each.changes) for each in before] == [
+            (each.status, each.changes) for each in self.replayed.steps
+        ]
+
+
+async def replay_async(
+    run: str | os.PathLike[str] | Run,
+    system: str,
+    task: str,
+    *,
+    sample: str | None = None,
+    checkpoint: str | None = None,
+) -> list[Replay]:
+    """One replay for each recorded trial, or for each of one checkpoint's."""
+    run = run if isinstance(run, Run) else Run(run)
+    record = run.record(system, task, sample)
+    if (evidence := run.evidence(record)) is None:
+        raise InputError(f"{record} has nothing to replay: {record.reason}.")
+    ids = [ruling.id for ruling in record.checkpoints]
+    if checkpoint is not None and checkpoint not in ids:
+        raise InputError(f"{record} has no checkpoint {checkpoint!r}. It has {listing(ids, 20) or 'none'}.")
+
+    replays = []
+    app = run.app(record)
+    async with Chromium() as browser:
+        for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
+            bench = Workbench(run.tasks[record.task], app, browser, run.settings.conditions)
+            steps = [result.step for result in trial.repeat or trial.steps]
+            async with visit(bench, patient=True) as page:
+                await page.run(steps, "all", past_failures=True)
+            again = Trial(id=trial.id, checkpoint=trial.checkpoint, author=trial.author, steps=tuple(page.results))
+            replays.append(Replay(trial, again, bench.screenshots))
+    return replays

@@ -1,0 +1,68 @@
+"""Everything that a user chooses about how apps are judged."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from pydantic import Field, ValidationError
+
+from appjudge.base import Frozen, InputError, explain
+from appjudge.browser.observations import Conditions
+from appjudge.judges.scoring import DEFAULT_THRESHOLD
+from appjudge.models.spec import ModelSpec
+
+Models = str | ModelSpec | Sequence[str | ModelSpec]
+
+
+class Settings(Frozen):
+    models: tuple[ModelSpec, ...] = ()
+    """The panel."""
+    agent_model: ModelSpec | None = None
+    """The model that drafts checkpoints and gathers evidence."""
+    threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0, le=1)
+    conditions: Conditions = Conditions()
+
+    @classmethod
+    def resolve(cls, models: Models, agent_model: str | ModelSpec | None, base_url: str | None, **others: Any) -> Self:
+        """Settings from options as a user gives them. `base_url` serves the models that have none."""
+
+        def spec(model: str | ModelSpec) -> ModelSpec:
+            if isinstance(model, str):
+                return ModelSpec.parse(model, base_url)
+            return model.model_copy(update={"base_url": model.base_url or base_url})
+
+        panel = tuple(map(spec, [models] if isinstance(models, str | ModelSpec) else models))
+        if not panel and (agent_model or base_url):
+            option = "--agent-model" if agent_model else "--base-url"
+            raise InputError(f"{option} needs a model to judge with. Add --model PROVIDER/NAME.")
+        try:
+            return cls(
+                models=panel, agent_model=spec(agent_model) if agent_model else next(iter(panel), None), **others
+            )
+        except ValidationError as error:
+            raise InputError(f"{explain(error)}.") from None
+
+    def warnings(self, systems: Iterable[str]) -> list[str]:
+        warnings = []
+        if self.models and len(self.models) % 2 == 0:
+            warnings.append(
+                f"A panel of {len(self.models)} has no middle member, so the lower of the two middle verdicts "
+                "decides. An odd number is fairer."
+            )
+        judges = dict.fromkeys((*self.models, *([self.agent_model] if self.agent_model else [])))
+        warnings += [
+            f"The judge {judge} seems also to be the system {system!r}. Models tend to favour their own work."
+            for system in systems
+            for judge in judges
+            if _same_model(judge.name, system)
+        ]
+        return list(dict.fromkeys(warnings))
+
+
+def _same_model(judge: str, system: str) -> bool:
+    def stem(name: str) -> str:
+        undated = re.sub(r"[-_@](\d{4}-?\d\d-?\d\d|\d{4}|latest|preview)$", "", name.lower().rpartition("/")[2])
+        return re.sub(r"[\W_]+", "-", undated)
+
+    # A system's folder often has its provider in front: openai_gpt-5.
+    return stem(system) == stem(judge) or stem(system).endswith(f"-{stem(judge)}")
