@@ -32,7 +32,7 @@ async def review_code(bench: Workbench, opening: Opening) -> Review:
     checkpoints = bench.task.unscripted
     if bench.model is None or not checkpoints:
         return Review(checks=checks)
-    listing, fits = source_listing(bench.app)
+    listing, has_all_code = source_listing(bench.app)
     parts = (
         Text(render("task", task=bench.task, checkpoints=checkpoints)),
         Text("# Source\n" + as_data(listing), cuttable=True),
@@ -50,7 +50,7 @@ async def review_code(bench: Workbench, opening: Opening) -> Review:
         lines = files.get(found.file or "", [])
         line = found.line if found.line and 1 <= found.line <= len(lines) else None
         # A bug needs a real line, and only one who has read all the source can say what is missing from it.
-        if not (fits and not answer.shortened if found.kind == "missing" else line):
+        if not (has_all_code and not answer.shortened if found.kind == "missing" else line):
             leads.append(clip(found.text, 400))
             continue
         findings.append(

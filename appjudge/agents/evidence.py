@@ -154,5 +154,8 @@ class Evidence(Frozen):
         """What went wrong on our side, and might not next time."""
         return self.opening.faults + self.review.faults + self.inspection.faults + self.exploration.faults
 
+    def searches_of(self, checkpoint: str) -> list[Search]:
+        return [search for search in self.exploration.searches if search.checkpoint == checkpoint]
+
     def trials_of(self, checkpoint: str) -> list[Trial]:
         return [trial for trial in self.exploration.trials if trial.checkpoint == checkpoint]

@@ -90,7 +90,7 @@ class Explorer:
         leads += [lead for trial in self.log.trials if trial.author == "sweep" for lead in sweep_leads(trial)]
         parts: list[Part] = [Text(render("task", task=self.bench.task, checkpoints=()))]
         if opening.screenshot:
-            parts.append(Image("The page when it opens:", self.bench.screenshots[opening.screenshot]))
+            parts.append(Image("A screenshot of the page when it opens:", self.bench.screenshots[opening.screenshot]))
         about = render("briefing", page=page_lines(opening.snapshot.lines), guide=review.guide, leads=leads)
         return (*parts, Text(about, cuttable=True, cache=True))
 
@@ -133,7 +133,8 @@ class Explorer:
                     break
                 note = move.note
         if page:
-            await self.log.add(checkpoint.id, "model", page.results, note)
+            # A note that came with more steps was written before they ran.
+            await self.log.add(checkpoint.id, "model", page.results, "" if move.steps else note)
 
     async def _ask(
         self,

@@ -11,38 +11,14 @@ from appjudge.tasks.app import HTML_SUFFIXES, App
 from appjudge.tasks.documents import decode
 
 MAX_LISTING = 240_000
+_LARGEST_BUNDLE = 50_000  # Minified code of this size may still be the app's own; beyond it, it is a library.
 
 _NOT_WRITTEN = re.compile(r"\.min\.(js|css)$|\.map$|(^|/)(package-lock\.json|yarn\.lock|pnpm-lock\.yaml)$")
 _EMBEDDED_DATA = re.compile(r"(?<=base64,)[\w+/=]{100,}")
-_NEED_AN_END_TAG = frozenset(
-    [
-        "div",
-        "section",
-        "main",
-        "header",
-        "footer",
-        "nav",
-        "aside",
-        "article",
-        "form",
-        "table",
-        "ul",
-        "ol",
-        "select",
-        "button",
-        "label",
-        "span",
-        "a",
-        "textarea",
-        "title",
-        "svg",
-        "canvas",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-    ]
-)
+_NEED_AN_END_TAG = frozenset({
+    "div", "section", "main", "header", "footer", "nav", "aside", "article", "form", "table", "ul", "ol", "select",
+    "button", "label", "span", "a", "textarea", "title", "svg", "canvas", "h1", "h2", "h3", "h4",
+})  # fmt: skip
 
 
 def text_files(app: App) -> dict[str, list[str]]:
@@ -52,17 +28,20 @@ def text_files(app: App) -> dict[str, list[str]]:
 
 
 def source_listing(app: App) -> tuple[str, bool]:
-    """The source with line numbers, and whether all of it fitted."""
-    files = []
+    """The source with line numbers, and whether that shows all of the code."""
+    files, has_all_code = [], True
     for path, lines in text_files(app).items():
-        if _NOT_WRITTEN.search(path):
+        # Indentation and blank lines cost tokens and say nothing.
+        numbered = [f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip()]
+        text = _EMBEDDED_DATA.sub("…", "\n".join(numbered))
+        is_bundle = path != app.entry and len(text) > max(_LARGEST_BUNDLE, 500 * len(numbered))
+        if is_bundle or _NOT_WRITTEN.search(path):
             files.append(f"=== {path} (generated; not shown)")
-            continue
-        # Indentation and blank lines are a fifth of a typical page's tokens.
-        numbered = (f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip())
-        files.append(f"=== {path}\n" + _EMBEDDED_DATA.sub("…", "\n".join(numbered)))
+            has_all_code &= not path.endswith("js")
+        else:
+            files.append(f"=== {path}\n{text}")
     whole = "\n".join(files)
-    return clip(whole, MAX_LISTING), len(whole) <= MAX_LISTING
+    return clip(whole, MAX_LISTING), has_all_code and len(whole) <= MAX_LISTING
 
 
 def mentions(app: App, terms: Sequence[str]) -> Iterator[str]:

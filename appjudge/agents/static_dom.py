@@ -13,7 +13,7 @@ from appjudge.models.model import ModelFault
 from appjudge.models.prompt import Image, Prompt, Reply
 
 # "Undefined" in a sentence is prose; after a colon, a sign or nothing at all, it is a value that went wrong.
-_BROKEN_VALUE = re.compile(r'\bNaN\b|\[object Object\]|Invalid Date|(?:^|[:=$#|"] ?)undefined\b')
+BROKEN_VALUE = re.compile(r'\bNaN\b|\[object Object\]|Invalid Date|(?:^|[:=$#|"] ?)undefined\b')
 _SCROLLBAR = 8
 
 
@@ -23,7 +23,7 @@ class _Description(Reply):
 
 async def inspect_page(bench: Workbench, opening: Opening) -> Inspection:
     missing = [event.text for event in opening.events if event.kind == "missing"]
-    values = [quote(clip(line, 80)) for line in opening.snapshot.lines if _BROKEN_VALUE.search(line)]
+    values = [quote(clip(line, 80)) for line in opening.snapshot.lines if BROKEN_VALUE.search(line)]
     checks = [
         _check("resources", "files that do not exist", missing),
         _check("values", "broken values on show", [] if opening.doubt else values),

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from appjudge.agents.evidence import StepResult, Trial
+from appjudge.agents.static_dom import BROKEN_VALUE
 from appjudge.agents.visit import Visit, visit
 from appjudge.agents.workbench import Workbench
-from appjudge.base import listing, quote
+from appjudge.base import clip, listing, quote
 from appjudge.browser.observations import Control
 from appjudge.tasks.step import Step
 
@@ -72,6 +73,12 @@ def sweep_leads(trial: Trial) -> list[str]:
         for event in result.events
         if event.kind in ("error", "syntax") and not result.doubt
     ]
+    leads += [
+        f"After {result.step} the page shows {clip(line[2:], 100)}"
+        for result in trial.steps
+        for line in result.changes
+        if line.startswith("+") and BROKEN_VALUE.search(line)
+    ][:1]
     leads += [f"{result.step}: {result.detail}" for result in trial.steps if result.froze]
     quiet = [
         quote(result.step.target or "")

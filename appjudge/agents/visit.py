@@ -22,7 +22,7 @@ class Visit:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self.page: Page | None = None
-        self.snapshot = Snapshot()
+        self.opened_as = self.snapshot = Snapshot()
         self.results: list[StepResult] = []
         self.broken: Interrupted | None = None
         """What made the page unusable, if anything has."""
@@ -49,8 +49,8 @@ class Visit:
         try:
             status, detail = await page.guard(lambda: _attempt(page, step))
             self.snapshot = await page.guard(page.snapshot)
-            if status == "unmet" and step.text and not step.target and (nearest := self.snapshot.nearest(step.text)):
-                detail += f"; the nearest is {quote(clip(nearest, 100))}"
+            if step.do == "expect" and step.target is None:
+                detail = self._with_context(step, status, detail)
             if shoot or status != "ok" or step.do == "screenshot":
                 screenshot = await self.screenshot()
         except Interrupted as interruption:
@@ -66,6 +66,20 @@ class Visit:
             graphical=self.snapshot.graphical,
             doubt=page.doubt,
         )
+
+    def _with_context(self, step: Step, status: Status, detail: str) -> str:
+        """Quote the line that bears on an expectation. A substring can be met by accident: 65 is in 565."""
+        if status == "ok":
+            lines = self.snapshot.holding(step.text) if step.text else []
+            acted = any(result.step.acts for result in self.results)
+            if acted and lines and lines == self.opened_as.holding(step.text or ""):
+                return f"by {quote(clip(lines[0], 100))}, which the page also showed when it opened"
+        elif step.text and not self.snapshot.holding(step.text):
+            if nearest := self.snapshot.nearest(step.text):
+                return f"{detail}; the nearest is {quote(clip(nearest, 100))}"
+        elif step.absent and (lines := self.snapshot.holding(step.absent)) and lines[0] != step.absent:
+            return f"{detail}, in {quote(clip(lines[0], 100))}"
+        return detail
 
     async def screenshot(self) -> str | None:
         """A screenshot that fails is our loss, and says nothing about the app."""
@@ -90,7 +104,7 @@ async def visit(bench: Workbench, *, patient: bool = False, alone: bool = False)
         try:
             fresh = bench.browser.page(bench.app, bench.conditions, patient=patient, alone=alone)
             current.page = await stack.enter_async_context(fresh)
-            current.snapshot = await current.page.guard(current.page.load)
+            current.opened_as = current.snapshot = await current.page.guard(current.page.load)
         except Interrupted as interruption:
             current.broken = interruption
         yield current

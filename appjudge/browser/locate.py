@@ -34,8 +34,8 @@ def download_chromium() -> bool:
 
 
 def install_system_chromium() -> bool:
-    """Install Debian's package, if this user may do so without being asked for a password."""
-    if not shutil.which("apt-get"):
+    """Install Debian's package: as root, or through sudo if the user has allowed that."""
+    if not shutil.which("apt-get") or not (os.geteuid() == 0 or os.environ.get("APPJUDGE_ALLOW_SUDO")):
         return False
     apt = ("apt-get",) if os.geteuid() == 0 else ("sudo", "--non-interactive", "apt-get")
     _run(*apt, "update", "-qq")

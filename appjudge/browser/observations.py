@@ -56,6 +56,9 @@ class Snapshot(Frozen):
     def empty(self) -> bool:
         return not self.lines and not self.painted
 
+    def holding(self, text: str) -> list[str]:
+        return [line for line in self.lines if text in line]
+
     def nearest(self, text: str) -> str | None:
         """The line most like the text, if any is much like it."""
         matches = difflib.get_close_matches(text, [line.removeprefix("# ") for line in self.lines[:3000]], 1, 0.5)

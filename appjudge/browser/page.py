@@ -38,6 +38,10 @@ def first_line(error: BaseException) -> str:
     return clip(clean(str(error).strip().partition("\n")[0]), 200) or type(error).__name__
 
 
+async def _any_done(seconds: float, *futures: asyncio.Future[Any]) -> bool:
+    return bool((await asyncio.wait(futures, timeout=seconds, return_when=asyncio.FIRST_COMPLETED))[0])
+
+
 class Page:
     """Every use of `raw` belongs inside `guard`: Playwright's own time-outs do not survive an endless loop."""
 
@@ -76,8 +80,8 @@ class Page:
         self.raw.on("filechooser", lambda _: self.note("notice", "a file chooser opened"))
         self.raw.on("popup", lambda popup: self.note("notice", f"opened a new tab at {popup.url}"))
         # CSS animations stand still, and js/time.js moves them along with page time.
-        session = await context.new_cdp_session(self.raw)
-        await session.send("Animation.setPlaybackRate", {"playbackRate": 0})
+        self._devtools = await context.new_cdp_session(self.raw)
+        await self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
 
     def note(self, kind: EventKind, text: str) -> None:
         self._record(Event(kind=kind, text=clip(clean(text), 300)))
@@ -127,19 +131,29 @@ class Page:
     async def _watch(self, work: asyncio.Future[T]) -> None:
         hang, limit = self._allowance(self.conditions.hang_seconds), self._allowance(_OPERATION)
         deadline = time.monotonic() + limit
-        while not (await asyncio.wait([work], timeout=0.25))[0]:
+        while not await _any_done(0.25, work):
             if time.monotonic() > deadline:
                 raise Interrupted("fault", f"the page is too slow: one step took over {limit:g} s")
             ping = asyncio.ensure_future(self._ping())
             try:
-                waited: list[asyncio.Future[Any]] = [work, ping]
-                done, _ = await asyncio.wait(waited, timeout=hang, return_when=asyncio.FIRST_COMPLETED)
+                while not await _any_done(hang, work, ping) and time.monotonic() < deadline and not self._crashed:
+                    if await self._is_running_a_script() and not await _any_done(0.5, work, ping):
+                        raise Interrupted("hang", "the page stopped responding")
             finally:
                 ping.cancel()
             if self._crashed:
                 raise Interrupted("crash", "the page crashed")
-            if not done:
-                raise Interrupted("hang", "the page stopped responding")
+
+    async def _is_running_a_script(self) -> bool:
+        """This request interrupts a script, but not a wait on the machine.
+
+        Drawing WebGL with no graphics card can block a page for many seconds, which is no fault of the app.
+        """
+        try:
+            await asyncio.wait_for(self._devtools.send("Performance.getMetrics"), 2)
+        except (TimeoutError, Error):
+            return False
+        return True
 
     async def _ping(self) -> None:
         with contextlib.suppress(Error):

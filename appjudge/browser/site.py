@@ -26,7 +26,8 @@ class Site:
     def __init__(self, app: App, report: Callable[[Event], None]) -> None:
         self._app = app
         self._report = report
-        self.url = f"{ORIGIN}/{quote(app.entry or '')}"
+        # A client-side router knows `/`, and would take `/index.html` for a page that does not exist.
+        self.url = ORIGIN + quote(app.base + re.sub(r"(^|/)index\.html$", r"\1", app.entry or ""))
         self.last_fetch = 0.0
 
     async def handle(self, route: Route) -> None:
@@ -38,7 +39,7 @@ class Site:
 
     async def _serve(self, route: Route) -> None:
         request = route.request
-        wanted = unquote(urlsplit(request.url).path).lstrip("/")
+        wanted = unquote(urlsplit(request.url).path).removeprefix(self._app.base).lstrip("/")
         if request.resource_type != "document":
             self.last_fetch = time.monotonic()
         path = self._resolve(wanted) or (self._app.entry if _is_reload(request) else None)

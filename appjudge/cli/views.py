@@ -17,7 +17,7 @@ from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
 
-MOST_ROWS = 100
+MOST_ROWS = 50
 
 _STYLES = {"pass": "green", "yes": "green", "fail": "red", "no": "red", "partial": "yellow"}
 
@@ -57,21 +57,24 @@ def _usage_line(usage: Usage) -> str:
 
 def print_run(run: Run) -> None:
     """Why each app that did not pass did not, and then the counts. It is not a ranking, so it is in name order."""
-    pending = run.pending
-    troubled = [
-        record for record in run.records if record.outcome != "pass" and not (record.app and not record.judged_at)
-    ]
-    troubled.sort(key=lambda record: (record.outcome, record.system))
-    if troubled:
-        table = _table("App", "Outcome", right=("Intention", "Static", "Dynamic"))
+    in_order = sorted(run.records, key=lambda record: record.system)
+    if failed := [record for record in in_order if record.outcome == "fail"]:
+        table = _table("Failed", right=("Intention", "Static", "Dynamic"))
         table.columns[0].max_width = max(out.width // 3, 24)
         table.add_column("Why", overflow="fold")
-        for record in troubled[:MOST_ROWS]:
-            table.add_row(plain(record), _marked(record.outcome), *_scores(record), plain(clip(record.reason, 400)))
-        out.print(table)
-        if len(troubled) > MOST_ROWS:
-            say(f"… and {len(troubled) - MOST_ROWS:,} more, which `appjudge export` lists.")
-        say()
+        for record in failed[:MOST_ROWS]:
+            table.add_row(plain(record, "red"), *_scores(record), plain(clip(record.reason, 400)))
+        _print_rows(table, len(failed))
+    unscored: dict[str, list[Record]] = {}
+    for record in in_order:
+        if record.outcome == "unscored":
+            unscored.setdefault(record.reason, []).append(record)
+    if unscored:
+        table = _table("Unscored", "Why")
+        table.columns[0].max_width = max(out.width * 2 // 5, 24)
+        for reason, records in sorted(unscored.items(), key=lambda group: -len(group[1]))[:MOST_ROWS]:
+            table.add_row(plain(listing(map(str, records), 3), "yellow"), plain(clip(reason, 600)))
+        _print_rows(table, len(unscored))
 
     spent = run.spent
     priced = spent.calls > 0
@@ -88,15 +91,20 @@ def print_run(run: Run) -> None:
         say(f"In all: {_usage_line(spent)}")
     if skipped := run.manifest.skipped:
         say(f"Skipped {plural(len(skipped), 'task')} that no system attempted: {listing(skipped)}.")
-    if pending:
-        say(f"Not judged yet, and counted as unscored: {plural(len(pending), 'app')}.")
     if faulted := [record for record in run.records if record.judged_at and not record.settled]:
         say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
     if split := sum(ruling.split for record in run.records for ruling in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
-    if example := next((record for record in (*troubled, *run.records) if record.judged_at), None):
+    if example := next((record for record in (*failed, *in_order) if record.judged_at), None):
         task = str(example).removeprefix(f"{example.system}/")
         say(f"See the evidence: {shlex.join(['appjudge', 'show', str(run.path), example.system, task])}")
+
+
+def _print_rows(table: Table, rows: int) -> None:
+    out.print(table)
+    if rows > MOST_ROWS:
+        say(f"… and {rows - MOST_ROWS:,} more, which `appjudge export` lists.")
+    say()
 
 
 def print_record(run: Run, record: Record, *, every_step: bool, files: bool = True) -> None:
@@ -123,12 +131,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in ruling.votes)])
         if every_step or ruling.verdict != "yes":
             print_trials(evidence.trials_of(ruling.id))
-            _indented(
-                line
-                for each in evidence.exploration.searches
-                if each.checkpoint == ruling.id
-                for line in search_lines(each)
-            )
+            _indented(line for each in evidence.searches_of(ruling.id) for line in search_lines(each))
 
     say()
     say(f"Built-in checks passed: {', '.join(check.name for check in record.checks if check.passed) or 'none'}")

@@ -53,7 +53,7 @@ def dossier(
 
     for checkpoint in checkpoints:
         trials = evidence.trials_of(checkpoint.id)
-        searches = [search for search in evidence.exploration.searches if search.checkpoint == checkpoint.id]
+        searches = evidence.searches_of(checkpoint.id)
         ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
         record = [line for lines in (*map(trial_lines, trials), *map(search_lines, searches)) for line in lines]
         text = render(

@@ -38,6 +38,8 @@ class State(TypedDict, total=False):
     review: Review
     inspection: Inspection
     exploration: Exploration
+    explored: set[str | None]
+    """The checkpoints that got new evidence in the last try."""
     rulings: tuple[Ruling, ...]
     tries: int
     result: Result
@@ -65,12 +67,18 @@ async def static_dom(state: State, runtime: Runtime[Context]) -> State:
 
 
 async def dynamic(state: State, runtime: Runtime[Context]) -> State:
-    return {"exploration": await interact(runtime.context.bench, evidence_in(state), _undecided(state))}
+    before = evidence_in(state)
+    exploration = await interact(runtime.context.bench, before, _undecided(state))
+    explored = {trial.checkpoint for trial in exploration.trials[len(before.exploration.trials) :]}
+    explored |= {search.checkpoint for search in exploration.searches[len(before.exploration.searches) :]}
+    return {"exploration": exploration, "explored": explored}
 
 
 async def panel(state: State, runtime: Runtime[Context]) -> State:
     bench, earlier = runtime.context.bench, state.get("rulings", ())
-    rulings = await rule(bench.task, evidence_in(state), bench.screenshots, runtime.context.panel, earlier)
+    rulings = await rule(
+        bench.task, evidence_in(state), bench.screenshots, runtime.context.panel, earlier, state["explored"]
+    )
     return {"rulings": rulings, "tries": state["tries"] + 1}
 
 

@@ -12,7 +12,7 @@ from appjudge.tasks.task import Checkpoint, Verdict
 
 NO_EVIDENCE = "it cites no recorded evidence"
 
-_VIEWS = ("page", "phone", "description")
+_VIEWS = ("page", "phone", "description", "check.overflow", "check.accessibility", "check.resources", "check.values")
 
 
 def recorded(cited: Sequence[str], shown: Collection[str]) -> tuple[str, ...]:
@@ -35,7 +35,7 @@ def objection(checkpoint: Checkpoint, verdict: Verdict, cited: Sequence[str], ev
         if id in cited
     ]
     seen = [(trial, index) for trial, index in steps if _shows_something(trial, index, checkpoint)]
-    looked = any(id in _VIEWS or id.startswith("check.") for id in cited)
+    looked = any(id in _VIEWS for id in cited)
     by_looks = looked and checkpoint.dimension != "dynamic"
 
     if verdict == "yes":
@@ -54,7 +54,8 @@ def objection(checkpoint: Checkpoint, verdict: Verdict, cited: Sequence[str], ev
         return f"the failure may be our doing: {doubt}"
     if failures or (seen and not by_looks):
         return "the failure that it cites did not happen again on a fresh page"
-    if by_looks:
+    # What the tester could not find on one screen may be on another.
+    if by_looks and not any(trial.steps[index].status == "missed" for trial, index in steps):
         return None
     return "it cites neither a failure seen in the browser nor a search that found nothing"
 

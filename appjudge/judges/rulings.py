@@ -1,6 +1,6 @@
 """A verdict for each checkpoint: from its own steps, from the panel, or from the app's failure to start."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 from appjudge.agents.evidence import Evidence, Opening, Trial
@@ -13,13 +13,18 @@ NEEDS_A_MODEL = "it has no steps, so it needs a model (--model)"
 
 
 async def rule(
-    task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel, earlier: Sequence[Ruling] = ()
+    task: Task,
+    evidence: Evidence,
+    screenshots: Mapping[str, bytes],
+    panel: Panel,
+    earlier: Sequence[Ruling] = (),
+    explored: Collection[str | None] = (),
 ) -> tuple[Ruling, ...]:
-    """Rule on every checkpoint that `earlier` has not decided."""
+    """Rule on every checkpoint that `earlier` has not decided. `explored` names those with new evidence since."""
     if not evidence.opening.started:
         return tuple(_by_load(checkpoint, evidence.opening) for checkpoint in task.checkpoints)
     rulings = {ruling.id: ruling for ruling in earlier}
-    undecided = [each for each in task.checkpoints if each.id not in rulings or rulings[each.id].verdict == "unknown"]
+    undecided = [each for each in task.checkpoints if each.id not in rulings or _reopens(rulings[each.id], explored)]
     unscripted = [checkpoint for checkpoint in undecided if not checkpoint.steps]
     if panel.members:
         fresh = await panel.decide(task, unscripted, evidence, screenshots, rulings)
@@ -30,6 +35,12 @@ async def rule(
     fresh += [_by_steps(each, evidence.trials_of(each.id)[-1]) for each in undecided if each.steps]
     rulings |= {ruling.id: ruling for ruling in fresh}
     return tuple(rulings[checkpoint.id] for checkpoint in task.checkpoints)
+
+
+def _reopens(ruling: Ruling, explored: Collection[str | None]) -> bool:
+    """Asking the same judges the same question until they stop abstaining would only buy a guess."""
+    mendable = any(vote.fault or vote.rejected for vote in ruling.votes)
+    return ruling.verdict == "unknown" and (ruling.id in explored or mendable)
 
 
 def _by_load(checkpoint: Checkpoint, opening: Opening) -> Ruling:

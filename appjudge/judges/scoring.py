@@ -76,7 +76,12 @@ def score(
 def _tally(dimension: Dimension, task: Task, rulings: Sequence[Ruling], evidence: Evidence, undrafted: bool) -> _Tally:
     by_id = {ruling.id: ruling for ruling in rulings}
     checkpoints = [
-        _Item(f"{each.id}: {by_id[each.id].reason}", by_id[each.id].verdict, Fraction(str(each.weight)), each.critical)
+        _Item(
+            f"{each.id}: {by_id[each.id].reason.rstrip('.')}",
+            by_id[each.id].verdict,
+            Fraction(str(each.weight)),
+            each.critical,
+        )
         for each in task.checkpoints
         if each.dimension == dimension
     ]

@@ -83,7 +83,7 @@ class Account:
             raise SetupError(
                 f"{self._unpriced}: the server reports no token counts, so --max-cost cannot be kept. Leave it out."
             )
-        return self.cap is None or self.spent + dollars < self.cap
+        return self.cap is None or (self.spent < self.cap and self.spent + dollars <= self.cap)
 
     def charge(self, model: str, role: str, usage: Usage) -> None:
         self.spent += usage.cost or 0

@@ -145,6 +145,7 @@ async def _judge(
                 account,
                 at_once,
                 lambda done: report(Progress("judging", before + done, everything)),
+                earlier_costs=[record.usage.cost for record in run.records if record.settled],
             )
             return Run(out)
 

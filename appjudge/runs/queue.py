@@ -1,7 +1,7 @@
 """Working through jobs a few at a time, within a cap on cost."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -26,6 +26,7 @@ async def work_through(
     account: Account,
     concurrency: int,
     on_done: Callable[[int], None],
+    earlier_costs: Iterable[float | None] = (),
 ) -> bool:
     """Returns False if the cap stopped it. Any other error cancels the jobs under way, and is raised.
 
@@ -33,7 +34,7 @@ async def work_through(
     what they cost, and then only as many start as the rest of the budget is likely to cover.
     """
     active: set[asyncio.Task[None]] = set()
-    costs: list[float] = []
+    costs = [cost for cost in earlier_costs if cost]
     done, stopped = 0, False
 
     async def run(job: T) -> None:

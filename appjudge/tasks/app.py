@@ -50,6 +50,14 @@ class App:
         )
 
     @cached_property
+    def base(self) -> str:
+        """The path that a built site expects to be served under, such as `/shop/`, as its links show."""
+        page = self.files.get(self.entry or "", b"").decode(errors="replace")
+        links = re.findall(r"""(?:src|href)=["'](/[^/"']+/)([^"'?]+/[^"'?]+)""", page)
+        bases = (base for base, rest in links if rest in self.files and f"{base[1:]}{rest}" not in self.files)
+        return next(bases, "/")
+
+    @cached_property
     def needs_build(self) -> bool:
         """Whether the app needs a compiler or a server of its own, so cannot be served as it is."""
         manifests = [text for path, text in self.files.items() if posixpath.basename(path) == "package.json"]

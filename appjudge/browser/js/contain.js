@@ -6,6 +6,8 @@ const MAX_EVENTS_PER_STEP = 20;
 const MAX_DIALOGS_AT_ONCE = 200;
 const MAX_POPUPS = 3;
 
+const BREAK_THE_LOOP = new Error("too many dialogs");
+
 const reported = new Map();
 const dialogs = { recent: [], answers: [], inARow: 0 };
 
@@ -44,8 +46,8 @@ const isCompileError = (error) => error instanceof SyntaxError && !/\n\s+at /.te
 addEventListener("error", (event) => {
   if (!(event instanceof ErrorEvent)) return;
   event.preventDefault();
-  if (event.message.startsWith("ResizeObserver loop")) return;
-  const file = event.filename.replace(config.origin + "/", "");
+  if (event.error === BREAK_THE_LOOP || event.message.startsWith("ResizeObserver loop")) return;
+  const file = event.filename.replace(/[?#].*/, "").replace(/\/$/, "/index.html").replace(config.origin + "/", "");
   const place = event.lineno ? ` (${file}:${event.lineno})` : "";
   api.report(isCompileError(event.error) ? "syntax" : "error", event.message.replace(/^Uncaught /, "") + place);
 });
@@ -63,7 +65,7 @@ const dialog = (kind, message, accepted, dismissed) => {
   if (dialogs.inARow++ === 0) queueMicrotask(() => (dialogs.inARow = 0));
   if (dialogs.inARow > MAX_DIALOGS_AT_ONCE) {
     api.report("hang", `an endless loop of dialogs: ${message}`);
-    throw new Error("too many dialogs");
+    throw BREAK_THE_LOOP;
   }
   const planned = kind === "alert" ? undefined : dialogs.answers.shift();
   const result = planned === null ? dismissed : kind === "prompt" ? (planned ?? accepted) : accepted;

@@ -27,6 +27,7 @@ const aim = (element) => {
   const box = [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
   const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
   const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+  if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off the screen, who knows.
   const places = [[0.5, 0.5], [0.5, 0.1], [0.5, 0.9], [0.1, 0.5], [0.9, 0.5]].map(([across, down]) => {
     const [x, y] = [left + (right - left) * across, top + (bottom - top) * down];
     const hit = elementAt(x, y);
@@ -36,6 +37,8 @@ const aim = (element) => {
   });
   return places.find((place) => !place.cover) ?? places[0];
 };
+
+api.isCovered = (element) => Boolean(aim(element).cover);
 
 // `host >>> inner` steps into a shadow root; a plain selector is tried in all of them.
 const select = (selector) => {

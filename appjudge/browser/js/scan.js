@@ -64,7 +64,8 @@ api.scan = (limit = MAX_ELEMENTS) => {
   const visit = (element, parent) => {
     if (NOT_CONTENT.test(element.localName)) return;
     const style = getComputedStyle(element);
-    if (style.display === "none" || style.contentVisibility === "hidden") return;
+    const undisplayed = style.display === "none" || style.contentVisibility === "hidden";
+    if (undisplayed && !(element.matches("[type=checkbox], [type=radio], [type=file]") && element.labels?.length)) return;
     const box = element.getBoundingClientRect();
     const isRoot = element.matches("html, body");
     const hasBox = !isRoot && style.display !== "contents";
@@ -78,7 +79,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
     const matrix = style.transform === "none" ? null : new DOMMatrix(style.transform);
     const turned = Boolean(parent?.turned) !== (matrix?.m33 < 0);
     const shrunk = matrix !== null && matrix.is2D && Math.abs(matrix.a * matrix.d - matrix.b * matrix.c) < 1e-6;
-    const gone = parent?.gone || collapsed || shrunk || (turned && style.backfaceVisibility === "hidden");
+    const gone = parent?.gone || undisplayed || collapsed || shrunk || (turned && style.backfaceVisibility === "hidden");
     const outside = hasBox && box.width + box.height > 0 && isOutside(box, clip);
     const transparent = parent?.transparent || style.opacity === "0";
     const present = !gone && !outside && style.visibility === "visible";
@@ -127,6 +128,7 @@ const fieldValue = (api.fieldValue = (element) => {
 api.typed = new WeakMap();
 
 const displayedValue = (element) => {
+  if (element.localName === "canvas") return api.drawnText(element).join(" ");
   if (!element.matches("input, textarea, select")) return "";
   if (element.matches("[type=checkbox], [type=radio], [type=range], [type=color], [type=password]")) return "";
   return api.typed.get(element) === element.value ? "" : fieldValue(element);
@@ -138,7 +140,7 @@ const TRANSFORMS = {
   capitalize: (text) => text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (letter) => letter.toUpperCase()),
 };
 
-// A node's text. Options: `values` adds what fields display, `styled` applies text-transform, and
+// A node's text. Options: `values` adds what fields and canvases display, `styled` applies text-transform, and
 // `faint` adds transparent text.
 const textOf = (api.textOf = (node, options = {}) => {
   const readable = node.shown || (options.faint && node.faint);
@@ -155,10 +157,11 @@ const textOf = (api.textOf = (node, options = {}) => {
 const wording = (element, except) => {
   if (element.nodeType === Node.TEXT_NODE) return element.data;
   if (element.nodeType !== Node.ELEMENT_NODE || element === except || element.ariaHidden === "true") return "";
-  if (element.matches("select, textarea, style, script") || getComputedStyle(element).display === "none") {
-    return element.localName === "title" ? element.textContent : "";
-  }
-  return element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
+  if (element.localName === "title") return element.textContent;
+  const { display } = getComputedStyle(element);
+  if (element.matches("select, textarea, style, script") || display === "none") return "";
+  const text = element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
+  return display === "inline" ? text : ` ${text} `;
 };
 
 // Generated forms often put a label beside its field without tying the two together.
@@ -185,7 +188,7 @@ api.namesOf = (node) => {
   const names = [labelledBy.join(" "), element.ariaLabel, ...labels];
   if (isField(element)) {
     names.push(element.getAttribute("placeholder"), element.getAttribute("title"));
-    if (!labels.length && !labelledBy.length) names.push(neighbourLabel(element));
+    if (!labels.length && !labelledBy.length && !element.ariaLabel) names.push(neighbourLabel(element));
   } else if (element.matches("input")) {
     names.push(element.value || element.alt || { submit: "Submit", reset: "Reset" }[element.type]);
   } else if (node.control) {

@@ -55,12 +55,18 @@ const isPainted = ({ style, box }) =>
   box.height > 1 &&
   (style.backgroundColor !== "rgba(0, 0, 0, 0)" || style.backgroundImage !== "none" || style.borderTopWidth !== "0px");
 
+const isEmptyCell = (node) =>
+  Math.min(node.box.width, node.box.height) >= 10 &&
+  isPainted(node) &&
+  !node.children.some((child) => typeof child !== "string" || child.trim());
+
 const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
+const isPicture = (node) => node.element.matches("canvas, video") || (node.element.matches("svg") && isLarge(node));
 
 api.snapshot = () => {
   const nodes = api.scan(MAX_ELEMENTS);
   for (const node of nodes.toReversed()) {
-    if (node.parent) node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl;
+    if (node.parent) node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
   }
   const uses = new Map();
   for (const node of nodes) {
@@ -85,29 +91,36 @@ api.snapshot = () => {
     const text = isField(element) ? "" : fold(textOf(node, { faint: true }));
     const name = namesOf(node)[0] ?? text;
     const rivals = (uses.get(name) ?? []).filter((other) => other !== node && (other.control || !node.control));
-    const byName = name && name.length <= 80 && (node.control ? !rivals.length : uses.get(name)?.length === 1);
+    // A slider's label often shows its value, and so stops being its name as soon as it is moved.
+    const lasting = name && name.length <= 80 && !(kind === "range" && /\d/.test(name));
+    const byName = lasting && (node.control ? !rivals.length : uses.get(name)?.length === 1);
     const target = byName ? name : `css=${api.selectorOf(element)}`;
     const classes = [...element.classList].filter((each) => !name || (STATE_CLASS.test(each) && !each.includes(":")));
     const shown = text && text !== name && `text=${quote(text)}`;
     const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, node.faint && "transparent"];
     addLine(kind, name && quote(name), shown, ...statesOf(node), ...marks, !byName && `target=${api.native.stringify(target)}`);
-    if (!element.matches(":disabled, [readonly]")) controls.push({ kind, target, href: element.href?.toString() ?? null });
+    if (!element.matches(":disabled, [readonly]") && !api.isCovered(element)) {
+      controls.push({ kind, target, href: element.href?.toString() ?? null });
+    }
   };
 
   const addPicture = (node) => {
     const { element, box } = node;
     const place = `at ${Math.round(box.left)},${Math.round(box.top)} size ${Math.round(box.width)}x${Math.round(box.height)}`;
     addLine(element.localName, namesOf(node)[0] && quote(namesOf(node)[0]), place, `target="css=${api.selectorOf(element)}"`);
+    // A chart's many tick labels share lines; a game's few texts get one each, so that changes stand out.
+    const texts = api.drawnText(element).map(quote);
+    const perLine = texts.length > 20 ? 10 : 1;
+    while (texts.length) lines.push(`drawn on it: ${texts.splice(0, perLine).join(" ")}`);
   };
 
   const visit = (node, delegated) => {
     const { element, style } = node;
-    const isPicture = element.matches("canvas, video") || (element.matches("svg") && isLarge(node));
     if (node.control && !(node.holdsControl && element.querySelector("button, input, select, a[href]"))) {
       if (api.handleOf(node, nodes)) addControl(node, kindOf(node));
       return;
     }
-    if (node.shown && isPicture) addPicture(node);
+    if (node.shown && isPicture(node)) addPicture(node);
     else if (node.shown && element.matches("img")) {
       addLine("image", element.alt && quote(element.alt), element.complete && !element.naturalWidth && "not loaded");
     } else if (node.shown && element.matches("progress, meter")) addLine("progress", `${element.value}/${element.max}`);
@@ -117,9 +130,7 @@ api.snapshot = () => {
       if (node.clickable && isLeaf) return addControl(node, kindOf(node));
       if (node.clickable && element.draggable) addControl(node, "draggable");
       // The cells of a board often share one listener, and start out with nothing in them.
-      if (delegated && !node.children.some((child) => typeof child !== "string" || child.trim()) && isPainted(node)) {
-        return addControl(node, "cell");
-      }
+      if (delegated && isEmptyCell(node)) return addControl(node, "cell");
     }
 
     const inRow = style.display === "table-cell" || (node.parent?.style.flexDirection === "row" && node.parent.style.display.endsWith("flex") && !node.children.some((child) => child.inline === false));

@@ -5,7 +5,7 @@ const SHORT_DELAY = 1500;
 const LONGEST_CHAIN = 4;
 
 const clock = globalThis.__pwClock.controller;
-const pageTime = clock.performanceNow.bind(clock);
+const pageTime = (api.pageTime = clock.performanceNow.bind(clock));
 
 // Mulberry32. The time is mixed in so that a reloaded page does not hand out the same "unique" ids again.
 let state;

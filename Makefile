@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint setup test-install test-local-model diagram
+
+demo: setup
+	$(BIN)/appjudge demo
+
+test: setup
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/ready
+	$(BIN)/ruff check . .ci
+	$(BIN)/ruff format --check . .ci
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-install: setup
+	$(BIN)/pytest -q -m install
+
+test-local-model: setup
+	.ci/with-local-model $(BIN)/pytest -q -rP -m local_model
+
+diagram: .venv/ready
+	$(BIN)/python docs/draw_graph.py
+
+# A browser can go missing while the environment stays, so it is looked for every time.
+setup: .venv/ready
+	@$(BIN)/appjudge doctor --install
+
+.venv/ready: pyproject.toml
+	if command -v uv >/dev/null; then \
+		uv venv --quiet --allow-existing --python '>=3.11' .venv && \
+		uv pip install --quiet --python $(BIN)/python --editable '.[dev]'; \
+	else \
+		$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("appjudge needs Python 3.11 or later: make PYTHON=python3.12")' && \
+		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --editable '.[dev]'; \
+	fi
+	touch $@

@@ -1,0 +1,59 @@
+// Remembers the text that is drawn on each 2D canvas, so that a game's score can be read like any other.
+
+const MAX_TEXTS = 100;
+const SMALLEST_COVER = 200; // Square pixels. Checking every particle would slow the game down.
+
+const drawn = new WeakMap(); // For each canvas, its texts by position.
+const context = CanvasRenderingContext2D.prototype;
+
+const after = (name, listener) => {
+  const original = context[name];
+  context[name] = function (...values) {
+    original.apply(this, values);
+    listener(this, ...values);
+  };
+};
+
+const place = (pen, x, y) => pen.getTransform().transformPoint({ x, y });
+
+for (const name of ["fillText", "strokeText"]) {
+  after(name, (pen, text, x, y) => {
+    const texts = drawn.get(pen.canvas) ?? drawn.set(pen.canvas, new Map()).get(pen.canvas);
+    const at = place(pen, x, y);
+    const onCanvas = at.x >= 0 && at.y >= 0 && at.x <= pen.canvas.width && at.y <= pen.canvas.height;
+    if (!onCanvas || pen.globalAlpha === 0) return;
+    if (texts.size >= MAX_TEXTS) texts.delete(texts.keys().next().value);
+    texts.set(`${Math.round(at.x)},${Math.round(at.y)}`, { text: String(text), x: at.x, y: at.y, time: api.pageTime() });
+  });
+}
+
+// Paint that is not opaque covers only the text of earlier frames: a dimmed score is still on show.
+const cover = (pen, opaque, x, y, width, height) => {
+  const texts = drawn.get(pen.canvas);
+  if (!texts?.size || Math.abs(width * height) < SMALLEST_COVER) return;
+  const [a, b] = [place(pen, x, y), place(pen, x + width, y + height)];
+  for (const [key, text] of texts) {
+    const inside = (text.x - a.x) * (text.x - b.x) <= 0 && (text.y - a.y) * (text.y - b.y) <= 0;
+    if (inside && (opaque() || text.time < api.pageTime())) texts.delete(key);
+  }
+};
+
+after("clearRect", (pen, ...box) => cover(pen, () => true, ...box));
+after("fillRect", (pen, ...box) => cover(pen, () => pen.globalAlpha === 1 && pen.fillStyle[0] === "#", ...box));
+after("drawImage", (pen, image, ...numbers) =>
+  cover(pen, () => false, ...(numbers.length === 2 ? [...numbers, image.width, image.height] : numbers.slice(-4))),
+);
+
+// Setting either clears the canvas.
+for (const name of ["width", "height"]) {
+  const original = Object.getOwnPropertyDescriptor(HTMLCanvasElement.prototype, name);
+  Object.defineProperty(HTMLCanvasElement.prototype, name, {
+    ...original,
+    set(value) {
+      original.set.call(this, value);
+      drawn.delete(this);
+    },
+  });
+}
+
+api.drawnText = (canvas) => [...(drawn.get(canvas)?.values() ?? [])].map(({ text }) => text.trim()).filter(Boolean);

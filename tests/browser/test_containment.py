@@ -1,0 +1,94 @@
+import asyncio
+import socket
+
+import pytest
+
+from appjudge import App, SetupError
+from appjudge.browser.chromium import Chromium
+from appjudge.browser.gate import Gate
+from tests.helpers import COUNTER, FIXTURES, step
+
+GO = step("click", "Go")
+
+
+def button(script):
+    return f"<button id=go>Go</button><script>go.onclick = () => {{ {script} }}</script>"
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("for (;;);", "hang"),
+        ("setInterval(() => { for (;;); }, 10)", "hang"),
+        ("while (!prompt('Age?'));", "hang"),
+        ("for (let i = 0; i < 1e5; i++) console.error(i)", "ok"),
+        ("for (let i = 0; i < 40; i++) open('/')", "ok"),
+    ],
+)
+async def test_an_unruly_page_ends_and_leaves_its_neighbour_alone(take, script, status):
+    unruly, neighbour = await asyncio.gather(
+        take(button(script), GO, hang_seconds=2 if status == "hang" else 20),
+        take(COUNTER, step("click", "Add"), step("expect", text="Count: 1")),
+    )
+    assert unruly.statuses == [status]
+    assert len(unruly.events) < 50
+    assert neighbour.statuses == ["ok", "ok"]
+
+
+async def test_a_page_that_eats_memory_crashes_alone(take):
+    visit = await take(button("for (window.kept = []; ; ) kept.push(new Array(1e6).fill(0.5))"), GO, hang_seconds=30)
+    assert visit.statuses == ["crash"]
+    assert (await take(COUNTER)).lines[0] == "Count: 0"
+
+
+async def test_a_page_reaches_no_listener(take):
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        port = tcp.getsockname()[1]
+        udp.bind(("127.0.0.1", port))
+        html = (FIXTURES / "leak.html").read_text().replace("new URLSearchParams(location.search).get('p')", str(port))
+        app = App({"index.html": html.encode(), "sw.js": (FIXTURES / "sw.js").read_bytes()})
+        visit = await take(app, GO, step("wait", value="3"), step("expect", text="never"), step("reload"))
+        assert f"blocked: http://127.0.0.1:{port}/fetch" in visit.events
+        for listener, receive in ((tcp, tcp.accept), (udp, lambda: udp.recv(1))):
+            listener.settimeout(0.5)
+            with pytest.raises(TimeoutError):
+                receive()
+
+
+async def test_a_page_reads_no_local_file(take, tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("top secret")
+    html = f"""<h1>App</h1><iframe src="{secret.as_uri()}"></iframe><iframe src="/..{secret}"></iframe>"""
+    assert (await take(html, step("expect", text="top secret"))).statuses == ["unmet"]
+
+
+async def test_a_link_out_of_the_app_leaves_the_page_as_it_is(take):
+    visit = await take("<a href='https://example.invalid/'>Go</a>", GO, step("expect", text="Go"))
+    assert visit.statuses == ["ok", "ok"]
+    assert "outside the app" in visit.events[0]
+
+
+async def test_a_browser_that_has_died_is_started_again(browser, take):
+    await (await browser.start()).close()
+    assert (await take(COUNTER)).lines[0] == "Count: 0"
+
+
+async def test_a_browser_setting_that_names_nothing_is_explained(monkeypatch):
+    monkeypatch.setenv("APPJUDGE_BROWSER", "/no/such/chromium")
+    async with Chromium() as chromium:
+        with pytest.raises(SetupError, match="APPJUDGE_BROWSER is '/no/such/chromium'"):
+            await chromium.start()
+
+
+async def test_a_page_that_needs_an_idle_machine_works_alone():
+    gate, inside, company = Gate(3), set(), {}
+
+    async def work(name):
+        async with gate.enter(alone=name == "suspect"):
+            inside.add(name)
+            await asyncio.sleep(0.01)
+            company[name] = inside - {name}
+            inside.remove(name)
+
+    await asyncio.gather(*map(work, ["a", "b", "suspect", "c", "d"]))
+    assert company["suspect"] == set()
+    assert (company["a"], company["c"]) == ({"b"}, {"d"})

@@ -1,0 +1,99 @@
+import pytest
+
+from tests.helpers import step
+
+SEEN, UNSEEN = ["ok", "unmet"], ["unmet", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("html", "statuses"),
+    [
+        ("<p>Total: <b>60</b>.00</p>", SEEN),
+        ("<p>Total:\n   60.00</p>", SEEN),
+        ("<div>Total:</div><div>60.00</div>", SEEN),
+        ("<p style='text-transform: uppercase'>Total: 60.00</p>", SEEN),
+        ("<p style='margin-top: 3000px'>Total: 60.00</p>", SEEN),
+        ("<input readonly value='Total: 60.00'>", SEEN),
+        ("<style>p::before { content: 'Total: ' }</style><p>60.00</p>", SEEN),
+        (
+            "<style>@keyframes a { from { opacity: 0 } }</style><p style='animation: a 1s .3s both'>Total: 60.00</p>",
+            SEEN,
+        ),
+        ("<canvas id=c></canvas><script>c.getContext('2d').fillText('Total: 60.00', 9, 20)</script>", SEEN),
+        ("<p>total: 60.00</p>", UNSEEN),
+        ("<p hidden>Total: 60.00</p>", UNSEEN),
+        ("<p style='visibility: hidden'>Total: 60.00</p>", UNSEEN),
+        ("<div style='opacity: 0'><p>Total: 60.00</p></div>", UNSEEN),
+        ("<p style='position: absolute; left: -9999px'>Total: 60.00</p>", UNSEEN),
+        ("<div style='max-height: 0; overflow: hidden'><p>Total: 60.00</p></div>", UNSEEN),
+        ("<p style='rotate: none; transform: rotateY(180deg); backface-visibility: hidden'>Total: 60.00</p>", UNSEEN),
+        ("<details><summary>More</summary>Total: 60.00</details>", UNSEEN),
+        ("<select><option>None<option>Total: 60.00</select>", UNSEEN),
+        ("<input placeholder='Total: 60.00'>", UNSEEN),
+        (
+            "<canvas id=c></canvas><script>g = c.getContext('2d'); g.fillText('Total: 60.00', 9, 20); "
+            "g.clearRect(0, 0, 300, 150)</script>",
+            UNSEEN,
+        ),
+    ],
+)
+async def test_text_counts_only_if_a_person_could_see_it(take, html, statuses):
+    visit = await take(
+        "<h1>App</h1>" + html, step("expect", text="Total: 60.00"), step("expect", absent="Total: 60.00")
+    )
+    assert visit.statuses == statuses
+
+
+async def test_what_was_typed_is_not_mistaken_for_the_apps_output(take):
+    steps = step("fill", "Item", value="Milk"), step("expect", text="Milk"), step("expect", "Item", value="Milk")
+    assert (await take("<label>Item <input></label>", *steps)).statuses == ["ok", "unmet", "ok"]
+
+
+async def test_a_target_narrows_where_to_look(take):
+    html = "<ul aria-label=Todo><li>Milk</ul><ul aria-label=Done><li>Tea</ul>"
+    steps = (
+        step("expect", "Done", text="Tea"),
+        step("expect", "Done", text="Milk"),
+        step("expect", "Done", absent="Milk"),
+    )
+    visit = await take(html, *steps, step("expect", "Doing", absent="Milk"))
+    assert visit.statuses == ["ok", "unmet", "ok", "missed"]
+
+
+def after_click(script):
+    return f"<button id=go>Go</button><p id=out>idle</p><script>go.onclick = () => {{ {script} }}</script>"
+
+
+@pytest.mark.parametrize(("delay", "status"), [(1900, "ok"), (2300, "unmet")])
+async def test_expect_keeps_looking_for_two_seconds(take, delay, status):
+    html = after_click(f"setTimeout(() => (out.textContent = 'done'), {delay})")
+    assert (await take(html, step("click", "Go"), step("expect", text="done"))).statuses[-1] == status
+
+
+async def test_a_brief_message_is_seen_and_then_settles_away(take):
+    html = after_click("out.textContent = 'Saved'; setTimeout(() => (out.textContent = ''), 300)")
+    visit = await take(html, step("click", "Go"), step("expect", text="Saved"), step("expect", absent="Saved"))
+    assert visit.statuses == ["ok"] * 3
+
+
+async def test_absent_waits_for_a_delayed_update(take):
+    html = after_click("setTimeout(() => setTimeout(() => (out.textContent = 'Error'), 600), 600)")
+    assert (await take(html, step("click", "Go"), step("expect", absent="Error"))).statuses[-1] == "unmet"
+
+
+async def test_a_dialog_is_visible_until_the_next_action(take):
+    html = after_click("alert('Refused')") + "<button>Other</button>"
+    steps = (
+        step("click", "Go"),
+        step("expect", text="Refused"),
+        step("click", "Other"),
+        step("expect", absent="Refused"),
+    )
+    assert (await take(html, *steps)).statuses == ["ok"] * 4
+
+
+async def test_the_detail_quotes_the_line_that_bears_on_it(take):
+    html = after_click("out.textContent = 'Total: 50.20'") + "<p>Row 565</p>"
+    visit = await take(html, step("click", "Go"), step("expect", text="Total: 60.00"), step("expect", text="65"))
+    assert visit.results[1].detail == 'not visible; the nearest is "Total: 50.20"'
+    assert visit.results[2].detail == 'by "Row 565", which the page also showed when it opened'

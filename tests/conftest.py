@@ -1,0 +1,77 @@
+import os
+
+import pytest
+
+from appjudge import Conditions, ModelSpec, Task
+from appjudge.agents.visit import visit
+from appjudge.agents.workbench import Workbench
+from appjudge.browser.chromium import Chromium
+from appjudge.judges.graph import Context, judge_app
+from appjudge.judges.panel import Panel
+from appjudge.models.model import Model
+from tests.fake_model import FakeModel
+from tests.helpers import page
+
+
+@pytest.fixture(autouse=True)
+def no_real_providers(monkeypatch):
+    for name in os.environ:
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr("appjudge.models.model.FIRST_PAUSE", 0.001)
+
+
+@pytest.fixture
+def fake():
+    server = FakeModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+async def browser():
+    async with Chromium() as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def take(browser):
+    """Take steps on a fresh page, past any failure, and return the visit."""
+
+    async def run(app, *steps, **conditions):
+        app = page(app) if isinstance(app, str) else app
+        async with visit(Workbench(Task(id="t", prompt="p"), app, browser, Conditions(**conditions))) as current:
+            await current.run(steps, "none", past_failures=True)
+        current.statuses = [result.status for result in current.results]
+        current.events = [str(event) for result in current.results for event in result.events]
+        current.lines = current.snapshot.lines
+        return current
+
+    return run
+
+
+@pytest.fixture
+async def models(fake):
+    """Make models that talk to the fake server."""
+    made = []
+
+    def make(spec="openai/judge"):
+        made.append(Model(ModelSpec.parse(spec, fake.url)))
+        return made[-1]
+
+    yield make
+    for model in made:
+        await model.close()
+
+
+@pytest.fixture
+def judged(browser):
+    """Take one app through the whole graph. Returns its evidence, its rulings by id, and its result."""
+
+    async def run(app, task, *members, **conditions):
+        app = page(app) if isinstance(app, str) else app
+        bench = Workbench(Task.model_validate(task), app, browser, Conditions(**conditions), next(iter(members), None))
+        evidence, rulings, result = await judge_app(Context(bench, Panel(members, bench.meter)))
+        return evidence, {ruling.id: ruling for ruling in rulings}, result
+
+    return run

@@ -1,0 +1,197 @@
+"""A model server that speaks both providers' protocols over real HTTP. It is the only thing that tests fake."""
+
+import json
+import re
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ROLES = {
+    "checkpoints": "draft",
+    "guide": "review",
+    "description": "describe",
+    "plans": "plan",
+    "restart": "move",
+    "verdicts": "judge",
+}
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+
+
+@dataclass
+class Request:
+    provider: str
+    headers: dict
+    body: dict
+
+    @property
+    def schema(self):
+        if self.provider == "anthropic":
+            return self.body.get("output_config", {}).get("format", {}).get("schema")
+        return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+
+    @property
+    def role(self):
+        return next((ROLES[name] for name in (self.schema or {}).get("properties", ()) if name in ROLES), None)
+
+    @property
+    def parts(self):
+        content = self.body["messages"][-1]["content"]
+        return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    @property
+    def text(self):
+        return "\n\n".join(part["text"] for part in self.parts if part["type"] == "text")
+
+    @property
+    def images(self):
+        return sum(part["type"] != "text" for part in self.parts)
+
+
+@dataclass
+class Raw:
+    """A reply that is not simply the JSON asked for."""
+
+    text: str = ""
+    stop: str = "end"
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    delay: float = 0
+    usage: bool = True
+    body: str | None = None
+
+
+class FakeModel:
+    """`answer` maps a request to a reply: a dict, or a `Raw`."""
+
+    def __init__(self):
+        self.requests = []
+        self.answer = None
+        fake = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                provider = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}[self.path]
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                request = Request(provider, {name.lower(): value for name, value in self.headers.items()}, body)
+                fake.requests.append(request)
+                reply = fake.answer(request)
+                reply = reply if isinstance(reply, Raw) else Raw(json.dumps(reply))
+                time.sleep(reply.delay)
+                payload = (reply.body or json.dumps(_envelope(request, reply))).encode()
+                self.send_response(reply.status)
+                for name, value in {"Content-Type": "application/json", **reply.headers}.items():
+                    self.send_header(name, value)
+                self.send_header("Content-Length", str(len(payload)))
+                self.end_headers()
+                self.wfile.write(payload)
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server.handle_error = lambda *_: None  # A client that has timed out has hung up.
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def replies(self, *replies):
+        """Give these in order, and the last for ever."""
+        queue = list(replies)
+        self.answer = lambda _: queue.pop(0) if len(queue) > 1 else queue[0]
+
+    @property
+    def roles(self):
+        return [request.role for request in self.requests]
+
+    def of(self, role):
+        return [request for request in self.requests if request.role == role]
+
+
+def _envelope(request, reply):
+    if reply.status != 200:
+        return {"type": "error", "error": {"type": "error", "message": reply.text}}
+    common = {"id": "1", "model": request.body["model"]}
+    if request.provider == "anthropic":
+        usage = {"input_tokens": INPUT_TOKENS - 200, "cache_read_input_tokens": 200, "output_tokens": OUTPUT_TOKENS}
+        return common | {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": reply.text}],
+            "stop_reason": {"end": "end_turn", "length": "max_tokens", "refusal": "refusal"}[reply.stop],
+            "usage": usage if reply.usage else None,
+        }
+    message = {"role": "assistant", "refusal" if reply.stop == "refusal" else "content": reply.text}
+    usage = {
+        "prompt_tokens": INPUT_TOKENS,
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        "prompt_tokens_details": {"cached_tokens": 200},
+    }
+    return common | {
+        "object": "chat.completion",
+        "created": 0,
+        "choices": [{"index": 0, "message": message, "finish_reason": "length" if reply.stop == "length" else "stop"}],
+        "usage": usage if reply.usage else None,
+    }
+
+
+def listed_checkpoints(request):
+    return re.findall(r"^- (\S+) \((?:intention|static|dynamic)\):", request.text, re.MULTILINE)
+
+
+def records(request):
+    """What a judge is shown about each checkpoint."""
+    sections = re.split(r"^# Checkpoint (\S+) .*$", request.text, flags=re.MULTILINE)
+    return dict(zip(sections[1::2], sections[2::2], strict=True))
+
+
+def verdict(checkpoint, given, *evidence):
+    return {"checkpoint": checkpoint, "evidence": list(evidence), "reason": f"It is a {given}.", "verdict": given}
+
+
+def read_the_record(request):
+    """Judge from the steps alone: `no` at an unmet expectation or an empty search, else `yes`."""
+    verdicts = []
+    for checkpoint, record in records(request).items():
+        steps = re.findall(r"^(t\d+\.\d+) (.*)", record, re.MULTILINE)
+        against = [id for id, line in steps if "NOT MET" in line] + re.findall(r"^(s\d+) .*no match", record, re.M)
+        if against:
+            verdicts.append(verdict(checkpoint, "no", *against))
+        else:
+            verdicts.append(verdict(checkpoint, "yes", steps[-1][0] if steps else "page"))
+    return {"verdicts": verdicts}
+
+
+def diligent(plans, **roles):
+    """A model that plans the given steps and judges by the record. It knows nothing of which app is which."""
+
+    def search_for_what_was_missed(request):
+        missed = re.findall(r'nothing visible matches "(\w+)', request.text)
+        return {"note": "That is all.", "steps": [], "search": missed[-1:]}
+
+    def draft(_):
+        dimensions = ("intention", "static", "dynamic")
+        return {
+            "checkpoints": [{"dimension": each, "text": f"Drafted {each}.", "critical": False} for each in dimensions]
+        }
+
+    answers = {
+        "draft": draft,
+        "review": lambda _: {"guide": "", "findings": [], "leads": []},
+        "describe": lambda _: {"description": "A drawing."},
+        "plan": lambda request: {
+            "plans": [{"checkpoint": id, "steps": plans.get(id, [])} for id in listed_checkpoints(request)]
+        },
+        "move": search_for_what_was_missed,
+        "judge": read_the_record,
+    } | roles
+
+    def answer(request):
+        reply = answers[request.role]
+        return reply(request) if callable(reply) else reply
+
+    return answer

@@ -1,0 +1,179 @@
+import socket
+
+import pytest
+
+from appjudge import InputError, ModelSpec, SetupError
+from appjudge.models.model import RETRIES, Model, ModelFault
+from appjudge.models.prompt import Image, Prompt, Reply, Text
+from appjudge.models.usage import Account, BudgetSpent, Meter, total
+from tests.fake_model import Raw
+
+
+class Colour(Reply):
+    name: str
+    shade: str | None = None
+
+
+RED = {"name": "red"}
+PROMPT = Prompt("colour", "Name a colour.", (Text("x" * 8000, cuttable=True, cache=True), Image("Look:", b"jpeg")))
+
+
+@pytest.fixture(params=["openai/gpt-5", "anthropic/claude-sonnet-4-6"])
+def ask(request, models):
+    async def run(options="", check=None, account=None):
+        run.model = run.model or models(request.param + options)
+        run.meter = Meter(account)
+        try:
+            return await run.model.ask(PROMPT, Colour, run.meter, check)
+        finally:
+            run.usage = total(run.meter.by_role.values())
+
+    run.model = None
+    return run
+
+
+async def test_both_sdks_send_a_strict_schema_and_the_image_and_count_tokens(fake, ask):
+    fake.replies(RED)
+    answer = await ask()
+    (request,) = fake.requests
+    assert (answer.reply.name, answer.saw_images, request.images) == ("red", True, 1)
+    assert (request.schema["required"], request.schema["additionalProperties"]) == (["name", "shade"], False)
+    assert "temperature" not in request.body
+    assert (ask.usage.input_tokens, ask.usage.cached_tokens, ask.usage.output_tokens) == (1000, 200, 100)
+    assert 0 < ask.usage.cost < 0.01
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Raw("slow down", status=429, headers={"Retry-After": "0.01"}),
+        Raw("oops", status=500),
+        Raw("overloaded", status=529),
+        Raw(body="<html>Bad gateway</html>"),
+        Raw(body="{}"),
+        Raw("Sorry.", stop="refusal"),
+        Raw('{"name": "r', stop="length"),
+        Raw("The colour is red."),
+        Raw('{"colour": "red"}'),
+        Raw("prompt is too long: maximum context length exceeded", status=400),
+    ],
+    ids=lambda fault: fault.text or fault.body,
+)
+async def test_a_fault_is_retried_a_bounded_number_of_times(fake, ask, fault):
+    fake.replies(fault, RED)
+    assert (await ask()).reply.name == "red"
+    assert (ask.usage.calls, ask.usage.failed_calls) == (2, 1)
+
+    fake.requests.clear()
+    fake.replies(fault)
+    with pytest.raises(ModelFault):
+        await ask()
+    assert 2 <= len(fake.requests) == ask.usage.calls == ask.usage.failed_calls <= max(RETRIES.values()) + 1
+
+
+async def test_a_call_that_never_returns_is_given_up(fake, ask):
+    fake.replies(Raw(delay=2))
+    with pytest.raises(ModelFault):
+        await ask(",timeout=0.2")
+    assert ask.usage.calls == RETRIES["busy"] + 1
+
+
+async def test_a_long_retry_after_is_not_slept_out(fake, ask):
+    fake.replies(Raw("come back later", status=429, headers={"Retry-After": "600"}))
+    with pytest.raises(ModelFault, match="come back later"):
+        await ask()
+    assert len(fake.requests) == 1
+
+
+async def test_a_repair_names_the_flaw_and_the_failed_call_is_paid_for(fake, ask):
+    fake.replies({"name": "loud"}, RED)
+    await ask(",price=2/10", check=lambda reply: "loud is no colour" if reply.name == "loud" else None)
+    assert "loud is no colour" in fake.requests[1].text
+    assert ask.usage.cost == pytest.approx(2 * (1000 * 2 + 100 * 10) / 1e6)
+
+
+async def test_an_over_long_input_is_shortened_and_the_answer_says_so(fake, ask):
+    fake.answer = lambda request: RED if len(request.text) < 3000 else Raw("request too large", status=413)
+    assert (await ask()).shortened
+    assert "left out to fit" in fake.requests[-1].text
+
+
+async def test_a_model_that_takes_no_images_is_sent_none_from_then_on(fake, ask):
+    fake.answer = lambda request: Raw("image input is not supported", status=500) if request.images else RED
+    assert not (await ask()).saw_images
+    await ask()
+    assert [request.images for request in fake.requests] == [1, 0, 0]
+
+
+async def test_a_server_that_takes_no_schema_is_told_it_in_words(fake, ask):
+    reply = Raw('<think>{hmm}</think>Sure:\n```json\n{"name": "red", "extra": 1}\n```')
+    fake.answer = lambda request: Raw("response_format is unavailable", status=400) if request.schema else reply
+    assert (await ask()).reply.name == "red"
+    assert '"required": ["name", "shade"]' in fake.requests[-1].text
+
+
+@pytest.mark.parametrize(
+    ("fault", "remedy"),
+    [
+        (Raw("Incorrect key sk-very-secret", status=401), "Put a valid key in MY_KEY"),
+        (Raw("no such model", status=404), "Check the name in --model"),
+        (Raw("The model `x` does not exist", status=400), "Check the name in --model"),
+        (Raw("insufficient_quota", status=429), "no credit left"),
+    ],
+)
+async def test_a_hopeless_call_stops_at_once_with_the_remedy(fake, ask, monkeypatch, fault, remedy):
+    monkeypatch.setenv("MY_KEY", "sk-very-secret")
+    fake.replies(fault)
+    with pytest.raises(SetupError, match=remedy) as stop:
+        await ask(",key_env=MY_KEY")
+    (request,) = fake.requests
+    assert "sk-very-secret" in str(request.headers)
+    assert "sk-very-secret" not in str(stop.value)
+
+
+async def test_a_server_that_was_never_there_stops_the_run(ask):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(SetupError, match="cannot connect"):
+            await ask(f",base_url=http://127.0.0.1:{unused.getsockname()[1]}/v1")
+
+
+async def test_no_call_is_made_once_the_cap_is_reached(fake, ask):
+    with pytest.raises(BudgetSpent):
+        await ask(account=Account(cap=1, spent=1))
+    assert not fake.requests
+
+
+@pytest.mark.parametrize(("spec", "usage"), [("openai/home-made", True), ("openai/gpt-5", False)])
+async def test_an_unknown_price_or_token_count_is_an_unknown_cost(fake, models, spec, usage):
+    fake.replies(Raw('{"name": "red"}', usage=usage))
+    await models(spec).ask(PROMPT, Colour, meter := Meter())
+    assert meter.by_role["colour"].cost is None
+
+
+def test_a_hosted_model_needs_its_key():
+    with pytest.raises(SetupError, match="Set ANTHROPIC_API_KEY"):
+        Model(ModelSpec.parse("anthropic/claude-sonnet-4-6"))
+
+
+def test_a_spec_keeps_slashes_in_the_name_and_stores_no_credentials():
+    spec = ModelSpec.parse("openai/org/model,base_url=https://me:pw@host.invalid/v1?key=k,images=no", "http://other")
+    assert (spec.name, spec.images) == ("org/model", False)
+    assert spec.model_dump()["base_url"] == "https://host.invalid/v1"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gpt-5", "write openai/NAME"),
+        ("google/gemini", "write openai/NAME"),
+        ("openai/x,key=sk-secret", "among base_url, key_env"),
+        ("openai/x,key_env=sk-secret", "not the key"),
+        ("openai/x,base_url=localhost:1", "starts with http"),
+        ("anthropic/x,temperature=0", "takes no temperature"),
+    ],
+)
+def test_a_bad_spec_is_explained_without_echoing_a_secret(text, message):
+    with pytest.raises(InputError, match=message) as error:
+        ModelSpec.parse(text)
+    assert "sk-secret" not in str(error.value)

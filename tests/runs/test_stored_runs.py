@@ -1,0 +1,80 @@
+import json
+import shutil
+
+import pytest
+
+import appjudge
+from appjudge import InputError, Run
+from appjudge.runs.record import FORMAT
+from tests.fake_model import diligent, records, verdict
+from tests.helpers import old_run, outcomes, write
+
+STORED = {"bad/counter": "fail", "good/counter": "pass", "good/note": "fail", "bad/note": "unscored"}
+
+
+@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+def test_a_run_of_every_format_opens_whole(tmp_path, format):
+    run = Run(old_run(tmp_path, format))
+    assert outcomes(run) == STORED
+    record = run.record("bad", "counter")
+    assert (record.scores.dynamic, record.usage.calls, run.spent.calls) == (0, 4, 8)
+    (trial,) = run.evidence(record).trials_of("counts")
+    assert trial.steps[0].changes == ("- Count: 0", "+ Count: 2")
+    assert run.screenshots(record)[trial.steps[-1].screenshot].read_bytes().startswith(b"\xff\xd8")
+    assert run.app(record).digest == record.app
+    assert run.app(run.record("good", "note")).reply == "I would rather not."
+    assert run.tasks["counter"].checkpoints[-1].id == "static-1"
+
+
+def test_a_run_from_a_later_release_is_refused_with_the_remedy(tmp_path):
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        Run(write(tmp_path, {"run.json": {"format": 99, "new": True}}))
+
+
+def test_a_damaged_record_is_named(tmp_path):
+    damaged = next((old_run(tmp_path) / "records").iterdir())
+    damaged.write_text("{")
+    with pytest.raises(InputError, match=f"{damaged.name}: this file is damaged"):
+        appjudge.export(tmp_path / "old")
+
+
+def test_replay_needs_nothing_but_the_run_folder(tmp_path, judge, fake):
+    run = judge()
+    shutil.rmtree(tmp_path / "apps")
+    moved = run.path.rename(tmp_path / "moved")
+    fake.requests.clear()
+    (replay,) = appjudge.replay(moved, "bad", "counter", checkpoint="counts")
+    assert (replay.same, replay.replayed.steps[-1].status, fake.requests) == (True, "unmet", [])
+
+    page = moved / "apps" / Run(moved).record("bad", "counter").app / "files/index.html"
+    page.write_text(page.read_text().replace("+ 2)", "+ 1)"))
+    assert not any(each.same for each in appjudge.replay(moved, "bad", "counter"))
+
+
+def test_rejudging_asks_only_the_new_panel_and_opens_no_page(tmp_path, fake, monkeypatch):
+    def lukewarm(request):
+        return {"verdicts": [verdict(id, "partial", "page", "t2") for id in records(request)]}
+
+    monkeypatch.setenv("APPJUDGE_BROWSER", "/no/browser/is/needed")
+    old = old_run(tmp_path)
+    before = appjudge.export(old)
+    fake.answer = diligent({}, judge=lukewarm)
+    options = {"out": tmp_path / "new", "models": "anthropic/other", "base_url": fake.url}
+
+    new = appjudge.rejudge(old, **options)
+    assert (fake.roles, fake.requests[0].images > 0) == (["judge", "judge"], True)
+    assert new.record("good", "counter").scores.dynamic == 0.5
+    assert outcomes(new) == STORED | {"good/counter": "fail"}
+    assert appjudge.export(old) == before
+
+    lowered = appjudge.rejudge(old, **options, threshold=0.5)
+    assert (outcomes(lowered), len(fake.requests)) == (STORED | {"bad/counter": "pass"}, 2)
+
+
+def test_rejudging_with_no_model_keeps_the_verdicts_and_moves_the_threshold(tmp_path):
+    old = Run(old_run(tmp_path))
+    new = appjudge.rejudge(old, out=tmp_path / "new", threshold=1)
+    assert [record.checkpoints for record in new.records] == [record.checkpoints for record in old.records]
+    assert {json.loads(line)["threshold"] for line in appjudge.export(new).splitlines()} == {1}
+    assert outcomes(new) == STORED | {"good/counter": "fail"}
+    assert new.spent.calls == 0

@@ -1,0 +1,70 @@
+import json
+import zipfile
+
+import pytest
+
+from appjudge import InputError, read_app
+from appjudge.tasks.app_files import read_apps
+from tests.helpers import write
+
+PAGE = "<html><p>Hi</p></html>"
+REPLY = f"Here:\n```html\n{PAGE}\n```"
+
+
+def lines(*rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def test_every_layout_gives_the_same_page(tmp_path):
+    write(tmp_path, {"a/t.html": PAGE, "b/t.md": REPLY, "c/t.txt": REPLY, "d/t/index.html": PAGE, "e/t.html": REPLY})
+    write(tmp_path, {f"{name}.jsonl": lines({"id": "t", name: REPLY}) for name in ("response", "answer", "output")})
+    write(tmp_path, {"html.jsonl": lines({"id": "t", "html": PAGE}), "f/.DS_Store": ""})
+    with zipfile.ZipFile(tmp_path / "f/t.zip", "w") as archive:
+        archive.writestr("by-f/f.html", PAGE)
+        archive.writestr("../escape.js", "")
+    found = read_apps(tmp_path, ["t"])
+    assert len(found.apps) == 10
+    assert not found.strays
+    for app in found.apps.values():
+        assert {path: content.strip() for path, content in app.files.items()} == {"index.html": PAGE.encode()}
+
+
+def test_samples_come_from_names_and_rows(tmp_path):
+    rows = lines({"id": 1, "sample": 0, "html": PAGE}, {"id": 1, "sample": 1, "html": PAGE})
+    write(tmp_path, {"a/1@x.html": PAGE, "a/me@home.html": PAGE, "a/v1.2/index.html": PAGE, "b.jsonl": rows})
+    found = read_apps(tmp_path, ["1", "me@home", "v1.2"])
+    assert {(id.system, id.task, id.sample) for id in found.apps} == {
+        ("a", "1", "x"),
+        ("a", "me@home", None),
+        ("a", "v1.2", None),
+        ("b", "1", "0"),
+        ("b", "1", "1"),
+    }
+
+
+def test_what_matches_no_task_is_named(tmp_path):
+    write(tmp_path, {"a/t.html": PAGE, "a/typo.html": PAGE, "b.jsonl": lines({"id": "other", "html": PAGE})})
+    strays = read_apps(tmp_path, ["t"]).strays
+    assert [stray.removeprefix(f"{tmp_path}/") for stray in strays] == ["a/typo.html", "b.jsonl, line 1 (id 'other')"]
+
+
+def test_a_folder_gives_up_neither_hidden_files_nor_links_out_of_it(tmp_path):
+    write(tmp_path, {"app/index.html": PAGE, "app/.env": "KEY=1", "app/node_modules/x.js": "", "private.txt": "mine"})
+    (tmp_path / "app/notes.txt").symlink_to(tmp_path / "private.txt")
+    assert list(read_app(tmp_path / "app").files) == ["index.html"]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"t.html": PAGE}, "no app belongs to any task.*APPS/<system>/<task id>.html"),
+        ({"a/t.html": PAGE, "a/t.md": REPLY}, "a/t is already given by .*t.html"),
+        ({"a.jsonl": lines({"id": "t", "html": PAGE}, {"id": "t", "html": PAGE})}, "line 2: a/t is already given"),
+        ({"a.jsonl": lines({"html": PAGE})}, "line 1: the row has no `id`"),
+        ({"a.jsonl": lines({"id": "t", "text": PAGE})}, "line 1: .*response, answer, output, html"),
+        ({"a/t.zip": "not a zip"}, "cannot read this zip"),
+    ],
+)
+def test_a_bad_folder_is_refused_with_the_cause(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        read_apps(write(tmp_path, files), ["t"])
