@@ -9,9 +9,15 @@ from appjudge.base import listing
 
 async def load(bench: Workbench) -> Opening:
     app = bench.app
+    if app.problem:
+        return _not_opened(None, app.problem)
     if app.needs_build:
         return _not_opened(None, "it is a project that needs a build or a server of its own, which appjudge cannot run")
     if app.entry is None:
+        if app.pages:
+            return _not_opened(
+                None, f"it has no index.html, so appjudge cannot tell which of {listing(app.pages)} to open"
+            )
         if app.reply is not None and app.reply.strip():
             return _not_opened(False, "the reply has no app in it")
         return _not_opened(False, "there is no HTML page" if app.files else "it is empty")

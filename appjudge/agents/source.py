@@ -54,7 +54,11 @@ def mentions(app: App, terms: Sequence[str]) -> Iterator[str]:
 
 def source_checks(app: App, load_events: Sequence[Event]) -> tuple[Check, Check]:
     """Is the source whole, and did the browser compile every script that the page loaded?"""
-    cuts = [f"{path} {cut}" for path in dict.fromkeys((app.entry, app.unfinished)) if path and (cut := _cut(app, path))]
+    cuts = [
+        f"{path} {cut}"
+        for path in dict.fromkeys((app.entry, app.unfinished, *app.pages))
+        if path and (cut := _cut(app, path))
+    ]
     errors = [event.text for event in load_events if event.kind == "syntax"]
     return (
         Check(name="complete", passed=not cuts, detail=f"the source is cut off: {cuts[0]}" if cuts else ""),
@@ -73,7 +77,8 @@ def _cut(app: App, path: str) -> str | None:
     page.feed(text)
     if page.cdata_elem in ("script", "style"):
         return f"ends inside <{page.cdata_elem}>"
-    if page.ended:
+    # Another page may be a fragment, such as a header that a script puts in.
+    if page.ended or path not in (app.entry, app.unfinished):
         return None
     if re.match(r"<[a-zA-Z/!]", page.rawdata):
         return "ends inside a tag"

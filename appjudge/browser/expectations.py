@@ -40,7 +40,7 @@ async def _problem(page: Page, step: Step) -> Interrupted | None:
             held = quote(clip(clean(values[0]), 200))
             return Interrupted("unmet", f"the field holds {held}")
     if step.text is not None:
-        found, shown = await _read(page, scope, step.text)
+        found, shown = await _read(page, scope, step.text, step.target)
         if not found:
             return Interrupted("unmet", f"it shows {quote(shown)}" if scope else "not visible")
     return None
@@ -49,17 +49,23 @@ async def _problem(page: Page, step: Step) -> Interrupted | None:
 async def _expect_absent(page: Page, text: str, target: str | None) -> None:
     while True:
         await page.settle()
+        if target and not await look_up(page, target, "read") and any(await page.each("exists", target)):
+            return  # An error box that is hidden shows no error.
         scope = await find(page, target, "read") if target else None
-        if not (await _read(page, scope, text))[0]:
+        if not (await _read(page, scope, text, target))[0]:
             return
         if not any(await page.each("commitTyping")):
             raise Interrupted("unmet", "it is visible")
         await page.advance(MOMENT)
 
 
-async def _read(page: Page, scope: ElementHandle | None, text: str) -> tuple[bool, str]:
+async def _read(page: Page, scope: ElementHandle | None, text: str, target: str | None) -> tuple[bool, str]:
     """Whether the text is visible, and the start of what is."""
     if scope:
-        reading = await scope.evaluate("(element, text) => __appjudge.read(element, text)", text)
+        if inner := await scope.content_frame():
+            reading = await page.call(inner, "read", None, text)
+        else:
+            reading = await scope.evaluate("(element, query) => __appjudge.read(element, ...query)", [text, target])
         return reading["found"], reading["text"]
-    return any(reading["found"] for reading in await page.each("read", None, text)), ""
+    alerted = any(" ".join(text.split()) in alert for alert in page.alerts)
+    return alerted or any(reading["found"] for reading in await page.each("read", None, text)), ""

@@ -20,7 +20,7 @@ async def _field(page: Page, target: str) -> tuple[ElementHandle, str]:
     async for _ in page.looking():
         if element := await look_up(page, target, "field"):
             found = element, await element.evaluate("element => __appjudge.fieldKind(element)")
-            if found[1] not in ("disabled", "read-only"):
+            if found[1] not in ("disabled", "read-only", "covered"):
                 return found
     if found is None:
         raise not_found(target)
@@ -37,16 +37,15 @@ async def fill(page: Page, target: str, value: str) -> str:
         if await element.is_checked() != (value.lower() in _TICKED):
             await page.raw.mouse.click(*(await aim(page, target))[0])
         return ""
-    await element.evaluate("element => __appjudge.reach(element)")
     if kind in _PICKERS:
         taken = await element.evaluate("(element, value) => __appjudge.setValue(element, value)", value)
         if value and not taken:
             raise Interrupted("missed", f"the {kind} field {quote(target)} does not take {quote(value)}")
         return "" if taken == value else f"the field took {quote(taken)}"
     # Typed as a person would, so a number field drops letters and `maxlength` holds.
-    await element.evaluate("element => __appjudge.beforeTyping(element)")
+    value = await element.evaluate("(element, value) => __appjudge.beforeTyping(element, value)", value)
     await (page.raw.keyboard.insert_text(value) if value else page.raw.keyboard.press("Delete"))
-    await element.evaluate("element => __appjudge.afterTyping(element, false)")
+    await element.evaluate("(element, key) => __appjudge.afterTyping(element, key)", value[-1:] or "Backspace")
     return ""
 
 
@@ -59,10 +58,10 @@ async def select(page: Page, target: str, value: str) -> str:
         await page.raw.mouse.click(*(await aim(page, target))[0])
         await page.advance(MOMENT)
         await page.settle()
-    option = await look_up(page, value, "point")
+    option = await look_up(page, value, "point", after=element)
     if not option or not await option.evaluate("element => __appjudge.isChoice(element)"):
         raise Interrupted("missed", f"{quote(target)} offers no option {quote(value)}")
-    place, obstacle = await aim(page, value)
+    place, obstacle = await aim(page, value, after=element)
     await page.raw.mouse.click(*place)
     return obstacle
 

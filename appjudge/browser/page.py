@@ -27,11 +27,16 @@ _LONGEST_SPLASH = 10_000
 
 # Real time, in seconds. A patient page gets `_PATIENCE` times as much.
 _OPERATION = 40
-_FRAMES = 3
 _PATIENCE = 3
 
+# Real time, in seconds, that one wait may spend on drawing every frame.
+_FRAMES = 3
+_CONFIRMING_FRAMES = 30
+
+_PAUSES = 10
 _MAX_EVENTS = 60
 _MAX_FRAMES = 20
+_IS_VISIBLE = "frame => frame.checkVisibility({opacityProperty: true, visibilityProperty: true})"
 
 
 def first_line(error: BaseException) -> str:
@@ -56,6 +61,8 @@ class Page:
         """Why a failure on this page might be our doing rather than the app's."""
         self.timed = False
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
+        self.alerts: list[str] = []
+        """What the last action's alerts said, which a person has seen though the page no longer shows it."""
         self._seat = seat
         self._site = Site(app, self._record)
         self._channel = secrets.token_hex(8)
@@ -78,7 +85,7 @@ class Page:
         self.raw.on("websocket", lambda socket: self.note("blocked", socket.url))
         self.raw.on("download", lambda file: self.note("notice", f"downloaded {file.suggested_filename}"))
         self.raw.on("filechooser", lambda _: self.note("notice", "a file chooser opened"))
-        self.raw.on("popup", lambda popup: self.note("notice", f"opened a new tab at {popup.url}"))
+        self.raw.on("popup", self._on_popup)
         # CSS animations stand still, and js/time.js moves them along with page time.
         self._devtools = await context.new_cdp_session(self.raw)
         await self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
@@ -93,6 +100,8 @@ class Page:
     def _record(self, event: Event) -> None:
         if event.kind in ("library", "blocked"):
             self.doubt = self.doubt or f"the page asked for {event.text}, and has no network here"
+        elif event.kind == "dialog" and event.text.startswith("alert: "):
+            self.alerts = [*self.alerts[-_MAX_EVENTS:], " ".join(event.text.split()[1:])]
         elif event.kind == "limit":
             self.doubt = self.doubt or event.text
         if sum(other.kind == event.kind for other in self._events) < _MAX_EVENTS:
@@ -102,6 +111,10 @@ class Page:
         if message.text.startswith(self._channel):
             with contextlib.suppress(ValidationError):
                 self._record(Event.model_validate_json(message.text.removeprefix(self._channel)))
+
+    def _on_popup(self, popup: playwright.Page) -> None:
+        self.note("notice", f"opened a new tab at {popup.url}")
+        self.doubt = self.doubt or "the page opened a new tab, which steps do not follow"
 
     async def _on_dialog(self, dialog: playwright.Dialog) -> None:
         """Only `beforeunload` gets this far; js/contain.js answers the rest."""
@@ -179,7 +192,11 @@ class Page:
         frames = [self.raw.main_frame]
         for frame in self.raw.frames[1:_MAX_FRAMES]:
             with contextlib.suppress(Error):
-                if frame.url and frame.parent_frame in frames and await (await frame.frame_element()).is_visible():
+                if (
+                    frame.url
+                    and frame.parent_frame in frames
+                    and await (await frame.frame_element()).evaluate(_IS_VISIBLE)
+                ):
                     frames.append(frame)
         return frames
 
@@ -206,7 +223,7 @@ class Page:
 
     async def advance(self, milliseconds: int) -> bool:
         """Let page time pass. Every timer fires. Returns whether animation frames had to be skipped."""
-        budget = self._allowance(_FRAMES) * (_PATIENCE if self.patient else 1)
+        budget = _CONFIRMING_FRAMES if self.patient else _FRAMES
         await self.each("beforeAdvance", {"duration": milliseconds, "budget": budget * 1000})
         try:
             await self.raw.clock.run_for(milliseconds)
@@ -217,8 +234,17 @@ class Page:
         return any(await self.each("afterAdvance"))
 
     async def wait(self, seconds: float) -> None:
-        if await self.advance(round(seconds * 1000)):
-            self.doubt = self.doubt or "the page draws too slowly for every frame of the wait to be run"
+        # The wait pauses where an animation ends, since its handler may set a timer going.
+        left = round(seconds * 1000)
+        for pauses_left in reversed(range(_PAUSES)):
+            ends = await self.each("nextAnimationEnd") if pauses_left else []
+            stretch = min([left, *(max(end, 1) for end in ends)])
+            if await self.advance(stretch):
+                self.doubt = self.doubt or "the page draws too slowly for every frame of the wait to be run"
+            if not (left := left - stretch):
+                break
+        if any(await self.each("refreshesItself")):
+            self.doubt = self.doubt or "the page refreshes itself, by a clock that a wait cannot move"
         if self._has_worker:
             self.doubt = self.doubt or "the page has a worker, whose clock a wait cannot move"
 

@@ -31,10 +31,12 @@ _KEY_NAMES = {
 
 async def perform(page: Page, step: Step) -> str:
     """Carry out the step inside `page.guard`. Returns a remark, or raises `Interrupted`."""
-    await page.each("beginStep", step.acts)
+    await page.each("beginStep")
     in_play = step.do in ("press", "hold", "release") and step.target is None
     if step.acts and step.do != "wait" and not in_play and not page.timed:
         await page.settle()
+    if step.acts and step.do != "wait":
+        page.alerts.clear()
     remark = await _perform(page, step)
     if step.acts:
         page.timed = step.do == "wait"
@@ -118,8 +120,9 @@ async def _drag(page: Page, source: str, destination: str) -> str:
     await mouse.move(x, y)
     await mouse.down()
     await page.advance(MOMENT)
-    # The dragged thing soon lies over the destination, so that is located before it moves.
-    (to_x, to_y), _ = await aim(page, destination)
+    if not parse_point(destination):
+        await mouse.move(x + 6, y + 6, steps=2)  # The drag must have begun before the page scrolls to its end.
+    (to_x, to_y), _ = await aim(page, destination, dropping=True)
     for share in (0.1, 0.5, 1, 1):
         await mouse.move(x + (to_x - x) * share, y + (to_y - y) * share, steps=2)
         await page.advance(MOMENT)
@@ -135,7 +138,7 @@ async def _use_keyboard(page: Page, step: Step) -> None:
         await (await find(page, step.target, "field" if step.do == "type" else "read")).focus()
     if step.do == "type":
         await keyboard.type(value)
-        await page.each("afterTyping", None, True)
+        await page.each("afterTyping")
         return
     keys = [_KEY_NAMES.get(key.lower(), key) for key in re.split(r"(?<=[^+])\+(?=.)", value)]
     try:

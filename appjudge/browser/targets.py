@@ -13,13 +13,20 @@ Purpose = Literal["point", "field", "read"]
 Place = tuple[float, float]
 
 
-async def look_up(page: Page, target: str, purpose: Purpose) -> ElementHandle | None:
+async def look_up(
+    page: Page, target: str, purpose: Purpose, after: ElementHandle | None = None
+) -> ElementHandle | None:
     """The best match in any frame, as the page is now."""
-    best: tuple[int, ElementHandle | None] | None = None
+    best: tuple[list[int], ElementHandle | None] | None = None
     for frame in await page.frames():
         try:
             match = await frame.evaluate_handle(
-                "query => globalThis.__appjudge?.find(query) ?? {}", {"target": target, "purpose": purpose}
+                "query => globalThis.__appjudge?.find(query) ?? {}",
+                {
+                    "target": target,
+                    "purpose": purpose,
+                    "after": after if after and await after.owner_frame() == frame else None,
+                },
             )
             rank, invalid = await match.evaluate("match => [match.rank, match.invalid]")
             if invalid:
@@ -43,7 +50,9 @@ def not_found(target: str) -> Interrupted:
     return Interrupted("missed", f"nothing visible matches {quote(target)}")
 
 
-async def aim(page: Page, target: str) -> tuple[Place, str]:
+async def aim(
+    page: Page, target: str, *, after: ElementHandle | None = None, dropping: bool = False
+) -> tuple[Place, str]:
     """Where to put the mouse, and what is in the way.
 
     A control that stays disabled or covered is clicked all the same, as a person might. That is no
@@ -53,11 +62,15 @@ async def aim(page: Page, target: str) -> tuple[Place, str]:
         return await _place_of(page, point), ""
     found: tuple[Place, str] | None = None
     async for _ in page.looking():
-        if element := await look_up(page, target, "point"):
+        if element := await look_up(page, target, "point", after):
+            if dropping:
+                element = (
+                    await element.evaluate_handle("element => __appjudge.dropZone(element)")
+                ).as_element() or element
             reach = await element.evaluate("element => __appjudge.reach(element)")
             if box := await element.bounding_box():
                 found = (box["x"] + reach["x"], box["y"] + reach["y"]), reach["obstacle"] or ""
-                if not reach["obstacle"]:
+                if dropping or not reach["obstacle"]:
                     break
     if found is None:
         raise not_found(target)
@@ -69,7 +82,7 @@ async def _place_of(page: Page, point: Point) -> Place:
     width, height = await page.raw.evaluate("[innerWidth, innerHeight]")
     if point.within:
         element = await find(page, point.within, "point")
-        await element.evaluate("element => __appjudge.reach(element)")
+        await element.evaluate("element => __appjudge.reach(element, true)")
         if not (box := await element.bounding_box()):
             raise not_found(point.within)
         left, top, width, height = box["x"], box["y"], box["width"], box["height"]

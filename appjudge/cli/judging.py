@@ -35,6 +35,9 @@ def judge(
     base_url: options.BaseUrl = None,
     threshold: options.Threshold = 0.8,
     seed: options.Seed = 0,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
+    ] = 1,
     concurrency: options.Concurrency = None,
     max_cost: options.MaxCost = None,
     fail_under: options.FailUnder = None,
@@ -50,11 +53,12 @@ def judge(
             base_url=base_url,
             threshold=threshold,
             conditions=appjudge.Conditions(seed=seed),
+            repeats=repeats,
             concurrency=concurrency,
             max_cost=max_cost,
             on_progress=on_progress,
         )
-    _finish(run, max_cost, fail_under)
+    _finish(run, fail_under)
 
 
 def check(
@@ -98,7 +102,7 @@ def check(
             print(json.dumps(as_row(run, record)))
         else:
             print_record(run, record, every_step=False, files=out is not None)
-        if _stopped_by_cost(run, max_cost) or record.outcome == "fail":
+        if _stopped_by_cost(run) or record.outcome == "fail":
             raise typer.Exit(1)
 
 
@@ -141,21 +145,21 @@ def rejudge(
         if after.judged_at
     )
     say(f"Changed from {run}: {plural(changed, 'outcome')}.\n")
-    _finish(new, max_cost if len(new.pending) > len(source.pending) else None, fail_under)
+    _finish(new, fail_under)
 
 
-def _stopped_by_cost(run: "Run", max_cost: float | None) -> bool:
-    if stopped := max_cost is not None and bool(run.pending):
-        left = plural(len(run.pending), "app")
-        complain("stopped", f"--max-cost {max_cost:g} leaves {left} to judge. Raise it and run again to go on.")
-    return stopped
+def _stopped_by_cost(run: "Run") -> bool:
+    if run.stopped:
+        left = plural(sum(not record.settled for record in run.all_records), "app")
+        complain("stopped", f"--max-cost leaves {left} to judge. Raise it and run again to go on.")
+    return run.stopped
 
 
-def _finish(run: "Run", max_cost: float | None = None, fail_under: float | None = None) -> None:
+def _finish(run: "Run", fail_under: float | None = None) -> None:
     from appjudge.cli.views import print_run
 
     print_run(run)
-    missed = _stopped_by_cost(run, max_cost)
+    missed = _stopped_by_cost(run)
     for system, counts in run.counts().items():
         if fail_under is not None and Fraction(counts["pass"], counts.total()) < Fraction(str(fail_under)):
             unscored = f" ({counts['unscored']} unscored)" if counts["unscored"] else ""

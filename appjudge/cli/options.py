@@ -41,4 +41,5 @@ FailUnder = Annotated[
         metavar="RATE", callback=_is_a_rate, help="Exit with 1 if any system passes a smaller share of its apps."
     ),
 ]
+Repeat = Annotated[int, typer.Option(help="Which of the run's repeats, from 0.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

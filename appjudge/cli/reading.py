@@ -20,6 +20,7 @@ def show(
     system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]")] = None,
     task: Annotated[str | None, typer.Argument(metavar="[TASK]", help=_TASK_HELP)] = None,
     steps: Annotated[bool, typer.Option("--steps", help="Show every step, not only where it fell short.")] = False,
+    repeat: options.Repeat = 0,
 ) -> None:
     """Show a run's table again, or one app's verdicts and evidence."""
     from appjudge.cli.views import print_record, print_run
@@ -30,7 +31,7 @@ def show(
     elif task is None:
         raise InputError(f"Name the task too: appjudge show {run} {system} TASK")
     else:
-        print_record(folder, folder.record(system, task), every_step=steps)
+        print_record(folder, folder.record(system, task, repeat=repeat), every_step=steps)
 
 
 def replay(
@@ -39,12 +40,13 @@ def replay(
     task: Annotated[str, typer.Argument(metavar="TASK", help=_TASK_HELP)],
     checkpoint: Annotated[str | None, typer.Option(metavar="ID", help="Only this checkpoint's steps.")] = None,
     screenshots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save one for each step here.")] = None,
+    repeat: options.Repeat = 0,
 ) -> None:
     """Take an app's recorded steps again, with no model, and say whether they go the same way."""
     from appjudge.cli.views import print_trial
     from appjudge.runs.store import write_atomically
 
-    replays = appjudge.replay(run, system, task, checkpoint=checkpoint)
+    replays = appjudge.replay(run, system, task, checkpoint=checkpoint, repeat=repeat)
     for each in replays:
         verdict = plain("as recorded", "green") if each.same else plain("DIFFERENT from the record", "red")
         print_trial(plain(f"{each.recorded.checkpoint or 'the sweep'}: ", "bold") + verdict, each.replayed)

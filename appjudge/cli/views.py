@@ -1,6 +1,7 @@
 """How a run and a single app look in the terminal."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 
 from rich import box
@@ -80,7 +81,7 @@ def print_run(run: Run) -> None:
     priced = spent.calls > 0
     table = _table("System", right=("Apps", "Pass", "Fail", "Unscored", *(("Tokens", "Cost") if priced else ())))
     for system, counts in run.counts().items():
-        usage = total(record.usage for record in run.records if record.system == system)
+        usage = total(record.usage for record in run.all_records if record.system == system)
         numbers = (counts.total(), counts["pass"], counts["fail"], counts["unscored"])
         bill = (f"{usage.input_tokens + usage.output_tokens:,}", _dollars(usage)) if priced else ()
         table.add_row(plain(system), *(f"{number:,}" for number in numbers), *bill)
@@ -88,10 +89,14 @@ def print_run(run: Run) -> None:
     say()
 
     if priced:
-        say(f"In all: {_usage_line(spent)}")
+        say(f"{'For the new panel' if run.manifest.rejudged else 'In all'}: {_usage_line(spent)}")
+    votes = [vote for record in run.all_records for ruling in record.checkpoints for vote in ruling.votes]
+    cast = Counter(vote.model for vote in votes)
+    for model, lost in Counter(vote.model for vote in votes if vote.fault or vote.rejected).items():
+        say(f"{model} gave no usable verdict on {lost:,} of {plural(cast[model], 'checkpoint')}.", "yellow")
     if skipped := run.manifest.skipped:
         say(f"Skipped {plural(len(skipped), 'task')} that no system attempted: {listing(skipped)}.")
-    if faulted := [record for record in run.records if record.judged_at and not record.settled]:
+    if faulted := [record for record in run.all_records if record.judged_at and not record.settled]:
         say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
     if split := sum(ruling.split for record in run.records for ruling in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")

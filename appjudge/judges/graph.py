@@ -86,7 +86,7 @@ async def aggregate(state: State, runtime: Runtime[Context]) -> State:
     context, evidence = runtime.context, evidence_in(state)
     task = context.bench.task
     rulings = state["rulings"] if "rulings" in state else await rule(task, evidence, {}, context.panel)
-    return {"rulings": rulings, "result": score(task, rulings, evidence, context.threshold, context.undrafted)}
+    return {"rulings": rulings, "result": score(task, rulings, evidence.checks, context.threshold, context.undrafted)}
 
 
 async def after_load(state: State) -> list[str]:

@@ -70,7 +70,7 @@ def _shows_something(trial: Trial, index: int, checkpoint: Checkpoint) -> bool:
 
 def _shown_absent(checkpoint: Checkpoint, cited: Sequence[str], evidence: Evidence, *, pages_cited: bool) -> bool:
     """A feature is absent when both the source and the pages lack it."""
-    if any(search.id in cited and not search.hits for search in evidence.exploration.searches):
+    if any(search.id in cited and not search.hits for search in evidence.searches_of(checkpoint.id)):
         return True
     return pages_cited and any(
         finding.id in cited and finding.kind == "missing" and finding.checkpoint in (checkpoint.id, None)

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from appjudge.agents.evidence import Check, Evidence
+from appjudge.agents.evidence import Check
 from appjudge.base import Frozen, listing
 from appjudge.judges.verdicts import Ruling
 from appjudge.tasks.task import DIMENSIONS, Dimension, Outcome, Task, Verdict
 
 DEFAULT_THRESHOLD = 0.8
 
-_VALUES: dict[Verdict, Fraction] = {"yes": Fraction(1), "partial": Fraction(1, 2), "no": Fraction(0)}
+VALUES: dict[Verdict, Fraction] = {"yes": Fraction(1), "partial": Fraction(1, 2), "no": Fraction(0)}
 _CHECK_VERDICTS: dict[bool | None, Verdict] = {True: "yes", False: "no", None: "unknown"}
 _CRITICAL_CAP = Fraction(1, 2)
 _COSMETIC_SHARE = Fraction(1, 5)
@@ -39,84 +39,94 @@ class _Item(NamedTuple):
 
 
 class _Tally(NamedTuple):
-    score: Fraction | None
-    worst: Fraction
-    best: Fraction
-    shortfalls: list[str]
-    unknowns: list[str]
+    """One dimension. It takes the lower of its two means."""
+
+    checkpoints: list[_Item]
+    checks: list[_Item]
+
+    def bound(self, unknown: Verdict) -> Fraction:
+        return min(_assuming(unknown, self.checkpoints), _assuming(unknown, self.checks))
+
+    def score(self, *, started: bool) -> float | None:
+        # A check that we could not make takes nothing off the score, though it still widens the bounds.
+        built_in = _assuming("yes", self.checks)
+        if (own := _mean(self.checkpoints)) is not None:
+            return float(min(own, built_in))
+        rests_on_checks = (started and not self.checkpoints) or built_in <= _CRITICAL_CAP
+        return float(built_in) if rests_on_checks else None
+
+    def shortfalls(self, bar: Fraction) -> list[str]:
+        """What fell short, the gravest first. Cosmetic findings are named only if they alone would fail it."""
+        cosmetic_counts = _CRITICAL_CAP < _assuming("yes", self.checks) < bar
+        items = [*(item for item in self.checks if item.critical or cosmetic_counts), *self.checkpoints]
+        return [
+            item.label
+            for item in sorted(items, key=lambda item: not item.critical)
+            if item.verdict in ("no", "partial")
+        ]
 
 
 def score(
     task: Task,
     rulings: Sequence[Ruling],
-    evidence: Evidence,
+    checks: Sequence[Check],
     threshold: float = DEFAULT_THRESHOLD,
     undrafted: Collection[Dimension] = (),
 ) -> Result:
-    """`undrafted` names the dimensions that should have had drafted checkpoints, had the model not failed."""
-    opening = evidence.opening
-    if opening.failed:
-        reason = listing((check.detail for check in opening.checks if check.passed is False), 3, "; ")
+    """The first check is the one that says whether the app started.
+
+    `undrafted` names the dimensions that should have had drafted checkpoints, had the model not failed.
+    """
+    if checks[0].passed is False:
+        reason = listing((check.detail for check in checks if check.passed is False), 3, "; ")
         return Result(outcome="fail", reason=reason, scores=Scores(intention=0, static=0, dynamic=0))
 
-    tallies = {each: _tally(each, task, rulings, evidence, each in undrafted) for each in DIMENSIONS}
-    scores = Scores(**{each: None if tally.score is None else float(tally.score) for each, tally in tallies.items()})
-    bar = Fraction(str(threshold))
-    if failing := [tally for tally in tallies.values() if tally.best < bar]:
-        reason = listing((line for tally in failing for line in tally.shortfalls), 3, "; ")
+    started, bar = bool(checks[0].passed), Fraction(str(threshold))
+    tallies = _tallies(task, rulings, checks, undrafted)
+    scores = Scores(**{dimension: tally.score(started=started) for dimension, tally in tallies.items()})
+    if failing := [tally for tally in tallies.values() if tally.bound("yes") < bar]:
+        reason = listing((line for tally in failing for line in tally.shortfalls(bar)), 3, "; ")
         return Result(outcome="fail", reason=reason, scores=scores)
-    if not opening.started:
-        return Result(outcome="unscored", reason=opening.checks[0].detail, scores=scores)
-    if in_doubt := [tally for tally in tallies.values() if tally.worst < bar]:
-        reason = _grouped([line for tally in in_doubt for line in tally.unknowns])
-        return Result(outcome="unscored", reason=reason, scores=scores)
+    if not started:
+        return Result(outcome="unscored", reason=checks[0].detail, scores=scores)
+    if in_doubt := [tally for tally in tallies.values() if tally.bound("no") < bar]:
+        unknown = [item.label for tally in in_doubt for group in tally for item in group if item.verdict == "unknown"]
+        return Result(outcome="unscored", reason=_grouped(unknown), scores=scores)
     return Result(outcome="pass", reason=f"all three dimensions reach {threshold:g}", scores=scores)
 
 
-def _tally(dimension: Dimension, task: Task, rulings: Sequence[Ruling], evidence: Evidence, undrafted: bool) -> _Tally:
+def bounds(
+    task: Task, rulings: Sequence[Ruling], checks: Sequence[Check], undrafted: Collection[Dimension] = ()
+) -> dict[Dimension, tuple[float, float]]:
+    """Each dimension's score with every unknown taken as `no`, and as `yes`."""
+    if not checks or checks[0].passed is False:
+        return dict.fromkeys(DIMENSIONS, (0, 0) if checks else (0, 1))
+    return {
+        dimension: (float(tally.bound("no")) if checks[0].passed else 0, float(tally.bound("yes")))
+        for dimension, tally in _tallies(task, rulings, checks, undrafted).items()
+    }
+
+
+def _tallies(
+    task: Task, rulings: Sequence[Ruling], checks: Sequence[Check], undrafted: Collection[Dimension]
+) -> dict[Dimension, _Tally]:
     by_id = {ruling.id: ruling for ruling in rulings}
-    checkpoints = [
-        _Item(
-            f"{each.id}: {by_id[each.id].reason.rstrip('.')}",
-            by_id[each.id].verdict,
-            Fraction(str(each.weight)),
-            each.critical,
-        )
-        for each in task.checkpoints
-        if each.dimension == dimension
-    ]
-    if not checkpoints and (undrafted or dimension != "static"):
-        why = "drafting its checkpoints failed" if undrafted else "the task has no checkpoint for it"
-        remedy = " (write one, or let --model draft some)" if task.draft and not undrafted else ""
-        checkpoints = [_Item(f"{dimension}: {why}{remedy}", "unknown", Fraction(1), False)]
-    checks = _weighted([check for check in evidence.checks if check.dimension == dimension])
-
-    def bound(unknown: Verdict) -> Fraction:
-        groups = [
-            [item._replace(verdict=unknown) if item.verdict == "unknown" else item for item in group]
-            for group in (checkpoints, checks)
-        ]
-        return min((mean for group in groups if (mean := _mean(group)) is not None), default=Fraction(1))
-
-    own = _mean(checkpoints) if checkpoints else Fraction(1) if evidence.opening.started else None
-    # A check that we could not make takes nothing off the score, though it still widens the bounds.
-    built_in = _mean([item._replace(verdict="yes") if item.verdict == "unknown" else item for item in checks])
-    if own is None:
-        known = built_in if any(item.critical and item.verdict == "no" for item in checks) else None
-    else:
-        known = own if built_in is None else min(own, built_in)
-
-    # The gravest first, since a reason shows only the first few.
-    items = [*(item for item in checks if item.critical), *sorted(checkpoints, key=lambda item: not item.critical)]
-    if (built_in or 0) <= bound("yes"):
-        items += [item for item in checks if not item.critical]
-    return _Tally(
-        known,
-        worst=bound("no"),
-        best=bound("yes"),
-        shortfalls=[item.label for item in items if item.verdict in ("no", "partial")],
-        unknowns=[item.label for item in dict.fromkeys(items + checks) if item.verdict == "unknown"],
-    )
+    items: dict[Dimension, list[_Item]] = {dimension: [] for dimension in DIMENSIONS}
+    for each in task.checkpoints:
+        label = f"{each.id}: {by_id[each.id].reason.rstrip('.')}"
+        items[each.dimension].append(_Item(label, by_id[each.id].verdict, Fraction(str(each.weight)), each.critical))
+    for dimension in task.bare_dimensions:
+        if dimension in undrafted:
+            why = "drafting its checkpoints failed"
+        elif dimension != "static":
+            why = "the task has no checkpoint for it" + " (write one, or let --model draft some)" * task.draft
+        else:
+            continue
+        items[dimension].append(_Item(f"{dimension}: {why}", "unknown", Fraction(1), critical=False))
+    return {
+        dimension: _Tally(items[dimension], _weighted([check for check in checks if check.dimension == dimension]))
+        for dimension in DIMENSIONS
+    }
 
 
 def _weighted(checks: Sequence[Check]) -> list[_Item]:
@@ -129,11 +139,16 @@ def _weighted(checks: Sequence[Check]) -> list[_Item]:
     ]
 
 
+def _assuming(unknown: Verdict, items: Sequence[_Item]) -> Fraction:
+    mean = _mean([item._replace(verdict=unknown) if item.verdict == "unknown" else item for item in items])
+    return Fraction(1) if mean is None else mean
+
+
 def _mean(items: Sequence[_Item]) -> Fraction | None:
     decided = [item for item in items if item.verdict != "unknown"]
     if not decided:
         return None
-    mean = Fraction(sum(_VALUES[item.verdict] * item.weight for item in decided), sum(item.weight for item in decided))
+    mean = Fraction(sum(VALUES[item.verdict] * item.weight for item in decided), sum(item.weight for item in decided))
     return min(mean, _CRITICAL_CAP) if any(item.critical and item.verdict == "no" for item in decided) else mean
 
 

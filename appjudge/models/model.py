@@ -2,27 +2,28 @@
 
 import asyncio
 import json
+import logging
 import os
 import random
 import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
-from appjudge.base import SetupError, clean, clip, explain
+from appjudge.base import SetupError, clean, clip, digest, explain
 from appjudge.models.prompt import Prompt, Reply, strict_schema
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.models.transport import CallFailed, Completion, Problem, Transport
-from appjudge.models.usage import BudgetSpent, Meter, Usage, price
+from appjudge.models.usage import BudgetSpent, Call, Meter, Usage, price
 
 R = TypeVar("R", bound=Reply)
 
 RETRIES: dict[Problem, int] = {
     "rate_limit": 6, "busy": 3, "unreachable": 3,
-    "too_long": 4, "no_images": 1, "no_schema": 1,
+    "too_long": 4, "reply_limit": 4, "no_images": 1, "no_schema": 1,
     "malformed": 2, "cut_off": 1, "refusal": 1,
 }  # fmt: skip
 FIRST_PAUSE = 0.5
@@ -54,7 +55,10 @@ class Model:
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
         self.takes_images = spec.images
+        self.warnings: dict[Problem, str] = {}
         self._takes_schema = True
+        self._max_tokens = spec.max_tokens
+        self._rejections = 0
         self._reached = False
         self._key = _key_for(spec)
         self._transport: Transport | None = None
@@ -70,43 +74,63 @@ class Model:
 
         Raises `ModelFault` when the retries run out, and `SetupError` when no call could succeed.
         """
-        schema = strict_schema(shape)
+        schema = json.dumps(strict_schema(shape))
         failures: Counter[Problem] = Counter()
-        max_tokens, repair = self.spec.max_tokens, ""
+        repair = ""
         while True:
             request = prompt if self.takes_images else prompt.without_images()
+            saw_images, name = bool(request.images), digest(self.spec.identity, request.fingerprint)
             if not self._takes_schema:
-                request = request.plus(f"Reply with only a JSON object of this schema: {json.dumps(schema)}")
+                request = request.plus(f"Reply with only a JSON object of this schema: {schema}")
+            # The room kept for the reply counts against the context too, and costs nothing to give up.
+            max_tokens = min(self._max_tokens, 4000) if failures["too_long"] else self._max_tokens
             try:
-                reply = await self._call(request.plus(repair) if repair else request, shape, check, max_tokens, meter)
-                return Answer(reply, saw_images=bool(request.images), shortened=failures["too_long"] > 0)
+                if recalled := meter.recall(name):
+                    reply = shape.model_validate_json(recalled)
+                else:
+                    reply = await self._call(request.plus(repair), name, shape, check, max_tokens, meter)
+                return Answer(reply, saw_images, shortened=failures["too_long"] > 0)
             except CallFailed as failure:
-                problem, detail = failure.problem, self._scrubbed(failure.detail)
-                failures[problem] += 1
-                exhausted = failures[problem] > RETRIES.get(problem, 0) or failure.retry_after > LONGEST_PAUSE
-                self._stop_if_hopeless(problem, detail, exhausted)
-                if exhausted:
-                    raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}") from None
-                pause = max(failure.retry_after, FIRST_PAUSE * 2 ** (failures[problem] - 1))
+                problem, detail, retry_after = failure.problem, self._scrubbed(failure.detail), failure.retry_after
+            failures[problem] += 1
+            exhausted = failures[problem] > RETRIES.get(problem, 0) or retry_after > LONGEST_PAUSE
+            self._stop_if_hopeless(problem, detail, exhausted)
+            if exhausted:
+                raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}")
             if problem == "no_images":
                 self.takes_images = False
+                self._warn(f"its server takes no images, so it judges without screenshots ({detail})", problem)
             elif problem == "no_schema":
                 self._takes_schema = False
+            elif problem == "reply_limit":
+                self._max_tokens = min(self._max_tokens, max(max_tokens // 2, 1))
             elif problem == "too_long":
-                # The room kept for the reply counts against the context too, and costs nothing to give up.
-                prompt, max_tokens = prompt.halved(), min(max_tokens, max(max_tokens // 4, 1024))
+                prompt = prompt.halved()
+                self._warn("some requests are too long for it, so it sees only a part of them", problem)
             elif problem in _REPAIRS:
-                repair = _REPAIRS[problem].format(detail=detail, schema=json.dumps(schema))
+                repair = _REPAIRS[problem].format(detail=detail, schema=schema)
             else:
+                pause = max(retry_after, FIRST_PAUSE * 2 ** (failures[problem] - 1))
                 await asyncio.sleep(pause * random.uniform(1, 1.25))
 
+    def _warn(self, message: str, problem: Problem) -> None:
+        if problem not in self.warnings:
+            self.warnings[problem] = f"{self.spec}: {message}."
+            logging.getLogger("appjudge").warning(self.warnings[problem])
+
     async def _call(
-        self, prompt: Prompt, shape: type[R], check: Callable[[R], str | None] | None, max_tokens: int, meter: Meter
+        self,
+        prompt: Prompt,
+        name: str,
+        shape: type[R],
+        check: Callable[[R], str | None] | None,
+        max_tokens: int,
+        meter: Meter,
     ) -> R:
         if not meter.account.has_room_for(0):
             raise BudgetSpent
         self._transport = self._transport or _connect(self.spec, self._key)
-        completion, failed = None, True
+        completion, usable = None, None
         try:
             async with asyncio.timeout(self.spec.timeout):
                 schema = strict_schema(shape) if self._takes_schema else None
@@ -114,13 +138,16 @@ class Model:
             reply = _parse(completion, shape)
             if check and (flaw := check(reply)):
                 raise CallFailed("malformed", flaw)
-            failed = False
+            usable = reply.model_dump_json()
             return reply
         except TimeoutError:
             raise CallFailed("busy", f"no answer within {self.spec.timeout:g} s") from None
         finally:
             self._reached |= completion is not None
-            meter.charge(str(self.spec), prompt.role, self._usage(completion, failed))
+            usage = self._usage(completion, failed=usable is None)
+            meter.charge(
+                Call(model=str(self.spec), role=prompt.role, usage=usage, request=usable and name, reply=usable)
+            )
 
     def _usage(self, completion: Completion | None, failed: bool) -> Usage:
         if completion is None or completion.tokens is None:
@@ -143,6 +170,9 @@ class Model:
             "wrong_model": f"{server} has no such model ({detail}). Check the name in --model, and the base URL",
             "no_credit": f"the account has no credit left ({detail}). Add some, or raise its limit",
         }
+        self._rejections += problem == "rejected"
+        if not self._reached and self._rejections >= 3:
+            remedies["rejected"] = f"{server} rejects every request ({detail}). Check the model's options"
         if exhausted and not self._reached:
             remedies["unreachable"] = f"cannot connect to {server} ({detail}). Start the server, or correct the URL"
         if problem in remedies:
@@ -187,10 +217,18 @@ def _parse(completion: Completion, shape: type[R]) -> R:
     # Servers that do not enforce the schema let reasoning, prose and fences through.
     text = completion.text.strip()
     text = text if text.startswith("{") else text.rpartition("</think>")[2]
-    try:
-        data: Any = json.JSONDecoder(parse_float=str).raw_decode(text, max(text.find("{"), 0))[0]
-        return shape.model_validate_json(clean(json.dumps(data, ensure_ascii=False)))
-    except ValidationError as error:
-        raise CallFailed("malformed", explain(error)) from None
-    except (ValueError, RecursionError):
-        raise CallFailed("malformed", "the reply is not valid JSON") from None
+    problem, position, replies = "the reply is not valid JSON", 0, []
+    while (position := text.find("{", position)) >= 0:
+        try:
+            data, end = json.JSONDecoder(parse_float=str).raw_decode(text, position)
+        except (ValueError, RecursionError):
+            position += 1
+            continue
+        position = end
+        try:
+            replies.append(shape.model_validate_json(clean(json.dumps(data, ensure_ascii=False))))
+        except ValidationError as error:
+            problem = explain(error)
+    if not replies:
+        raise CallFailed("malformed", problem)
+    return replies[-1]  # An earlier one is a draft, or an example of the format.

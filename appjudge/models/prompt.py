@@ -1,9 +1,12 @@
 """A request to a model, in parts that can be cut down when the model cannot take them whole."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
+
+from appjudge.base import digest
 
 _SHORTEST_CUT = 1500
 
@@ -43,8 +46,15 @@ class Prompt:
     def images(self) -> list[Image]:
         return [part for part in self.parts if isinstance(part, Image)]
 
+    @property
+    def fingerprint(self) -> str:
+        contents = [
+            part.text if isinstance(part, Text) else hashlib.sha256(part.jpeg).hexdigest() for part in self.parts
+        ]
+        return digest(self.role, self.instructions, contents)
+
     def plus(self, text: str) -> Self:
-        return replace(self, parts=(*self.parts, Text(text)))
+        return replace(self, parts=(*self.parts, Text(text))) if text else self
 
     def without_images(self) -> Self:
         if not self.images:

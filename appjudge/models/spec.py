@@ -22,7 +22,7 @@ class ModelSpec(Frozen):
     images: bool = True
     max_tokens: int = Field(default=16_000, gt=0)
     temperature: float | None = Field(default=None, ge=0, le=2)
-    timeout: float = Field(default=300, gt=0)
+    timeout: float = Field(default=300, gt=0, le=86_400)
     price: tuple[Dollars, Dollars] | None = None
     """Dollars per million input and output tokens, in place of the list price."""
 

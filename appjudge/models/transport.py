@@ -12,7 +12,7 @@ from appjudge.models.usage import Tokens
 
 Problem = Literal[
     "busy", "rate_limit", "unreachable",  # Wait, and try again.
-    "too_long", "no_images", "no_schema",  # Change the request.
+    "too_long", "reply_limit", "no_images", "no_schema",  # Change the request.
     "refusal", "cut_off", "malformed",  # Ask for a better reply.
     "rejected",  # Give up on this call.
     "wrong_key", "wrong_model", "no_credit",  # Stop the run.
@@ -43,17 +43,21 @@ class Transport(Protocol):
 
 
 # Compatible servers agree on neither status codes nor error codes, so the wording has to be read too.
-_WORDINGS: tuple[tuple[Problem, str], ...] = (
-    ("no_credit", r"insufficient_quota|credit balance|spend.limit|usage limits"),
-    ("wrong_key", r"api.key not valid|invalid.api.key|incorrect api key"),
+_BAD_REQUEST = (200, 400, 422)
+_WORDINGS: tuple[tuple[Problem, tuple[int, ...], str], ...] = (
+    ("no_credit", (*_BAD_REQUEST, 403, 429), r"insufficient_quota|credit balance|spend.limit|usage limits"),
+    ("wrong_key", _BAD_REQUEST, r"api.key not valid|invalid.api.key|incorrect api key"),
     (
         "no_images",
-        r"image.{0,60}(support|allow|unknown)|(support|unknown variant|allow).{0,60}(image|vision)|multi.?modal",
+        (*_BAD_REQUEST, 404, 500),
+        r"image.{0,60}(not|only) support|(not support|unsupported|unknown variant|that support).{0,40}(image|vision)"
+        r"|not (a )?multi.?modal|at most 0 image",
     ),
-    ("wrong_model", r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}(not exist|not found)"),
-    ("too_long", r"context.(length|size|window|limit)|too (long|large|many tokens)|max_(completion_)?tokens"),
-    ("no_schema", r"response_format|json_schema|output_config|output.format|structured output|grammar"),
-    ("refusal", r"content.(filter|policy|management)|invalid_prompt|flagged"),
+    ("wrong_model", _BAD_REQUEST, r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}not (exist|found)"),
+    ("reply_limit", _BAD_REQUEST, r"max_(completion_)?tokens"),
+    ("too_long", (*_BAD_REQUEST, 500), r"context.(length|size|window|limit)|too (long|many tokens)|request too large"),
+    ("no_schema", _BAD_REQUEST, r"response_format|json_schema|output_config|output.format|structured output|grammar"),
+    ("refusal", (*_BAD_REQUEST, 403), r"content.(filter|policy|management)|invalid_prompt|flagged"),
 )
 _STATUSES: dict[int, Problem] = {
     401: "wrong_key", 402: "no_credit", 403: "wrong_key", 404: "wrong_model", 405: "wrong_model",
@@ -62,15 +66,8 @@ _STATUSES: dict[int, Problem] = {
 
 
 def from_status(status: int, message: str, headers: Mapping[str, str]) -> CallFailed:
-    worded = next((problem for problem, wording in _WORDINGS if re.search(wording, message, re.I)), None)
-    if worded and (status in (400, 422) or (worded in ("no_credit", "no_images") and status != 401)):
-        problem = worded
-    elif status == 403 and worded == "refusal":
-        problem = "refusal"
-    elif status == 500 and worded == "too_long" and "context" in message:
-        problem = "too_long"
-    else:
-        problem = _STATUSES.get(status, "busy" if status >= 500 else "rejected")
+    worded = (each for each, statuses, wording in _WORDINGS if status in statuses and re.search(wording, message, re.I))
+    problem = next(worded, None) or _STATUSES.get(status, "rejected" if 400 <= status < 500 else "busy")
     wait = 0.0
     with suppress(ValueError):
         wait = float(headers.get("retry-after", "0"))

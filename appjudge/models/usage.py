@@ -38,6 +38,16 @@ class Usage(Frozen):
         )
 
 
+class Call(Frozen):
+    """One request that was sent. If the reply was usable, it is here with a hash of the request."""
+
+    model: str
+    role: str
+    usage: Usage
+    request: str | None = None
+    reply: str | None = None
+
+
 def total(usages: Iterable[Usage]) -> Usage:
     return sum(usages, Usage())
 
@@ -71,7 +81,7 @@ class Account:
     """The dollars that a run has spent, including on apps that were interrupted or judged again."""
 
     def __init__(
-        self, cap: float | None = None, spent: float = 0, on_call: Callable[[str, str, Usage], None] | None = None
+        self, cap: float | None = None, spent: float = 0, on_call: Callable[[Call], None] | None = None
     ) -> None:
         self.cap = cap
         self.spent = spent
@@ -85,21 +95,42 @@ class Account:
             )
         return self.cap is None or (self.spent < self.cap and self.spent + dollars <= self.cap)
 
-    def charge(self, model: str, role: str, usage: Usage) -> None:
-        self.spent += usage.cost or 0
-        if usage.cost is None:
-            self._unpriced = model
+    def charge(self, call: Call) -> None:
+        self.spent += call.usage.cost or 0
+        if call.usage.cost is None:
+            self._unpriced = call.model
         if self._on_call:
-            self._on_call(model, role, usage)
+            self._on_call(call)
 
 
 class Meter:
-    """What one piece of work, such as one app, has used, by the role that each call played."""
+    """What one piece of work, such as one app, has used, by the role that each call played.
 
-    def __init__(self, account: Account | None = None) -> None:
+    It also holds the replies, so that work which was interrupted does not buy them twice.
+    """
+
+    def __init__(
+        self,
+        account: Account | None = None,
+        earlier: Iterable[Call] = (),
+        on_call: Callable[[Call], None] | None = None,
+    ) -> None:
         self.account = account or Account()
-        self.by_role: dict[str, Usage] = {}
+        self.calls = list(earlier)
+        self._unused = {call.request: call.reply for call in self.calls}
+        self._on_call = on_call
 
-    def charge(self, model: str, role: str, usage: Usage) -> None:
-        self.by_role[role] = self.by_role.get(role, Usage()) + usage
-        self.account.charge(model, role, usage)
+    @property
+    def by_role(self) -> dict[str, Usage]:
+        roles = dict.fromkeys(call.role for call in self.calls)
+        return {role: total(call.usage for call in self.calls if call.role == role) for role in roles}
+
+    def recall(self, request: str) -> str | None:
+        """The reply that this very request got in an earlier attempt. Asking twice gets a fresh one."""
+        return self._unused.pop(request, None)
+
+    def charge(self, call: Call) -> None:
+        self.calls.append(call)
+        self.account.charge(call)
+        if self._on_call:
+            self._on_call(call)

@@ -41,10 +41,15 @@ class OpenAITransport:
         except (openai.APIError, ValueError) as error:
             raise from_connection(error) from None
         # The SDK hands back whatever came with status 200, such as a gateway's error page.
-        if not isinstance(response, ChatCompletion) or not response.choices or not response.choices[0].message:
+        if not isinstance(response, ChatCompletion):
             raise CallFailed("busy", "the server's answer is not a chat completion")
-        choice, tokens = response.choices[0], _tokens(response.usage)
-        text = choice.message.content if isinstance(choice.message.content, str) else ""
+        choice, tokens = next(iter(response.choices or ()), None), _tokens(response.usage)
+        if not choice or not choice.message:
+            if tokens:
+                return Completion("", tokens)
+            raise from_status(200, message_of(response.model_extra, "the answer has no message in it"), {})
+        content: Any = choice.message.content or ""
+        text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
         if choice.message.refusal or choice.finish_reason == "content_filter":
             return Completion(choice.message.refusal or text, tokens, "refusal")
         return Completion(text, tokens, "cut_off" if choice.finish_reason == "length" else None)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 from appjudge.base import InputError
+from appjudge.models.usage import total
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
@@ -37,7 +38,8 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
             {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
         ],
         "faults": record.faults,
-        "usage": record.usage.model_dump(),
+        "repeats": [each.model_dump(include={"outcome", "scores"}) for each in run.repeats_of(record)],
+        "usage": total(each.usage for each in run.repeats_of(record)).model_dump(),
     }
 
 
@@ -48,14 +50,14 @@ def _jsonl(run: Run) -> str:
 
 def _csv(run: Run) -> str:
     tags = list(dict.fromkeys(name for task in run.tasks.values() for name in task.tags))
-    columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS]
+    columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS, "repeat"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*columns, *(_cell(f"tag_{name}" if name in columns else name) for name in tags)])
-    for record in run.records:
+    for record in run.all_records:
         row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
-        row += [getattr(record.usage, column) for column in _USAGE_COLUMNS]
+        row += [getattr(record.usage, column) for column in _USAGE_COLUMNS] + [record.repeat]
         writer.writerow(map(_cell, [*row, *map(run.tasks[record.task].tags.get, tags)]))
     return text.getvalue()
 

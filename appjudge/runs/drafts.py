@@ -1,10 +1,12 @@
 """The run's drafted checkpoints, in a file that the user may edit and that is only ever added to."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
+from appjudge.base import listing
 from appjudge.runs.store import write_atomically
 from appjudge.tasks.documents import read_rows, read_text
 from appjudge.tasks.task import Checkpoint, Task
@@ -17,6 +19,10 @@ _HEADER = """\
 """
 
 
+def _folded(prompt: str) -> str:
+    return " ".join(prompt.split())
+
+
 class Drafts:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -25,17 +31,22 @@ class Drafts:
             self._remember(*parse_tasks([row]))
 
     def _remember(self, draft: Task) -> None:
-        self._drafts.setdefault((draft.id, draft.prompt.strip()), []).append(draft)
+        self._drafts.setdefault((draft.id, _folded(draft.prompt)), []).append(draft)
 
     def applied_to(self, task: Task) -> Task:
         """The task, with the drafts that were made for this very prompt in the dimensions that it leaves bare."""
-        for draft in self._drafts.get((task.id, task.prompt.strip()), []) if task.draft else []:
+        for draft in self._drafts.get((task.id, _folded(task.prompt)), []) if task.draft else []:
             taken = {checkpoint.id for checkpoint in task.checkpoints}
             added = [
                 each.model_copy(update={"id": f"drafted-{each.id}"}) if each.id in taken else each
                 for each in draft.checkpoints
                 if each.dimension in task.bare_dimensions
             ]
+            if unused := [each.id for each in draft.checkpoints if each.dimension not in task.bare_dimensions]:
+                logging.getLogger("appjudge").warning(
+                    f"{self._path}: not used for task {task.id!r}, which has checkpoints of its own in that "
+                    f"dimension: {listing(unused)}. Add to those in the task file."
+                )
             task = task.model_copy(
                 update={"checkpoints": (*task.checkpoints, *added), "draft": task.draft and draft.draft}
             )

@@ -11,8 +11,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from appjudge.agents.evidence import Evidence
-from appjudge.base import Frozen, InputError, explain, listing
-from appjudge.models.usage import Usage, total
+from appjudge.base import Frozen, InputError, digest, explain, listing
+from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.record import FORMAT, Entry, Manifest, Record
 from appjudge.runs.settings import Settings
 from appjudge.tasks.app import App, safe_path
@@ -29,12 +29,8 @@ class AppIndex(Frozen):
     files: tuple[str, ...]
     has_reply: bool = False
     unfinished: str | None = None
-
-
-class Call(Frozen):
-    model: str
-    role: str
-    usage: Usage
+    start: str | None = None
+    problem: str | None = None
 
 
 class Layout:
@@ -56,6 +52,10 @@ class Layout:
 
     def evidence(self, entry: Entry) -> Path:
         return self._named("evidence", entry.key) / "evidence.json"
+
+    def journal(self, entry: Entry) -> Path:
+        name = digest(entry.model_dump(exclude={"key"}))  # It outlasts a change of settings.
+        return self._named("unfinished", name).with_suffix(".jsonl")
 
     def app(self, entry: Entry) -> Path:
         return self._named("apps", entry.app) / "app.json"
@@ -81,8 +81,7 @@ def read_manifest(path: Path) -> Manifest:
     return read_model(file, Manifest)
 
 
-def read_calls(path: Path) -> list[Call]:
-    file = Layout(path).calls
+def read_calls(file: Path) -> list[Call]:
     calls = []
     for line in file.read_bytes().splitlines() if file.exists() else []:
         try:
@@ -95,8 +94,10 @@ def read_calls(path: Path) -> list[Call]:
 class Run:
     """A run folder, finished or not, as it was when its records were first read."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, stopped: bool = False) -> None:
         self.path = Path(path)
+        self.stopped = stopped
+        """Whether the cost cap stopped the call that returned this run."""
         self.manifest = read_manifest(self.path)
         self._layout = Layout(self.path)
 
@@ -113,19 +114,35 @@ class Run:
         return {task.id: task for task in read_tasks(self._layout.tasks)}
 
     @cached_property
-    def records(self) -> list[Record]:
-        """One for every app. One that is missing or not yet judged is `unscored`, and says so."""
+    def all_records(self) -> list[Record]:
+        """One for every app and repeat. One that is missing or not yet judged is `unscored`, and says so."""
         return [self._record(entry) for entry in self.manifest.entries]
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """One for every app. With repeats, it is the first."""
+        return [record for record in self.all_records if record.repeat == 0]
+
+    def repeats_of(self, record: Entry) -> list[Record]:
+        """Every record of the same app, in order."""
+        return self._repeats[record.system, record.task, record.sample]
+
+    @cached_property
+    def _repeats(self) -> dict[tuple[str, str, str | None], list[Record]]:
+        repeats: dict[tuple[str, str, str | None], list[Record]] = {}
+        for record in self.all_records:
+            repeats.setdefault((record.system, record.task, record.sample), []).append(record)
+        return repeats
 
     @property
     def pending(self) -> list[Record]:
-        """The apps that the run has not reached."""
-        return [record for record in self.records if record.app and record.judged_at is None]
+        """What the run has not reached."""
+        return [record for record in self.all_records if record.app and record.judged_at is None]
 
     @property
     def spent(self) -> Usage:
         """Every call made for this folder, including drafting and work that was interrupted or redone."""
-        return total(call.usage for call in read_calls(self.path))
+        return total(call.usage for call in read_calls(self._layout.calls))
 
     def counts(self) -> dict[str, Counter[Outcome]]:
         """Each system's outcomes."""
@@ -134,12 +151,14 @@ class Run:
             counts.setdefault(record.system, Counter())[record.outcome] += 1
         return dict(sorted(counts.items()))
 
-    def record(self, system: str, task: str, sample: str | None = None) -> Record:
+    def record(self, system: str, task: str, sample: str | None = None, repeat: int = 0) -> Record:
         """One app's record. `task` may also be written `TASK@SAMPLE`."""
         entries = [entry for entry in self.manifest.entries if entry.system == system]
         if not entries:
             systems = listing((entry.system for entry in self.manifest.entries), 20)
             raise InputError(f"{self.path}: there is no system {system!r}. The systems are {systems}.")
+        if not (entries := [entry for entry in entries if entry.repeat == repeat]):
+            raise InputError(f"{self.path}: its repeats go from 0 to {self.settings.repeats - 1}.")
         name = f"{system}/{task}" + ("" if sample is None else f"@{sample}")
         matches = [entry for entry in entries if str(entry) == name]
         matches = matches or [entry for entry in entries if entry.task == task and sample is None]
@@ -164,7 +183,7 @@ class Run:
         index = read_model(file, AppIndex)
         files = {path: read_bytes(file.parent / "files" / path) for path in index.files if safe_path(path) == path}
         reply = read_bytes(file.with_name("reply.md")).decode() if index.has_reply else None
-        return App(files, reply, index.unfinished)
+        return App(files, reply, index.unfinished, index.start, index.problem)
 
     def _record(self, entry: Entry) -> Record:
         threshold = self.settings.threshold
@@ -175,6 +194,4 @@ class Run:
         if not (file := self._layout.record(entry)).exists():
             return Record.unjudged(entry, task, threshold, NOT_REACHED)
         record = read_model(file, Record)
-        if record.threshold != threshold and (evidence := self.evidence(entry)):
-            return record.at_threshold(threshold, task, evidence)
-        return record
+        return record if record.threshold == threshold else record.at_threshold(threshold, task)

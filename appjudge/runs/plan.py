@@ -45,7 +45,15 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
         for system in submissions.systems:
             for id in attempts.get((task.id, system), []):
                 app = submissions.apps[id].digest
-                entries.append(Entry(**id.model_dump(), app=app, key=digest(id.model_dump(), app, asked, judging)))
+                entries += [
+                    Entry(
+                        **id.model_dump(),
+                        app=app,
+                        key=digest(id.model_dump(), app, asked, judging, repeat),
+                        repeat=repeat,
+                    )
+                    for repeat in range(settings.repeats)
+                ]
             if (task.id, system) not in attempts:
                 entries.append(Entry(system=system, task=task.id, app=None, key=None))
 

@@ -26,6 +26,8 @@ class Entry(AppId):
     """The name of its source in the folder. None if the system did not attempt the task."""
     key: str | None
     """The name of its record: a hash of the app, the task, the prompts and the settings."""
+    repeat: int = 0
+    """Which time of judging it this is, from 0."""
 
 
 class Manifest(Frozen):
@@ -35,6 +37,8 @@ class Manifest(Frozen):
     skipped: tuple[str, ...] = ()
     """The tasks that no system attempted."""
     warnings: tuple[str, ...] = ()
+    rejudged: bool = False
+    """Whether its evidence comes from another run."""
     entries: tuple[Entry, ...]
 
 
@@ -102,6 +106,6 @@ class Record(Entry):
             judged_at=datetime.now(UTC),
         )
 
-    def at_threshold(self, threshold: float, task: Task, evidence: Evidence) -> Self:
-        result = score(task, self.checkpoints, evidence, threshold, self.undrafted)
-        return self.model_copy(update={**dict(result), "threshold": threshold})
+    def at_threshold(self, threshold: float, task: Task) -> Self:
+        result = dict(score(task, self.checkpoints, self.checks, threshold, self.undrafted)) if self.checks else {}
+        return self.model_copy(update={**result, "threshold": threshold})

@@ -9,13 +9,13 @@ from appjudge.judges.panel import Panel
 from appjudge.judges.rulings import rule
 from appjudge.judges.scoring import score
 from appjudge.models.usage import Meter
-from appjudge.runs.folder import Run
+from appjudge.runs.folder import Layout, Run
 from appjudge.runs.plan import panel_identity
-from appjudge.runs.queue import OnProgress, Progress, work_through
+from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, open_models
 from appjudge.runs.settings import Models, Settings
-from appjudge.runs.store import open_store, write_atomically
+from appjudge.runs.store import Store, open_store, write_atomically
 from appjudge.tasks.documents import read_bytes
 
 log = logging.getLogger("appjudge")
@@ -36,70 +36,82 @@ async def rejudge_async(
     source, out = run if isinstance(run, Run) else Run(run), Path(out)
     if out.resolve() == source.path.resolve():
         raise InputError(f"{out}: rejudge writes a new run and leaves the old one whole. Give another --out.")
-    asked = Settings.resolve(
-        models, None, base_url, threshold=source.settings.threshold if threshold is None else threshold
-    )
-    settings = source.settings.model_copy(
-        update={"threshold": asked.threshold, "models": asked.models or source.settings.models}
-    )
-
-    def new_entry(old: Entry, record: Record) -> Entry:
-        # With the time in the key, an app that the source run has since judged again is not taken for done.
-        key = old.key and digest(old.key, str(record.judged_at), asked.models and panel_identity(asked))
-        return old.model_copy(update={"key": key})
-
-    entries = tuple(map(new_entry, source.manifest.entries, source.records))
-    warnings = tuple(settings.warnings(dict.fromkeys(entry.system for entry in entries)))
-    for warning in warnings:
+    threshold = source.settings.threshold if threshold is None else threshold
+    asked = Settings.resolve(models, None, base_url, threshold=threshold)
+    manifest = _plan(source, asked)
+    for warning in manifest.warnings:
         log.warning(warning)
     at_once = apps_at_once(concurrency, with_models=True)
 
-    async with open_models(asked.models, max_cost) as members:
+    async with open_models(asked.models, max_cost) as opened:
+        members = [opened[spec] for spec in asked.models]
         with open_store(out) as store:
-
-            async def rejudge(job: tuple[Entry, Record], meter: Meter) -> None:
-                entry, old = job
-                if (evidence := source.evidence(old)) is None:
-                    store.write_record(old.model_copy(update={"key": entry.key}))
-                    return
-                task = source.tasks[entry.task]
-                screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
-                rulings, usage = old.checkpoints, old.usage_by_role
-                if asked.models:
-                    panel = Panel([members[spec] for spec in asked.models], meter)
-                    rulings = await rule(task, evidence, screenshots, panel)
-                    usage = {role: used for role, used in usage.items() if role != "judge"} | meter.by_role
-                record = Record.judged(
-                    entry,
-                    evidence,
-                    rulings,
-                    score(task, rulings, evidence, settings.threshold, old.undrafted),
-                    threshold=settings.threshold,
-                    undrafted=old.undrafted,
-                    usage=usage,
-                    browser=old.browser,
+            if store.earlier and not store.earlier.rejudged:
+                raise InputError(
+                    f"{out}: this folder holds a run of `judge`, which would be replaced. Give another --out."
                 )
-                store.write_record(record, evidence, screenshots)
+            _copy_sources(source, store)
+            queue = Queue(store.account(max_cost if members else None), at_once, on_progress)
 
-            for entry in entries:
-                if entry.app:
-                    store.write_app(entry, source.app(entry))
-            if (drafts := source.path / store.layout.drafts.name).exists() and not store.layout.drafts.exists():
-                write_atomically(store.layout.drafts, read_bytes(drafts))
-            manifest = Manifest(settings=settings, skipped=source.manifest.skipped, warnings=warnings, entries=entries)
-            store.write_plan(manifest, list(source.tasks.values()))
+            async def work(job: tuple[Entry, Record]) -> Meter:
+                panel = Panel(members, store.meter(job[0], queue.account))
+                await _rejudge(*job, source, store, panel, threshold)
+                return panel.meter
 
-            jobs = [
-                (entry, old)
-                for entry, old, new in zip(entries, source.records, Run(out).records, strict=True)
-                if old.judged_at and (new.judged_at is None or (not new.settled and _panel_failed(new)))
-            ]
-            report = on_progress or (lambda _: None)
-            account = store.account(max_cost if asked.models else None)
-            await work_through(
-                jobs, rejudge, account, at_once, lambda done: report(Progress("judging", done, len(jobs)))
-            )
-    return Run(out)
+            with store.planned(manifest, list(source.tasks.values())):
+                jobs = [
+                    (entry, old)
+                    for entry, old, new in zip(manifest.entries, source.all_records, Run(out).all_records, strict=True)
+                    if old.judged_at and (new.judged_at is None or (not new.settled and _panel_failed(new)))
+                ]
+                finished = await queue.work_through("judging", jobs, work)
+    return Run(out, stopped=not finished)
+
+
+def _plan(source: Run, asked: Settings) -> Manifest:
+    settings = source.settings.model_copy(
+        update={"threshold": asked.threshold, "models": asked.models or source.settings.models}
+    )
+    panel = asked.models and panel_identity(asked)
+    # With the time in the key, an app that the source run has since judged again is not taken for done.
+    entries = tuple(
+        entry.model_copy(update={"key": entry.key and digest(entry.key, str(record.judged_at), panel)})
+        for entry, record in zip(source.manifest.entries, source.all_records, strict=True)
+    )
+    warnings = tuple(settings.warnings(dict.fromkeys(entry.system for entry in entries)))
+    return Manifest(
+        settings=settings, skipped=source.manifest.skipped, warnings=warnings, rejudged=True, entries=entries
+    )
+
+
+def _copy_sources(source: Run, store: Store) -> None:
+    for entry in source.manifest.entries:
+        if entry.app:
+            store.write_app(entry, source.app(entry))
+    if (drafts := Layout(source.path).drafts).exists():
+        write_atomically(store.layout.drafts, read_bytes(drafts))
+
+
+async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, threshold: float) -> None:
+    task, evidence = source.tasks[entry.task], source.evidence(old)
+    screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
+    if evidence is None or not panel.members:
+        store.write_record(
+            old.at_threshold(threshold, task).model_copy(update={"key": entry.key}), evidence, screenshots
+        )
+        return
+    rulings = await rule(task, evidence, screenshots, panel)
+    record = Record.judged(
+        entry,
+        evidence,
+        rulings,
+        score(task, rulings, evidence.checks, threshold, old.undrafted),
+        threshold=threshold,
+        undrafted=old.undrafted,
+        usage={role: used for role, used in old.usage_by_role.items() if role != "judge"} | panel.meter.by_role,
+        browser=old.browser,
+    )
+    store.write_record(record, evidence, screenshots)
 
 
 def _panel_failed(record: Record) -> bool:

@@ -33,10 +33,11 @@ async def replay_async(
     *,
     sample: str | None = None,
     checkpoint: str | None = None,
+    repeat: int = 0,
 ) -> list[Replay]:
     """One replay for each recorded trial, or for each of one checkpoint's."""
     run = run if isinstance(run, Run) else Run(run)
-    record = run.record(system, task, sample)
+    record = run.record(system, task, sample, repeat)
     if (evidence := run.evidence(record)) is None:
         raise InputError(f"{record} has nothing to replay: {record.reason}.")
     ids = [ruling.id for ruling in record.checkpoints]
@@ -47,7 +48,7 @@ async def replay_async(
     app = run.app(record)
     async with Chromium() as browser:
         for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
-            bench = Workbench(run.tasks[record.task], app, browser, run.settings.conditions)
+            bench = Workbench(run.tasks[record.task], app, browser, run.settings.conditions_of(record.repeat))
             steps = [result.step for result in trial.repeat or trial.steps]
             async with visit(bench, patient=True) as page:
                 await page.run(steps, "all", past_failures=True)

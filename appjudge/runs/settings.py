@@ -21,6 +21,11 @@ class Settings(Frozen):
     """The model that drafts checkpoints and gathers evidence."""
     threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0, le=1)
     conditions: Conditions = Conditions()
+    repeats: int = Field(default=1, ge=1, le=100)
+
+    def conditions_of(self, repeat: int) -> Conditions:
+        """Each repeat takes the next seed."""
+        return self.conditions.model_copy(update={"seed": (self.conditions.seed + repeat) % 2**31})
 
     @classmethod
     def resolve(cls, models: Models, agent_model: str | ModelSpec | None, base_url: str | None, **others: Any) -> Self:

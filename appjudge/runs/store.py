@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import InputError, SetupError
-from appjudge.models.usage import Account, Usage
-from appjudge.runs.folder import AppIndex, Call, Layout, read_calls, read_manifest
+from appjudge.models.usage import Account, Meter
+from appjudge.runs.folder import AppIndex, Layout, read_calls, read_manifest
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.tasks.app import App
 from appjudge.tasks.task import Task
@@ -39,11 +39,13 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 class Store:
-    """Nothing is ever deleted: going back to earlier settings finds the earlier records again."""
+    """No record is ever deleted: going back to earlier settings finds the earlier records again."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.layout = Layout(path)
+        self.earlier = read_manifest(path) if self.layout.manifest.exists() else None
+        self._has_recorded = False
 
     def write_plan(self, manifest: Manifest, tasks: Sequence[Task]) -> None:
         rows = [task.as_row() for task in tasks]
@@ -57,7 +59,13 @@ class Store:
         if app.reply is not None:
             contents["reply.md"] = app.reply.encode()
         self._write_beside(file, contents)
-        index = AppIndex(files=tuple(app.files), has_reply=app.reply is not None, unfinished=app.unfinished)
+        index = AppIndex(
+            files=tuple(app.files),
+            has_reply=app.reply is not None,
+            unfinished=app.unfinished,
+            start=app.start,
+            problem=app.problem,
+        )
         write_atomically(file, index.model_dump_json(indent=1) + "\n")
 
     def write_record(
@@ -68,6 +76,8 @@ class Store:
             self._write_beside(self.layout.evidence(record), screenshots or {})
             write_atomically(self.layout.evidence(record), evidence.model_dump_json(indent=1, exclude_defaults=True))
         write_atomically(self.layout.record(record), record.model_dump_json(indent=1) + "\n")
+        self._has_recorded = True
+        self._close_journal(record)
 
     def _write_beside(self, index: Path, contents: Mapping[str, bytes]) -> None:
         for name, content in contents.items():
@@ -76,14 +86,45 @@ class Store:
 
     def account(self, cap: float | None) -> Account:
         """The folder's account. Each call is written down as it ends, whatever becomes of its app."""
+        ledger = self.layout.calls
+        spent = sum(call.usage.cost or 0 for call in read_calls(ledger))
+        return Account(cap, spent, lambda call: _append(ledger, call.model_dump_json(exclude={"request", "reply"})))
 
-        def log(model: str, role: str, usage: Usage) -> None:
-            with _writing(self.layout.calls), self.layout.calls.open("a+b") as file:
-                file.seek(max(file.tell() - 1, 0))
-                torn = file.read(1) not in (b"", b"\n")
-                file.write(b"\n" * torn + Call(model=model, role=role, usage=usage).model_dump_json().encode() + b"\n")
+    def meter(self, entry: Entry, account: Account) -> Meter:
+        """The app's meter, with the calls and replies of any attempt that was cut short."""
+        journal = self.layout.journal(entry)
+        return Meter(account, read_calls(journal), lambda call: _append(journal, call.model_dump_json()))
 
-        return Account(cap, sum(call.usage.cost or 0 for call in read_calls(self.path)), log)
+    def _close_journal(self, record: Record) -> None:
+        journal = self.layout.journal(record)
+        if record.settled:
+            journal.unlink(missing_ok=True)
+        elif journal.exists():
+            # The verdicts may be what was at fault, so the next attempt asks for them afresh.
+            calls = (
+                call.model_dump_json(exclude={"reply"} if call.role == "judge" else None)
+                for call in read_calls(journal)
+            )
+            write_atomically(journal, "".join(f"{call}\n" for call in calls))
+
+    @contextmanager
+    def planned(self, manifest: Manifest, tasks: Sequence[Task]) -> Iterator[None]:
+        """Put the plan in force. If the set-up fails before any record is written, the old run is put back."""
+        before = {path: path.read_bytes() for path in (self.layout.tasks, self.layout.manifest) if path.exists()}
+        self.write_plan(manifest, tasks)
+        try:
+            yield
+        except SetupError:
+            for path, content in () if self._has_recorded else before.items():
+                write_atomically(path, content)
+            raise
+
+
+def _append(file: Path, line: str) -> None:
+    with _writing(file), file.open("a+b") as stream:
+        stream.seek(max(stream.tell() - 1, 0))
+        torn = stream.read(1) not in (b"", b"\n")
+        stream.write(b"\n" * torn + line.encode() + b"\n")
 
 
 @contextmanager
@@ -91,9 +132,8 @@ def open_store(path: Path) -> Iterator[Store]:
     """Take a new or existing run folder for this process alone."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: this is a file. --out names a folder.")
-    if Layout(path).manifest.exists():
-        read_manifest(path)
-    elif path.exists() and not (path / _LOCK).exists() and any(path.iterdir()):
+    is_ours = Layout(path).manifest.exists() or (path / _LOCK).exists()
+    if path.exists() and not is_ours and any(path.iterdir()):
         raise InputError(f"{path}: this folder holds other files and is not a run. Give --out a new folder.")
     lock = FileLock(path / _LOCK, blocking=False)
     with _writing(path / _LOCK):

@@ -12,6 +12,7 @@ from appjudge.base import Frozen, digest
 
 HTML_SUFFIXES = (".html", ".htm")
 _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
+_CALLS_A_SERVER = re.compile(rb"fetch\(|XMLHttpRequest|WebSocket|axios|<form[^>]+action=|\{%")
 _COMPILED_MODULE = re.compile(rb"""<script\b(?![^>]*babel)[^>]*\bsrc=["']?[^"'\s>]+\.(?:[jt]sx|ts)\b""", re.I)
 
 
@@ -33,21 +34,30 @@ class App:
     """The model's raw reply, if the files came from one."""
     unfinished: str | None = None
     """The file in the middle of which the reply ends, if it does."""
+    start: str | None = None
+    """The page to open if there is no index.html."""
+    problem: str | None = None
+    """Why it cannot be judged, through no fault of the system's."""
 
     @cached_property
     def digest(self) -> str:
         hashes = {path: hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
-        return digest(hashes, self.reply, self.unfinished)
+        return digest(hashes, self.reply, self.unfinished, self.start, self.problem)
+
+    @cached_property
+    def pages(self) -> list[str]:
+        return [path for path in self.files if path.lower().endswith(HTML_SUFFIXES)]
 
     @cached_property
     def entry(self) -> str | None:
-        """The page to open: the topmost index.html, else the topmost page."""
-        pages = [path for path in self.files if path.lower().endswith(HTML_SUFFIXES)]
-        return min(
-            pages,
-            key=lambda path: (posixpath.basename(path).lower() != "index.html", path.count("/"), path),
-            default=None,
-        )
+        """The page to open: the topmost index.html, else `start`, else the only page or the home page."""
+
+        def called(*names: str) -> list[str]:
+            return [path for path in self.pages if posixpath.basename(path).lower().partition(".")[0] in names]
+
+        only = self.pages if len(self.pages) == 1 else []
+        choices = called("index") or ([self.start] if self.start else []) or only or called("home", "main", "app")
+        return min(choices, key=lambda path: (path.count("/"), path), default=None)
 
     @cached_property
     def base(self) -> str:
@@ -66,7 +76,9 @@ class App:
         if self.entry is None:
             return bool(manifests) or any(path.endswith(_COMPILED_SUFFIXES) for path in self.files)
         page = self.files[self.entry]
-        has_server = any(re.search(r"(^|/)server\.[cm]?js$|\.(py|php)$", path) for path in self.files)
+        servers = [path for path in self.files if re.search(r"(^|/)server\.[cm]?js$|\.(py|php)$", path)]
+        clients = (text for path, text in self.files.items() if path not in servers)
+        has_server = bool(servers) and any(map(_CALLS_A_SERVER.search, clients))
         return has_server or b"%PUBLIC_URL%" in page or bool(_COMPILED_MODULE.search(page))
 
 
@@ -87,7 +99,9 @@ def safe_path(path: str) -> str | None:
     return "/".join(parts) if parts and not unsafe and len(path) < 500 else None
 
 
-def assemble(files: Mapping[str, bytes], reply: str | None = None, unfinished: str | None = None) -> App:
+def assemble(
+    files: Mapping[str, bytes], reply: str | None = None, unfinished: str | None = None, start: str | None = None
+) -> App:
     """Make an app whose paths are safe to write, and say nothing of where it came from.
 
     An enclosing folder or a lone page may be named after the system, so both lose their names.
@@ -106,4 +120,4 @@ def assemble(files: Mapping[str, bytes], reply: str | None = None, unfinished: s
     if len(pages) == 1 and not mentioned(posixpath.basename(names[pages[0]])):
         names[pages[0]] = posixpath.join(posixpath.dirname(names[pages[0]]), "index.html")
     renamed = {safe: files[path] for path, safe in names.items()}
-    return App(dict(sorted(renamed.items())), reply, names.get(unfinished or ""))
+    return App(dict(sorted(renamed.items())), reply, names.get(unfinished or ""), names.get(start or ""))

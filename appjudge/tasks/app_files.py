@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from appjudge.base import InputError, clean, listing
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, assemble
 from appjudge.tasks.documents import Row, decode, read_bytes, read_rows
+from appjudge.tasks.fences import looks_like_a_reply
 from appjudge.tasks.replies import app_from_reply
 
 MAX_APP_BYTES = 200 * 2**20
@@ -37,16 +38,19 @@ def read_app(path: str | os.PathLike[str]) -> App:
     path = Path(path)
     suffix = path.suffix.lower()
     if path.is_dir():
-        return assemble(_folder_files(path))
+        return assemble(_folder_files(path), start=f"{path.name.partition('@')[0]}.html")
     if suffix == ".zip":
-        return assemble(_zip_files(path))
+        return assemble(_zip_files(path), start=f"{path.stem.partition('@')[0]}.html")
     data = read_bytes(path)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: an app is a folder, or a file that ends in {', '.join(_SUFFIXES)}.")
+    return app_from_reply(decode(data, errors="replace")) if suffix in _REPLY_SUFFIXES else _page(data)
+
+
+def _page(data: bytes) -> App:
+    """Pipelines often save a whole reply where a page belongs."""
     text = decode(data, errors="replace")
-    # Pipelines often save a whole reply under the name .html.
-    is_reply = re.match(r"\s*(<think|(?!<).*?```)", text[:100_000], re.IGNORECASE | re.DOTALL)
-    if suffix in _REPLY_SUFFIXES or (is_reply and app_from_reply(text).files):
+    if looks_like_a_reply(text):
         return app_from_reply(text)
     return App({"index.html": data} if text.strip() else {})
 
@@ -61,7 +65,7 @@ def read_apps(folder: str | os.PathLike[str], task_ids: Collection[str]) -> Subm
     places: dict[AppId, str] = {}
     strays: list[str] = []
     for source in _children(folder):
-        if source.is_dir():
+        if source.is_dir() and _children(source):
             system, found = clean(source.name), _apps_in_folder(source, task_ids, strays)
         elif source.suffix.lower() == ".jsonl":
             system, found = clean(source.stem), _apps_in_rows(read_rows(source), task_ids, strays)
@@ -117,16 +121,33 @@ def _apps_in_rows(rows: Iterable[Row], task_ids: Collection[str], strays: list[s
     for place, fields in rows:
         if fields.get("id") is None:
             raise InputError(f"{place}: the row has no `id`. Give it its task's id.")
-        replies = [fields[name] for name in _REPLY_FIELDS if name in fields]
-        if not replies or not all(reply is None or isinstance(reply, str) for reply in replies):
-            raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
-        if match := _split_sample(str(fields["id"]), task_ids):
-            sample = match[1] if fields.get("sample") in (None, "") else str(fields["sample"])
-            reply: str = next(filter(None, replies), "").replace("\r\n", "\n")
-            is_page = reply is fields.get("html") and re.match(r"\s*<(?!think)", reply)
-            yield (place, match[0], sample, App({"index.html": reply.encode()}) if is_page else app_from_reply(reply))
+        if match := _split_sample(_whole(fields["id"], task_ids), task_ids):
+            sample = match[1] if fields.get("sample") in (None, "") else _whole(fields["sample"], ())
+            yield place, match[0], sample, _app_in_row(place, fields)
         else:
             strays.append(f"{place} (id {fields['id']!r})")
+
+
+def _whole(id: object, known: Collection[str]) -> str:
+    """Data frames write the id 1 as 1.0."""
+    return str(id) if str(id) in known else re.sub(r"^(\d+)\.0$", r"\1", str(id))
+
+
+def _app_in_row(place: str, fields: dict[str, object]) -> App:
+    given = {name: fields[name] for name in _REPLY_FIELDS if name in fields}
+    if not given or not all(isinstance(reply, str | None) for reply in given.values()):
+        raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
+    apps = {
+        name: _page(reply.encode()) if name == "html" else app_from_reply(decode(reply.encode()))
+        for name, reply in given.items()
+        if isinstance(reply, str)
+    }
+    if not apps:
+        return App(problem="the reply is null, as if the call that should have made it failed")
+    filled = {name: app for name, app in apps.items() if app.files}
+    if len({b"".join(b"".join(app.files.values()).split()) for app in filled.values()}) > 1:
+        raise InputError(f"{place}: {' and '.join(filled)} hold different apps. Keep only the one to be judged.")
+    return next(iter((filled or apps).values()))
 
 
 def _check_size(source: Path, sizes: list[int]) -> None:

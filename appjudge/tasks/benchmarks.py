@@ -13,9 +13,9 @@ Fields = dict[str, Any]
 
 def translate(row: Fields) -> Fields:
     """The row in our format, whichever format it came in. Raises ValueError if it is malformed."""
-    if "prompt" in row:
+    if "checkpoints" in row:
         return row
-    if "query" in row:
+    if "eval-reference" in row or "eval_reference" in row or ("query" in row and "prompt" not in row):
         return _miniappbench(row)
     if "ui_instruct" in row:
         return _webgen_bench(row)
@@ -45,8 +45,9 @@ def _miniappbench(row: Fields) -> Fields:
         ]
     return {
         "id": _required(row, "index" if "index" in row or "id" not in row else "id"),
-        "prompt": row["query"],
-        "tags": _tags(domain=row.get("class"), subdomain=row.get("subclass"), level=row.get("level")),
+        "prompt": _required(row, "query" if "query" in row else "prompt"),
+        "tags": row.get("tags")
+        or _tags(domain=row.get("class"), subdomain=row.get("subclass"), level=row.get("level")),
         "checkpoints": checkpoints,
         "draft": not checkpoints,
     }

@@ -118,7 +118,11 @@ class _TextLoader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
+            if key.value in ("text", "absent") and value.value == "null" and value.tag.endswith(":null"):
+                raise yaml.MarkedYAMLError(
+                    problem='write "null" in quotes, or leave it out', problem_mark=key.start_mark
+                )
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(
@@ -128,6 +132,7 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+_TextLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 _TextLoader.yaml_implicit_resolvers = {
     first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
     for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()

@@ -47,4 +47,7 @@ def _own_fields(fields: dict[str, Any]) -> dict[str, Any]:
         for meant in difflib.get_close_matches(name.strip().lower(), Task.model_fields, n=1, cutoff=0.85):
             if meant not in fields:
                 raise ValueError(f"no such field as `{name}`; did you mean `{meant}`")
+    for name in ("steps", "checks", "tests", "criteria"):
+        if isinstance(fields.get(name), list) and not fields.get("checkpoints"):
+            raise ValueError(f"`{name}` would be ignored; list `checkpoints`, each of which may have `steps`")
     return {name: value for name, value in fields.items() if name in Task.model_fields and value is not None}

@@ -21,6 +21,7 @@ def button(script):
         ("for (;;);", "hang"),
         ("setInterval(() => { for (;;); }, 10)", "hang"),
         ("while (!prompt('Age?'));", "hang"),
+        ("while (prompt('Name?') === '');", "ok"),
         ("for (let i = 0; i < 1e5; i++) console.error(i)", "ok"),
         ("for (let i = 0; i < 40; i++) open('/')", "ok"),
     ],
@@ -65,6 +66,11 @@ async def test_a_link_out_of_the_app_leaves_the_page_as_it_is(take):
     visit = await take("<a href='https://example.invalid/'>Go</a>", GO, step("expect", text="Go"))
     assert visit.statuses == ["ok", "ok"]
     assert "outside the app" in visit.events[0]
+
+
+async def test_a_new_tab_is_not_followed_and_so_casts_doubt(take):
+    visit = await take("<a href=/ target=_blank>Go</a>", GO, step("expect", text="never"))
+    assert "new tab" in visit.results[-1].doubt
 
 
 async def test_a_browser_that_has_died_is_started_again(browser, take):

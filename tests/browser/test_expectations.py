@@ -20,7 +20,12 @@ SEEN, UNSEEN = ["ok", "unmet"], ["unmet", "ok"]
             SEEN,
         ),
         ("<canvas id=c></canvas><script>c.getContext('2d').fillText('Total: 60.00', 9, 20)</script>", SEEN),
+        ("<p>Total: <span style='display: inline-flex'><b>60</b>.<b>00</b></span></p>", SEEN),
+        ("<span style='display: inline-block; width: 90px'>Total:</span><span>60.00</span>", SEEN),
+        ("<p style='color: transparent; background: red; background-clip: text'>Total: 60.00</p>", SEEN),
         ("<p>total: 60.00</p>", UNSEEN),
+        ("<p style='color: transparent'>Total: 60.00</p>", UNSEEN),
+        ("<div style='position: fixed; left: -300px; width: 300px; overflow: auto'><p>Total: 60.00</p></div>", UNSEEN),
         ("<p hidden>Total: 60.00</p>", UNSEEN),
         ("<p style='visibility: hidden'>Total: 60.00</p>", UNSEEN),
         ("<div style='opacity: 0'><p>Total: 60.00</p></div>", UNSEEN),
@@ -46,7 +51,8 @@ async def test_text_counts_only_if_a_person_could_see_it(take, html, statuses):
 
 async def test_what_was_typed_is_not_mistaken_for_the_apps_output(take):
     steps = step("fill", "Item", value="Milk"), step("expect", text="Milk"), step("expect", "Item", value="Milk")
-    assert (await take("<label>Item <input></label>", *steps)).statuses == ["ok", "unmet", "ok"]
+    for field in ("<label>Item <input></label>", "<div contenteditable aria-label=Item>Old</div>"):
+        assert (await take(field, *steps)).statuses == ["ok", "unmet", "ok"]
 
 
 async def test_a_target_narrows_where_to_look(take):
@@ -58,6 +64,23 @@ async def test_a_target_narrows_where_to_look(take):
     )
     visit = await take(html, *steps, step("expect", "Doing", absent="Milk"))
     assert visit.statuses == ["ok", "unmet", "ok", "missed"]
+
+
+async def test_a_heading_or_caption_as_target_stands_for_what_follows_it(take):
+    html = "<h2>Todo</h2><p>Milk</p><h2>Done</h2><p>Tea</p><div><span>Sum</span> <span>2</span></div>"
+    steps = step("expect", "Todo", text="Milk"), step("expect", "Todo", absent="Tea"), step("expect", "Sum", text="2")
+    assert (await take(html, *steps)).statuses == ["ok"] * 3
+
+
+async def test_a_hidden_box_shows_no_text_but_a_box_that_does_not_exist_is_missed(take):
+    steps = step("expect", "css=#error", absent="Required"), step("expect", "css=#typo", absent="Required")
+    assert (await take("<h1>App</h1><p id=error hidden>Required</p>", *steps)).statuses == ["ok", "missed"]
+
+
+async def test_an_alert_outlasts_a_navigation_but_a_question_is_not_the_apps_answer(take):
+    html = "<form onsubmit=\"confirm('Add Milk?'); alert('Thanks')\"><button>Go</button></form>"
+    steps = step("click", "Go"), step("wait", value="1"), step("expect", text="Thanks"), step("expect", absent="Milk")
+    assert (await take(html, *steps)).statuses == ["ok"] * 4
 
 
 def after_click(script):

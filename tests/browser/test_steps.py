@@ -12,6 +12,7 @@ from tests.helpers import page, step
         ("type=date", "2024-02-29", "2024-02-29"),
         ("type=color", "#FF0000", "#ff0000"),
         ("maxlength=3", "abcdef", "abc"),
+        ('onkeypress="return /[0-9]/.test(event.key)"', "1a2", "12"),
         ("value=old", "", ""),
         ("value=old", "番茄", "番茄"),
     ],
@@ -59,6 +60,18 @@ async def test_drag_works_with_drag_events_and_with_pointer_events(take):
     <p onpointerdown="moves = 0" style="user-select: none">Piece</p><p onpointerup="moves > 1 && out.append(' piece')">Slot</p>
     <p id=out></p><script>let moves = NaN; onpointermove = () => moves++</script>"""
     assert "card piece" in (await take(html, step("drag", "Card", to="Done"), step("drag", "Piece", to="Slot"))).lines
+
+
+async def test_a_drag_reaches_a_list_below_the_fold_by_its_heading(take):
+    html = """<p draggable=true>Card</p><section style="margin-top: 1500px"><h2>Done</h2>
+    <ul style="height: 900px" ondragover="event.preventDefault()" ondrop="textContent = 'Dropped'"></ul></section>"""
+    assert "Dropped" in (await take(html, step("drag", "Card", to="Done"))).lines
+
+
+async def test_select_ticks_the_radio_button_of_the_group_that_is_named(take):
+    group = "<fieldset><legend>{0}</legend><label><input type=radio name={0} id={0}> Yes</label></fieldset>"
+    steps = step("select", "Driver", value="Yes"), step("expect", "css=#Driver", value="true")
+    assert (await take(group.format("Student") + group.format("Driver"), *steps)).statuses == ["ok", "ok"]
 
 
 async def test_a_game_that_polls_the_keyboard_sees_taps_and_held_keys(take):

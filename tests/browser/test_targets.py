@@ -85,3 +85,31 @@ async def test_every_target_in_a_snapshot_reaches_its_own_control_on_a_fresh_pag
     controls = (await take(html)).snapshot.controls
     visit = await take(html, *(step("click", control.target) for control in controls))
     assert [result.changes[-1][6] for result in visit.results] == list("abcdgef")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<input placeholder='Start typing'><button id=right>▶ Start</button>",
+        "<input placeholder=Start><button id=right>Start</button>",
+        "<h2>Start</h2><input><button id=right>Start</button>",
+        "<button>Restart</button><button id=right>Start game</button>",
+        "<h1>Start</h1><button id=right>🚀 Start</button>",
+        "<div style='opacity: 0; pointer-events: none'><button>Start</button></div><button id=right>Start now</button>",
+        "<button>Start</button><div style='position: fixed; inset: 0'><br><br><button id=right>Start now</button></div>",
+    ],
+)
+async def test_a_click_means_the_button_that_a_person_would_take_it_to_mean(take, html):
+    assert "hit right" in (await take(html + LOG, step("click", "Start"))).lines
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div style='opacity: 0; pointer-events: none'><input aria-label=Title></div>",
+        "<input aria-label=Title><div style='position: fixed; inset: 0; background: white'>Loading</div>",
+        "<input aria-label=Title disabled>",
+    ],
+)
+async def test_a_field_that_a_person_cannot_reach_cannot_be_filled(take, html):
+    assert (await take("<h1>App</h1>" + html, step("fill", "Title", value="x"))).statuses == ["missed"]

@@ -5,6 +5,9 @@ from tests.helpers import step
 TICKS = {
     "interval": "setInterval(tick, 1000)",
     "chained timeouts": "(function next() { setTimeout(() => (tick(), next()), 1000) })()",
+    "timers set again a few tasks later, as React does": "const task = () => new Promise((done) => { "
+    "const { port1, port2 } = new MessageChannel(); port1.onmessage = done; port2.postMessage(0) }); "
+    "(async () => { for (;;) { await new Promise((done) => setTimeout(done, 1000)); await task(); await task(); tick() } })()",
     "dates": "const start = Date.now(); setInterval(() => show(Math.floor((new Date() - start) / 1000)), 100)",
     "frames": "const start = performance.now(); "
     "(function frame(now) { show(Math.floor((now - start) / 1000)); requestAnimationFrame(frame) })(start)",
@@ -27,6 +30,23 @@ async def test_a_wait_is_exact_and_settling_does_not_run_a_clock_on(take, start)
         step("expect", text="19 s"),
     )
     assert (await take(stopwatch(start), *steps)).statuses == ["ok"] * 4
+
+
+async def test_a_countdown_that_starts_on_load_is_seen_at_its_start(take):
+    html = "<p id=out></p><script>let n = 30; function tick() { out.textContent = n--; setTimeout(tick, 1000) } tick()</script>"
+    assert (await take(html)).lines == ("30",)
+
+
+async def test_a_timer_set_when_an_animation_ends_fires_within_the_same_wait(take):
+    html = """<style>@keyframes a { to { color: red } }</style>
+    <p style="animation: a 3s" onanimationend="setTimeout(() => (textContent = 'Done'), 3000)">Wait</p>"""
+    assert (await take(html, step("wait", value="6.5"))).lines == ("Done",)
+
+
+async def test_a_cookie_expires_by_page_time(take):
+    html = """<p>Cookies:</p><script>document.write(document.cookie);
+    document.cookie = "user=sam; expires=" + new Date(Date.now() + 864e5).toUTCString()</script>"""
+    assert "user=sam" in (await take(html, step("reload"))).lines
 
 
 async def test_every_timer_fires_in_a_long_wait(take):

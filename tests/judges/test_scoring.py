@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from appjudge import Checkpoint, Evidence, Ruling, Task
-from appjudge.agents.evidence import Check, Opening
+from appjudge import Checkpoint, Ruling, Task
+from appjudge.agents.evidence import Check
 from appjudge.judges.scoring import score
 from appjudge.judges.verdicts import median
 
@@ -23,7 +23,7 @@ def result(intention="yes", static="", dynamic="yes", threshold=0.8, undrafted=(
     names = (*CRITICAL, *COSMETIC) if started else checks
     made = tuple(Check(name=name, passed=checks.get(name, True), detail=f"{name} trouble") for name in names)
     task = Task(id="t", prompt="p", checkpoints=checkpoints)
-    return score(task, rulings, Evidence(opening=Opening(started=started, checks=made)), threshold, undrafted)
+    return score(task, rulings, made, threshold, undrafted)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
+import re
 import socket
+from pathlib import Path
 
 import pytest
 
 from appjudge import InputError, ModelSpec, SetupError
 from appjudge.models.model import RETRIES, Model, ModelFault
 from appjudge.models.prompt import Image, Prompt, Reply, Text
-from appjudge.models.usage import Account, BudgetSpent, Meter, total
+from appjudge.models.usage import Account, BudgetSpent, Meter, Tokens, price, total
 from tests.fake_model import Raw
 
 
@@ -103,6 +105,48 @@ async def test_a_model_that_takes_no_images_is_sent_none_from_then_on(fake, ask)
     assert not (await ask()).saw_images
     await ask()
     assert [request.images for request in fake.requests] == [1, 0, 0]
+    assert "without screenshots" in ask.model.warnings["no_images"]
+
+
+async def test_a_limit_on_the_reply_is_remembered_and_costs_none_of_the_input(fake, ask):
+    def answer(request):
+        asked = request.body.get("max_tokens") or request.body["max_completion_tokens"]
+        return RED if asked <= 4096 else Raw("max_tokens is too large: at most 4096", status=400)
+
+    fake.answer = answer
+    assert not (await ask()).shortened
+    await ask()
+    assert (ask.usage.calls, fake.requests[-1].text) == (1, fake.requests[0].text)
+
+
+@pytest.mark.parametrize(
+    "fault", [Raw("Rate limit for phi-multimodal", status=429), Raw("image exceeds allowed size", status=503)]
+)
+async def test_other_errors_that_mention_images_do_not_turn_them_off(fake, ask, fault):
+    fake.replies(fault, RED)
+    assert (await ask()).saw_images
+
+
+async def test_a_server_that_rejects_every_request_stops_the_run(fake, ask):
+    fake.replies(Raw("Unsupported value: temperature", status=400))
+    for _ in range(2):
+        with pytest.raises(ModelFault):
+            await ask()
+    with pytest.raises(SetupError, match="rejects every request"):
+        await ask()
+
+
+async def test_the_last_fitting_object_in_a_wordy_reply_is_the_answer(fake, ask):
+    fake.replies(Raw('As in {"name": "example"} or {x}, mine is {"name": "red"}.'))
+    assert (await ask()).reply.name == "red"
+
+
+def test_every_hosted_model_that_the_docs_name_has_a_price():
+    root = Path(__file__).parents[2]
+    text = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
+    names = set(re.findall(r"(?:anthropic/claude|openai/gpt)[\w.-]*\w", text))
+    assert names
+    assert [name for name in names if not price(ModelSpec.parse(name), Tokens(1, 1))] == []
 
 
 async def test_a_server_that_takes_no_schema_is_told_it_in_words(fake, ask):

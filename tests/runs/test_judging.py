@@ -15,6 +15,7 @@ from tests.helpers import (
     COUNTER_TASK,
     COUNTS,
     SCRIPTED,
+    old_run,
     outcomes,
     scripted_tasks,
     without_steps,
@@ -96,7 +97,8 @@ def test_an_app_left_unscored_by_a_fault_is_judged_again_and_every_call_is_count
 
     fake.answer = diligent(COUNTER_PLANS)
     run = judge()
-    assert (outcomes(run), run.spent.calls) == (EXPECTED, calls + len(fake.requests))
+    assert (outcomes(run), fake.roles) == (EXPECTED, ["judge", "judge"])
+    assert sum(record.usage.calls for record in run.records) == run.spent.calls == calls + 2
 
 
 def test_a_key_that_stops_working_stops_the_run_and_loses_nothing(tmp_path, judge, fake):
@@ -121,9 +123,29 @@ def test_the_cost_cap_stops_between_apps_and_the_run_goes_on_when_it_is_raised(t
     assert (finished.spent.cost, finished.pending) == (16, [])
 
 
-def test_the_cost_cap_holds_within_an_app_too(judge):
-    run = judge(models=f"openai/x,price={1e6 / INPUT_TOKENS}/0", max_cost=2)
-    assert (run.spent.cost, len(run.pending)) == (2, 2)
+def test_the_cost_cap_holds_within_an_app_and_nothing_is_bought_twice(judge):
+    a_dollar_a_call = f"openai/x,price={1e6 / INPUT_TOKENS}/0"
+    run = judge(models=a_dollar_a_call, max_cost=2)
+    assert (run.spent.cost, len(run.pending), run.stopped) == (2, 2, True)
+    run = judge(models=a_dollar_a_call)
+    assert (outcomes(run), run.spent.cost, run.stopped) == (EXPECTED, 7, False)
+    assert not any((run.path / "unfinished").iterdir())
+
+
+def test_a_mistyped_model_leaves_a_finished_run_as_it_was(tmp_path, judge, fake):
+    finished = judge().records
+    fake.replies(Raw("no such model", status=404))
+    with pytest.raises(SetupError):
+        judge(models="openai/gtp-5")
+    assert Run(tmp_path / "run").records == finished
+
+
+def test_other_commands_do_not_replace_a_run(tmp_path, judge):
+    run = judge(models=(), base_url=None)
+    with pytest.raises(InputError, match="would be replaced"):
+        appjudge.check(tmp_path / "apps/good/counter.html", "A counter.", out=run.path)
+    with pytest.raises(InputError, match="would be replaced"):
+        appjudge.rejudge(old_run(tmp_path), out=run.path)
 
 
 def test_a_cap_is_refused_when_the_price_is_unknown(judge, fake):

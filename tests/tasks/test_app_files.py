@@ -42,6 +42,26 @@ def test_samples_come_from_names_and_rows(tmp_path):
     }
 
 
+def test_a_row_yields_the_field_that_holds_the_app_and_a_null_reply_is_not_a_failure(tmp_path):
+    rows = lines({"id": 1.0, "response": "See the page.", "html": PAGE}, {"id": 2, "response": None})
+    filled, null = read_apps(write(tmp_path, {"a.jsonl": rows}), ["1", "2"]).apps.values()
+    assert (filled.entry, filled.problem) == ("index.html", None)
+    assert "null" in null.problem
+
+
+def test_a_site_with_no_index_opens_at_the_page_named_like_it_or_not_at_all(tmp_path):
+    write(tmp_path, {f"{folder}/{name}.html": PAGE for folder in ("tip", "other") for name in ("about", "tip")})
+    assert (read_app(tmp_path / "tip").entry, read_app(tmp_path / "other").entry) == ("tip.html", None)
+
+
+def test_a_script_beside_a_static_page_does_not_make_it_a_server_app(tmp_path):
+    write(
+        tmp_path,
+        {"a/index.html": PAGE, "a/serve.py": "", "b/index.html": "<script>fetch('/api')</script>", "b/app.py": ""},
+    )
+    assert (read_app(tmp_path / "a").needs_build, read_app(tmp_path / "b").needs_build) == (False, True)
+
+
 def test_what_matches_no_task_is_named(tmp_path):
     write(tmp_path, {"a/t.html": PAGE, "a/typo.html": PAGE, "b.jsonl": lines({"id": "other", "html": PAGE})})
     strays = read_apps(tmp_path, ["t"]).strays
@@ -62,6 +82,7 @@ def test_a_folder_gives_up_neither_hidden_files_nor_links_out_of_it(tmp_path):
         ({"a.jsonl": lines({"id": "t", "html": PAGE}, {"id": "t", "html": PAGE})}, "line 2: a/t is already given"),
         ({"a.jsonl": lines({"html": PAGE})}, "line 1: the row has no `id`"),
         ({"a.jsonl": lines({"id": "t", "text": PAGE})}, "line 1: .*response, answer, output, html"),
+        ({"a.jsonl": lines({"id": "t", "answer": PAGE, "output": "<p>Other</p>"})}, "answer and output hold different"),
         ({"a/t.zip": "not a zip"}, "cannot read this zip"),
     ],
 )

@@ -31,6 +31,12 @@ def files(reply):
         f"<think>\n```html\n{DRAFT}\n```\n</think>\n```html\n{PAGE}\n```",
         f"```html\n{PAGE}\n```\n<thinking>\n```html\n{DRAFT}\n```\n</thinking>",
         f"Let me try ```html\n{DRAFT}\n</think>\n```html\n{PAGE}\n```",
+        f"```html\n{PAGE}\n```\nFor a logo, put this in `index.html`:\n```html\n<h1>Logo</h1>\n```",
+        f"### index.html\n```html\n{DRAFT}\n```\nCorrected:\n```html\n{PAGE}\n```",
+        f'```html\n{PAGE}\n```\n- Language: <html lang="en"> is set.',
+        f"In ```html``` format.\n```html\n{PAGE}\n``` Hope this helps!",
+        f"Draft index.html:\n```html\n{DRAFT}\n```\nFix it.</think>Here.\n```html\n{PAGE}\n```",
+        f"````markdown\n```html\n{PAGE}\n```\n````",
         f"## A game with Three.js\n```html\n{PAGE}\n```",
         f"#### some-model.html\n```html\n{PAGE}\n```",
         f'<boltArtifact><boltAction type="file" filePath="index.html">\n{PAGE}\n</boltAction>',
@@ -50,6 +56,20 @@ def test_files_take_their_paths_from_headings(heading):
 def test_unnamed_fences_take_the_names_that_the_page_links_to():
     reply = f"```html\n{LINKED}\n```\nStyles\n```css\np {{}}\n```\nLogic\n```js\ngo();\n```"
     assert files(reply) == {"index.html": LINKED, "style.css": "p {}", "js/app.js": "go();"}
+
+
+def test_a_later_excerpt_or_a_misleading_heading_loses_no_script():
+    script = "const speed = 5;\nstart(speed);"
+    reply = f"### app/index.html\n```html\n{LINKED}\n```\n### Logic (Vanilla.js)\n```js\n{script}\n```"
+    assert files(reply)["js/app.js"] == script
+    reply = f"```html\n{LINKED}\n```\n### js/app.js\n```js\n{script}\n```\nOr edit `js/app.js`:\n```js\nstart(9);\n```"
+    assert files(reply)["js/app.js"] == script
+
+
+def test_blocks_that_cannot_be_told_apart_are_our_problem_and_not_the_apps():
+    page = '<html><script src="a.js"></script><script src="b.js"></script></html>'
+    assert "a.js, b.js" in app_from_reply(f"```html\n{page}\n```\n```js\none();\n```\n```js\ntwo();\n```").problem
+    assert app_from_reply(f"```html\n{page}\n```").problem is None
 
 
 def test_fences_and_reasoning_tags_inside_the_page_belong_to_it():

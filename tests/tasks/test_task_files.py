@@ -71,6 +71,8 @@ def with_checkpoint(**fields):
         ("t.yaml", "- id: a\n  prompt: [", "line 2: not valid YAML"),
         ("t.yaml", "- id: a\n  prompt: p\n  prompt: q", "line 3: .*'prompt' is given twice"),
         ("t.yaml", "- id: a\n  prompt: p\n  checkpoint: []", "did you mean `checkpoints`"),
+        ("t.yaml", "- {id: a, prompt: p, steps: [{do: reload}]}", "`steps` would be ignored"),
+        ("t.yaml", "- {id: a, prompt: p, checkpoints: [{steps: [{absent: null}]}]}", 'write "null" in quotes'),
         ("t.json", with_checkpoint(critcal=True), "checkpoints #1 critcal: no such field"),
         ("t.json", with_checkpoint(dimension="looks"), "dimension: .*'intention'.*not 'looks'"),
         ("t.json", with_checkpoint(weight=0), "weight: .*greater than 0"),

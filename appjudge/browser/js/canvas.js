@@ -40,6 +40,10 @@ const cover = (pen, opaque, x, y, width, height) => {
 
 after("clearRect", (pen, ...box) => cover(pen, () => true, ...box));
 after("fillRect", (pen, ...box) => cover(pen, () => pen.globalAlpha === 1 && pen.fillStyle[0] === "#", ...box));
+const lastRect = new WeakMap();
+after("beginPath", (pen) => lastRect.delete(pen));
+after("rect", (pen, ...box) => lastRect.set(pen, box));
+after("fill", (pen) => lastRect.has(pen) && cover(pen, () => false, ...lastRect.get(pen)));
 after("drawImage", (pen, image, ...numbers) =>
   cover(pen, () => false, ...(numbers.length === 2 ? [...numbers, image.width, image.height] : numbers.slice(-4))),
 );

@@ -9,7 +9,7 @@ const MAX_POPUPS = 3;
 const BREAK_THE_LOOP = new Error("too many dialogs");
 
 const reported = new Map();
-const dialogs = { recent: [], answers: [], inARow: 0 };
+const dialogs = { answers: [], inARow: 0 };
 
 // The console carries events out because it is ordered, and survives a navigation.
 api.report = (kind, text) => {
@@ -20,11 +20,7 @@ api.report = (kind, text) => {
   api.native.log(config.channel + api.native.stringify({ kind, text }));
 };
 
-api.beginStep = (acts) => {
-  reported.clear();
-  if (acts) dialogs.recent = [];
-};
-api.recentDialogs = () => dialogs.recent;
+api.beginStep = () => reported.clear();
 api.answerNextDialog = (answer) => void dialogs.answers.push(answer);
 
 const describe = (value) => {
@@ -67,9 +63,9 @@ const dialog = (kind, message, accepted, dismissed) => {
     api.report("hang", `an endless loop of dialogs: ${message}`);
     throw BREAK_THE_LOOP;
   }
-  const planned = kind === "alert" ? undefined : dialogs.answers.shift();
+  // A question that keeps coming back is cancelled, as a person would. Only a loop that outlasts that is endless.
+  const planned = kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : dialogs.answers.shift();
   const result = planned === null ? dismissed : kind === "prompt" ? (planned ?? accepted) : accepted;
-  dialogs.recent = [...dialogs.recent.slice(-MAX_EVENTS_PER_STEP), String(message)];
   api.report("dialog", `${kind}: ${message}` + (kind === "alert" ? "" : ` -> ${describe([result]).slice(1, -1)}`));
   return result;
 };
@@ -104,9 +100,11 @@ Element.prototype.attachShadow = function (options) {
 
 // A <div> with a listener is a control, though nothing in the DOM says so.
 api.listening = new WeakSet();
+api.takingDrops = new WeakSet();
 const addListener = EventTarget.prototype.addEventListener;
 EventTarget.prototype.addEventListener = function (type, ...rest) {
   const isPress = /^(click|dblclick|contextmenu|mousedown|pointerdown|touchstart)$/.test(type);
   if (isPress && this instanceof Element) api.listening.add(this);
+  if (type === "drop" && this instanceof Element) api.takingDrops.add(this);
   return addListener.call(this ?? globalThis, type, ...rest);
 };

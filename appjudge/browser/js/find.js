@@ -2,13 +2,17 @@
 
 const { fold, isField, namesOf, scan, textOf } = api;
 
-const loose = (text) => text.toLowerCase().replace(/^[\s*]+|[\s:：*]+$/g, "");
+// Without its case, and without the icons and punctuation around it: "▶ Start" and "Bill ($):" are still the word.
+const loose = (text) => text.toLowerCase().replace(/^[^\p{L}\p{N}]+(?=\p{L})|(?<=\p{L})[^\p{L}\p{N}]+$|[\s:：*]+$/gu, "");
 
-// 0 for an exact match, 1 for one but for case or a trailing colon, 2 for a substring.
+const [EXACT, NEARLY, WORDS, SUBSTRING] = [0, 1, 2, 3];
 const closeness = (text, wanted) => {
-  if (text === wanted) return 0;
-  if (loose(text) === (loose(wanted) || wanted)) return 1;
-  return text.toLowerCase().includes(wanted.toLowerCase()) ? 2 : Infinity;
+  if (text === wanted) return EXACT;
+  if (loose(text) === wanted.toLowerCase().replace(/(?<=.):$/, "")) return NEARLY;
+  const pieces = text.toLowerCase().split(wanted.toLowerCase());
+  if (pieces.length === 1) return Infinity;
+  const standsAlone = (after, at) => !/[\p{L}\p{N}]$/u.test(pieces[at]) && !/^[\p{L}\p{N}]/u.test(after);
+  return pieces.slice(1).some(standsAlone) ? WORDS : SUBSTRING;
 };
 
 const contains = (outer, inner) => {
@@ -53,64 +57,101 @@ const select = (selector) => {
 
 // The innermost elements that hold the text.
 const holders = (node, wanted, found) => {
-  const text = fold(textOf(node, { faint: true, values: false }));
-  if (closeness(text, wanted) === Infinity && !text.toLowerCase().includes(loose(wanted) || wanted)) return false;
+  const text = fold(textOf(node, { faint: true }));
+  if (!text.toLowerCase().includes(wanted.toLowerCase().replace(/(?<=.):$/, ""))) return false;
   const inner = node.children.filter((child) => typeof child !== "string" && holders(child, wanted, found));
   if (!inner.length) found.set(node, closeness(text, wanted));
   return true;
 };
 
-const ancestry = function* (node) {
-  for (let at = node; at; at = at.parent) yield at;
+const isOperable = (node) =>
+  [node, node.parent, node.parent?.parent, node.parent?.parent?.parent].some((at) => at?.control || at?.clickable);
+
+const takesText = (element) => isField(element) && !element.matches("select, [type=checkbox], [type=radio], [type=file]");
+
+// Among equally close matches, how well the element suits what the step will do with it. Lower is better.
+const misfit = (node, purpose) => {
+  const { element } = node;
+  if (purpose === "point" && takesText(element)) return 3;
+  if (purpose !== "point" && isField(element)) return element.matches(":disabled, [readonly]") ? 1 : 0;
+  if (node.control) return 1;
+  if (!isOperable(node)) return 4;
+  // A calculator's key is one of a set, unlike its display.
+  const twins = [...element.parentNode.children].filter((each) => each.className === element.className);
+  return node.style.cursor === "pointer" || twins.length > 2 ? 2 : 3;
 };
 
-// `purpose` is "point" (to click or drag), "field" (to fill or select) or "read" (to look within).
-// Returns {element, rank}; the lower the rank, the better the match.
-api.find = ({ target, purpose }) => {
-  const nodes = scan();
-  const matches = [];
-  const offer = (node, near) => {
-    const handle = node.control ? api.handleOf(node, nodes) : node.shown || node.faint ? node : null;
-    if (!handle || near === Infinity) return;
-    const operable = [...ancestry(node)].slice(0, 4).some((at) => at.control || at.clickable);
-    if (!handle.shown && !operable && !target.startsWith("css=")) return;
-    const kind = node.control ? 0 : operable ? 1 : 2;
-    const unfit = purpose === "field" && !isField(node.element) && node.element.role !== "combobox";
-    const rank = (unfit ? 100 : 0) + (near === 2 ? 40 : 0) + (handle.shown ? 0 : 20) + kind * 2 + (near === 1 ? 1 : 0);
-    matches.push({ element: (purpose === "point" ? handle : node).element, rank });
-  };
+const compare = (a, b) => a.rank.map((part, at) => part - b.rank[at]).find(Boolean) ?? 0;
 
-  if (target.startsWith("css=")) {
+// `purpose` is "point" (to click or drag), "field" (to fill or select) or "read" (to look within or focus).
+// With `after`, matches that follow that element come first. Returns {element, rank}, or {} if none matches.
+api.find = ({ target, purpose, after }) => {
+  const nodes = scan();
+  const bySelector = target.startsWith("css=");
+  let closenessOf;
+  if (bySelector) {
     let selected;
     try {
       selected = select(target.slice(4));
     } catch {
       return { invalid: true };
     }
-    for (const node of nodes) if (selected.has(node.element)) offer(node, 0);
-    for (const match of matches) match.rank = match.rank % 100 >= 20 ? 20 : 0;
-  } else if (nodes.length) {
-    const wanted = fold(target);
-    const texts = new Map();
-    holders(nodes[0], wanted, texts);
-    for (const node of nodes) {
-      offer(node, Math.min(texts.get(node) ?? Infinity, ...namesOf(node).map((name) => closeness(name, wanted))));
-    }
+    closenessOf = (node) => (selected.has(node.element) ? EXACT : Infinity);
+  } else {
+    const [wanted, texts] = [fold(target), new Map()];
+    if (nodes.length) holders(nodes[0], wanted, texts);
+    closenessOf = (node) => Math.min(texts.get(node) ?? Infinity, ...namesOf(node).map((name) => closeness(name, wanted)));
   }
 
-  const rank = matches.reduce((best, match) => Math.min(best, match.rank), Infinity);
-  const best = matches.filter((match) => match.rank === rank).map((match) => match.element);
-  // A button behind a modal dialog is not the one that a person sees.
-  const element = (best.length > 1 && best.slice(0, 50).find((each) => !aim(each).cover)) || best[0];
-  return element ? { element, rank } : {};
+  const matches = [];
+  for (const node of nodes) {
+    const near = closenessOf(node);
+    const handle = near < Infinity && (node.control ? api.handleOf(node, nodes) : (node.shown || node.faint) && node);
+    if (!handle || !(handle.shown || bySelector || isOperable(node))) continue;
+    const notAField = purpose === "field" && !isField(node.element) && node.element.role !== "combobox";
+    const precedes = after?.ownerDocument === document && after.compareDocumentPosition(node.element) & 2;
+    const byName = [notAField, near === NEARLY ? EXACT : near, !handle.shown, misfit(node, purpose), near];
+    const rank = (bySelector ? [!handle.shown] : [Boolean(precedes), ...byName]).map(Number);
+    matches.push({ node, handle, rank, near });
+  }
+  matches.sort(compare);
+
+  // A control behind a modal dialog is not the one that a person sees, even if its name is the closer.
+  const rivals = matches
+    .slice(0, 50)
+    .filter((match) => !compare(match, matches[0]) || (match.near <= WORDS && match.node.control && matches[0].node.control));
+  const best = (rivals.length > 1 && rivals.find((match) => !aim(match.handle.element).cover)) || matches[0];
+  return best ? { element: (purpose === "point" ? best.handle : best.node).element, rank: best.rank } : {};
 };
 
-// Scrolls to the element and says where to click, measured from the top left of its box.
-api.reach = (element) => {
+api.exists = (target) => target.startsWith("css=") && select(target.slice(4)).size > 0;
+
+let dragging = false;
+addEventListener("dragstart", () => (dragging = true), true);
+addEventListener("dragend", () => (dragging = false), true);
+
+// To drop on a column's heading is to drop on the list beneath it.
+api.dropZone = (element) => {
+  const takesDrops = (each) => {
+    const react = Object.keys(each).filter((key) => key.startsWith("__react"));
+    if (react.length) return react.some((key) => key.startsWith("__reactProps") && each[key].onDrop);
+    return Boolean(each.ondrop) || api.takingDrops.has(each);
+  };
+  if (!dragging) return element;
+  for (let at = element; at; at = at.parentElement) if (takesDrops(at)) return element;
+  for (let at = element, climbs = 0; at !== document.body && at && climbs < 3; at = at.parentElement, climbs++) {
+    const zones = [...at.querySelectorAll("*")].filter(takesDrops);
+    if (zones.length) return zones.every((zone) => zones[0].contains(zone)) ? zones[0] : element;
+  }
+  return element;
+};
+
+// Scrolls to the element, or to the `whole` of it, and says where to click, measured from the top left of its box.
+api.reach = (element, whole) => {
   const before = element.getBoundingClientRect();
   const inView = before.top >= 0 && before.left >= 0 && before.bottom <= innerHeight && before.right <= innerWidth;
   const centre = aim(element);
-  if (!inView || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
+  if ((whole && !inView) || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
     element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
   }
   const { x, y, cover } = aim(element);
@@ -125,6 +166,7 @@ api.reach = (element) => {
 api.fieldKind = (element) => {
   if (element.matches(":disabled")) return "disabled";
   if (element.readOnly) return "read-only";
+  if (takesText(element) && api.reach(element).obstacle) return "covered";
   if (element.matches("select")) return "select";
   if (element.matches("input") && isField(element)) return element.type;
   return isField(element) ? "text" : "none";
@@ -149,18 +191,30 @@ api.isChoice = (element) =>
   api.listening.has(element) ||
   getComputedStyle(element).cursor === "pointer";
 
-api.beforeTyping = (element) => {
+const sendKey = (element, type, key) => {
+  const code = (type === "keypress" ? key : key.toUpperCase()).charCodeAt(0);
+  const codes = type === "keypress" ? { charCode: code, keyCode: code } : { keyCode: /[a-z\d]/i.test(key) ? code : 0 };
+  return element.dispatchEvent(new KeyboardEvent(type, { key, ...codes, bubbles: true, cancelable: true, composed: true }));
+};
+
+// A value goes in at one stroke, so that no half of it is acted on. Returns what the field's key filter lets by.
+api.beforeTyping = (element, value) => {
   element.focus();
+  const passes = (key) =>
+    !/[ -~]/.test(key) ||
+    ((!/[a-z\d]/i.test(key) || sendKey(element, "keydown", key)) && sendKey(element, "keypress", key));
+  const accepted = value.length > 100 ? value : [...value].filter(passes).join("");
   element.select ? element.select() : getSelection().selectAllChildren(element);
+  return accepted;
 };
 
 let edited = null;
-api.afterTyping = (element, withKeys) => {
+api.afterTyping = (element, lastKey) => {
   element ??= [document, ...api.shadowRoots].findLast((root) => root.activeElement)?.activeElement;
-  if (!element) return;
-  api.typed.set(element, element.value);
+  if (!element || !isField(element)) return;
+  api.typed.set(element, api.fieldValue(element));
   edited = element;
-  if (!withKeys) element.dispatchEvent(new KeyboardEvent("keyup", { bubbles: true, composed: true }));
+  if (lastKey) sendKey(element, "keyup", lastKey);
 };
 
 // `change` is sent only when a person leaves the field, which no step says in so many words.
@@ -173,12 +227,9 @@ api.commitTyping = () => {
 
 api.chooseOption = (element, wanted) => {
   const options = [...element.options];
-  const ranks = options.map((option) =>
-    option.disabled ? Infinity : option.value === wanted ? 0.5 : closeness(fold(option.label), fold(wanted)),
-  );
-  // As a substring, "0%" would choose "10%", so it has to match whole words.
-  const words = (text) => ` ${fold(text.toLowerCase().replace(/[(),:;]/g, " "))} `;
-  const fitting = ranks.map((rank, at) => (rank === 2 && !words(options[at].label).includes(words(wanted)) ? Infinity : rank));
+  const fitting = options
+    .map((option) => (option.disabled ? Infinity : option.value === wanted ? 0.5 : closeness(fold(option.label), fold(wanted))))
+    .map((near) => (near === SUBSTRING ? Infinity : near)); // Or "0%" would choose "10%".
   const best = Math.min(...fitting);
   if (best === Infinity) return { chosen: false, labels: options.map((option) => option.label.toWellFormed()) };
   element.focus();
@@ -192,14 +243,28 @@ api.valuesOf = (element) => {
   return element.matches("select, [type=radio]:checked") ? [value, element.value] : [value];
 };
 
-// Whether the text can be seen in the element, or on the page and in the last action's dialogs.
-api.read = (element, wanted) => {
+// A heading or a caption stands for what follows it, up to the next of its kind.
+const section = (node, target) => {
+  const isHeading = node.element.matches("h1, h2, h3, h4, h5, h6, legend, dt");
+  const isCaption = isHeading || closeness(fold(textOf(node)), fold(target ?? "")) <= NEARLY;
+  if (!target || target.startsWith("css=") || node.control || !node.parent || !isCaption) return [node];
+  const following = node.parent.children.slice(node.parent.children.indexOf(node) + 1).filter((each) => each.element);
+  const next = following.findIndex((each) => each.element.localName === node.element.localName);
+  return [node, ...following.slice(0, isHeading ? (next < 0 ? undefined : next) : 1)];
+};
+
+// Whether the text can be seen in the element, or else on the page. Styles change case and spacing, so it
+// is looked for both as it is written and as it is laid out.
+api.read = (element, wanted, target) => {
   const nodes = scan();
   const scope = element ? nodes.find((node) => node.element === element) : nodes[0];
   if (!scope) return { found: false, text: "" };
-  const extra = element ? (isField(element) ? [api.fieldValue(element)] : []) : api.recentDialogs();
-  const texts = [false, true].map((styled) => fold([textOf(scope, { styled, values: true }), ...extra].join(" ")));
-  return { found: texts.some((text) => text.includes(fold(wanted))), text: texts[1].slice(0, 300).toWellFormed() };
+  const own = element && isField(element) ? api.fieldValue(element) : "";
+  const readings = [{ styled: true }, {}, { laidOut: true }, { laidOut: true, styled: true }];
+  const texts = readings.map((options) =>
+    fold([...section(scope, target).map((node) => textOf(node, { ...options, values: true })), own].join(" ")),
+  );
+  return { found: texts.some((text) => text.includes(fold(wanted))), text: texts[0].slice(0, 300).toWellFormed() };
 };
 
 // Some pages fade their content in only when it is scrolled to.

@@ -31,9 +31,26 @@ const childrenOf = (element) => {
 
 const generated = (element, which) => {
   const style = getComputedStyle(element, which);
-  const shows = style.content[0] === '"' && style.display !== "none" && style.opacity !== "0";
+  if (style.content[0] !== '"' || style.display === "none" || style.opacity === "0") return "";
+  const strings = [...style.content.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((match) => match[1]);
   // Icon fonts draw with private-use characters, which mean nothing as text.
-  return shows ? style.content.slice(1, -1).replace(/\\(.)/g, "$1").replace(/\p{Co}/gu, "") : "";
+  return strings.join("").replace(/\\(.)/g, "$1").replace(/\p{Co}/gu, "");
+};
+
+// Whether the element's own style takes it and all within it out of sight.
+const vanishes = (style, box, matrix, turned) =>
+  (style.display !== "inline" && style.display !== "contents" &&
+    ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible"))) ||
+  (matrix?.is2D && Math.abs(matrix.a * matrix.d - matrix.b * matrix.c) < 1e-6) ||
+  (turned && style.backfaceVisibility === "hidden") ||
+  /^(circle\(0(px|%)?[ )]|inset\((50|100)%\))/.test(style.clipPath);
+
+// Gradient lettering is transparent too, but shows the background through it.
+const hasInk = (node) => {
+  const { fontSize, color, textShadow, webkitTextStrokeWidth } = node.style;
+  const painted = (at) => Boolean(at) && (at.style.backgroundClip === "text" || painted(at.parent));
+  const clear = /^rgba\(.*, 0\)$/.test(color) && textShadow === "none" && webkitTextStrokeWidth === "0px";
+  return fontSize !== "0px" && (!clear || node.element instanceof SVGElement || painted(node));
 };
 
 const isOutside = (box, clip) =>
@@ -60,6 +77,8 @@ api.scan = (limit = MAX_ELEMENTS) => {
   const nodes = [];
   const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
   const page = { ...NO_CLIP, top: -scrollY, left: document.dir === "rtl" ? -Infinity : -scrollX };
+  const cannotScroll = (element) => element && /hidden|clip/.test(getComputedStyle(element).overflowX);
+  if (cannotScroll(document.documentElement) || cannotScroll(document.body)) page.right = innerWidth;
 
   const visit = (element, parent) => {
     if (NOT_CONTENT.test(element.localName)) return;
@@ -74,13 +93,12 @@ api.scan = (limit = MAX_ELEMENTS) => {
     let clip = parent?.clip ?? page;
     if (style.position === "fixed") clip = parent?.transformed ? NO_CLIP : viewport;
     if (style.position === "absolute") clip = parent?.positionedClip ?? page;
-    const collapsed =
-      clips && ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible"));
     const matrix = style.transform === "none" ? null : new DOMMatrix(style.transform);
     const turned = Boolean(parent?.turned) !== (matrix?.m33 < 0);
-    const shrunk = matrix !== null && matrix.is2D && Math.abs(matrix.a * matrix.d - matrix.b * matrix.c) < 1e-6;
-    const gone = parent?.gone || undisplayed || collapsed || shrunk || (turned && style.backfaceVisibility === "hidden");
     const outside = hasBox && box.width + box.height > 0 && isOutside(box, clip);
+    const holdsItsContent = clips && style.overflowX !== "visible";
+    const gone =
+      parent?.gone || undisplayed || (outside && holdsItsContent) || (!isRoot && vanishes(style, box, matrix, turned));
     const transparent = parent?.transparent || style.opacity === "0";
     const present = !gone && !outside && style.visibility === "visible";
     const innerClip = clips ? clipWithin(clip, box, style) : isRoot && element.scrollTop ? NO_CLIP : clip;
@@ -91,15 +109,14 @@ api.scan = (limit = MAX_ELEMENTS) => {
       positionedClip: style.position !== "static" || matrix ? innerClip : parent?.positionedClip,
       transformed: parent?.transformed || matrix !== null,
       shown: present && !transparent,
-      faint: present && transparent,
+      faint: present && transparent && (style.pointerEvents !== "none" || !element.matches("input, select, textarea, button")),
       control: isControl(element),
       clickable: respondsToMouse(element, style, parent),
       inline: /^(inline|contents|ruby|math)/.test(style.display) && !element.matches("br, text, button"),
       children: [],
     };
     nodes.push(node);
-    const inked = style.fontSize !== "0px";
-    const addText = (text) => inked && text && node.children.push(text);
+    const addText = (text) => text && hasInk(node) && node.children.push(text);
     addText(generated(element, "::before"));
     for (const child of childrenOf(element)) {
       if ((nodes.truncated ||= nodes.length >= limit)) break;
@@ -129,6 +146,7 @@ api.typed = new WeakMap();
 
 const displayedValue = (element) => {
   if (element.localName === "canvas") return api.drawnText(element).join(" ");
+  if (element.matches("select") && (element.size > 1 || element.multiple)) return element.innerText;
   if (!element.matches("input, textarea, select")) return "";
   if (element.matches("[type=checkbox], [type=radio], [type=range], [type=color], [type=password]")) return "";
   return api.typed.get(element) === element.value ? "" : fieldValue(element);
@@ -140,17 +158,27 @@ const TRANSFORMS = {
   capitalize: (text) => text.replace(/(?<![\p{L}\p{N}'’])\p{L}/gu, (letter) => letter.toUpperCase()),
 };
 
-// A node's text. Options: `values` adds what fields and canvases display, `styled` applies text-transform, and
-// `faint` adds transparent text.
+// Items of a flex row with nothing between them read as one word, and a padded inline block as its own.
+const isSetApart = ({ style, parent, inline }) => {
+  const spaced = ["marginLeft", "marginRight", "paddingLeft", "paddingRight"].some((side) => style[side] !== "0px");
+  const row = parent?.style.display.endsWith("flex") && parent.style.flexDirection === "row" && parent.style;
+  if (row) return spaced || parseFloat(row.columnGap) > 0 || row.justifyContent.startsWith("space") || style.flexGrow !== "0";
+  return !inline || spaced || style.display !== "inline";
+};
+
+// A node's text. Options: `values` adds what fields and canvases display, `styled` applies text-transform,
+// `laidOut` takes spaces from the layout, and `faint` adds transparent text.
 const textOf = (api.textOf = (node, options = {}) => {
+  const { element } = node;
+  if (options.values && element.isContentEditable && api.typed.get(element) === element.innerText) return " ";
   const readable = node.shown || (options.faint && node.faint);
   const style = (options.styled && TRANSFORMS[node.style.textTransform]) || String;
-  let text = readable && options.values ? displayedValue(node.element) : "";
+  let text = readable && options.values ? displayedValue(element) : "";
   if (text) text = ` ${text} `;
   for (const child of node.children) {
     text += typeof child === "string" ? (readable ? style(child) : "") : textOf(child, options);
   }
-  return node.inline ? text : ` ${text} `;
+  return (options.laidOut ? isSetApart(node) : !node.inline) ? ` ${text} ` : text;
 });
 
 // Text for a label, which counts even if it is written for screen readers only.

@@ -3,6 +3,7 @@
 
 const SHORT_DELAY = 1500;
 const LONGEST_CHAIN = 4;
+const TASKS_AFTER_A_TIMER = 4;
 
 const clock = globalThis.__pwClock.controller;
 const pageTime = (api.pageTime = clock.performanceNow.bind(clock));
@@ -23,6 +24,17 @@ crypto.getRandomValues = (array) => {
 };
 crypto.randomUUID = () =>
   "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, () => Math.floor(random() * 16).toString(16));
+
+// The cookie jar goes by the real date.
+const cookie = Object.getOwnPropertyDescriptor(Document.prototype, "cookie");
+Object.defineProperty(Document.prototype, "cookie", {
+  ...cookie,
+  set(text) {
+    const lifetime = (expiry, date) =>
+      Number.isNaN(Date.parse(date)) ? expiry : `; max-age=${Math.round((Date.parse(date) - Date.now()) / 1000)}`;
+    cookie.set.call(this, String(text).replace(/;\s*expires=([^;]*)/i, lifetime));
+  },
+});
 
 // `while (Date.now() < end);` would never end on a paused clock, so a clock that is stared at creeps on.
 let reads = 0;
@@ -77,14 +89,36 @@ const fire = (timer, callback, values) => {
 const fake = { setTimeout, setInterval, clearTimeout, requestAnimationFrame };
 const LOOP = { depth: Infinity, animates: true };
 
+// Does this timer keep a loop going? It does if it is set again the moment it has fired, or if it calls
+// a function that is now on the stack.
+let lastFired = {};
+const continuesALoop = (callback, signature) => {
+  if (lastFired.signature === signature && lastFired.time === pageTime()) return true;
+  const callers = [...new Error().stack.matchAll(/at (?:async )?(?:\w+\.)?([\w$]+) /g)].map((match) => match[1]);
+  const calls = (name) => callback?.name === name || (signature.length < 200 && signature.includes(`${name}(`));
+  return callers.some((name) => name !== "setTimeout" && name !== "continuesALoop" && calls(name));
+};
+
 globalThis.setTimeout = (callback, delay = 0, ...values) => {
-  const source = String(callback);
-  const depth = running?.source === source ? Infinity : (running?.depth ?? 0) + 1;
-  const timer = { source, depth, animates: true };
-  const id = fake.setTimeout(() => (delayed.delete(id), fire(timer, callback, values)), delay);
+  const signature = `${delay} ${callback}`;
+  const depth = continuesALoop(callback, signature) ? Infinity : (running?.depth ?? 0) + 1;
+  const id = fake.setTimeout(() => {
+    delayed.delete(id);
+    lastFired = { signature, time: pageTime(), justNow: true };
+    fire({ depth, animates: true }, callback, values);
+  }, delay);
   if (depth <= LONGEST_CHAIN && !(delay > SHORT_DELAY)) delayed.set(id, pageTime() + (Number(delay) || 0));
   return id;
 };
+
+// React sets its next timer two or three tasks after the last one fired. The clock must not run on before that.
+const postTask = clock._embedder.postTask;
+clock._embedder.postTask = async (resume) => {
+  for (let turns = lastFired.justNow ? TASKS_AFTER_A_TIMER : 0; turns; turns--) await new Promise(postTask);
+  lastFired.justNow = false;
+  postTask(resume);
+};
+
 globalThis.setInterval = (callback, delay, ...values) =>
   fake.setInterval(() => fire(LOOP, callback, values), Math.max(4, Number(delay) || 0));
 globalThis.requestIdleCallback = (callback) =>
@@ -143,12 +177,15 @@ api.afterAdvance = async () => {
   return frames.skipped;
 };
 
+const timeLeft = (animation) => Math.ceil(animation.effect?.getComputedTiming().endTime - animation.currentTime);
+
+api.nextAnimationEnd = () => runningAnimations().map(timeLeft).filter(Number.isFinite).sort((a, b) => a - b)[0];
+
+api.refreshesItself = () => Boolean(document.querySelector("meta[http-equiv=refresh i]"));
+
 // The page time until the delayed updates and short animations that are now under way have ended.
 api.unsettledFor = () => {
-  const timers = [...delayed.values()].map((due) => Math.max(1, due - pageTime()));
-  const animations = runningAnimations()
-    .filter((animation) => animation.effect && !fromLoop.get(animation))
-    .map((animation) => animation.effect.getComputedTiming().endTime - animation.currentTime)
-    .filter((left) => left <= SHORT_DELAY);
-  return [...timers, ...animations].reduce((longest, left) => Math.max(longest, Math.ceil(left)), 0);
+  const timers = [...delayed.values()].map((due) => Math.max(1, Math.ceil(due - pageTime())));
+  const animations = runningAnimations().filter((animation) => !fromLoop.get(animation)).map(timeLeft);
+  return [...timers, ...animations.filter((left) => left <= SHORT_DELAY)].reduce((a, b) => Math.max(a, b), 0);
 };

@@ -1,0 +1,169 @@
+"""Splitting a model's raw reply into its blocks of code.
+
+A Markdown parser would lose real apps here: models open fences in mid-line, close them on the last
+line of code, and put fences inside a page that they have fenced.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_THOUGHT = "think|thinking|thought|reasoning|reflection"
+_OPENING = re.compile(
+    rf"<(?P<thought>{_THOUGHT})>"
+    r"|(?P<inline>`{3,}[^\n`<]+`{3,})"
+    r"|<boltAction\b(?P<bolt>[^>]*)>"
+    r"|(?P<fence>`{3,}|^[ \t]*~{3,})[ \t]*(?P<info>[^\n`<]*)(?:\n|(?=<))"
+    r"|(?P<page>(?:^[ \t]*|(?<=[:>.!])[ \t]*)(?:<!doctype html|<html[\s>]))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DOCUMENT = re.compile(r"<!doctype html|<html[\s>]", re.IGNORECASE)
+_END_OF_DOCUMENT = re.compile(r"</html\s*>", re.IGNORECASE)
+_SUFFIXES = "html?|css|scss|[cm]?js|jsx|tsx?|json|svg|vue|svelte|md|txt|csv|xml|ya?ml|py|php|glsl|webmanifest"
+_PATH = rf"(?<![\w./\\@\[\]-])[\w./\\@\[\]-]{{1,200}}\.(?:{_SUFFIXES})(?![\w/-]|\.\w)"
+_LANGUAGE_OF = {
+    "htm": "html", "xhtml": "html", "html5": "html", "javascript": "js", "mjs": "js", "cjs": "js",
+    "jsx": "js", "typescript": "js", "ts": "js", "tsx": "js", "react": "js",
+}  # fmt: skip
+
+
+class Block(NamedTuple):
+    """A fence, a Bolt action, or a page with nothing around it."""
+
+    path: str | None
+    language: str
+    code: str
+    closed: bool
+    fenced: bool = True
+
+    @property
+    def family(self) -> str:
+        """`html`, `css`, `js`, or else the language as it was given."""
+        unlabelled = self.language in ("", "xml", "text", "txt", "plaintext") and self.code.lstrip().startswith("<")
+        return "html" if unlabelled else _language(self.language)
+
+    @property
+    def is_whole_page(self) -> bool:
+        return self.family == "html" and bool(_DOCUMENT.search(self.code))
+
+
+def blocks_in(reply: str) -> list[Block]:
+    return list(_blocks(_after_unopened_thought(re.sub(r"\[(/?)THINK\]", r"<\1think>", reply))))
+
+
+def looks_like_a_reply(text: str) -> bool:
+    """Whether text that was offered as a page is rather a model's reply with a page in it."""
+    wrapped = re.match(rf"\s*(<({_THOUGHT}|answer|boltArtifact)\b|[^<\s])", text, re.IGNORECASE)
+    return bool(wrapped and (wrapped[2] or any(block.family == "html" for block in blocks_in(text))))
+
+
+def _language(name: str) -> str:
+    return _LANGUAGE_OF.get(name, name)
+
+
+def _after_unopened_thought(reply: str) -> str:
+    """Some chat templates put the opening tag in the prompt, so the reply holds only the closing one."""
+    closing = re.search(rf"""(?<!['"`\\])</({_THOUGHT})>""", reply, re.IGNORECASE)
+    if not closing or f"<{closing[1]}>".lower() in (thought := reply[: closing.start()].lower()):
+        return reply
+    in_code = _inside_element(thought) and not thought.endswith("\n")
+    return reply if in_code else reply[closing.end() :]
+
+
+def _blocks(reply: str) -> Iterator[Block]:
+    position, found = 0, False
+    while opening := _OPENING.search(reply, position):
+        lead, start = reply[position : opening.start()], opening.end()
+        if opening["thought"]:
+            closing = re.compile(f"</{opening['thought']}>", re.IGNORECASE).search(reply, start)
+            if not closing and not lead.rpartition("\n")[2].strip():
+                return  # The reply ends in mid-thought.
+            position = closing.end() if closing else start
+            continue
+        # A fence that is only mentioned, or that wraps the whole reply, holds no file.
+        if opening["inline"] or ((opening["info"] or "").strip() in ("markdown", "md") and not _heading(lead, "md")):
+            position = start
+            continue
+        if opening["bolt"] is not None:
+            block, position = _bolt_action(reply, start, opening["bolt"])
+        elif opening["fence"]:
+            block, position = _fence(reply, start, opening["fence"].strip(), opening["info"], lead)
+        else:
+            if not re.match(r"\s*<[^>]*>\s*<", reply[opening.start() :]):
+                position = start  # Prose about the tag.
+                continue
+            block, position = _bare_page(reply, opening.start(), lead)
+        found = True
+        yield block
+    if not found and re.match(r"\s*<(?!bolt)[a-z][^>]*>.*</[a-z]", rest := reply[position:], re.I | re.S):
+        yield Block(None, "html", rest, closed=True)
+
+
+def _bolt_action(reply: str, start: int, attributes: str) -> tuple[Block, int]:
+    ending = re.compile(r"</boltAction>|(?=<boltAction\b|</boltArtifact>)").search(reply, start)
+    code = reply[start : ending.start() if ending else None].strip()
+    if fenced := re.fullmatch(r"```\w*\n(.*?)\n?```", code, re.DOTALL):
+        code = fenced[1]
+    path = re.search(r"""filePath=["']([^"']+)""", attributes)
+    language = _language(path[1].rpartition(".")[2].lower()) if path else "shell"
+    block = Block(path[1].removeprefix("/home/project/") if path else None, language, code + "\n", bool(ending))
+    return block, ending.end() if ending else len(reply)
+
+
+def _fence(reply: str, start: int, fence: str, info: str, lead: str) -> tuple[Block, int]:
+    closing = re.compile(rf"(?:^[ \t]*|(?<=[>}};])){fence}{fence[0]}*(?:[ \t]*$|(?= +[A-Z]\w* ))", re.MULTILINE)
+    ending = closing.search(reply, start)
+    if ending and _inside_element(reply[start : ending.start()]):
+        # A fence within a script or text area belongs to the page, if the page goes on to its end.
+        end = _END_OF_DOCUMENT.search(reply, ending.end())
+        if end and not _DOCUMENT.search(reply, ending.end(), end.start()):
+            ending = closing.search(reply, end.end())
+    code = reply[start : ending.start() if ending else None]
+    label = re.match(r"\w*(?![\w./-])", info)
+    language = label[0].lower() if label else ""
+    comment = re.match(rf"\s*(?://|/\*|<!--)\s*(?:file(?:name)?:\s*)?({_PATH})\s*(?:\*/|-->)?\n", code, re.I)
+    path = _path_in(info, language) or _heading(lead, language) or (comment[1] if comment else None)
+    if path and not language:
+        language = path.rpartition(".")[2].lower()
+    block = Block(path, "html" if _language(language) == "html" else language, code, bool(ending))
+    return block, ending.end() if ending else len(reply)
+
+
+def _inside_element(code: str) -> bool:
+    lower = code.lower()
+    opened = {match[1]: match.start() for match in re.finditer(r"<(script|textarea|pre)[\s>]", lower)}
+    return any(at > lower.rfind(f"</{tag}") for tag, at in opened.items())
+
+
+def _bare_page(reply: str, start: int, lead: str) -> tuple[Block, int]:
+    """An unfenced page runs to the first `</html>` that is not in a script's string."""
+    end = len(reply)
+    for ending in _END_OF_DOCUMENT.finditer(reply, start):
+        if not _inside_element(reply[start : ending.start()]):
+            end = ending.end()
+            break
+    trailing_script = re.compile(r"(?:\s*<script\b.*?</script>)+", re.I | re.S).match(reply, end)
+    end = trailing_script.end() if trailing_script else end
+    return Block(_heading(lead, "html"), "html", reply[start:end].strip() + "\n", closed=True, fenced=False), end
+
+
+def _heading(lead: str, language: str) -> str | None:
+    """The path in the line before a fence, or in a heading a few lines up."""
+    lines = [line.strip() for line in lead.splitlines() if line.strip()][-3:]
+    for distance, line in enumerate(reversed(lines)):
+        is_label = distance == 0 and (len(line.split()) <= 3 or line.endswith(":") or "`" in line)
+        path = _path_in(line, language) if is_label or line.startswith(("#", "**")) else None
+        if path or line.startswith("#"):
+            return path
+    return None
+
+
+def _path_in(text: str, language: str) -> str | None:
+    """The one path in the text that could name a file in this language: `Three.js` names no page."""
+    paths = {
+        path
+        for path in re.findall(_PATH, text[:500], re.IGNORECASE)
+        if _language(language) not in ("html", "css", "js", "bash", "sh", "shell")
+        or _language(path.rpartition(".")[2].lower()) == _language(language)
+    }
+    return str(paths.pop()) if len(paths) == 1 else None
