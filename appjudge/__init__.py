@@ -14,11 +14,17 @@ if TYPE_CHECKING:
     from appjudge.agents.evidence import Evidence
     from appjudge.base import AppjudgeError, InputError, SetupError
     from appjudge.browser.observations import Conditions
+    from appjudge.calibration.agreement import Agreement, agree
+    from appjudge.calibration.planning import Plan, plan
+    from appjudge.calibration.ranking import Ranking, rank
+    from appjudge.calibration.tables import Table
     from appjudge.judges.scoring import Scores
     from appjudge.judges.verdicts import Ruling
     from appjudge.models.spec import ModelSpec
     from appjudge.models.usage import Usage
     from appjudge.report.exports import export
+    from appjudge.report.forest import forest_plot
+    from appjudge.report.formats import render
     from appjudge.runs.blocking import check, judge, rejudge, replay
     from appjudge.runs.folder import Run
     from appjudge.runs.judging import check_async, judge_async
@@ -34,21 +40,27 @@ if TYPE_CHECKING:
     from appjudge.tasks.task_files import read_tasks
 
 __all__ = [
-    "App", "AppjudgeError", "Checkpoint", "Conditions", "Evidence", "InputError", "ModelSpec", "Progress",
-    "Record", "Replay", "Ruling", "Run", "Scores", "SetupError", "Step", "Task", "Usage", "app_from_reply",
-    "check", "check_async", "export", "judge", "judge_async", "read_app", "read_tasks", "rejudge",
-    "rejudge_async", "replay", "replay_async",
+    "Agreement", "App", "AppjudgeError", "Checkpoint", "Conditions", "Evidence", "InputError", "ModelSpec", "Plan",
+    "Progress", "Ranking", "Record", "Replay", "Ruling", "Run", "Scores", "SetupError", "Step", "Table", "Task",
+    "Usage", "agree", "app_from_reply", "check", "check_async", "export", "forest_plot", "judge", "judge_async",
+    "plan", "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async",
 ]  # fmt: skip
 
 _HOMES = {
     "agents.evidence": ("Evidence",),
     "base": ("AppjudgeError", "InputError", "SetupError"),
     "browser.observations": ("Conditions",),
+    "calibration.agreement": ("Agreement", "agree"),
+    "calibration.planning": ("Plan", "plan"),
+    "calibration.ranking": ("Ranking", "rank"),
+    "calibration.tables": ("Table",),
     "judges.scoring": ("Scores",),
     "judges.verdicts": ("Ruling",),
     "models.spec": ("ModelSpec",),
     "models.usage": ("Usage",),
     "report.exports": ("export",),
+    "report.forest": ("forest_plot",),
+    "report.formats": ("render",),
     "runs.blocking": ("check", "judge", "rejudge", "replay"),
     "runs.folder": ("Run",),
     "runs.judging": ("check_async", "judge_async"),

@@ -1,12 +1,13 @@
 """The model's half of the dynamic agent: it plans steps for the checkpoints, and is asked again on a surprise."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from appjudge.agents.evidence import Evidence, Trial
+from appjudge.agents.evidence import Evidence, StepResult, Trial
 from appjudge.agents.logbook import Logbook
 from appjudge.agents.sweep import sweep_leads
 from appjudge.agents.templates import render
@@ -24,6 +25,12 @@ MOST_TURNS = 6
 MOST_STEPS = 30
 MOST_IMAGES = 3
 
+# Small models name a control as the snapshot shows it, kind and all: [button "Add"].
+_QUOTED_CONTROL = re.compile(
+    r"""\[?(?:button|link|input|text|number|range|date|select|textarea|checkbox|radio|tab|clickable|draggable) """
+    r"""(["'])(?P<name>.+?)\1(?:.* target="(?P<target>.+)")?.*"""
+)
+
 
 class _Proposed(Reply):
     do: Action
@@ -40,6 +47,9 @@ class _Proposed(Reply):
         fields |= {name: getattr(self, name) for name in optional if getattr(self, name)}
         if self.do == "expect" and fields.keys() == {"target"}:
             fields["value"] = self.value
+        for name in ("target", "to"):
+            if quoted := _QUOTED_CONTROL.fullmatch(fields.get(name) or ""):
+                fields[name] = quoted["target"] or quoted["name"]
         return Step(do=self.do, **fields)
 
 
@@ -124,7 +134,8 @@ class Explorer:
                 seen = len(page.results) if page else 0
                 as_planned = await page.run(steps, "last") if page else True
                 found = self.log.search(checkpoint.id, move.search, page.results if page else ())
-                if not turns_left or (as_planned and not (invalid or found or (move.more and steps))):
+                finished = as_planned and not invalid and not (move.more if steps else found)
+                if finished or not turns_left or (page and _is_stuck(page.results[seen:], page.results[:seen])):
                     break
                 try:
                     move = await self._ask(briefing, checkpoint, page, seen, note, invalid, turns_left)
@@ -171,6 +182,11 @@ class Explorer:
         trials = [trial for trial in self.log.trials if trial.checkpoint == checkpoint.id]
         searches = [search for search in self.log.searches if search.checkpoint == checkpoint.id]
         return [line for lines in (*map(search_lines, searches), *map(trial_lines, trials)) for line in lines]
+
+
+def _is_stuck(latest: Sequence[StepResult], earlier: Sequence[StepResult]) -> bool:
+    """Whether the model's turn was nothing but the very step that had just failed, failing again."""
+    return len(latest) == 1 and latest[0].status != "ok" and list(earlier[-1:]) == list(latest)
 
 
 def _valid_steps(proposed: Sequence[_Proposed]) -> tuple[list[Step], str | None]:

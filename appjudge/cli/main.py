@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from appjudge.base import AppjudgeError
-from appjudge.cli import doctor, judging, reading
+from appjudge.cli import doctor, judging, reading, statistics
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 for command in (
     judging.demo, doctor.doctor, judging.judge, judging.check, judging.rejudge,
-    reading.show, reading.replay, reading.export,
+    reading.show, reading.replay, reading.export, statistics.rank, statistics.agree, statistics.plan,
 ):  # fmt: skip
     app.command()(command)
 

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.padding import Padding
@@ -17,6 +18,9 @@ from appjudge.models.usage import Usage, total
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
+
+if TYPE_CHECKING:
+    from appjudge.report.sheets import Block
 
 MOST_ROWS = 50
 
@@ -100,9 +104,23 @@ def print_run(run: Run) -> None:
         say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
     if split := sum(ruling.split for record in run.records for ruling in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
+    if run.settings.repeats > 1:
+        say(f"The tables show the first repeat. {_noise(run)}")
     if example := next((record for record in (*failed, *in_order) if record.judged_at), None):
         task = str(example).removeprefix(f"{example.system}/")
         say(f"See the evidence: {shlex.join(['appjudge', 'show', str(run.path), example.system, task])}")
+    if len(run.counts()) > 1:
+        say(f"Rank them, with error bars: {shlex.join(['appjudge', 'rank', str(run.path)])}")
+
+
+def _noise(run: Run) -> str:
+    from appjudge.calibration.items import Judged
+    from appjudge.calibration.noise import noise
+    from appjudge.calibration.results import Resampling
+    from appjudge.report.sheets import noise_sentence
+
+    found = noise(Judged(run), Resampling())
+    return noise_sentence(found) if found else ""
 
 
 def _print_rows(table: Table, rows: int) -> None:
@@ -159,6 +177,22 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         say(f"As it opens: {shot}")
     if record.usage.calls:
         say(_usage_line(record.usage))
+
+
+def print_blocks(blocks: Iterable["Block"]) -> None:
+    for block in blocks:
+        if isinstance(block, str):
+            say(block)
+            continue
+        table = _table(*block.header[: block.left], right=block.header[block.left :])
+        for row in block.rows:
+            table.add_row(*map(plain, row))
+        say(block.title, "bold")
+        # A narrow terminal may wrap the table, but must not cut a number short.
+        out.print(
+            table, width=max(out.width, out.measure(table, options=out.options.update_width(1000)).maximum), crop=False
+        )
+        say()
 
 
 def print_trial(heading: Text, trial: Trial) -> None:

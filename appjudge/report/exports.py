@@ -53,16 +53,16 @@ def _csv(run: Run) -> str:
     columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS, "repeat"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*columns, *(_cell(f"tag_{name}" if name in columns else name) for name in tags)])
+    writer.writerow([*columns, *(spreadsheet_cell(f"tag_{name}" if name in columns else name) for name in tags)])
     for record in run.all_records:
         row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
         row += [getattr(record.usage, column) for column in _USAGE_COLUMNS] + [record.repeat]
-        writer.writerow(map(_cell, [*row, *map(run.tasks[record.task].tags.get, tags)]))
+        writer.writerow(map(spreadsheet_cell, [*row, *map(run.tasks[record.task].tags.get, tags)]))
     return text.getvalue()
 
 
-def _cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; the apostrophe keeps it text."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)

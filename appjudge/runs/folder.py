@@ -54,7 +54,7 @@ class Layout:
         return self._named("evidence", entry.key) / "evidence.json"
 
     def journal(self, entry: Entry) -> Path:
-        name = digest(entry.model_dump(exclude={"key"}))  # It outlasts a change of settings.
+        name = digest(entry.model_dump(include=Entry.model_fields.keys() - {"key"}))  # It outlasts new settings.
         return self._named("unfinished", name).with_suffix(".jsonl")
 
     def app(self, entry: Entry) -> Path:

@@ -72,6 +72,14 @@ async def test_an_agent_that_never_finishes_is_stopped_and_may_restart_on_the_wa
     assert {each.status for trial in evidence.trials_of("counts") for each in trial.steps} == {"ok"}
 
 
+async def test_a_control_may_be_named_as_the_snapshot_shows_it_and_a_stuck_agent_is_stopped(judged, fake, models):
+    lost = {"do": "click", "target": "Nowhere"}
+    fake.answer = diligent({"counts": [{"do": "click", "target": "button 'Add'"}, lost]}, move={"steps": [lost]})
+    evidence, _, _ = await judged(COUNTER, TASK, models())
+    assert [each.status for each in evidence.trials_of("counts")[0].steps] == ["ok", "missed", "missed"]
+    assert len(fake.of("move")) == 1
+
+
 async def test_the_sweep_hands_the_agent_its_leads(judged, fake, models):
     fake.answer = diligent(COUNTER_PLANS)
     await judged(COUNTER + "<button>Dead</button><button onclick='oops()'>Bad</button>", TASK, models())

@@ -1,0 +1,126 @@
+"""People's labels, matched to the judge's items and resolved to one value for each."""
+
+import math
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from appjudge.base import InputError, listing, plural
+from appjudge.calibration.items import Items, Judged
+from appjudge.calibration.tables import Key, Scored, Source, Table, read_table
+
+ADJUDICATOR = "adjudicator"
+
+
+class Label(NamedTuple):
+    value: float
+    """The adjudicator's label, else the strict majority, else the mean."""
+    settled: bool
+    """False if it had to be the mean."""
+    raters: tuple[float, ...]
+    """The independent labels, which leaves out the adjudicator's."""
+    weight: float
+
+
+@dataclass(frozen=True)
+class Labelled:
+    labels: dict[Key, Label]
+    empty: tuple[Key, ...]
+    repeated: int
+
+    def of(self, items: Items) -> dict[Key, Label]:
+        return {key: label for key, label in self.labels.items() if key in items}
+
+    def notes(self, used: int) -> list[str]:
+        """Every row that is not used is accounted for."""
+        notes = []
+        if others := len(self.labels) - used:
+            notes.append(
+                f"Labels for {plural(others, 'item')} are at another level than this metric, and are not used."
+            )
+        if self.empty:
+            notes.append(
+                f"Left out {plural(len(self.empty), 'label row')} with no score. That is sound if they were never "
+                "sampled, and not if raters skipped the hard cases."
+            )
+        if self.repeated:
+            notes.append(f"Counted once: {plural(self.repeated, 'label')} that the same rater gave twice.")
+        return notes
+
+
+def read_labels(source: Table | Source, judged: Judged) -> Labelled:
+    table = source if isinstance(source, Table) else Table(source)
+    if judged.table and _is_same(table.source, judged.table.source):  # One table with both scores has one set of names.
+        shared = {ours: theirs for ours, theirs in judged.table.columns.items() if ours != "score"}
+        table = replace(table, columns={**shared, **table.columns})
+        if table.columns.get("score", "score").lower() == judged.table.columns.get("score", "score").lower():
+            raise InputError("The labels are the very column of the judge's scores. Name theirs: --human-column NAME.")
+    rows = _with_systems(read_table(table, "labels"), judged)
+    if strays := [row for row in rows if row.score is not None and not judged.knows(row.key)]:
+        raise InputError(
+            f"{strays[0].place}: the label for {strays[0].key} matches no judged item, such as "
+            f"{next(iter(judged.items()))}. In all, {len(strays):,} of {plural(len(rows), 'row')} match none. "
+            "Correct the names, or remove those rows."
+        )
+    by_item: dict[Key, list[Scored]] = {}
+    for row in rows:
+        if row.score is not None:
+            by_item.setdefault(row.key, []).append(row)
+    if not by_item:
+        raise InputError(f"{rows[0].place}: this label has no score, and nor has any other.")
+    _check_probabilities([row for group in by_item.values() for row in group])
+    distinct = {key: _distinct(group) for key, group in sorted(by_item.items())}
+    return Labelled(
+        {key: _resolve(group) for key, group in distinct.items()},
+        empty=tuple(row.key for row in rows if row.score is None),
+        repeated=sum(map(len, by_item.values())) - sum(map(len, distinct.values())),
+    )
+
+
+def _is_same(a: Source, b: Source) -> bool:
+    return a is b or (isinstance(a, str | os.PathLike) and isinstance(b, str | os.PathLike) and Path(a) == Path(b))
+
+
+def _with_systems(rows: list[Scored], judged: Judged) -> list[Scored]:
+    if rows[0].key.system:
+        return rows
+    systems = list(dict.fromkeys(key.system for key in judged.items()))
+    if len(systems) > 1:
+        raise InputError(
+            f"{rows[0].place}: the labels need a `system` column, to say which of {listing(systems)} each is for."
+        )
+    return [row._replace(key=row.key._replace(system=systems[0])) for row in rows]
+
+
+def _check_probabilities(rows: list[Scored]) -> None:
+    stated = {row.key: row.probability for row in rows if row.probability is not None}
+    weighted = {key.system for key in stated}
+    for row in rows:
+        if row.key.system in weighted and row.key not in stated:
+            raise InputError(f"{row.place}: the probability is empty, though other labels of this system have one.")
+        if row.probability not in (None, stated.get(row.key)):
+            raise InputError(f"{row.place}: the labels for {row.key} give different probabilities. An item has one.")
+
+
+def _distinct(rows: list[Scored]) -> list[Scored]:
+    """Rows with no rater are taken to come from different people."""
+    kept: dict[object, Scored] = {}
+    for number, row in enumerate(rows):
+        first = kept.setdefault(row.rater.lower() or number, row)
+        if first.score != row.score:
+            raise InputError(f"{row.place}: {row.rater!r} gave {row.key} another score at {first.place}. Keep one.")
+    return list(kept.values())
+
+
+def _resolve(rows: list[Scored]) -> Label:
+    scores = [(row.rater.lower() == ADJUDICATOR, row.score) for row in rows if row.score is not None]
+    raters = tuple(sorted(score for is_final, score in scores if not is_final))
+    weight = 1 / next((row.probability for row in rows if row.probability), 1)
+    if final := [score for is_final, score in scores if is_final]:
+        return Label(final[0], True, raters, weight)
+    commonest, votes = Counter(raters).most_common(1)[0]
+    if votes > len(raters) / 2:
+        return Label(commonest, True, raters, weight)
+    return Label(round(math.fsum(raters) / len(raters), 12), False, raters, weight)

@@ -1,0 +1,135 @@
+"""Ranking systems, with intervals that hold and with what a reader must know to trust them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from appjudge.base import InputError, listing, plural
+from appjudge.calibration.items import Items, Judged, Metric, Scores
+from appjudge.calibration.labels import Label, read_labels
+from appjudge.calibration.noise import Noise, by_threshold, noise
+from appjudge.calibration.results import Resampling
+from appjudge.calibration.standings import Standing, Standings, standings
+from appjudge.calibration.stats.bootstrap import RESAMPLES
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS
+from appjudge.calibration.tables import Key, Source, Table
+
+NO_TAG = "(none)"
+_LITTLE_GAIN = 1.25
+
+
+class Ranking(Standings):
+    metric: str
+    resamples: int
+    seed: int
+    notes: tuple[str, ...]
+    by: str | None = None
+    groups: dict[str, Standings] = {}  # noqa: RUF012
+    """A ranking for each value of the tag `by`. Their pairs share one 5% chance of error."""
+    thresholds: dict[float, Standings] = {}  # noqa: RUF012
+    noise: Noise | None = None
+
+    @property
+    def summary(self) -> str | None:
+        """The top comparison, in a sentence."""
+        if not self.pairs:
+            return None
+        top = self.pairs[0]
+        gap = f"leads {top.b} by {100 * top.difference:.1f} points" if top.difference else f"is level with {top.b}"
+        verdict = "separated" if top.separated else "not separated"
+        if self.systems[0].corrected != self.systems[1].corrected:
+            verdict += ", as only one of them is corrected"
+        elif top.low > 0 and not top.separated and len(self.pairs) > 1:
+            verdict += f" once all {len(self.pairs)} pairs are allowed for"
+        caveat = "" if top.validated else " (not validated)"
+        return f"{top.a} {gap}, from {100 * top.low:.1f} to {100 * top.high:.1f}: {verdict}{caveat}."
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A row for each system. With a breakdown or thresholds their rows follow, and two columns say which."""
+        if not (self.groups or self.thresholds):
+            return super().to_records()
+        parts: list[tuple[str, object, Standings]] = [("", "", self)]
+        parts += [(self.by or "", value, part) for value, part in self.groups.items()]
+        parts += [("threshold", value, part) for value, part in self.thresholds.items()]
+        return [{"by": by, "group": value, **row.model_dump()} for by, value, part in parts for row in part.systems]
+
+
+def rank(
+    scores: Scores,
+    human: Table | Source | None = None,
+    *,
+    metric: Metric | None = None,
+    by: str | None = None,
+    thresholds: bool = False,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Ranking:
+    """Rank the systems in a run folder or a score table.
+
+    Passing labels as `human` declares them a random sample of each system's items, and corrects each system that
+    has enough. With `thresholds`, the judge's ranking is also given at each threshold from 0.6 to 0.9.
+    """
+    resampling, judged = Resampling(resamples, seed).checked(), Judged(scores)
+    items, labels, notes = gather(judged, human, metric)
+    overall = standings(items, labels, resampling)
+    groups = _grouped(items, by) if by else {}
+    passing = judged.run is not None and metric in (None, "pass")
+    return Ranking(
+        **dict(overall),
+        metric=metric or ("pass" if judged.run else "score"),
+        resamples=resamples,
+        seed=seed,
+        notes=(*_caveats(overall.systems, labelled=human is not None), *notes),
+        by=by,
+        groups={value: standings(group, labels, resampling, len(groups)) for value, group in groups.items()},
+        thresholds=by_threshold(judged, None if passing else items, resampling) if thresholds else {},
+        noise=noise(judged, resampling),
+    )
+
+
+def gather(
+    judged: Judged, human: Table | Source | None, metric: Metric | None
+) -> tuple[Items, dict[Key, Label], list[str]]:
+    """The metric's items, the labels at their level, and notes on both."""
+    if not (items := judged.items(metric)):
+        raise InputError(f"There is nothing to rank by {metric}: no task has a checkpoint.")
+    if human is None:
+        return items, {}, judged.notes(items)
+    labelled = read_labels(human, judged)
+    labels = labelled.of(items)
+    return items, labels, [*judged.notes(items), *labelled.notes(len(labels))]
+
+
+def _grouped(items: Items, tag: str) -> dict[str, Items]:
+    values = {key: item.tag(tag) for key, item in items.items()}
+    if all(value is None for value in values.values()):
+        known = listing((name for item in items.values() for name in item.readings[0].tags), 12) or "none"
+        raise InputError(f"--by {tag}: there is no such tag or column. There are: {known}.")
+    groups: dict[str, Items] = {}
+    for key, value in values.items():
+        groups.setdefault(value or NO_TAG, {})[key] = items[key]
+    return dict(sorted(groups.items()))
+
+
+def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
+    notes = []
+    raw = [each for each in systems if not each.corrected]
+    if not labelled:
+        notes.append(
+            "Not validated: these are the judge's scores. The intervals allow for the choice of tasks, and not for "
+            f"the judge's mistakes; {MINIMUM_LABELS} human labels for each system (--human) would correct those."
+        )
+    else:
+        notes.append("The labels are assumed to be a random sample of each system's items.")
+        if raw:
+            counts = listing((f"{each.system} has {each.labels}" for each in raw), 20)
+            notes.append(f"Not validated, since correction takes {MINIMUM_LABELS} labels: {counts}.")
+    if unscored := sum(each.unscored for each in raw):
+        notes.append(
+            f"With {plural(unscored, 'item')} unscored, an uncorrected estimate is the confirmed share: unscored "
+            "items count as 0, and the interval's upper end allows that they are all 1."
+        )
+    if weak := [
+        each.system for each in systems if (each.label_gain or _LITTLE_GAIN) < _LITTLE_GAIN and each.labels < each.n / 2
+    ]:
+        notes.append(f"The judge adds little to the labels for {listing(weak, 20)}: alone, they do almost as well.")
+    return notes

@@ -1,0 +1,35 @@
+"""The base of the statistics' results, and their shared options."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from appjudge.base import Frozen, InputError, SetupError
+from appjudge.calibration.stats.bootstrap import RESAMPLES
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Resampling(NamedTuple):
+    resamples: int = RESAMPLES
+    seed: int = 0
+
+    def checked(self) -> "Resampling":
+        if not 1000 <= self.resamples <= 1_000_000:
+            raise InputError(f"--resamples must be from 1,000 to 1,000,000, not {self.resamples:,}.")
+        if self.seed < 0:
+            raise InputError(f"--seed must be 0 or more, not {self.seed}.")
+        return self
+
+
+class Result(Frozen):
+    def to_records(self) -> list[dict[str, Any]]:
+        """The main table, as one flat dictionary for each row."""
+        raise NotImplementedError
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """The same as a data frame."""
+        try:
+            import pandas
+        except ImportError:
+            raise SetupError("A data frame needs pandas. Run `pip install pandas`, or use to_records().") from None
+        return pandas.DataFrame(self.to_records())

@@ -1,0 +1,119 @@
+"""What a ranking consists of, and how one is computed from items and labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from appjudge.base import Frozen
+from appjudge.calibration.items import Items, by_system, task_numbers
+from appjudge.calibration.labels import Label
+from appjudge.calibration.results import Resampling, Result
+from appjudge.calibration.stats import estimates
+from appjudge.calibration.stats.comparisons import compare, rank_ranges
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS, Estimate
+from appjudge.calibration.tables import Key
+
+
+class Standing(Frozen):
+    """One system. Intervals are 95%, and rank 1 is best."""
+
+    system: str
+    estimate: float
+    """Corrected by people's labels if `corrected`; else the share that the judge confirmed."""
+    low: float
+    high: float
+    rank_low: int
+    rank_high: int
+    judge_estimate: float
+    judge_low: float
+    judge_high: float
+    corrected: bool
+    """If not, the system is not validated against people."""
+    n: int
+    unscored: int
+    tasks: int
+    labels: int
+    label_gain: float | None
+    """How many labels each label is worth, thanks to the judge."""
+
+
+class Pair(Frozen):
+    """`a` minus `b`. The interval is for this pair alone; `p` and `separated` allow for all pairs together."""
+
+    a: str
+    b: str
+    difference: float
+    low: float
+    high: float
+    p: float
+    separated: bool
+    validated: bool
+    """Whether both systems are corrected by people's labels."""
+
+
+class Standings(Result):
+    systems: tuple[Standing, ...]
+    """Best first."""
+    pairs: tuple[Pair, ...]
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return [standing.model_dump() for standing in self.systems]
+
+
+def estimate_systems(
+    items: Items, labels: Mapping[Key, Label], resampling: Resampling
+) -> dict[str, tuple[Estimate, Estimate]]:
+    """Each system's estimate from the judge alone, and its best one: corrected, if it has enough labels."""
+    tasks, raw, corrected = task_numbers(items), {}, {}
+    for system, keys in by_system(items).items():
+        raw[system] = estimates.Items(
+            np.array([tasks[key.task] for key in keys]),
+            np.array([items[key].low for key in keys]),
+            np.array([items[key].high for key in keys]),
+        )
+        labelled = [(at, labels[key].value, labels[key].weight) for at, key in enumerate(keys) if key in labels]
+        if len(labelled) >= MINIMUM_LABELS:
+            corrected[system] = raw[system]._replace(
+                labels=estimates.Labels(*map(np.array, zip(*labelled, strict=True)))
+            )
+    found = estimates.estimate([*raw.values(), *corrected.values()], len(tasks), *resampling)
+    better = dict(zip(corrected, found[len(raw) :], strict=True))
+    return {system: (judged, better.get(system, judged)) for system, judged in zip(raw, found, strict=False)}
+
+
+def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling, families: int = 1) -> Standings:
+    found, keys = estimate_systems(items, labels, resampling), by_system(items)
+    names = sorted(found, key=lambda system: -found[system][1].value)
+    comparisons = compare([found[system][1] for system in names], families)
+    systems = []
+    for system, ranks in zip(names, rank_ranges(len(names), comparisons), strict=True):
+        judged, best = found[system]
+        systems.append(
+            Standing(
+                system=system,
+                estimate=best.value,
+                low=best.interval[0],
+                high=best.interval[1],
+                rank_low=ranks[0],
+                rank_high=ranks[1],
+                judge_estimate=judged.value,
+                judge_low=judged.interval[0],
+                judge_high=judged.interval[1],
+                corrected=best.corrected,
+                n=len(keys[system]),
+                unscored=sum(items[key].unscored for key in keys[system]),
+                tasks=judged.tasks,
+                labels=sum(key in labels for key in keys[system]),
+                label_gain=best.gain,
+            )
+        )
+    pairs = (
+        Pair(
+            **each._asdict() | {"a": names[each.a], "b": names[each.b]},
+            separated=each.separated,
+            validated=systems[each.a].corrected and systems[each.b].corrected,
+        )
+        for each in comparisons
+    )
+    return Standings(systems=tuple(systems), pairs=tuple(pairs))

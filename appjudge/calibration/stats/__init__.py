@@ -1,0 +1,1 @@
+"""The statistics: pure functions over arrays, which know nothing of runs, browsers or models."""

@@ -1,0 +1,80 @@
+"""Differences between systems, which of them hold over the whole family, and the ranks that this leaves open."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from appjudge.calibration.stats.bootstrap import ALPHA, Floats, lower_end, upper_end
+from appjudge.calibration.stats.estimates import Estimate
+
+
+class Comparison(NamedTuple):
+    """System `a` minus system `b`. The interval is for this pair alone; `p` allows for the whole family."""
+
+    a: int
+    b: int
+    difference: float
+    low: float
+    high: float
+    p: float
+
+    @property
+    def separated(self) -> bool:
+        return self.p < ALPHA
+
+
+def worst_case_lead(a: Estimate, b: Estimate) -> tuple[float, Floats]:
+    """How far `a` is ahead if its unscored items are all 0 and those of `b` all 1, and draws of that."""
+    theirs = b.best_case_draws[::-1]  # The phantom task goes against one system as it goes for the other.
+    if a.corrected and b.corrected:
+        # Here it stands for the judge's unseen errors on two separate samples, which agree as often as not.
+        theirs = np.where(np.arange(theirs.shape[1]) % 2, theirs, b.best_case_draws)
+    return a.value - b.best_case, a.draws - theirs
+
+
+def _one_sided_p(lead: float, draws: Floats, tasks: int) -> float:
+    """The larger of the bootstrap's own tail and a score test's.
+
+    Resamples cannot resolve the tiny tails that a large family asks about. The score test can, and with one
+    pass-or-fail item per task it is close to McNemar's.
+    """
+    if lead <= 0:
+        return 1.0
+    z = lead / math.sqrt(draws.var() + lead**2 / tasks)
+    return max(float(np.mean(draws <= 0)), math.erfc(z / math.sqrt(2)) / 2)
+
+
+def compare(estimates: Sequence[Estimate], families: int = 1) -> list[Comparison]:
+    """Every pair, the higher estimate first.
+
+    Holm's method runs over both directions of every pair, so the chance of any wrong claim, including one of the
+    wrong sign, is at most 5%. `families` is how many such sets of pairs share that 5%.
+    """
+    pairs = []
+    for first, second in itertools.combinations(range(len(estimates)), 2):
+        i, j = (first, second) if estimates[first].value >= estimates[second].value else (second, first)
+        a, b = estimates[i], estimates[j]
+        lead, draws = worst_case_lead(a, b)
+        lag, reverse = worst_case_lead(b, a)
+        # A corrected estimate is of people's scores, and an uncorrected one of the judge's.
+        p = _one_sided_p(lead, draws, min(a.tasks, b.tasks)) if a.corrected == b.corrected else 1.0
+        low, high = max(lower_end(draws, lead), -1), min(upper_end(-reverse, -lag), 1)
+        pairs.append(Comparison(i, j, a.value - b.value, low, high, p))
+
+    adjusted, highest = {}, 0.0
+    for place, pair in enumerate(sorted(pairs, key=lambda pair: pair.p)):
+        highest = max(highest, pair.p * (2 * len(pairs) - place) * families)
+        adjusted[pair.a, pair.b] = min(highest, 1.0)
+    return [pair._replace(p=adjusted[pair.a, pair.b]) for pair in pairs]
+
+
+def rank_ranges(systems: int, comparisons: Sequence[Comparison]) -> list[tuple[int, int]]:
+    """Each system's best and worst rank: below all that are separated above it, and above all those below."""
+    apart = [pair for pair in comparisons if pair.separated]
+    return [
+        (1 + sum(pair.b == system for pair in apart), systems - sum(pair.a == system for pair in apart))
+        for system in range(systems)
+    ]

@@ -1,0 +1,193 @@
+"""How well two sets of scores agree, and how well several raters do, each with an interval.
+
+Every statistic here is a function of sums over items, so all share the task bootstrap. Its phantom task is one
+of complete disagreement, or of complete agreement.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from appjudge.base import Frozen
+from appjudge.calibration.stats.bootstrap import (
+    Floats,
+    Ints,
+    by_task,
+    lower_end,
+    phantom_share,
+    resample,
+    typical_size,
+    upper_end,
+)
+
+Level = Literal["nominal", "ordinal", "interval"]
+
+
+class Value(Frozen):
+    """A statistic with its 95% interval, or the reason that it is undefined."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+
+class Sample(NamedTuple):
+    """The items that a statistic is taken over: each one's task and weight, and how to resample them."""
+
+    task: Ints
+    weight: Floats
+    resamples: int
+    seed: int
+
+    def where(self, chosen: np.ndarray) -> "Sample":
+        return self._replace(task=self.task[chosen], weight=self.weight[chosen])
+
+
+class _Statistic(NamedTuple):
+    """A function of the sums of the items' features."""
+
+    features: Floats
+    of_sums: Callable[[Floats], Floats]
+    worst: Floats
+    best: Floats
+    """The features of the two phantom items."""
+    driver: Floats
+    """What each item adds to the statistic, roughly. It shows how far a task's items move together."""
+    floor: float = -1
+
+
+def _with_interval(sample: Sample, statistic: _Statistic) -> Value:
+    tasks, task = np.unique(sample.task, return_inverse=True)
+    table = by_task(task, len(tasks), sample.weight, *(statistic.features * sample.weight[:, None]).T)
+    size = typical_size(table[:, 0]) * phantom_share(task, sample.weight, statistic.driver)
+    resampled = resample(table[:, 1:], sample.resamples, sample.seed)
+    draws = statistic.of_sums(resampled.with_phantom(statistic.worst * size, statistic.best * size))
+    value = float(statistic.of_sums(table[:, 1:].sum(axis=0)))
+    return Value(
+        value=value, low=max(lower_end(draws, value), min(statistic.floor, value)), high=min(upper_end(draws, value), 1)
+    )
+
+
+def proportion(sample: Sample, hits: Floats, if_empty: str) -> Value:
+    if not len(hits):
+        return Value(reason=if_empty)
+    features = np.column_stack([hits, np.ones(len(hits))])
+    return _with_interval(
+        sample,
+        _Statistic(features, lambda sums: sums[..., 0] / sums[..., 1], np.array([0, 1]), np.ones(2), hits, floor=0),
+    )
+
+
+def f1(sample: Sample, judge: Floats, human: Floats) -> Value:
+    """F1 rises with the share of hits among the items that either side calls positive, and takes its interval."""
+    either = (judge + human) > 0
+    share = proportion(sample.where(either), (judge * human)[either], "neither side has a positive")
+    ends = share.model_dump(exclude={"reason"}, exclude_none=True)
+    return share.model_copy(update={name: 2 * end / (1 + end) for name, end in ends.items()})
+
+
+def cohen_kappa(sample: Sample, judge: Floats, human: Floats) -> Value:
+    """Unweighted kappa. The value is scikit-learn's; the same formula over sums gives the draws."""
+    from sklearn.metrics import cohen_kappa_score
+
+    classes, codes = np.unique(np.concatenate([judge, human]), return_inverse=True)
+    if len(classes) < 2:
+        return Value(reason="both sides give every item the same score")
+    count = len(classes)
+    theirs, ours = np.split(codes, 2)
+
+    def kappa(sums: Floats) -> Floats:
+        table = sums.reshape(*sums.shape[:-1], count, count) / sums.sum(axis=-1)[..., None, None]
+        chance = (table.sum(axis=-1) * table.sum(axis=-2)).sum(axis=-1)
+        result: Floats = (np.trace(table, axis1=-2, axis2=-1) - chance) / (1 - chance)
+        return result
+
+    same = np.eye(count).ravel()
+    features = np.eye(count * count)[theirs * count + ours]
+    drawn = _with_interval(
+        sample, _Statistic(features, kappa, (1 - same) / (1 - same).sum(), same / count, features @ same)
+    )
+    return drawn.model_copy(update={"value": float(cohen_kappa_score(theirs, ours, sample_weight=sample.weight))})
+
+
+def pearson(sample: Sample, judge: Floats, human: Floats) -> Value:
+    if min(np.ptp(judge), np.ptp(human)) == 0:
+        return Value(reason="one side gives every item the same score")
+    x, y = (_standardised(each, sample.weight) for each in (judge, human))
+
+    def correlation(sums: Floats) -> Floats:
+        x, y, xx, yy, xy = np.moveaxis(sums[..., 1:] / sums[..., :1], -1, 0)
+        result: Floats = np.clip((xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y)), -1, 1)
+        return result
+
+    features = np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y])
+    worst, best = np.array([1, 0, 0, 1, 1, -1]), np.array([1, 0, 0, 1, 1, 1])
+    return _with_interval(sample, _Statistic(features, correlation, worst, best, (x - y) ** 2 / 4))
+
+
+def spearman(sample: Sample, judge: Floats, human: Floats) -> Value:
+    """Pearson's correlation of the mid-ranks, which the resamples take as fixed."""
+    return pearson(sample, _midranks(judge, sample.weight), _midranks(human, sample.weight))
+
+
+def _standardised(values: Floats, weight: Floats) -> Floats:
+    centred = values - np.average(values, weights=weight)
+    scaled: Floats = centred / np.sqrt(np.average(centred**2, weights=weight))
+    return scaled
+
+
+def _midranks(values: Floats, weight: Floats) -> Floats:
+    _, codes = np.unique(values, return_inverse=True)
+    mass = np.bincount(codes, weights=weight)
+    ranks: Floats = (np.cumsum(mass) - mass / 2)[codes]
+    return ranks
+
+
+def fleiss_kappa(sample: Sample, item: Ints, score: Floats) -> Value:
+    """Over the items that have the full number of raters. `item` says which item each label is for."""
+    raters = np.bincount(item)
+    return _reliability(sample, item, score, raters == max(raters.max(), 2), "nominal", small_sample=False)
+
+
+def krippendorff_alpha(sample: Sample, item: Ints, score: Floats, level: Level) -> Value:
+    """Over every item that has two raters or more."""
+    return _reliability(sample, item, score, np.bincount(item) > 1, level, small_sample=True)
+
+
+def _reliability(
+    sample: Sample, item: Ints, score: Floats, usable: np.ndarray, level: Level, *, small_sample: bool
+) -> Value:
+    """One minus the spread within items over the spread of all labels, which both statistics come to.
+
+    A label is a point: a corner of a simplex if nominal, its mid-rank if ordinal, and itself if interval.
+    """
+    score, item = score[usable[item]], (np.cumsum(usable) - 1)[item[usable[item]]]
+    values, codes = np.unique(score, return_inverse=True)
+    if len(values) < 2:
+        return Value(reason="the raters give every item the same score" if len(score) else "no item has two raters")
+    if level == "nominal":
+        points = np.eye(len(values))[codes]
+    else:
+        points = _standardised(
+            _midranks(score, np.ones(len(score))) if level == "ordinal" else score, np.ones(len(score))
+        )[:, None]
+    sums = by_task(item, int(usable.sum()), np.ones(len(item)), (points**2).sum(axis=1), *points.T)
+    raters, squares, centres = sums[:, 0], sums[:, 1], sums[:, 2:]
+    within = (squares - (centres**2).sum(axis=1) / raters) * raters / (raters - 1)
+    correction = 1 - 1 / len(score) if small_sample else 1
+
+    def spread(sums: Floats) -> Floats:
+        total: Floats = sums[..., 2] - (sums[..., 3:] ** 2).sum(axis=-1) / sums[..., 1]
+        return total
+
+    features = np.column_stack([within, sums])
+    best = np.concatenate([[0], sums.mean(axis=0)])
+    worst = np.concatenate([[spread(best) * raters.mean() / (raters.mean() - 1)], best[1:]])
+    # Raters are compared as they were sampled: weights would count some of their labels several times.
+    unweighted = sample.where(usable)._replace(weight=np.ones(len(features)))
+    statistic = _Statistic(
+        features, lambda sums: 1 - correction * sums[..., 0] / spread(sums), worst, best, within / raters
+    )
+    return _with_interval(unweighted, statistic)

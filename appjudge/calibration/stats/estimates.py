@@ -1,0 +1,157 @@
+"""Each system's mean score and its bootstrap draws: from the judge alone, or corrected by human labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from appjudge.calibration.stats.bootstrap import (
+    Floats,
+    Ints,
+    Resampled,
+    by_task,
+    lower_end,
+    phantom_share,
+    resample,
+    share,
+    typical_size,
+    upper_end,
+)
+
+MINIMUM_LABELS = 20
+"""Set by benchmarks/coverage.py; docs/statistics.md has the rule."""
+
+
+class Labels(NamedTuple):
+    """Human scores for a random sample of a system's items."""
+
+    item: Ints
+    score: Floats
+    weight: Floats
+    """One over the chance that the item was sampled."""
+
+
+class Items(NamedTuple):
+    """One system's items. `low` takes an unscored item for 0 and `high` for 1; elsewhere they are equal."""
+
+    task: Ints
+    low: Floats
+    high: Floats
+    labels: Labels | None = None
+    weight: Floats | None = None
+    """For items that are themselves an unequal sample."""
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.task)) if self.weight is None else self.weight
+
+    @property
+    def guess(self) -> Floats:
+        """Any guess for an unscored item is valid where labels correct it."""
+        return (self.low + self.high) / 2
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    best_case: float
+    """The value if every unscored item were a 1."""
+    draws: Floats
+    """(2, resamples): each resample with its two opposite phantoms."""
+    best_case_draws: Floats
+    tasks: int
+    """How many tasks it rests on. If it is corrected, those with a label."""
+    reliance: float | None = None
+    """How far a corrected estimate leans on the judge, from 0 to 1. None if it is not corrected."""
+    gain: float | None = None
+    """How many labels each label is worth, thanks to the judge."""
+
+    @property
+    def corrected(self) -> bool:
+        return self.reliance is not None
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        return max(lower_end(self.draws, self.value), 0), min(upper_end(self.best_case_draws, self.best_case), 1)
+
+
+def estimate(systems: Sequence[Items], tasks: int, resamples: int, seed: int) -> list[Estimate]:
+    """One estimate for each system, on shared resamples. A system that comes with labels is corrected."""
+    tables = [_judged_table(each, tasks) if each.labels is None else _labelled_table(each, tasks) for each in systems]
+    resampled = resample(np.hstack(tables), resamples, seed)
+    ends = np.cumsum([table.shape[1] for table in tables])
+    return [
+        (_judged if items.labels is None else _corrected)(items, table, resampled.columns(end - table.shape[1], end))
+        for items, table, end in zip(systems, tables, ends, strict=True)
+    ]
+
+
+def _judged_table(items: Items, tasks: int) -> Floats:
+    return by_task(items.task, tasks, items.weights * items.low, items.weights, items.weights * items.high)
+
+
+def _judged(items: Items, table: Floats, resampled: Resampled) -> Estimate:
+    """The confirmed share. Unscored items are not missing at random, so they stay in the denominator."""
+    low, count, high = table.sum(axis=0)
+    size = typical_size(table[:, 1]) * phantom_share(items.task, items.weights, items.low)
+    draws = share(resampled.columns(0, 2), size)
+    best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.phantom), size)
+    return Estimate(low / count, high / count, draws, best_case, int(np.count_nonzero(table[:, 1])))
+
+
+def _labelled_table(items: Items, tasks: int) -> Floats:
+    assert items.labels is not None
+    labelled, human, weight = items.labels
+    judge = items.guess
+    return np.hstack(
+        [
+            by_task(items.task, tasks, judge, np.ones(len(judge))),
+            by_task(items.task[labelled], tasks, weight * human, weight * judge[labelled], weight),
+        ]
+    )
+
+
+def _corrected(items: Items, table: Floats, resampled: Resampled) -> Estimate:
+    """Power-tuned prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic), with tasks as clusters.
+
+        the labels' mean + reliance * (the judge's mean over all items - its mean over the labelled ones)
+
+    It assumes that the labels are a random sample with the stated chances; it assumes nothing of the judge. The
+    phantoms are tasks on which judge and people flatly disagree, which keep some width when none was seen.
+    """
+    judge, count, human, judge_on_labelled, weight = table.T
+
+    def influence(sums: Floats, sizes: Floats) -> Floats:
+        pull: Floats = (sums - sizes * sums.sum() / sizes.sum()) / sizes.sum()
+        return pull
+
+    # The reliance that leaves the least variance between tasks.
+    of_labels = influence(human, weight)
+    of_judge = influence(judge_on_labelled, weight) - influence(judge, count)
+    spread = of_judge @ of_judge
+    reliance = float(np.clip(of_labels @ of_judge / spread, 0, 1)) if spread > 1e-18 else 0.0
+
+    def combine(totals: Floats) -> Floats:
+        judge, count, human, judge_on_labelled, weight = np.moveaxis(totals, -1, 0)
+        combined: Floats = human / weight + reliance * (judge / count - judge_on_labelled / weight)
+        return combined
+
+    labels = items.labels
+    assert labels is not None
+    part = phantom_share(items.task[labels.item], labels.weight, labels.score - reliance * items.guess[labels.item])
+    size, labelled_size = part * typical_size(count), part * typical_size(weight)
+    too_kind = np.array([size, size, 0, labelled_size, labelled_size])
+    too_harsh = np.array([0, size, labelled_size, 0, labelled_size])
+    # Each kind of error is present in half of the draws, whatever the other does, as in a mid-P interval:
+    # even resamples hold one or the other, and odd ones neither or both.
+    totals = resampled.with_phantom(too_kind, too_harsh)
+    totals[0, 1::2] = resampled.totals[1::2]
+    totals[1, 1::2] += np.roll(resampled.phantom, 1)[1::2, None] * too_kind
+    draws = combine(totals)
+    value = float(np.clip(combine(table.sum(axis=0)), 0, 1))
+    left = of_labels - reliance * of_judge
+    unseen = (labelled_size / weight.sum()) ** 2
+    gain = float((of_labels @ of_labels + unseen) / (left @ left + unseen))
+    return Estimate(value, value, draws, draws, int(np.count_nonzero(weight)), reliance, gain)

@@ -1,0 +1,208 @@
+"""Reading a score table: CSV, TSV, XLSX, JSON Lines, records or a data frame."""
+
+import csv
+import io
+import math
+import os
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from appjudge.base import InputError, clip, listing
+from appjudge.tasks.documents import Row, read_bytes, read_rows, read_text
+
+COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability")
+
+_WORDS = {"yes": 1.0, "pass": 1.0, "true": 1.0, "partial": 0.5, "no": 0.0, "fail": 0.0, "false": 0.0}
+_UNSCORED = ("", "unscored", "unknown")
+_SEPARATORS = ",\t;|"
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A pandas data frame."""
+
+    def to_dict(self, orient: Any) -> Any: ...
+
+
+Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Frame
+
+
+@dataclass(frozen=True)
+class Table:
+    """A score table whose columns have other names, or whose scores are on another scale."""
+
+    source: Source
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our name for a column, to the table's."""
+    scale: tuple[float, float] = (0, 1)
+    """The worst score and the best."""
+
+
+class Key(NamedTuple):
+    """What a score is for. `dimension` is set only for a dimension's own score, not for an item within one."""
+
+    system: str
+    task: str
+    sample: str = ""
+    item: str = ""
+    dimension: str = ""
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value!r}" for name, value in self._asdict().items() if value)
+
+
+class Scored(NamedTuple):
+    place: str
+    key: Key
+    score: float | None
+    rater: str
+    probability: float | None
+    cells: Mapping[str, Any]
+    """The whole row, by lower-case column name."""
+
+
+def text_of(cell: object) -> str:
+    """A cell as a name. Spreadsheets and data frames make the id 7 into 7.0, and an empty cell into NaN."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
+    # Our own CSV export guards text that looks like a formula with an apostrophe.
+    return "" if cell is None else re.sub(r"^'(?=\s*[=+\-@])", "", str(cell).strip())
+
+
+def read_table(table: Table, what: str) -> list[Scored]:
+    """Every row. `what` names a table that has no file name, in messages."""
+    if unknown := table.columns.keys() - COLUMNS:
+        raise InputError(f"There is no column {listing(sorted(unknown))} to map. Choose among {', '.join(COLUMNS)}.")
+    if not all(map(math.isfinite, table.scale)) or table.scale[0] == table.scale[1]:
+        raise InputError(f"A scale goes from the worst score to the best, which {table.scale} does not.")
+    name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
+    columns = {ours: table.columns.get(ours, ours).strip().lower() for ours in COLUMNS}
+    rows = [
+        Row(place, {str(key).strip().lower(): cell for key, cell in cells.items()})
+        for place, cells in _rows(table.source, name)
+    ]
+    if not rows:
+        raise InputError(f"{name}: the table has no rows.")
+    present = dict.fromkeys(column for row in rows for column in row.fields)
+    for ours in ("task", "score", *table.columns):
+        if columns[ours] not in present:
+            option = "--human-column" if what == "labels" else "--column"
+            raise InputError(
+                f"{name}: there is no column {columns[ours]!r}; it has {listing(map(repr, present), 12)}. "
+                f"Name the one that holds the {ours}: {option} {ours}=NAME."
+            )
+    required = [ours for ours in ("task", "system") if columns[ours] in present]
+    return [_scored(row, columns, required, table.scale) for row in rows]
+
+
+def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale: tuple[float, float]) -> Scored:
+    cell = {ours: text_of(row.fields.get(theirs)) for ours, theirs in columns.items()}
+    for ours in required:
+        if not cell[ours]:
+            raise InputError(f"{row.place}: the {ours} is empty. Fill it in, or remove the row.")
+    probability = _number(cell["probability"]) if cell["probability"] else None
+    if probability is not None and not 0 < probability <= 1:
+        raise InputError(f"{row.place}: the probability {cell['probability']!r} is not above 0 and at most 1.")
+    key = Key(
+        cell["system"], cell["task"], cell["sample"], cell["item"], "" if cell["item"] else cell["dimension"].lower()
+    )
+    cells = {**row.fields, "dimension": cell["dimension"].lower()} if cell["dimension"] else row.fields
+    return Scored(row.place, key, _score(cell["score"], scale, row.place), cell["rater"], probability, cells)
+
+
+def _number(text: str) -> float:
+    try:
+        # No score is in the thousands, so a lone comma is a decimal one.
+        return float(text.replace(",", ".", 1)) if "_" not in text else math.nan
+    except ValueError:
+        return math.nan
+
+
+def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
+    if text.lower() in _UNSCORED:
+        return None
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if math.isnan(number := _number(text)):
+        raise InputError(
+            f"{place}: {clip(text, 40)!r} is not a score. Use a number, yes/partial/no, pass/fail or true/false, "
+            "or leave it empty if it is unscored."
+        )
+    if not min(scale) <= number <= max(scale):
+        raise InputError(
+            f"{place}: the score {text} is not from {scale[0]:g} to {scale[1]:g}. If the table has another scale, "
+            "state it, as in --scale 1:5 or --human-scale 1:5."
+        )
+    return round((number - scale[0]) / (scale[1] - scale[0]), 12)  # So that 4.2 of 1 to 5 does reach 0.8.
+
+
+def _rows(source: Source, name: str) -> Iterable[Row]:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
+            return (Row(place, _flattened(cells)) for place, cells in read_rows(path))
+        return _under_header(_sheet(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _delimited(path), name)
+    records = source.to_dict("records") if isinstance(source, Frame) else source
+    return (Row(f"{name}, row {number}", _flattened(record)) for number, record in enumerate(records, 1))
+
+
+def _flattened(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Our own export keeps its tags in a map, and its score in `outcome`."""
+    tags = record["tags"] if isinstance(record.get("tags"), Mapping) else {}
+    return {**tags, **({"score": record["outcome"]} if "outcome" in record else {}), **record}
+
+
+def _delimited(path: Path) -> Iterator[tuple[int, Sequence[object]]]:
+    text = read_text(path)
+    header = text.lstrip().partition("\n")[0]
+    reader = csv.reader(io.StringIO(text), delimiter=max(_SEPARATORS, key=header.count), strict=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, row {reader.line_num}: not a valid table ({error}). Check its quotes.") from None
+
+
+def _sheet(path: Path) -> Iterator[tuple[int, Sequence[object]]]:
+    import openpyxl
+
+    def cells(*, values: bool) -> list[Sequence[object]]:
+        book = openpyxl.load_workbook(io.BytesIO(read_bytes(path)), data_only=values)
+        filled = [sheet for sheet in book.worksheets if sheet.max_row > 1] or book.worksheets
+        if len(filled) > 1:
+            names = listing(repr(sheet.title) for sheet in filled)
+            raise InputError(f"{path}: it has several sheets ({names}). Save the one to be read on its own.")
+        return list(filled[0].iter_rows(values_only=True))
+
+    try:
+        rows = zip(cells(values=True), cells(values=False), strict=True)
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
+        raise InputError(f"{path}: not a valid workbook ({error}). Save it again as XLSX or CSV.") from None
+    for number, (values, formulas) in enumerate(rows, 1):
+        # A formula that was never calculated is left as it is, so that it is not taken for an unscored item.
+        yield number, [formula if value is None else value for value, formula in zip(values, formulas, strict=True)]
+
+
+def _under_header(lines: Iterable[tuple[int, Sequence[object]]], name: str) -> Iterator[Row]:
+    header: list[str] | None = None
+    for number, cells in lines:
+        if not any(map(text_of, cells)):
+            continue
+        if header is None:
+            header = [text_of(cell).lower() for cell in cells]
+            if twice := [column for column, count in Counter(header).items() if column and count > 1]:
+                raise InputError(f"{name}, row {number}: there are two columns called {twice[0]!r}. Rename one.")
+        elif any(map(text_of, cells[len(header) :])) or any(header[len(cells) :]):
+            raise InputError(
+                f"{name}, row {number}: it has {len(cells)} cells, and the header (the first row) has {len(header)}. "
+                "Quote any cell that holds the separator, and remove any title above the header."
+            )
+        else:
+            yield Row(
+                f"{name}, row {number}", {column: cell for column, cell in zip(header, cells, strict=False) if column}
+            )

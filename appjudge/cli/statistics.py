@@ -1,0 +1,173 @@
+"""The commands that take scores from a run or a table: rank, agree and plan."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import appjudge
+from appjudge.base import InputError
+from appjudge.cli import options
+from appjudge.cli.terminal import complain, say
+
+if TYPE_CHECKING:
+    from appjudge import Agreement, Ranking, Table
+
+_TABLES = "Other people's tables"
+
+Scores = Annotated[
+    Path, typer.Argument(metavar="SCORES", help="A run folder, or a CSV, TSV, XLSX or JSON Lines table.")
+]
+Human = Annotated[
+    Path | None, typer.Option(metavar="LABELS", help="People's labels, which you declare to be a random sample.")
+]
+Metric = Annotated[
+    Literal["pass", "checkpoints", "intention", "static", "dynamic"] | None,
+    typer.Option(help="What to measure in a run. By default, whether each app passes."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="OURS=THEIRS", rich_help_panel=_TABLES, help="A column's name in SCORES, as score=verdict."
+    ),
+]
+HumanColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--human-column",
+        metavar="OURS=THEIRS",
+        rich_help_panel=_TABLES,
+        help="The same for the labels. With no LABELS, they are in SCORES.",
+    ),
+]
+Scale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The scale of SCORES.")]
+HumanScale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The labels' scale.")]
+Seed = Annotated[int, typer.Option(help="The bootstrap's seed.")]
+Resamples = Annotated[int, typer.Option(help="How many times to resample the tasks.")]
+Format = Annotated[Literal["table", "json", "csv", "markdown", "latex"], typer.Option(help="How to print it.")]
+
+
+def rank(
+    scores: Scores,
+    human: Human = None,
+    metric: Metric = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="TAG", help="Also rank within each value of a tag or column.")
+    ] = None,
+    pairs: Annotated[bool, typer.Option("--pairs", help="List the difference of every pair.")] = False,
+    thresholds: Annotated[bool, typer.Option("--thresholds", help="Also rank at thresholds from 0.6 to 0.9.")] = False,
+    plot: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Draw a forest plot: .svg or .png.")] = None,
+    format: Format = "table",
+    as_json: options.Json = False,
+    seed: Seed = 0,
+    resamples: Resamples = 10_000,
+    columns: Columns = None,
+    scale: Scale = "0:1",
+    human_columns: HumanColumns = None,
+    human_scale: HumanScale = "0:1",
+) -> None:
+    """Rank systems, with 95% intervals, and say which are really apart."""
+    ranking = appjudge.rank(
+        _table(scores, columns, scale),
+        _labels(human, scores, human_columns, human_scale),
+        metric=metric,
+        by=by,
+        thresholds=thresholds,
+        resamples=resamples,
+        seed=seed,
+    )
+    for path in plot or ():
+        appjudge.forest_plot(ranking, path)
+    _print(ranking, "json" if as_json else format, pairs=pairs)
+
+
+def agree(
+    scores: Scores,
+    labels: Annotated[Path | None, typer.Argument(metavar="[LABELS]", help="A table of people's labels.")] = None,
+    metric: Metric = None,
+    threshold: Annotated[float | None, typer.Option(help="The score that counts as positive. By default 0.8.")] = None,
+    alpha_level: Annotated[
+        Literal["nominal", "ordinal", "interval"], typer.Option(help="The level of Krippendorff's alpha.")
+    ] = "nominal",
+    format: Format = "table",
+    as_json: options.Json = False,
+    seed: Seed = 0,
+    resamples: Resamples = 10_000,
+    columns: Columns = None,
+    scale: Scale = "0:1",
+    human_columns: HumanColumns = None,
+    human_scale: HumanScale = "0:1",
+) -> None:
+    """Measure how well the judge agrees with people, and people with each other."""
+    if (people := _labels(labels, scores, human_columns, human_scale)) is None:
+        raise InputError(f"{scores}: there are no labels to compare with. Give LABELS, or --human-column score=NAME.")
+    agreement = appjudge.agree(
+        _table(scores, columns, scale),
+        people,
+        metric=metric,
+        threshold=threshold,
+        alpha_level=alpha_level,
+        resamples=resamples,
+        seed=seed,
+    )
+    _print(agreement, "json" if as_json else format)
+
+
+def plan(
+    scores: Scores,
+    human: Human = None,
+    separate: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="A B", help="The two systems. By default, the top two.")
+    ] = None,
+    width: Annotated[float | None, typer.Option(help="The width that intervals should have, as 0.1.")] = None,
+    metric: Metric = None,
+    as_json: options.Json = False,
+    seed: Seed = 0,
+    columns: Columns = None,
+    scale: Scale = "0:1",
+    human_columns: HumanColumns = None,
+    human_scale: HumanScale = "0:1",
+) -> None:
+    """Say how many more tasks or labels would separate two systems, or narrow the intervals."""
+    labels = _labels(human, scores, human_columns, human_scale)
+    found = appjudge.plan(
+        _table(scores, columns, scale), labels, separate=separate, width=width, metric=metric, seed=seed
+    )
+    if as_json:
+        print(found.model_dump_json(indent=1))
+        return
+    for need in found.needs:
+        say(need.goal, "bold")
+        say(f"  {need.advice}")
+    for note in ("", *found.notes):
+        say(note)
+
+
+def _table(path: Path, columns: list[str] | None, scale: str) -> "Table":
+    try:
+        worst, best = map(float, scale.split(":"))
+    except ValueError:
+        raise InputError(f"Write the scale {scale!r} as WORST:BEST, such as 1:5.") from None
+    names = {ours or "score": theirs for ours, _, theirs in (column.rpartition("=") for column in columns or ())}
+    return appjudge.Table(path, names, (worst, best))
+
+
+def _labels(path: Path | None, scores: Path, columns: list[str] | None, scale: str) -> "Table | None":
+    if path is None and not columns:
+        return None
+    return _table(path or scores, columns, scale)
+
+
+def _print(
+    result: "Ranking | Agreement", format: Literal["table", "json", "csv", "markdown", "latex"], *, pairs: bool = False
+) -> None:
+    from appjudge.cli.views import print_blocks
+    from appjudge.report.formats import blocks
+
+    if format == "table":
+        print_blocks(blocks(result, pairs=pairs))
+        return
+    sys.stdout.write(appjudge.render(result, format, pairs=pairs))
+    for note in result.notes if format == "csv" else ():
+        complain("note", note)

@@ -1,0 +1,80 @@
+"""A ranking or an agreement as JSON, CSV, Markdown or LaTeX. Names stay text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from appjudge.base import InputError
+from appjudge.calibration.agreement import Agreement
+from appjudge.calibration.ranking import Ranking
+from appjudge.report.exports import spreadsheet_cell
+from appjudge.report.sheets import Block, Sheet, agreement_blocks, ranking_blocks
+
+Format = Literal["json", "csv", "markdown", "latex"]
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}",
+}  # fmt: skip
+
+
+def blocks(result: Ranking | Agreement, *, pairs: bool = False) -> list[Block]:
+    return list(ranking_blocks(result, pairs=pairs) if isinstance(result, Ranking) else agreement_blocks(result))
+
+
+def render(result: Ranking | Agreement, format: Format, *, pairs: bool = False) -> str:
+    """With `pairs`, a ranking's Markdown and LaTeX also list every pair, and its CSV lists them instead."""
+    if format == "json":
+        return result.model_dump_json(indent=1) + "\n"
+    if format == "csv":
+        return _csv(result, pairs=pairs)
+    if format not in ("markdown", "latex"):
+        raise InputError(f"There is no format {format!r}. Choose among json, csv, markdown and latex.")
+    write = _markdown if format == "markdown" else _latex
+    return "\n\n".join(map(write, blocks(result, pairs=pairs))) + "\n"
+
+
+def _csv(result: Ranking | Agreement, *, pairs: bool) -> str:
+    rows = result.to_records()
+    if isinstance(result, Ranking):
+        rows = [row | {"status": "corrected" if row["corrected"] else "not validated"} for row in rows]
+        rows = [pair.model_dump() for pair in result.pairs] if pairs else rows
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([rows[0], *(map(spreadsheet_cell, row.values()) for row in rows)] if rows else [])
+    return text.getvalue()
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
+
+
+def _markdown(block: Block) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|~&$#]|^[-+=]", r"\\\g<0>", _one_line(text))
+
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    if not isinstance(block, Sheet):
+        return escaped(block)
+    rule = line("---" if column < block.left else "--:" for column in range(len(block.header)))
+    header, *rows = (line(map(escaped, row)) for row in (block.header, *block.rows))
+    return "\n".join([f"**{escaped(block.title)}**\n", header, rule, *rows])
+
+
+def _latex(block: Block) -> str:
+    """Needs the booktabs package."""
+
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in _one_line(text))
+
+    if not isinstance(block, Sheet):
+        return escaped(block)
+    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (block.header, *block.rows))
+    columns = "l" * block.left + "r" * (len(block.header) - block.left)
+    opening = [r"\begin{table}[ht]", r"\centering\small", rf"\caption{{{escaped(block.title)}.}}"]
+    body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}"])

@@ -1,0 +1,1 @@
+"""Measurements of appjudge itself. Run each with `python -m benchmarks.NAME`."""

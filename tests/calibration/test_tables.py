@@ -1,0 +1,119 @@
+import json
+
+import openpyxl
+import pandas
+import pytest
+
+from appjudge import InputError, Table, agree, rank
+from tests.helpers import write
+
+HEADER = ["system", "task", "score", "level"]
+ROWS = [
+    ["a", 1, 1, "Easy"],
+    ["a", 2, 0.5, "Hard"],
+    ["a", 3, None, "Hard"],
+    ["b", 1, 0, "Easy"],
+    ["b", 2, 1, "Hard"],
+    ["b", 3, 0, "Hard"],
+]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def delimited(separator=",", header=HEADER):
+    return "\n".join(separator.join("" if cell is None else str(cell) for cell in row) for row in [header, *ROWS])
+
+
+def test_every_kind_of_table_gives_the_same_ranking(tmp_path):
+    words = delimited().replace("0.5", "Partial").replace(",1,E", ",PASS,E").replace(",0,", ",false,")
+    files = {
+        "a.csv": delimited(),
+        "b.tsv": delimited("\t").encode("utf-16"),
+        "c.csv": "\ufeff" + delimited(";", [name.title() for name in HEADER]).replace("0.5", "0,5") + "\r\n;;;\r\n",
+        "d.jsonl": "\n".join(map(json.dumps, RECORDS)),
+        "e.csv": words,
+    }
+    book = openpyxl.Workbook()
+    for row in [HEADER, *ROWS]:
+        book.active.append(row)
+    book.save(write(tmp_path, files) / "f.xlsx")
+    expected = rank(RECORDS, by="level")
+    assert [(each.system, each.estimate, each.unscored) for each in expected.systems] == [
+        ("a", 0.5, 1),
+        ("b", 1 / 3, 0),
+    ]
+    assert [each.estimate for each in expected.groups["Hard"].systems] == [0.5, 0.25]
+    for source in (*sorted(tmp_path.iterdir()), pandas.DataFrame(RECORDS)):
+        assert rank(source, by="level") == expected, source
+
+
+def test_other_names_and_scales_are_mapped_and_frames_come_back():
+    stars = [{"site": at, "stars": each, "people": each} for at, each in enumerate([1, 4.2, 5, 3])]
+    scores = Table(stars, {"task": "site", "score": "Stars"}, scale=(1, 5))
+    assert rank(scores).to_frame()["estimate"].tolist() == [pytest.approx(0.575)]
+    assert agree(scores, Table(stars, {"score": "people"}, scale=(1, 5))).overall.confusion.counts == ((2, 0), (0, 2))
+
+
+def test_repeated_rows_are_averaged_and_uneven_coverage_is_pointed_out():
+    ranking = rank([*RECORDS[:-1], RECORDS[0] | {"score": 0}])
+    assert {each.system: (each.estimate, each.n) for each in ranking.systems} == {"a": (1 / 3, 3), "b": (0.5, 2)}
+    assert [note for note in ranking.notes if "averaged, for 1 item" in note or "all 3 tasks (b)" in note][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "the table has no rows"),
+        ("task,verdict\n1,1", "no column 'score'; it has 'task', 'verdict'.*--column score=NAME"),
+        ("task,score\n1,1\n2,maybe", "row 3: 'maybe' is not a score"),
+        ("task,score\n1,NaN", "row 2: 'NaN' is not a score"),
+        ("task,score\n1,4", "row 2: the score 4 is not from 0 to 1.*--scale"),
+        ("task,score\n,1", "row 2: the task is empty"),
+        ("system,task,score\na,1,1\n,2,1", "row 3: the system is empty"),
+        ("task,score\n1,0,5", "row 2: it has 3 cells"),
+        ("task,score\n1", "row 2: it has 1 cells"),
+        ("task,score,Score\n1,1,0", "row 1: there are two columns called 'score'"),
+        ('task,score\n"1,1\n2,1', "not a valid table"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"s.csv.*{message}"):
+        rank(write(tmp_path, {"s.csv": text}) / "s.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "system,task,score\na,1,1\nc,1,1",
+            "row 3: the label for system 'c', task '1' matches no judged item.*1 of 2 rows",
+        ),
+        ("task,score\n1,1", "need a `system` column"),
+        ("system,task,score\na,1,", "nor has any other"),
+        ("system,task,rater,score\na,1,x,1\na,1,x,0", "row 3: 'x' gave .* another score at .*row 2"),
+        ("system,task,score,probability\na,1,1,0", "row 2: the probability '0' is not above 0"),
+        ("system,task,score,probability\na,1,1,0.5\na,2,1,", "row 3: the probability is empty"),
+        ("system,task,score,probability\na,1,1,0.5\na,1,1,0.2", "different probabilities"),
+    ],
+)
+def test_bad_labels_are_refused_with_their_row_and_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"l.csv.*{message}"):
+        rank(RECORDS, write(tmp_path, {"l.csv": text}) / "l.csv")
+
+
+def test_a_judge_is_not_validated_against_itself():
+    with pytest.raises(InputError, match="the very column"):
+        agree(Table(RECORDS), Table(RECORDS))
+
+
+def test_an_uncalculated_formula_is_not_taken_for_an_unscored_item(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["task", "score"], [1, "=1/2"]):
+        book.active.append(row)
+    book.save(tmp_path / "s.xlsx")
+    with pytest.raises(InputError, match="row 2: '=1/2' is not a score"):
+        rank(tmp_path / "s.xlsx")
+
+
+def test_a_breakdown_needs_a_tag_that_exists():
+    with pytest.raises(InputError, match=r"no such tag or column.*level"):
+        rank(RECORDS, by="domain")
