@@ -2,7 +2,7 @@
 
     python -m benchmarks.coverage [WORLDS]
 
-The grid below was fixed before anything was measured on it. It exits with 1 if a target is missed.
+It exits with 1 if a target is missed.
 """
 
 import itertools
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from appjudge.calibration.stats.comparisons import compare
-from appjudge.calibration.stats.estimates import MINIMUM_LABELS, Items, estimate
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemScores, estimate
 from benchmarks.worlds import JUDGES, difficulty, layout, system
 
 TASKS = (20, 100, 500)
@@ -31,7 +31,7 @@ class Cell(NamedTuple):
     clustered: bool
     judge: str
     labels: int = 0
-    unequal: bool = False
+    favour: int = 1
 
     @property
     def middling(self) -> bool:
@@ -42,15 +42,15 @@ def grid(labels: Sequence[int] = LABELS) -> Iterator[Cell]:
     for tasks, rate, clustered in itertools.product(TASKS, RATES, (False, True)):
         # With no labels, the interval is about the judge's own scores, so only a judge that is right can cover.
         yield from (Cell(tasks, rate, clustered, judge) for judge in ("perfect", "perfect, 10% unscored"))
-        for judge, count, unequal in itertools.product(FLAWED, labels, (False, True)):
+        for judge, count, favour in itertools.product(FLAWED, labels, (1, 3)):
             if count <= tasks * (6 if clustered else 1):
-                yield Cell(tasks, rate, clustered, judge, count, unequal)
+                yield Cell(tasks, rate, clustered, judge, count, favour)
 
 
-def _world(chance: np.random.Generator, cell: Cell) -> Items:
+def _world(chance: np.random.Generator, cell: Cell) -> SystemScores:
     task = layout(chance, cell.tasks, clustered=cell.clustered)
     odds = difficulty(chance, cell.tasks, cell.rate)
-    return system(chance, task, odds, JUDGES[cell.judge], cell.labels, unequal=cell.unequal)[0]
+    return system(chance, task, odds, JUDGES[cell.judge], cell.labels, favour=cell.favour)[0]
 
 
 def coverage(cell: Cell, worlds: int, seed: int = 0) -> tuple[float, float]:
@@ -79,7 +79,7 @@ def false_separations(cell: Cell, systems: int, worlds: int, seed: int = 0) -> t
         for judge in itertools.islice(itertools.cycle(judges), systems):
             # Half of the tasks are as hard for one system as for another.
             odds = np.where(chance.random(cell.tasks) < 0.5, shared, difficulty(chance, cell.tasks, cell.rate))
-            field.append(system(chance, task, odds, judge, cell.labels, unequal=cell.unequal)[0])
+            field.append(system(chance, task, odds, judge, cell.labels, favour=cell.favour)[0])
         pairs = compare(estimate(field, cell.tasks, RESAMPLES, int(chance.integers(2**31))))
         wrong += any(pair.separated for pair in pairs)
         covered += [pair.low <= 0 <= pair.high for pair in pairs]
@@ -100,12 +100,20 @@ def report_coverage(worlds: int) -> bool:
     return results[worst][0] >= 0.92 and 0.93 <= middling <= 0.97
 
 
+def report_lopsided(worlds: int) -> bool:
+    cells = [Cell(500, 0.3, False, "89% right", labels, favour) for labels in (30, 100) for favour in (10, 20, 50, 100)]
+    held = {cell: coverage(cell, worlds)[0] for cell in cells}
+    worst = min(held, key=held.__getitem__)
+    print(f"\nSampling from 10 to 1 up to 100 to 1, in {len(cells)} cells. Lowest: {held[worst]:.1%} at {worst}")
+    return held[worst] >= 0.92
+
+
 def report_separation(worlds: int) -> bool:
     print(f"\nEqual systems, {worlds} worlds a cell\n\n| Systems | Labels | Cells | Most | Mean | Pairs' coverage |")
     met = True
     for systems, labels in ((2, 0), (8, 0), (2, 50), (6, 50)):
         shapes = itertools.product(TASKS[:2], RATES, (False, True))
-        cells = [Cell(*shape, "perfect", labels) for shape in shapes]
+        cells = [Cell(*shape, "perfect", labels, favour=3 if systems == 6 else 1) for shape in shapes]
         wrong, covered = np.transpose([false_separations(cell, systems, worlds) for cell in cells])
         print(f"| {systems} | {labels} | {len(cells)} | {wrong.max():.1%} | {wrong.mean():.1%} | {covered.min():.1%} |")
         met &= wrong.max() <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / worlds)
@@ -113,7 +121,7 @@ def report_separation(worlds: int) -> bool:
 
 
 def report_minimum(worlds: int) -> bool:
-    """The fewest labels at which every cell covers, and an interval at a middling rate spans under half the scale."""
+    """The fewest labels at which every cell covers, and an interval at a middling rate spans under 40 points."""
     print(f"\nThe minimum number of labels, {worlds} worlds a cell\n\n| Labels | Lowest | Mean width at 30% and 50% |")
     enough = []
     for labels in (5, 10, 15, 20, 30):
@@ -121,11 +129,20 @@ def report_minimum(worlds: int) -> bool:
         lowest = min(held for held, _ in results.values())
         width = np.mean([width for cell, (_, width) in results.items() if cell.rate > 0.1])
         print(f"| {labels} | {lowest:.1%} | {width:.2f} |")
-        enough += [labels] if lowest >= 0.92 and width < 0.5 else []
+        enough += [labels] if lowest >= 0.92 and width < 0.4 else []
     print(f"\nEnough: {enough}. In force: {MINIMUM_LABELS}.")
-    return MINIMUM_LABELS in enough
+    return enough[:1] == [MINIMUM_LABELS]
 
 
 if __name__ == "__main__":
     worlds = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
-    sys.exit(not all([report_coverage(worlds), report_separation(worlds // 2), report_minimum(worlds // 2)]))
+    sys.exit(
+        not all(
+            [
+                report_coverage(worlds),
+                report_lopsided(worlds),
+                report_separation(worlds // 2),
+                report_minimum(worlds // 2),
+            ]
+        )
+    )

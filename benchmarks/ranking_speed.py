@@ -4,6 +4,7 @@ python -m benchmarks.ranking_speed
 """
 
 import itertools
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -53,3 +54,4 @@ if __name__ == "__main__":
     longer = seconds(lambda: rank(more_rows), 3) / ours
     larger = peak_bytes(lambda: rank(more_rows)) / peak_bytes(lambda: rank(rows))
     print(f"Ten times the rows: {longer:.1f} times the time, {larger:.1f} times the peak memory")
+    sys.exit(theirs < 5 * ours or max(longer, larger) > 12)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from appjudge.calibration.stats.bootstrap import Floats, Ints
-from appjudge.calibration.stats.estimates import Items, Labels
+from appjudge.calibration.stats.estimates import Labels, SystemScores
 
 CORRELATION = 0.3
 """Between the cases of one task."""
@@ -39,21 +39,21 @@ def difficulty(chance: np.random.Generator, tasks: int, rate: float) -> Floats:
 
 
 def system(
-    chance: np.random.Generator, task: Ints, odds: Floats, judge: Judge, labels: int = 0, *, unequal: bool = False
-) -> tuple[Items, Floats]:
-    """One system's judged items, and the truth about each. Unequal sampling favours the judge's passes 3 to 1."""
+    chance: np.random.Generator, task: Ints, odds: Floats, judge: Judge, labels: int = 0, *, favour: int = 1
+) -> tuple[SystemScores, Floats]:
+    """One system's judged items, and the truth about each. The judge's passes are `favour` times as often sampled."""
     good = chance.random(len(task)) < odds[task]
     passed = chance.random(len(task)) < np.where(good, judge.passes_good, judge.passes_bad)
     unscored = chance.random(len(task)) < np.where(good, judge.unscored, judge.unscored / 2)
     low, high, truth = (passed & ~unscored).astype(float), (passed | unscored).astype(float), good.astype(float)
     if not labels:
-        return Items(task, low, high), truth
+        return SystemScores(task, low, high), truth
     # Systematic sampling in a random order gives exactly `labels` items, each with exactly its stated chance.
-    probability = _chances(1 + 2 * low * unequal, labels)
+    probability = _chances(1 + (favour - 1) * low, labels)
     order = chance.permutation(len(task))
     steps = np.floor(np.cumsum(probability[order]) + chance.random())
     chosen = order[np.diff(steps, prepend=0) > 0]
-    return Items(task, low, high, Labels(chosen, truth[chosen], 1 / probability[chosen])), truth
+    return SystemScores(task, low, high, Labels(chosen, truth[chosen], 1 / probability[chosen])), truth
 
 
 def _chances(favour: Floats, labels: int) -> Floats:

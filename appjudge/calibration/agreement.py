@@ -1,5 +1,6 @@
 """How well the judge agrees with people, beside how well people agree with each other."""
 
+from dataclasses import replace
 from typing import Any
 
 from appjudge.base import InputError, plural
@@ -51,9 +52,9 @@ class Agreement(Result):
             for part, name, measures in self.parts()
             for each in STATISTICS
         ]
-        for each in ("fleiss_kappa", "krippendorff_alpha") if self.humans else ():
-            common = {"part": "humans", "name": "", "n": self.humans and self.humans.items, "statistic": each}
-            rows.append(common | dict(getattr(self.humans, each)))
+        if humans := self.humans:
+            for each, n in (("fleiss_kappa", humans.fleiss_items), ("krippendorff_alpha", humans.items)):
+                rows.append({"part": "humans", "name": "", "n": n, "statistic": each, **dict(getattr(humans, each))})
         return rows
 
 
@@ -81,19 +82,24 @@ def agree(
 
     both = Both(items, matched, threshold, resampling)
     scored, settled = both.scored(), both.headline()
+    both = replace(both, cut=not both.is_exact(settled))
     dimensions = _by_dimension(judged, labelled, both)
     used = {*matched, *(key for part in dimensions.values() for key in part.labels)}
-    notes = labelled.notes(len(used))
+    notes = [*judged.notes(items), *labelled.notes(len(used))]
     if unscored := len(matched) - len(scored):
         notes.append(f"Left out {plural(unscored, 'labelled item')} that the judge left unscored.")
     if ties := len(scored) - len(settled):
         notes.append(f"Left out of the headline: {plural(ties, 'item')} on which the raters have no majority.")
-    if not both.is_exact(settled):
+    if metric == "pass" and threshold != judged.threshold:
+        notes.append(
+            f"--threshold cuts only the labels: the run passed apps at {judged.threshold:g}. `rejudge` moves that."
+        )
+    if both.cut:
         notes.append(f"Scores are graded, so accuracy and kappa compare them cut at {threshold:g}.")
     systems = {system: [key for key in settled if key.system == system] for system in by_system(items)}
     return Agreement(
         overall=both.measure(settled),
-        systems={system: both.measure(keys, like=settled) for system, keys in systems.items()},
+        systems={system: both.measure(keys) for system, keys in systems.items()},
         dimensions={name: part.measure(part.headline()) for name, part in dimensions.items()},
         humans=both.humans(alpha_level),
         kindness=both.kindness({system: keys for system, keys in systems.items() if keys}),
@@ -109,7 +115,7 @@ def agree(
 def _by_dimension(judged: Judged, labelled: Labelled, main: Both) -> dict[str, Both]:
     """A run's dimension is measured on the labels of its own score if there are any, else of its checkpoints."""
     parts = {}
-    tagged = judged.items("checkpoints") if judged.run else main.items
+    tagged = judged.items("checkpoints") if judged.run else judged.every_row
     names = DIMENSIONS if judged.run else sorted(filter(None, {item.tag("dimension") for item in tagged.values()}))
     for name in names:
         own = judged.items(name) if judged.run and name in DIMENSIONS else {}
@@ -117,5 +123,5 @@ def _by_dimension(judged: Judged, labelled: Labelled, main: Both) -> dict[str, B
             own if labelled.of(own) else {key: item for key, item in tagged.items() if item.tag("dimension") == name}
         )
         if labels := labelled.of(items):
-            parts[name] = Both(items, labels, main.threshold, main.resampling)
+            parts[name] = Both(items, labels, main.threshold, main.resampling, main.cut)
     return parts

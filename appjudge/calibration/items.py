@@ -2,8 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -83,30 +85,38 @@ class Judged:
         return self.run.settings.threshold if self.run else DEFAULT_THRESHOLD
 
     def items(self, metric: Metric | None = None) -> Items:
-        """In a fixed order, with an item's several scores together. A run's default metric is `pass`."""
+        """A run's default metric is `pass`."""
         if metric is not None and metric not in METRICS:
             raise InputError(f"There is no metric {metric!r}. Choose among {', '.join(METRICS)}.")
         if metric not in self._items:
-            items: Items = {}
-            for reading in _run_readings(self.run, metric or "pass") if self.run else self._table_readings(metric):
-                items.setdefault(reading.key, Item()).readings.append(reading)
-            self._items[metric] = dict(sorted(items.items()))
+            self._items[metric] = (
+                collect(_run_readings(self.run, metric or "pass")) if self.run else self._select(metric)
+            )
         return self._items[metric]
 
     def knows(self, key: Key) -> bool:
         """Whether the key is an item at any level."""
-        return any(key in self.items(metric) for metric in (METRICS if self.run else (None,)))
+        return any(key in self.items(metric) for metric in METRICS) if self.run else key in self.every_row
 
-    def _table_readings(self, metric: Metric | None) -> Iterator[Reading]:
-        if metric is not None and not any(row.cells.get("dimension") == metric for row in self._rows):
-            raise InputError(
-                f"--metric {metric} is for a run folder, or for a table with that value in its `dimension` column. "
-                "To choose a column of scores, use --column score=NAME."
-            )
+    @cached_property
+    def every_row(self) -> Items:
+        """A table's items, at all its levels."""
+        readings = []
         for row in self._rows:
-            if metric is None or row.cells.get("dimension") == metric:
-                low, high = (0, 1) if row.score is None else (row.score, row.score)
-                yield Reading(row.key._replace(system=row.key.system or UNNAMED_SYSTEM), low, high, row.cells)
+            low, high = (0, 1) if row.score is None else (row.score, row.score)
+            readings.append(Reading(row.key._replace(system=row.key.system or UNNAMED_SYSTEM), low, high, row.cells))
+        return collect(readings)
+
+    def _select(self, metric: Metric | None) -> Items:
+        if metric is None:
+            # The dimensions' own scores are not averaged in with the overall ones.
+            return {key: item for key, item in self.every_row.items() if not key.dimension} or self.every_row
+        if chosen := {key: item for key, item in self.every_row.items() if item.tag("dimension") == metric}:
+            return {key: item for key, item in chosen.items() if key.dimension} or chosen
+        raise InputError(
+            f"--metric {metric} is for a run folder, or for a table with that value in its `dimension` column. "
+            "To choose a column of scores, use --column score=NAME."
+        )
 
     def notes(self, items: Items) -> list[str]:
         """What a reader should know about how the rows became items."""
@@ -117,15 +127,26 @@ class Judged:
             )
         if averaged := sum(len(item.readings) > 1 for item in items.values()):
             notes.append(f"Several scores for one item were averaged, for {plural(averaged, 'item')}.")
-        tasks = {key.task for key in items}
-        covered = {(key.system, key.task) for key in items}
-        systems = dict.fromkeys(key.system for key in items)
-        if partial := [system for system in systems if any((system, task) not in covered for task in tasks)]:
+        if others := max(len(self.every_row) - len(items), 0):
+            notes.append(f"Not in this figure: {plural(others, 'item')} at another level or in another dimension.")
+        cases = {key._replace(system="", sample="") for key in items}
+        covered = Counter(key.system for key in {key._replace(sample="") for key in items})
+        if partial := sorted(system for system, count in covered.items() if count < len(cases)):
             notes.append(
-                f"Not every system has all {len(tasks):,} tasks ({listing(partial)}). Each is scored on those that it "
-                "has, which is unfair if they are easier. To count a missing task as unscored, give it an empty score."
+                f"Not every system has all {len(cases):,} items ({listing(partial)}). Each is scored on those that it "
+                "has, which is unfair if they are easier. To count a missing item as unscored, give it an empty score."
             )
+        if self.run and (bare := {record.task for record in self.run.records} - {key.task for key in cases}):
+            notes.append(f"Left out {plural(len(bare), 'task')} with no checkpoint: {listing(sorted(bare))}.")
         return notes
+
+
+def collect(readings: Iterable[Reading]) -> Items:
+    """In a fixed order, with an item's several scores together."""
+    items: Items = {}
+    for reading in readings:
+        items.setdefault(reading.key, Item()).readings.append(reading)
+    return dict(sorted(items.items()))
 
 
 def app_key(record: Record) -> Key:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,7 @@ class Label(NamedTuple):
     """False if it had to be the mean."""
     raters: tuple[float, ...]
     """The independent labels, which leaves out the adjudicator's."""
-    weight: float
+    probability: float | None
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,12 @@ class Labelled:
                 f"Left out {plural(len(self.empty), 'label row')} with no score. That is sound if they were never "
                 "sampled, and not if raters skipped the hard cases."
             )
+        if any(label.probability for label in self.labels.values()):
+            notes.append(
+                "Labels are weighted by one over `probability`, which is taken as their chance of being sampled."
+            )
         if self.repeated:
-            notes.append(f"Counted once: {plural(self.repeated, 'label')} that the same rater gave twice.")
+            notes.append(f"Counted once: {plural(self.repeated, 'label')} given more than once.")
         return notes
 
 
@@ -105,22 +110,36 @@ def _check_probabilities(rows: list[Scored]) -> None:
 
 
 def _distinct(rows: list[Scored]) -> list[Scored]:
-    """Rows with no rater are taken to come from different people."""
-    kept: dict[object, Scored] = {}
-    for number, row in enumerate(rows):
-        first = kept.setdefault(row.rater.lower() or number, row)
-        if first.score != row.score:
+    kept: dict[str, Scored] = {}
+    for row in rows:
+        first = kept.setdefault(row.rater.lower(), row)
+        if first.score != row.score and row.rater:
             raise InputError(f"{row.place}: {row.rater!r} gave {row.key} another score at {first.place}. Keep one.")
+        if first.score != row.score:
+            raise InputError(
+                f"{row.place}: {row.key} has another score at {first.place}. If they come from two people, add a "
+                "`rater` column. If they are for two cases, name the column that says which: --column item=NAME, "
+                "and likewise --human-column."
+            )
     return list(kept.values())
+
+
+def weights(labels: Mapping[Key, Label], items: Items) -> dict[Key, float]:
+    """How many items each label stands for. With no stated chance, a system's labels share its items equally."""
+    sizes, labelled = Counter(key.system for key in items), Counter(key.system for key in labels)
+    return {
+        key: 1 / label.probability if label.probability else sizes[key.system] / labelled[key.system]
+        for key, label in labels.items()
+    }
 
 
 def _resolve(rows: list[Scored]) -> Label:
     scores = [(row.rater.lower() == ADJUDICATOR, row.score) for row in rows if row.score is not None]
     raters = tuple(sorted(score for is_final, score in scores if not is_final))
-    weight = 1 / next((row.probability for row in rows if row.probability), 1)
+    probability = next((row.probability for row in rows if row.probability), None)
     if final := [score for is_final, score in scores if is_final]:
-        return Label(final[0], True, raters, weight)
+        return Label(final[0], True, raters, probability)
     commonest, votes = Counter(raters).most_common(1)[0]
     if votes > len(raters) / 2:
-        return Label(commonest, True, raters, weight)
-    return Label(round(math.fsum(raters) / len(raters), 12), False, raters, weight)
+        return Label(commonest, True, raters, probability)
+    return Label(round(math.fsum(raters) / len(raters), 12), False, raters, probability)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from appjudge.base import Frozen
 from appjudge.calibration.items import Items, task_numbers
-from appjudge.calibration.labels import Label
+from appjudge.calibration.labels import Label, weights
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.stats import concordance, estimates
 from appjudge.calibration.stats.bootstrap import Floats
@@ -43,6 +44,8 @@ class Measures(Frozen):
 class Humans(Frozen):
     items: int
     """How many have two raters or more."""
+    fleiss_items: int
+    """How many of them have the full number."""
     fleiss_kappa: Value
     krippendorff_alpha: Value
     alpha_level: Level
@@ -67,6 +70,13 @@ class Both:
     labels: Mapping[Key, Label]
     threshold: float
     resampling: Resampling
+    cut: bool = False
+    """Whether to cut scores at the threshold even if they are all verdicts, because those beside them are cut."""
+
+    @cached_property
+    def _weights(self) -> Mapping[Key, float]:
+        stated = any(label.probability for label in self.labels.values())
+        return weights(self.labels, self.items) if stated else dict.fromkeys(self.labels, 1.0)
 
     def scored(self) -> list[Key]:
         return [key for key in self.labels if not self.items[key].unscored]
@@ -81,20 +91,19 @@ class Both:
 
     def _sample(self, keys: Sequence[Key]) -> Sample:
         tasks = task_numbers(keys)
-        weights = np.array([self.labels[key].weight for key in keys])
-        return Sample(np.array([tasks[key.task] for key in keys], dtype=np.intp), weights, *self.resampling)
+        weight = np.array([self._weights[key] for key in keys])
+        return Sample(np.array([tasks[key.task] for key in keys], dtype=np.intp), weight, *self.resampling)
 
     def is_exact(self, keys: Sequence[Key]) -> bool:
-        return _are_verdicts(np.concatenate(self._sides(keys)))
+        return not self.cut and _are_verdicts(np.concatenate(self._sides(keys)))
 
-    def measure(self, keys: Sequence[Key], like: Sequence[Key] | None = None) -> Measures:
-        """`like` is the whole of which these are a part, so that all parts are compared in the same way."""
+    def measure(self, keys: Sequence[Key]) -> Measures:
         if not keys:
             nothing = Value(reason="no item has both a score and a settled label")
             return Measures(n=0, confusion=Confusion(), **dict.fromkeys(STATISTICS, nothing))
         sample, (judge, human) = self._sample(keys), self._sides(keys)
         says_yes, is_yes = judge >= self.threshold, human >= self.threshold
-        theirs, ours = (judge, human) if self.is_exact(like or keys) else (says_yes.astype(float), is_yes.astype(float))
+        theirs, ours = (judge, human) if self.is_exact(keys) else (says_yes.astype(float), is_yes.astype(float))
         scores = sorted({0.0, 1.0, *theirs, *ours}, reverse=True)
         graded = not {*judge, *human} <= {0, 1}
         ungraded = Value(reason="the scores are not graded")
@@ -124,10 +133,11 @@ class Both:
             return None
         item = np.array([at for at, key in enumerate(keys) for _ in self.labels[key].raters])
         score = np.array([each for key in keys for each in self.labels[key].raters])
-        classes = score if _are_verdicts(score) else (score >= self.threshold).astype(float)
+        classes = score if _are_verdicts(score) and not self.cut else (score >= self.threshold).astype(float)
         sample = self._sample(keys)
         return Humans(
             items=len(keys),
+            fleiss_items=int(concordance.fully_rated(item).sum()),
             fleiss_kappa=concordance.fleiss_kappa(sample, item, classes),
             krippendorff_alpha=concordance.krippendorff_alpha(
                 sample, item, classes if level == "nominal" else score, level
@@ -144,7 +154,7 @@ class Both:
             judge, human = self._sides(keys)
             half_gap = (judge - human + 1) / 2
             gaps.append(
-                estimates.Items(
+                estimates.SystemScores(
                     np.array([tasks[key.task] for key in keys]), half_gap, half_gap, weight=self._sample(keys).weight
                 )
             )

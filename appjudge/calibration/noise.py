@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from appjudge.base import Frozen, InputError
-from appjudge.calibration.items import Item, Items, Judged, Reading, app_key, task_numbers
+from appjudge.calibration.items import Items, Judged, Reading, app_key, collect, task_numbers
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import Standings, standings
 from appjudge.calibration.stats.concordance import Sample, Value, proportion
@@ -61,14 +61,13 @@ def by_threshold(judged: Judged, graded: Items | None, resampling: Resampling) -
         readings = [reading for item in graded.values() for reading in item.readings]
         if all({reading.low, reading.high} <= {0, 1} for reading in readings):
             raise InputError("--thresholds needs graded scores or a run folder. These are all 0 or 1 already.")
-    rankings = {}
-    for threshold in THRESHOLDS:
-        items: Items = {}
-        for each in sorted(readings, key=lambda reading: reading.key):
-            cut = each._replace(low=float(each.low >= threshold), high=float(each.high >= threshold))
-            items.setdefault(each.key, Item()).readings.append(cut)
-        rankings[threshold] = standings(items, {}, resampling)
-    return rankings
+
+    def cut_at(threshold: float) -> Items:
+        return collect(
+            each._replace(low=float(each.low >= threshold), high=float(each.high >= threshold)) for each in readings
+        )
+
+    return {threshold: standings(cut_at(threshold), {}, resampling) for threshold in THRESHOLDS}
 
 
 def _lowest_scores(run: Run) -> Iterator[Reading]:

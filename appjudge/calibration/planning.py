@@ -43,8 +43,13 @@ class _System(NamedTuple):
 
     @property
     def floor(self) -> float:
-        """The variance that labelling every item would leave. The judge's scores stand in for people's."""
-        return float(min(self.judged.draws.var(), self.best.draws.var()))
+        """The variance that labelling every item would leave, with the judge's scores showing the design effect."""
+        if self.labels == self.items:
+            return float(self.best.draws.var())
+        rate = min(max(0.5, self.best.value), self.best.best_case)  # The most variable that it could be.
+        effect = self.judged.draws.var() * self.items / _variance_at(self.judged.value, self.items)
+        floor = float(min(max(effect, 1), self.items / self.judged.tasks) * _variance_at(rate, self.items) / self.items)
+        return min(floor, float(self.best.draws.var())) if self.best.corrected else floor
 
     @property
     def spread(self) -> float:
@@ -53,6 +58,10 @@ class _System(NamedTuple):
             return 0.25
         unlabelled = 1 / self.labels - 1 / self.items
         return float(self.best.draws.var() - self.floor) / unlabelled if unlabelled else 0
+
+
+def _variance_at(rate: float, items: int) -> float:
+    return rate * (1 - rate) + 1 / items
 
 
 def plan(
@@ -112,6 +121,8 @@ def _to_separate(ranked: Sequence[_System], a: _System, b: _System) -> Need:
         return Need(goal=goal, met=True, more_tasks=0, more_labels=0, advice="They are already separated.")
     if a.best.corrected != b.best.corrected:
         lacking = b if a.best.corrected else a
+        if lacking.items < MINIMUM_LABELS:
+            return Need(goal=goal, advice=f"Only one is corrected, and {lacking.name} has too few items to be.")
         more = MINIMUM_LABELS - lacking.labels
         return Need(goal=goal, advice=f"Only one is corrected. Label {more} more of {lacking.name}, and plan again.")
     if a.best.value == b.best.value:
@@ -122,7 +133,8 @@ def _to_separate(ranked: Sequence[_System], a: _System, b: _System) -> Need:
         now = min(a.judged.tasks, b.judged.tasks)
         # The score test adds the square of the lead to the variance between tasks.
         tasks = sizes.tasks_needed(float(draws.var()) + lead**2 / now, now, sizes.variance_to_separate(lead, pairs))
-    floor = min(float(worst_case_lead(a.judged, b.judged)[1].var()), float(draws.var()))
+    pairing = worst_case_lead(a.judged, b.judged)[1].var() / (a.judged.draws.var() + b.judged.best_case_draws.var())
+    floor = float(pairing * (a.floor + b.floor))
     target = sizes.variance_to_separate(a.best.value - b.best.value, pairs)
     return _need(goal, [a, b], tasks, f"the unscored items of {b.name} could make up the gap", floor, target)
 
@@ -135,7 +147,11 @@ def _need(goal: str, systems: Sequence[_System], tasks: int | None, why_not: str
         tasks = max(tasks - min(system.judged.tasks for system in systems), 1)
         advice = f"About {tasks:,} more tasks" + (", labelled at the present rate." if corrected else ".")
     labels = sizes.labels_needed(floor, [(system.spread, system.items) for system in systems], target)
-    if labels is None or max(system.items for system in systems) < MINIMUM_LABELS:
+    if (
+        labels is None
+        or all(system.labels == system.items for system in systems)
+        or max(system.items for system in systems) < MINIMUM_LABELS
+    ):
         labels = None
         advice += " Labels alone cannot do it, as there are too few tasks."
     else:

@@ -128,6 +128,11 @@ def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
             f"With {plural(unscored, 'item')} unscored, an uncorrected estimate is the confirmed share: unscored "
             "items count as 0, and the interval's upper end allows that they are all 1."
         )
+    if skewed := [each.system for each in systems if each.unrepresented]:
+        notes.append(
+            f"The labels' probabilities account for too few of the items of {listing(skewed, 20)}. Either they are "
+            "wrong, or some kind of item was never drawn. The interval is widened; do not rely on the estimate."
+        )
     if weak := [
         each.system for each in systems if (each.label_gain or _LITTLE_GAIN) < _LITTLE_GAIN and each.labels < each.n / 2
     ]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from appjudge.base import Frozen
 from appjudge.calibration.items import Items, by_system, task_numbers
-from appjudge.calibration.labels import Label
+from appjudge.calibration.labels import Label, weights
 from appjudge.calibration.results import Resampling, Result
 from appjudge.calibration.stats import estimates
 from appjudge.calibration.stats.comparisons import compare, rank_ranges
@@ -36,6 +36,8 @@ class Standing(Frozen):
     labels: int
     label_gain: float | None
     """How many labels each label is worth, thanks to the judge."""
+    unrepresented: int
+    """How many items no label stands for, going by the stated probabilities."""
 
 
 class Pair(Frozen):
@@ -66,13 +68,14 @@ def estimate_systems(
 ) -> dict[str, tuple[Estimate, Estimate]]:
     """Each system's estimate from the judge alone, and its best one: corrected, if it has enough labels."""
     tasks, raw, corrected = task_numbers(items), {}, {}
+    weight = weights({key: label for key, label in labels.items() if key in items}, items)
     for system, keys in by_system(items).items():
-        raw[system] = estimates.Items(
+        raw[system] = estimates.SystemScores(
             np.array([tasks[key.task] for key in keys]),
             np.array([items[key].low for key in keys]),
             np.array([items[key].high for key in keys]),
         )
-        labelled = [(at, labels[key].value, labels[key].weight) for at, key in enumerate(keys) if key in labels]
+        labelled = [(at, labels[key].value, weight[key]) for at, key in enumerate(keys) if key in labels]
         if len(labelled) >= MINIMUM_LABELS:
             corrected[system] = raw[system]._replace(
                 labels=estimates.Labels(*map(np.array, zip(*labelled, strict=True)))
@@ -106,6 +109,7 @@ def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling,
                 tasks=judged.tasks,
                 labels=sum(key in labels for key in keys[system]),
                 label_gain=best.gain,
+                unrepresented=round(best.unrepresented),
             )
         )
     pairs = (

@@ -26,6 +26,9 @@ _SEPARATORS = ",\t;|"
 class Frame(Protocol):
     """A pandas data frame."""
 
+    @property
+    def index(self) -> Any: ...
+    def reset_index(self) -> Any: ...
     def to_dict(self, orient: Any) -> Any: ...
 
 
@@ -68,6 +71,8 @@ class Scored(NamedTuple):
 
 def text_of(cell: object) -> str:
     """A cell as a name. Spreadsheets and data frames make the id 7 into 7.0, and an empty cell into NaN."""
+    if type(cell).__name__ == "NAType":  # pandas.NA
+        return ""
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
     # Our own CSV export guards text that looks like a formula with an apostrophe.
@@ -94,7 +99,7 @@ def read_table(table: Table, what: str) -> list[Scored]:
             option = "--human-column" if what == "labels" else "--column"
             raise InputError(
                 f"{name}: there is no column {columns[ours]!r}; it has {listing(map(repr, present), 12)}. "
-                f"Name the one that holds the {ours}: {option} {ours}=NAME."
+                f"Name the one that holds the {ours}: {option} {ours}=NAME. The header must be the first row."
             )
     required = [ours for ours in ("task", "system") if columns[ours] in present]
     return [_scored(row, columns, required, table.scale) for row in rows]
@@ -106,8 +111,8 @@ def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale
         if not cell[ours]:
             raise InputError(f"{row.place}: the {ours} is empty. Fill it in, or remove the row.")
     probability = _number(cell["probability"]) if cell["probability"] else None
-    if probability is not None and not 0 < probability <= 1:
-        raise InputError(f"{row.place}: the probability {cell['probability']!r} is not above 0 and at most 1.")
+    if probability is not None and not 1e-9 <= probability <= 1:
+        raise InputError(f"{row.place}: the probability {cell['probability']!r} is not above 0 (1e-9) and at most 1.")
     key = Key(
         cell["system"], cell["task"], cell["sample"], cell["item"], "" if cell["item"] else cell["dimension"].lower()
     )
@@ -117,7 +122,6 @@ def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale
 
 def _number(text: str) -> float:
     try:
-        # No score is in the thousands, so a lone comma is a decimal one.
         return float(text.replace(",", ".", 1)) if "_" not in text else math.nan
     except ValueError:
         return math.nan
@@ -128,6 +132,8 @@ def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
         return None
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
+    if max(map(abs, scale)) >= 1000 and re.fullmatch(r"-?\d+,\d{3}", text):
+        raise InputError(f"{place}: the comma in {text} could mark thousands or decimals. Write it without one.")
     if math.isnan(number := _number(text)):
         raise InputError(
             f"{place}: {clip(text, 40)!r} is not a score. Use a number, yes/partial/no, pass/fail or true/false, "
@@ -145,16 +151,25 @@ def _rows(source: Source, name: str) -> Iterable[Row]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
-            return (Row(place, _flattened(cells)) for place, cells in read_rows(path))
+            return _flattened(read_rows(path))
         return _under_header(_sheet(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _delimited(path), name)
-    records = source.to_dict("records") if isinstance(source, Frame) else source
-    return (Row(f"{name}, row {number}", _flattened(record)) for number, record in enumerate(records, 1))
+    if isinstance(source, Frame):
+        source = (source.reset_index() if any(source.index.names) else source).to_dict("records")
+    return _flattened(Row(f"{name}, row {number}", record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
 
 
-def _flattened(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Our own export keeps its tags in a map, and its score in `outcome`."""
-    tags = record["tags"] if isinstance(record.get("tags"), Mapping) else {}
-    return {**tags, **({"score": record["outcome"]} if "outcome" in record else {}), **record}
+def _flattened(rows: Iterable[Row]) -> Iterator[Row]:
+    """Our own export keeps its tags in a map, and its scores in `outcome`, once for each repeat."""
+    for place, record in rows:
+        if not isinstance(record, Mapping):
+            raise InputError(f"{place}: expected a dictionary for each row, such as {{'task': 'a', 'score': 1}}.")
+        if len({str(name).strip().lower() for name in record}) < len(record):
+            raise InputError(f"{place}: two fields differ only in case. Rename one.")
+        tags = record["tags"] if isinstance(record.get("tags"), Mapping) else {}
+        repeats = record["repeats"] if isinstance(record.get("repeats"), list) and "outcome" in record else [record]
+        for repeat in repeats or [record]:
+            outcome = {"score": repeat["outcome"]} if isinstance(repeat, Mapping) and "outcome" in repeat else {}
+            yield Row(place, {**tags, **outcome, **record})
 
 
 def _delimited(path: Path) -> Iterator[tuple[int, Sequence[object]]]:

@@ -40,7 +40,9 @@ def _csv(result: Ranking | Agreement, *, pairs: bool) -> str:
     rows = result.to_records()
     if isinstance(result, Ranking):
         rows = [row | {"status": "corrected" if row["corrected"] else "not validated"} for row in rows]
-        rows = [pair.model_dump() for pair in result.pairs] if pairs else rows
+        if pairs:
+            parts = {"": result, **result.groups}
+            rows = [{"group": group, **pair.model_dump()} for group, part in parts.items() for pair in part.pairs]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerows([rows[0], *(map(spreadsheet_cell, row.values()) for row in rows)] if rows else [])

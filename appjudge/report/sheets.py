@@ -57,27 +57,14 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
         overall = f" Separated: {apart} of {len(ranking.pairs)} pairs." if len(ranking.pairs) > 1 else ""
         yield ranking.summary + overall
     if pairs and ranking.pairs:
-        yield Sheet(
-            "Differences in points. Intervals are for each pair alone; p and separation allow for all pairs",
-            ["System", "Against", "Result", "Difference", "p"],
-            [
-                [
-                    pair.a,
-                    pair.b,
-                    ("separated" if pair.separated else "not separated")
-                    + ("" if pair.validated else ", not validated"),
-                    _points(pair.difference, pair.low, pair.high),
-                    f"{pair.p:.3f}" if pair.p >= 0.001 else "< 0.001",
-                ]
-                for pair in ranking.pairs
-            ],
-            left=3,
-        )
+        yield _pairs("Differences in points", ranking)
     for value, group in ranking.groups.items():
         yield _standings(f"{ranking.by}: {value}", group)
+        if pairs and group.pairs:
+            yield _pairs(f"{ranking.by}: {value}, differences in points", group)
     if ranking.thresholds:
         yield Sheet(
-            "The judge's own pass rate at each threshold (not validated)",
+            "The judge's own confirmed pass rate at each threshold (not validated)",
             ["Threshold", "Rank", "System", "Estimate"],
             [
                 [
@@ -96,6 +83,21 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
     yield from ranking.notes
 
 
+def _pairs(title: str, standings: Standings) -> Sheet:
+    rows = [
+        [
+            pair.a,
+            pair.b,
+            ("separated" if pair.separated else "not separated") + ("" if pair.validated else ", not validated"),
+            _points(pair.difference, pair.low, pair.high),
+            f"{pair.p:.3f}" if pair.p >= 0.001 else "< 0.001",
+        ]
+        for pair in standings.pairs
+    ]
+    title += ". Intervals are for each pair alone; p and separation allow for all pairs"
+    return Sheet(title, ["System", "Against", "Result", "Difference", "p"], rows, left=3)
+
+
 def _standings(title: str, standings: Standings) -> Sheet:
     systems = standings.systems
     confirmed = any(each.unscored and not each.corrected for each in systems)
@@ -112,7 +114,7 @@ def _standings(title: str, standings: Standings) -> Sheet:
         for each in systems
     ]
     if any(each.labels for each in systems):
-        header[3:4] = ["Estimate", "Judge alone", "Labels"]
+        header[3:4] = ["Estimate", "Judge alone" + " (confirmed)" * any(each.unscored for each in systems), "Labels"]
         for row, each in zip(rows, systems, strict=True):
             row[4:4] = [_points(each.judge_estimate, each.judge_low, each.judge_high), f"{each.labels:,}"]
     return Sheet(title, header, rows, left=3)
@@ -149,7 +151,7 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
     confusion = agreement.overall.confusion
     if confusion.scores:
         yield Sheet(
-            "Confusion matrix",
+            "Confusion matrix, in unweighted counts",
             ["", *(f"Judge {score:g}" for score in confusion.scores)],
             [
                 [f"People {score:g}", *(f"{count:,}" for count in row)]
@@ -157,10 +159,10 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
             ],
         )
     if humans := agreement.humans:
-        alpha = f"Krippendorff's {humans.alpha_level} alpha {_shown(humans.krippendorff_alpha)}"
         yield (
-            f"The ceiling is how well people agree with each other, on {plural(humans.items, 'item')}: Fleiss' kappa "
-            f"{_shown(humans.fleiss_kappa)}, {alpha}."
+            f"The ceiling is how well people agree with each other: Fleiss' kappa {_shown(humans.fleiss_kappa)} on "
+            f"{plural(humans.fleiss_items, 'item')}, Krippendorff's {humans.alpha_level} alpha "
+            f"{_shown(humans.krippendorff_alpha)} on {humans.items:,}."
         )
         reasons |= {
             f"Undefined among people, since {each.reason}.": None

@@ -110,3 +110,21 @@ def test_a_dimension_column_gives_agreement_for_each():
 
     found = agree(table(1), table(0)).dimensions
     assert {name: each.accuracy.value for name, each in found.items()} == {"dynamic": 0, "static": 1}
+
+
+def test_one_stray_label_does_not_take_over_fleiss_kappa():
+    labels = rows([0, 1] * 50, rater="x") + rows([0, 1] * 50, rater="y") + rows([1], rater="z")
+    humans = agree(rows([0, 1] * 50), labels).humans
+    assert (humans.items, humans.fleiss_items, humans.fleiss_kappa.value) == (100, 99, 1)
+
+
+def test_the_ceiling_is_cut_at_the_threshold_whenever_the_judge_is():
+    labels = rows([1, 0] * 20, rater="x") + rows([1, 0] * 20, rater="y") + rows([1, 0.5] * 20, rater="z")
+    found = agree(rows([0.9, 0.2] * 20), labels)
+    assert found.overall.kappa.value == found.humans.fleiss_kappa.value == 1
+
+
+def test_systems_with_and_without_probabilities_are_weighted_on_one_scale():
+    scores = rows([1] * 200, system="a") + rows([1] * 200, system="b")
+    labels = rows([1] * 20, system="a", probability=0.1) + rows([0] * 20, system="b")
+    assert agree(scores, labels).overall.accuracy.value == pytest.approx(0.5)

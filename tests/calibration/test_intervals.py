@@ -125,6 +125,17 @@ def test_stated_probabilities_undo_a_lopsided_sample():
     assert any("adds little" in note for note in ranking.notes)
 
 
+def test_labels_that_stand_for_few_of_the_items_widen_the_interval_and_say_so():
+    scores = rows("a", [1] * 100 + [0] * 900)
+    ranking = rank(scores, [row | {"probability": 0.3} for row in scores[:30]])
+    assert ranking.systems[0].high - ranking.systems[0].low > 0.7
+    assert any("too few of the items of a" in note for note in ranking.notes)
+
+
+def test_rounding_does_not_break_a_tie():
+    assert "is level with" in rank(rows("a", [0.1, 0.2, 0.3]) + rows("b", [0.3, 0.2, 0.1])).summary
+
+
 def test_seeing_no_disagreement_leaves_some_width():
     scores = rows("a", flips(0, 5000, 0.5))
     (found,) = rank(scores, scores[:30]).systems
@@ -176,7 +187,7 @@ def test_row_order_and_system_names_change_nothing_but_the_seed_does(seed):
         Cell(100, 0.3, True, "perfect"),
         Cell(100, 0.5, False, "perfect, 10% unscored"),
         Cell(500, 0.05, False, "89% right", 30),
-        Cell(100, 0.3, True, "89% right", 150, unequal=True),
+        Cell(100, 0.3, True, "89% right", 150, favour=3),
         Cell(100, 0.5, True, "kind, 15% unscored", 50),
     ],
     ids=str,

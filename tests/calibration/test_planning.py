@@ -55,3 +55,9 @@ def test_a_plan_says_when_more_tasks_are_needless_or_useless(b, met, advice):
 def test_a_plan_needs_two_known_systems():
     with pytest.raises(InputError, match=r"Name two of the systems \(a\)"):
         plan(rows("a", [1, 0]), separate=("a", "z"))
+
+
+@pytest.mark.parametrize("labelled", [30, 100])
+def test_labels_are_not_promised_to_do_what_too_few_tasks_rule_out(labelled):
+    (need,) = plan(rows("a", [1] * 95 + [0] * 5), rows("a", [1, 0] * 50)[:labelled], width=0.12).needs
+    assert need.more_labels is None

@@ -42,7 +42,11 @@ def test_every_kind_of_table_gives_the_same_ranking(tmp_path):
         ("b", 1 / 3, 0),
     ]
     assert [each.estimate for each in expected.groups["Hard"].systems] == [0.5, 0.25]
-    for source in (*sorted(tmp_path.iterdir()), pandas.DataFrame(RECORDS)):
+    for source in (
+        *sorted(tmp_path.iterdir()),
+        pandas.DataFrame(RECORDS),
+        pandas.DataFrame(RECORDS).set_index("system"),
+    ):
         assert rank(source, by="level") == expected, source
 
 
@@ -56,7 +60,7 @@ def test_other_names_and_scales_are_mapped_and_frames_come_back():
 def test_repeated_rows_are_averaged_and_uneven_coverage_is_pointed_out():
     ranking = rank([*RECORDS[:-1], RECORDS[0] | {"score": 0}])
     assert {each.system: (each.estimate, each.n) for each in ranking.systems} == {"a": (1 / 3, 3), "b": (0.5, 2)}
-    assert [note for note in ranking.notes if "averaged, for 1 item" in note or "all 3 tasks (b)" in note][1]
+    assert [note for note in ranking.notes if "averaged, for 1 item" in note or "all 3 items (b)" in note][1]
 
 
 @pytest.mark.parametrize(
@@ -88,6 +92,7 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, text, message):
             "row 3: the label for system 'c', task '1' matches no judged item.*1 of 2 rows",
         ),
         ("task,score\n1,1", "need a `system` column"),
+        ("system,task,case,score\na,1,x,1\na,1,y,0", "row 3: .* add a `rater` column.*--column item=NAME"),
         ("system,task,score\na,1,", "nor has any other"),
         ("system,task,rater,score\na,1,x,1\na,1,x,0", "row 3: 'x' gave .* another score at .*row 2"),
         ("system,task,score,probability\na,1,1,0", "row 2: the probability '0' is not above 0"),
@@ -98,6 +103,17 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, text, message):
 def test_bad_labels_are_refused_with_their_row_and_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=f"l.csv.*{message}"):
         rank(RECORDS, write(tmp_path, {"l.csv": text}) / "l.csv")
+
+
+def test_overall_rows_are_not_averaged_with_their_dimensions():
+    rows = [
+        {"task": task, "dimension": name, "score": score}
+        for task in range(3)
+        for name, score in (("", 0), ("static", 1))
+    ]
+    overall = rank(rows)
+    assert (overall.systems[0].estimate, rank(rows, metric="static").systems[0].estimate) == (0, 1)
+    assert any("3 items at another level" in note for note in overall.notes)
 
 
 def test_a_judge_is_not_validated_against_itself():

@@ -145,10 +145,17 @@ def _midranks(values: Floats, weight: Floats) -> Floats:
     return ranks
 
 
+def fully_rated(item: Ints) -> np.ndarray:
+    """The items with the full number of raters: the most that is not a rarity, such as one stray extra label."""
+    raters = np.bincount(item)
+    counts, items = np.unique(raters, return_counts=True)
+    common = counts[items >= items.max() / 10]
+    return np.asarray(raters == max(common.max(), 2))
+
+
 def fleiss_kappa(sample: Sample, item: Ints, score: Floats) -> Value:
     """Over the items that have the full number of raters. `item` says which item each label is for."""
-    raters = np.bincount(item)
-    return _reliability(sample, item, score, raters == max(raters.max(), 2), "nominal", small_sample=False)
+    return _reliability(sample, item, score, fully_rated(item), "nominal", small_sample=False)
 
 
 def krippendorff_alpha(sample: Sample, item: Ints, score: Floats, level: Level) -> Value:

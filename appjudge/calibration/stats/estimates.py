@@ -1,5 +1,6 @@
 """Each system's mean score and its bootstrap draws: from the judge alone, or corrected by human labels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,7 +34,7 @@ class Labels(NamedTuple):
     """One over the chance that the item was sampled."""
 
 
-class Items(NamedTuple):
+class SystemScores(NamedTuple):
     """One system's items. `low` takes an unscored item for 0 and `high` for 1; elsewhere they are equal."""
 
     task: Ints
@@ -59,7 +60,7 @@ class Estimate:
     best_case: float
     """The value if every unscored item were a 1."""
     draws: Floats
-    """(2, resamples): each resample with its two opposite phantoms."""
+    """(2, resamples): each resample with its two opposite phantoms. `_corrected` says how its differ."""
     best_case_draws: Floats
     tasks: int
     """How many tasks it rests on. If it is corrected, those with a label."""
@@ -67,6 +68,8 @@ class Estimate:
     """How far a corrected estimate leans on the judge, from 0 to 1. None if it is not corrected."""
     gain: float | None = None
     """How many labels each label is worth, thanks to the judge."""
+    unrepresented: float = 0
+    """How many items no label stands for, going by the weights. The interval is widened for them."""
 
     @property
     def corrected(self) -> bool:
@@ -77,7 +80,7 @@ class Estimate:
         return max(lower_end(self.draws, self.value), 0), min(upper_end(self.best_case_draws, self.best_case), 1)
 
 
-def estimate(systems: Sequence[Items], tasks: int, resamples: int, seed: int) -> list[Estimate]:
+def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[Estimate]:
     """One estimate for each system, on shared resamples. A system that comes with labels is corrected."""
     tables = [_judged_table(each, tasks) if each.labels is None else _labelled_table(each, tasks) for each in systems]
     resampled = resample(np.hstack(tables), resamples, seed)
@@ -88,20 +91,22 @@ def estimate(systems: Sequence[Items], tasks: int, resamples: int, seed: int) ->
     ]
 
 
-def _judged_table(items: Items, tasks: int) -> Floats:
+def _judged_table(items: SystemScores, tasks: int) -> Floats:
     return by_task(items.task, tasks, items.weights * items.low, items.weights, items.weights * items.high)
 
 
-def _judged(items: Items, table: Floats, resampled: Resampled) -> Estimate:
+def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> Estimate:
     """The confirmed share. Unscored items are not missing at random, so they stay in the denominator."""
-    low, count, high = table.sum(axis=0)
+    low, count, high = map(math.fsum, table.T)  # Exactly, or rounding would break ties.
     size = typical_size(table[:, 1]) * phantom_share(items.task, items.weights, items.low)
     draws = share(resampled.columns(0, 2), size)
     best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.phantom), size)
-    return Estimate(low / count, high / count, draws, best_case, int(np.count_nonzero(table[:, 1])))
+    return Estimate(
+        low / count, high / count, draws, best_case, int(np.count_nonzero(table[:, 1]))
+    )
 
 
-def _labelled_table(items: Items, tasks: int) -> Floats:
+def _labelled_table(items: SystemScores, tasks: int) -> Floats:
     assert items.labels is not None
     labelled, human, weight = items.labels
     judge = items.guess
@@ -113,7 +118,7 @@ def _labelled_table(items: Items, tasks: int) -> Floats:
     )
 
 
-def _corrected(items: Items, table: Floats, resampled: Resampled) -> Estimate:
+def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Estimate:
     """Power-tuned prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic), with tasks as clusters.
 
         the labels' mean + reliance * (the judge's mean over all items - its mean over the labelled ones)
@@ -142,6 +147,9 @@ def _corrected(items: Items, table: Floats, resampled: Resampled) -> Estimate:
     assert labels is not None
     part = phantom_share(items.task[labels.item], labels.weight, labels.score - reliance * items.guess[labels.item])
     size, labelled_size = part * typical_size(count), part * typical_size(weight)
+    # Weights that add up to far fewer items than there are show that a rarely sampled kind was never drawn.
+    unrepresented = max(float(count.sum() - weight.sum() - 2 * np.sqrt(weight @ weight)), 0)
+    labelled_size += unrepresented
     too_kind = np.array([size, size, 0, labelled_size, labelled_size])
     too_harsh = np.array([0, size, labelled_size, 0, labelled_size])
     # Each kind of error is present in half of the draws, whatever the other does, as in a mid-P interval:
@@ -150,8 +158,8 @@ def _corrected(items: Items, table: Floats, resampled: Resampled) -> Estimate:
     totals[0, 1::2] = resampled.totals[1::2]
     totals[1, 1::2] += np.roll(resampled.phantom, 1)[1::2, None] * too_kind
     draws = combine(totals)
-    value = float(np.clip(combine(table.sum(axis=0)), 0, 1))
+    value = round(float(np.clip(combine(table.sum(axis=0)), 0, 1)), 12)
     left = of_labels - reliance * of_judge
     unseen = (labelled_size / weight.sum()) ** 2
     gain = float((of_labels @ of_labels + unseen) / (left @ left + unseen))
-    return Estimate(value, value, draws, draws, int(np.count_nonzero(weight)), reliance, gain)
+    return Estimate(value, value, draws, draws, int(np.count_nonzero(weight)), reliance, gain, unrepresented)
