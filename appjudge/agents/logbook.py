@@ -53,7 +53,7 @@ class Logbook:
     def search(self, checkpoint: str, terms: Sequence[str], recent: Sequence[StepResult]) -> bool:
         """Look for a feature in the source and in all that was seen. Returns whether anything was found."""
         terms = [clip(term.strip(), 60) for term in terms[:12] if term.strip()]
-        if not terms:
+        if not terms or any((each.checkpoint, list(each.terms)) == (checkpoint, terms) for each in self.searches):
             return False
         results = itertools.chain(recent, *(trial.steps for trial in self.trials))
         seen = (*self._opening.snapshot.lines, *(line for result in results for line in result.changes))

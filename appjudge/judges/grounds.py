@@ -47,8 +47,12 @@ def objection(checkpoint: Checkpoint, verdict: Verdict, cited: Sequence[str], ev
     if _shown_absent(checkpoint, cited, evidence, pages_cited=looked or bool(steps)):
         return None
     failures = [(trial, index) for trial, index in seen if trial.steps[index].status != "ok"]
-    if any(trial.recurs(index) for trial, index in failures or seen):
+    # Where the tester ended up lost, steps that went well show no failure, however unfinished they look.
+    wrong_results = [(trial, index) for trial, index in seen if trial.steps[-1].status != "missed"]
+    if any(trial.recurs(index) for trial, index in failures or wrong_results):
         return None
+    if seen and not (failures or wrong_results):
+        return "the tester lost its way, and saw nothing fail"
     doubts = [(trial.repeat or trial.steps)[-1].doubt for trial, _ in seen] + [evidence.opening.doubt]
     if doubt := next(filter(None, doubts), None):
         return f"the failure may be our doing: {doubt}"

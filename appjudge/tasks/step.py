@@ -52,7 +52,7 @@ SIGNATURES: dict[Action, Signature] = {
     "expect": Signature(
         (),
         ("target", "text", "absent", "value"),
-        "`text` is visible, or `absent` is not (case-sensitive substrings), within the optional `target`; "
+        "`text` is visible, or `absent` is not (case-sensitive substrings), anywhere or within `target`; "
         "or the field `target` holds `value`",
     ),
     "screenshot": Signature((), (), "record how the page looks now"),

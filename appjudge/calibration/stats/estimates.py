@@ -101,9 +101,7 @@ def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> Estimat
     size = typical_size(table[:, 1]) * phantom_share(items.task, items.weights, items.low)
     draws = share(resampled.columns(0, 2), size)
     best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.phantom), size)
-    return Estimate(
-        low / count, high / count, draws, best_case, int(np.count_nonzero(table[:, 1]))
-    )
+    return Estimate(low / count, high / count, draws, best_case, int(np.count_nonzero(table[:, 1])))
 
 
 def _labelled_table(items: SystemScores, tasks: int) -> Floats:
