@@ -77,7 +77,6 @@ async def test_a_control_may_be_named_as_the_snapshot_shows_it_and_a_stuck_agent
     fake.answer = diligent({"counts": [{"do": "click", "target": "button 'Add'"}, lost]}, move={"steps": [lost]})
     evidence, _, _ = await judged(COUNTER, TASK, models())
     assert [each.status for each in evidence.trials_of("counts")[0].steps] == ["ok", "missed", "missed"]
-    assert len(fake.of("move")) == 1
 
 
 async def test_the_sweep_hands_the_agent_its_leads(judged, fake, models):

@@ -23,7 +23,12 @@ for (const name of ["fillText", "strokeText"]) {
     const onCanvas = at.x >= 0 && at.y >= 0 && at.x <= pen.canvas.width && at.y <= pen.canvas.height;
     if (!onCanvas || pen.globalAlpha === 0) return;
     if (texts.size >= MAX_TEXTS) texts.delete(texts.keys().next().value);
-    texts.set(`${Math.round(at.x)},${Math.round(at.y)}`, { text: String(text), x: at.x, y: at.y, time: api.pageTime() });
+    texts.set(`${Math.round(at.x)},${Math.round(at.y)}`, {
+      text: String(text),
+      x: at.x,
+      y: at.y,
+      time: api.pageTime(),
+    });
   });
 }
 

@@ -43,7 +43,10 @@ addEventListener("error", (event) => {
   if (!(event instanceof ErrorEvent)) return;
   event.preventDefault();
   if (event.error === BREAK_THE_LOOP || event.message.startsWith("ResizeObserver loop")) return;
-  const file = event.filename.replace(/[?#].*/, "").replace(/\/$/, "/index.html").replace(config.origin + "/", "");
+  const file = event.filename
+    .replace(/[?#].*/, "")
+    .replace(/\/$/, "/index.html")
+    .replace(config.origin + "/", "");
   const place = event.lineno ? ` (${file}:${event.lineno})` : "";
   api.report(isCompileError(event.error) ? "syntax" : "error", event.message.replace(/^Uncaught /, "") + place);
 });
@@ -64,7 +67,8 @@ const dialog = (kind, message, accepted, dismissed) => {
     throw BREAK_THE_LOOP;
   }
   // A question that keeps coming back is cancelled, as a person would. Only a loop that outlasts that is endless.
-  const planned = kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : dialogs.answers.shift();
+  const planned =
+    kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : dialogs.answers.shift();
   const result = planned === null ? dismissed : kind === "prompt" ? (planned ?? accepted) : accepted;
   api.report("dialog", `${kind}: ${message}` + (kind === "alert" ? "" : ` -> ${describe([result]).slice(1, -1)}`));
   return result;

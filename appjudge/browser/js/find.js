@@ -1,9 +1,10 @@
-// Finds a step's target, and reads what an expectation asks about.
+// Finds a step's target, and where to put the mouse on it.
 
 const { fold, isField, namesOf, scan, textOf } = api;
 
 // Without its case, and without the icons and punctuation around it: "▶ Start" and "Bill ($):" are still the word.
-const loose = (text) => text.toLowerCase().replace(/^[^\p{L}\p{N}]+(?=\p{L})|(?<=\p{L})[^\p{L}\p{N}]+$|[\s:：*]+$/gu, "");
+const loose = (text) =>
+  text.toLowerCase().replace(/^[^\p{L}\p{N}]+(?=\p{L})|(?<=\p{L})[^\p{L}\p{N}]+$|[\s:：*]+$/gu, "");
 
 const [EXACT, NEARLY, WORDS, SUBSTRING] = [0, 1, 2, 3];
 const closeness = (text, wanted) => {
@@ -15,6 +16,8 @@ const closeness = (text, wanted) => {
   return pieces.slice(1).some(standsAlone) ? WORDS : SUBSTRING;
 };
 
+Object.assign(api, { closeness, NEARLY, SUBSTRING });
+
 const contains = (outer, inner) => {
   for (let at = inner; at; at = at.assignedSlot ?? at.parentNode ?? at.host) if (at === outer) return true;
   return false;
@@ -22,21 +25,29 @@ const contains = (outer, inner) => {
 
 const elementAt = (x, y) => {
   let element = document.elementFromPoint(x, y);
-  for (let inner; (inner = element?.shadowRoot?.elementFromPoint(x, y)) && inner !== element; ) element = inner;
+  for (let inner; (inner = element?.shadowRoot?.elementFromPoint(x, y)) && inner !== element;) element = inner;
   return element;
 };
 
 // Where a click on the element would land on it, and else what lies over it.
 const aim = (element) => {
-  const box = [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
+  const box =
+    [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
   const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
   const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
   if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off the screen, who knows.
-  const places = [[0.5, 0.5], [0.5, 0.1], [0.5, 0.9], [0.1, 0.5], [0.9, 0.5]].map(([across, down]) => {
+  const places = [
+    [0.5, 0.5],
+    [0.5, 0.1],
+    [0.5, 0.9],
+    [0.1, 0.5],
+    [0.9, 0.5],
+  ].map(([across, down]) => {
     const [x, y] = [left + (right - left) * across, top + (bottom - top) * down];
     const hit = elementAt(x, y);
     // An ancestor is hit where the element takes no pointer events, and clicks bubble to it anyway.
-    const reaches = !hit || contains(element, hit) || contains(hit, element) || hit.closest("label")?.control === element;
+    const reaches =
+      !hit || contains(element, hit) || contains(hit, element) || hit.closest("label")?.control === element;
     return { x, y, cover: reaches ? null : hit };
   });
   return places.find((place) => !place.cover) ?? places[0];
@@ -67,7 +78,8 @@ const holders = (node, wanted, found) => {
 const isOperable = (node) =>
   [node, node.parent, node.parent?.parent, node.parent?.parent?.parent].some((at) => at?.control || at?.clickable);
 
-const takesText = (element) => isField(element) && !element.matches("select, [type=checkbox], [type=radio], [type=file]");
+const takesText = (api.takesText = (element) =>
+  isField(element) && !element.matches("select, [type=checkbox], [type=radio], [type=file]"));
 
 // Among equally close matches, how well the element suits what the step will do with it. Lower is better.
 const misfit = (node, purpose) => {
@@ -100,7 +112,8 @@ api.find = ({ target, purpose, after }) => {
   } else {
     const [wanted, texts] = [fold(target), new Map()];
     if (nodes.length) holders(nodes[0], wanted, texts);
-    closenessOf = (node) => Math.min(texts.get(node) ?? Infinity, ...namesOf(node).map((name) => closeness(name, wanted)));
+    closenessOf = (node) =>
+      Math.min(texts.get(node) ?? Infinity, ...namesOf(node).map((name) => closeness(name, wanted)));
   }
 
   const matches = [];
@@ -119,7 +132,9 @@ api.find = ({ target, purpose, after }) => {
   // A control behind a modal dialog is not the one that a person sees, even if its name is the closer.
   const rivals = matches
     .slice(0, 50)
-    .filter((match) => !compare(match, matches[0]) || (match.near <= WORDS && match.node.control && matches[0].node.control));
+    .filter(
+      (match) => !compare(match, matches[0]) || (match.near <= WORDS && match.node.control && matches[0].node.control),
+    );
   const best = (rivals.length > 1 && rivals.find((match) => !aim(match.handle.element).cover)) || matches[0];
   return best ? { element: (purpose === "point" ? best.handle : best.node).element, rank: best.rank } : {};
 };
@@ -160,117 +175,4 @@ api.reach = (element, whole) => {
   const disabled = control.matches(":disabled, [aria-disabled=true]");
   const obstacle = disabled ? "it is disabled" : cover ? `it is covered by ${api.selectorOf(cover)}` : null;
   return { x: x - box.left, y: y - box.top, obstacle };
-};
-
-// How the element takes input.
-api.fieldKind = (element) => {
-  if (element.matches(":disabled")) return "disabled";
-  if (element.readOnly) return "read-only";
-  if (takesText(element) && api.reach(element).obstacle) return "covered";
-  if (element.matches("select")) return "select";
-  if (element.matches("input") && isField(element)) return element.type;
-  return isField(element) ? "text" : "none";
-};
-
-const announce = (element) => {
-  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
-};
-
-// Sets a slider, date or colour as its picker would. Returns the value that the field took.
-api.setValue = (element, value) => {
-  element.focus();
-  Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(element, value);
-  const taken = element.value;
-  announce(element);
-  return taken;
-};
-
-api.isChoice = (element) =>
-  Boolean(element.closest("label, button, a, li, [role], [onclick]")) ||
-  element.matches("input") ||
-  api.listening.has(element) ||
-  getComputedStyle(element).cursor === "pointer";
-
-const sendKey = (element, type, key) => {
-  const code = (type === "keypress" ? key : key.toUpperCase()).charCodeAt(0);
-  const codes = type === "keypress" ? { charCode: code, keyCode: code } : { keyCode: /[a-z\d]/i.test(key) ? code : 0 };
-  return element.dispatchEvent(new KeyboardEvent(type, { key, ...codes, bubbles: true, cancelable: true, composed: true }));
-};
-
-// A value goes in at one stroke, so that no half of it is acted on. Returns what the field's key filter lets by.
-api.beforeTyping = (element, value) => {
-  element.focus();
-  const passes = (key) =>
-    !/[ -~]/.test(key) ||
-    ((!/[a-z\d]/i.test(key) || sendKey(element, "keydown", key)) && sendKey(element, "keypress", key));
-  const accepted = value.length > 100 ? value : [...value].filter(passes).join("");
-  element.select ? element.select() : getSelection().selectAllChildren(element);
-  return accepted;
-};
-
-let edited = null;
-api.afterTyping = (element, lastKey) => {
-  element ??= [document, ...api.shadowRoots].findLast((root) => root.activeElement)?.activeElement;
-  if (!element || !isField(element)) return;
-  api.typed.set(element, api.fieldValue(element));
-  edited = element;
-  if (lastKey) sendKey(element, "keyup", lastKey);
-};
-
-// `change` is sent only when a person leaves the field, which no step says in so many words.
-api.commitTyping = () => {
-  const [element, pending] = [edited, edited?.matches(":focus")];
-  edited = null;
-  if (pending) element.blur(), element.focus();
-  return Boolean(pending);
-};
-
-api.chooseOption = (element, wanted) => {
-  const options = [...element.options];
-  const fitting = options
-    .map((option) => (option.disabled ? Infinity : option.value === wanted ? 0.5 : closeness(fold(option.label), fold(wanted))))
-    .map((near) => (near === SUBSTRING ? Infinity : near)); // Or "0%" would choose "10%".
-  const best = Math.min(...fitting);
-  if (best === Infinity) return { chosen: false, labels: options.map((option) => option.label.toWellFormed()) };
-  element.focus();
-  options[fitting.indexOf(best)].selected = true;
-  announce(element);
-  return { chosen: true };
-};
-
-api.valuesOf = (element) => {
-  const value = api.fieldValue(element);
-  return element.matches("select, [type=radio]:checked") ? [value, element.value] : [value];
-};
-
-// A heading or a caption stands for what follows it, up to the next of its kind.
-const section = (node, target) => {
-  const isHeading = node.element.matches("h1, h2, h3, h4, h5, h6, legend, dt");
-  const isCaption = isHeading || closeness(fold(textOf(node)), fold(target ?? "")) <= NEARLY;
-  if (!target || target.startsWith("css=") || node.control || !node.parent || !isCaption) return [node];
-  const following = node.parent.children.slice(node.parent.children.indexOf(node) + 1).filter((each) => each.element);
-  const next = following.findIndex((each) => each.element.localName === node.element.localName);
-  return [node, ...following.slice(0, isHeading ? (next < 0 ? undefined : next) : 1)];
-};
-
-// Whether the text can be seen in the element, or else on the page. Styles change case and spacing, so it
-// is looked for both as it is written and as it is laid out.
-api.read = (element, wanted, target) => {
-  const nodes = scan();
-  const scope = element ? nodes.find((node) => node.element === element) : nodes[0];
-  if (!scope) return { found: false, text: "" };
-  const own = element && isField(element) ? api.fieldValue(element) : "";
-  const readings = [{ styled: true }, {}, { laidOut: true }, { laidOut: true, styled: true }];
-  const texts = readings.map((options) =>
-    fold([...section(scope, target).map((node) => textOf(node, { ...options, values: true })), own].join(" ")),
-  );
-  return { found: texts.some((text) => text.includes(fold(wanted))), text: texts[0].slice(0, 300).toWellFormed() };
-};
-
-// Some pages fade their content in only when it is scrolled to.
-api.scrollToFaint = (wanted) => {
-  const holds = (node) => node.faint && fold(textOf(node, { faint: true })).includes(fold(wanted));
-  const node = scan().findLast((each) => each.box.top >= innerHeight && holds(each));
-  node?.element.scrollIntoView({ block: "center", behavior: "instant" });
-  return Boolean(node);
 };

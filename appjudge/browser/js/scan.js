@@ -34,12 +34,16 @@ const generated = (element, which) => {
   if (style.content[0] !== '"' || style.display === "none" || style.opacity === "0") return "";
   const strings = [...style.content.matchAll(/"((?:[^"\\]|\\.)*)"/g)].map((match) => match[1]);
   // Icon fonts draw with private-use characters, which mean nothing as text.
-  return strings.join("").replace(/\\(.)/g, "$1").replace(/\p{Co}/gu, "");
+  return strings
+    .join("")
+    .replace(/\\(.)/g, "$1")
+    .replace(/\p{Co}/gu, "");
 };
 
 // Whether the element's own style takes it and all within it out of sight.
 const vanishes = (style, box, matrix, turned) =>
-  (style.display !== "inline" && style.display !== "contents" &&
+  (style.display !== "inline" &&
+    style.display !== "contents" &&
     ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible"))) ||
   (matrix?.is2D && Math.abs(matrix.a * matrix.d - matrix.b * matrix.c) < 1e-6) ||
   (turned && style.backfaceVisibility === "hidden") ||
@@ -84,7 +88,8 @@ api.scan = (limit = MAX_ELEMENTS) => {
     if (NOT_CONTENT.test(element.localName)) return;
     const style = getComputedStyle(element);
     const undisplayed = style.display === "none" || style.contentVisibility === "hidden";
-    if (undisplayed && !(element.matches("[type=checkbox], [type=radio], [type=file]") && element.labels?.length)) return;
+    if (undisplayed && !(element.matches("[type=checkbox], [type=radio], [type=file]") && element.labels?.length))
+      return;
     const box = element.getBoundingClientRect();
     const isRoot = element.matches("html, body");
     const hasBox = !isRoot && style.display !== "contents";
@@ -94,7 +99,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
     if (style.position === "fixed") clip = parent?.transformed ? NO_CLIP : viewport;
     if (style.position === "absolute") clip = parent?.positionedClip ?? page;
     const matrix = style.transform === "none" ? null : new DOMMatrix(style.transform);
-    const turned = Boolean(parent?.turned) !== (matrix?.m33 < 0);
+    const turned = Boolean(parent?.turned) !== matrix?.m33 < 0;
     const outside = hasBox && box.width + box.height > 0 && isOutside(box, clip);
     const holdsItsContent = clips && style.overflowX !== "visible";
     const gone =
@@ -104,12 +109,21 @@ api.scan = (limit = MAX_ELEMENTS) => {
     const innerClip = clips ? clipWithin(clip, box, style) : isRoot && element.scrollTop ? NO_CLIP : clip;
 
     const node = {
-      element, parent, style, box, turned, gone, transparent,
+      element,
+      parent,
+      style,
+      box,
+      turned,
+      gone,
+      transparent,
       clip: innerClip,
       positionedClip: style.position !== "static" || matrix ? innerClip : parent?.positionedClip,
       transformed: parent?.transformed || matrix !== null,
       shown: present && !transparent,
-      faint: present && transparent && (style.pointerEvents !== "none" || !element.matches("input, select, textarea, button")),
+      faint:
+        present &&
+        transparent &&
+        (style.pointerEvents !== "none" || !element.matches("input, select, textarea, button")),
       control: isControl(element),
       clickable: respondsToMouse(element, style, parent),
       inline: /^(inline|contents|ruby|math)/.test(style.display) && !element.matches("br, text, button"),
@@ -162,7 +176,8 @@ const TRANSFORMS = {
 const isSetApart = ({ style, parent, inline }) => {
   const spaced = ["marginLeft", "marginRight", "paddingLeft", "paddingRight"].some((side) => style[side] !== "0px");
   const row = parent?.style.display.endsWith("flex") && parent.style.flexDirection === "row" && parent.style;
-  if (row) return spaced || parseFloat(row.columnGap) > 0 || row.justifyContent.startsWith("space") || style.flexGrow !== "0";
+  if (row)
+    return spaced || parseFloat(row.columnGap) > 0 || row.justifyContent.startsWith("space") || style.flexGrow !== "0";
   return !inline || spaced || style.display !== "inline";
 };
 
@@ -188,7 +203,8 @@ const wording = (element, except) => {
   if (element.localName === "title") return element.textContent;
   const { display } = getComputedStyle(element);
   if (element.matches("select, textarea, style, script") || display === "none") return "";
-  const text = element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
+  const text =
+    element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
   return display === "inline" ? text : ` ${text} `;
 };
 

@@ -60,21 +60,30 @@ const isEmptyCell = (node) =>
   isPainted(node) &&
   !node.children.some((child) => typeof child !== "string" || child.trim());
 
+const sharesItsLine = ({ inline, parent, children }) =>
+  inline ||
+  (parent?.style.display.endsWith("flex") &&
+    parent.style.flexDirection === "row" &&
+    !children.some((child) => child.inline === false));
+
 const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
 const isPicture = (node) => node.element.matches("canvas, video") || (node.element.matches("svg") && isLarge(node));
 
 api.snapshot = () => {
   const nodes = api.scan(MAX_ELEMENTS);
   for (const node of nodes.toReversed()) {
-    if (node.parent) node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
+    if (node.parent)
+      node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
   }
-  const uses = new Map();
+  // How many controls go by each name, and how many other elements hold it as their text.
+  const [controlsNamed, othersNamed] = [new Map(), new Map()];
+  const count = (counts, name) => counts.set(name, (counts.get(name) ?? 0) + 1);
   for (const node of nodes) {
-    const own = node.children.filter((child) => typeof child === "string").join("");
-    const names = node.control ? namesOf(node) : node.parent?.control || node.element.control ? [] : [fold(own)];
-    for (const name of new Set(names)) uses.set(name, [...(uses.get(name) ?? []).slice(0, 2), node].sort(
-      (a, b) => b.control - a.control));
+    if (node.control) new Set(namesOf(node)).forEach((name) => count(controlsNamed, name));
+    else count(othersNamed, fold(node.children.filter((child) => typeof child === "string").join("")));
   }
+  const isUnique = (node, name) =>
+    node.control ? controlsNamed.get(name) === 1 : !controlsNamed.has(name) && othersNamed.get(name) === 1;
 
   const lines = [];
   const controls = [];
@@ -90,15 +99,21 @@ api.snapshot = () => {
     const { element } = node;
     const text = isField(element) ? "" : fold(textOf(node, { faint: true }));
     const name = namesOf(node)[0] ?? text;
-    const rivals = (uses.get(name) ?? []).filter((other) => other !== node && (other.control || !node.control));
     // A slider's label often shows its value, and so stops being its name as soon as it is moved.
     const lasting = name && name.length <= 80 && !(kind === "range" && /\d/.test(name));
-    const byName = lasting && (node.control ? !rivals.length : uses.get(name)?.length === 1);
+    const byName = lasting && isUnique(node, name);
     const target = byName ? name : `css=${api.selectorOf(element)}`;
     const classes = [...element.classList].filter((each) => !name || (STATE_CLASS.test(each) && !each.includes(":")));
     const shown = text && text !== name && `text=${quote(text)}`;
     const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, node.faint && "transparent"];
-    addLine(kind, name && quote(name), shown, ...statesOf(node), ...marks, !byName && `target=${api.native.stringify(target)}`);
+    addLine(
+      kind,
+      name && quote(name),
+      shown,
+      ...statesOf(node),
+      ...marks,
+      !byName && `target=${api.native.stringify(target)}`,
+    );
     if (!element.matches(":disabled, [readonly]") && !api.isCovered(element)) {
       controls.push({ kind, target, href: element.href?.toString() ?? null });
     }
@@ -107,7 +122,12 @@ api.snapshot = () => {
   const addPicture = (node) => {
     const { element, box } = node;
     const place = `at ${Math.round(box.left)},${Math.round(box.top)} size ${Math.round(box.width)}x${Math.round(box.height)}`;
-    addLine(element.localName, namesOf(node)[0] && quote(namesOf(node)[0]), place, `target="css=${api.selectorOf(element)}"`);
+    addLine(
+      element.localName,
+      namesOf(node)[0] && quote(namesOf(node)[0]),
+      place,
+      `target="css=${api.selectorOf(element)}"`,
+    );
     // A chart's many tick labels share lines; a game's few texts get one each, so that changes stand out.
     const texts = api.drawnText(element).map(quote);
     const perLine = texts.length > 20 ? 10 : 1;
@@ -133,12 +153,18 @@ api.snapshot = () => {
       if (delegated && isEmptyCell(node)) return addControl(node, "cell");
     }
 
-    const inRow = style.display === "table-cell" || (node.parent?.style.flexDirection === "row" && node.parent.style.display.endsWith("flex") && !node.children.some((child) => child.inline === false));
-    const separate = () => (node.inline ? null : inRow ? (pending += style.display === "table-cell" ? " | " : " ") : flush());
-    if (style.display !== "table-cell") separate();
+    const isCell = style.display === "table-cell";
+    const separate = () => {
+      if (isCell) pending += " | ";
+      else if (sharesItsLine(node)) pending += node.inline ? "" : " ";
+      else flush();
+    };
+    if (!isCell) separate();
     if (/^h[1-6]$/.test(element.localName)) pending += "# ";
     // A field's label is already in the field's own line.
-    const repeatsName = element.control && nodes.some((other) => other.element === element.control && namesOf(other)[0] === fold(textOf(node)));
+    const repeatsName =
+      element.control &&
+      nodes.some((other) => other.element === element.control && namesOf(other)[0] === fold(textOf(node)));
     const struck = node.shown && style.textDecorationLine.includes("line-through") ? "~~" : "";
     pending += struck;
     for (const child of node.children) {
@@ -159,7 +185,8 @@ api.snapshot = () => {
     controls: controls.map((control) => ({ ...control, target: control.target.toWellFormed() })),
     graphical: shown.some((node) => node.element.matches("canvas, svg") && isLarge(node)),
     painted: shown.some(
-      (node) => node.element.matches("svg, embed, object, audio") || (!node.element.matches("html, body") && isPainted(node)),
+      (node) =>
+        node.element.matches("svg, embed, object, audio") || (!node.element.matches("html, body") && isPainted(node)),
     ),
   };
 };

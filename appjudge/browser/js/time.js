@@ -123,10 +123,13 @@ globalThis.setInterval = (callback, delay, ...values) =>
   fake.setInterval(() => fire(LOOP, callback, values), Math.max(4, Number(delay) || 0));
 globalThis.requestIdleCallback = (callback) =>
   globalThis.setTimeout(() => callback({ didTimeout: false, timeRemaining: () => 50 }), 1);
-globalThis.clearTimeout = globalThis.clearInterval = globalThis.cancelIdleCallback = (id) => {
-  delayed.delete(id);
-  if (id >= 1e12) fake.clearTimeout(id); // Smaller ids are not the clock's; they may be frames.
-};
+globalThis.clearTimeout =
+  globalThis.clearInterval =
+  globalThis.cancelIdleCallback =
+    (id) => {
+      delayed.delete(id);
+      if (id >= 1e12) fake.clearTimeout(id); // Smaller ids are not the clock's; they may be frames.
+    };
 
 // Frames come 60 a second until they have used their share of real time, and then far apart.
 const frames = { callbacks: new Map(), lastId: 0, due: false, deadline: Infinity, gap: 0, skipped: false };
@@ -179,13 +182,19 @@ api.afterAdvance = async () => {
 
 const timeLeft = (animation) => Math.ceil(animation.effect?.getComputedTiming().endTime - animation.currentTime);
 
-api.nextAnimationEnd = () => runningAnimations().map(timeLeft).filter(Number.isFinite).sort((a, b) => a - b)[0];
+api.nextAnimationEnd = () =>
+  runningAnimations()
+    .map(timeLeft)
+    .filter(Number.isFinite)
+    .sort((a, b) => a - b)[0];
 
 api.refreshesItself = () => Boolean(document.querySelector("meta[http-equiv=refresh i]"));
 
 // The page time until the delayed updates and short animations that are now under way have ended.
 api.unsettledFor = () => {
   const timers = [...delayed.values()].map((due) => Math.max(1, Math.ceil(due - pageTime())));
-  const animations = runningAnimations().filter((animation) => !fromLoop.get(animation)).map(timeLeft);
+  const animations = runningAnimations()
+    .filter((animation) => !fromLoop.get(animation))
+    .map(timeLeft);
   return [...timers, ...animations.filter((left) => left <= SHORT_DELAY)].reduce((a, b) => Math.max(a, b), 0);
 };
