@@ -28,12 +28,8 @@ class Comparison(NamedTuple):
 
 def worst_case_lead(a: Estimate, b: Estimate) -> tuple[float, Floats]:
     """How far `a` is ahead if its unscored items are all 0 and those of `b` all 1, and draws of that."""
-    theirs = b.best_case_draws[::-1]  # The phantom task goes against one system as it goes for the other.
-    if a.corrected and b.corrected:
-        # Here it stands for the judge's unseen errors on two separate samples, which agree as often as not:
-        # even resamples oppose them, and odd ones align them.
-        theirs = np.where(np.arange(theirs.shape[1]) % 2, theirs, b.best_case_draws)
-    return a.value - b.best_case, a.draws - theirs
+    # The phantom goes against one system as it goes for the other.
+    return a.value - b.best_case, a.draws - b.best_case_draws[::-1]
 
 
 def _one_sided_p(lead: float, draws: Floats, tasks: int) -> float:

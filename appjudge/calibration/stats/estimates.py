@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +58,9 @@ class Estimate:
     value: float
     best_case: float
     """The value if every unscored item were a 1."""
+    interval: tuple[float, float]
     draws: Floats
-    """(2, resamples): each resample with its two opposite phantoms. `_corrected` says how its differ."""
+    """(2, resamples): with the phantom at its worst, and at its best."""
     best_case_draws: Floats
     tasks: int
     """How many tasks it rests on. If it is corrected, those with a label."""
@@ -74,10 +74,6 @@ class Estimate:
     @property
     def corrected(self) -> bool:
         return self.reliance is not None
-
-    @cached_property
-    def interval(self) -> tuple[float, float]:
-        return max(lower_end(self.draws, self.value), 0), min(upper_end(self.best_case_draws, self.best_case), 1)
 
 
 def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[Estimate]:
@@ -101,7 +97,8 @@ def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> Estimat
     size = typical_size(table[:, 1]) * phantom_share(items.task, items.weights, items.low)
     draws = share(resampled.columns(0, 2), size)
     best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.phantom), size)
-    return Estimate(low / count, high / count, draws, best_case, int(np.count_nonzero(table[:, 1])))
+    interval = lower_end(draws, low / count), upper_end(best_case, high / count)
+    return Estimate(low / count, high / count, interval, draws, best_case, int(np.count_nonzero(table[:, 1])))
 
 
 def _labelled_table(items: SystemScores, tasks: int) -> Floats:
@@ -150,14 +147,16 @@ def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Esti
     labelled_size += unrepresented
     too_kind = np.array([size, size, 0, labelled_size, labelled_size])
     too_harsh = np.array([0, size, labelled_size, 0, labelled_size])
-    # Each kind of error is present in half of the draws, whatever the other does, as in a mid-P interval:
-    # even resamples hold one or the other, and odd ones neither or both.
     totals = resampled.with_phantom(too_kind, too_harsh)
+    draws = combine(totals)
+    # For the system's own interval, each kind of error is present in half of the draws, whatever the other
+    # does, as in a mid-P interval: even resamples hold one or the other, and odd ones neither or both.
     totals[0, 1::2] = resampled.totals[1::2]
     totals[1, 1::2] += np.roll(resampled.phantom, 1)[1::2, None] * too_kind
-    draws = combine(totals)
     value = round(float(np.clip(combine(table.sum(axis=0)), 0, 1)), 12)
+    own = combine(totals)
+    interval = max(lower_end(own, value), 0), min(upper_end(own, value), 1)
     left = of_labels - reliance * of_judge
     unseen = (labelled_size / weight.sum()) ** 2
     gain = float((of_labels @ of_labels + unseen) / (left @ left + unseen))
-    return Estimate(value, value, draws, draws, int(np.count_nonzero(weight)), reliance, gain, unrepresented)
+    return Estimate(value, value, interval, draws, draws, int(np.count_nonzero(weight)), reliance, gain, unrepresented)
