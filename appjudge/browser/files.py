@@ -1,0 +1,45 @@
+"""Which of an app's files answers a path. The judge's pages and the raters' share it, so both see one app."""
+
+import mimetypes
+import posixpath
+import re
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from appjudge.tasks.app import App
+
+_TYPES = mimetypes.MimeTypes()  # Python's own table; the machine's may differ.
+_DECLARED_CHARSET = re.compile(rb"<meta[^>]+charset", re.IGNORECASE)
+
+
+class File(NamedTuple):
+    content: bytes
+    content_type: str
+
+
+def start_path(app: App) -> str:
+    """A client-side router knows `/`, and would take `/index.html` for a page that does not exist."""
+    return quote(app.base + re.sub(r"(^|/)index\.html$", r"\1", app.entry or ""))
+
+
+def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
+    """`or_entry` is for a single-page app that moved to a path with no file, where its server would give the entry."""
+    wanted = unquote(url_path).removeprefix(app.base).lstrip("/")
+    # An entry page in public/ expects that folder to be the root.
+    roots = ("", posixpath.dirname(app.entry or ""))
+    names = (wanted, posixpath.join(wanted, "index.html"), f"{wanted}.html")
+    candidates = (posixpath.join(root, name) for root in roots for name in names)
+    path = next((path for path in candidates if path in app.files), app.entry if or_entry else None)
+    return None if path is None else File(app.files[path], content_type(path, app.files[path]))
+
+
+def content_type(path: str, content: bytes) -> str:
+    kind = _TYPES.guess_type(path)[0] or "application/octet-stream"
+    if not re.search("text|javascript|json|svg", kind):
+        return kind
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        if _DECLARED_CHARSET.search(content[:1024]):
+            return kind
+    return f"{kind}; charset=utf-8"
