@@ -34,6 +34,7 @@ def judge(
     agent_model: options.AgentModel = None,
     base_url: options.BaseUrl = None,
     threshold: options.Threshold = 0.8,
+    calibration: options.Calibration = None,
     seed: options.Seed = 0,
     repeats: Annotated[
         int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
@@ -52,6 +53,7 @@ def judge(
             agent_model=agent_model,
             base_url=base_url,
             threshold=threshold,
+            calibration=calibration,
             conditions=appjudge.Conditions(seed=seed),
             repeats=repeats,
             concurrency=concurrency,
@@ -122,11 +124,12 @@ def rejudge(
     models: options.Models = None,
     base_url: options.BaseUrl = None,
     threshold: Annotated[float | None, typer.Option(help="A new threshold. By default, the run's.")] = None,
+    calibration: options.Calibration = None,
     concurrency: options.Concurrency = None,
     max_cost: options.MaxCost = None,
     fail_under: options.FailUnder = None,
 ) -> None:
-    """Judge a run's stored evidence with other judges or another threshold. No browser is needed."""
+    """Judge a run's stored evidence with other judges, another threshold or a calibration. No browser is needed."""
     with working() as on_progress:
         source = appjudge.Run(run)
         new = appjudge.rejudge(
@@ -135,6 +138,7 @@ def rejudge(
             models=models or (),
             base_url=base_url,
             threshold=threshold,
+            calibration=calibration,
             concurrency=concurrency,
             max_cost=max_cost,
             on_progress=on_progress,

@@ -8,7 +8,7 @@ from appjudge.agents.evidence import Evidence
 from appjudge.base import clip
 from appjudge.judges.dossier import Dossier, dossier
 from appjudge.judges.grounds import NO_EVIDENCE, objection, recorded
-from appjudge.judges.verdicts import Ruling, Vote, median
+from appjudge.judges.verdicts import Ruling, Vote, by_median
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.prompt import Reply
 from appjudge.models.usage import Meter
@@ -59,7 +59,7 @@ class Panel:
                 if isinstance(ballot, BaseException):
                     raise ballot
                 cast.append(ballot)
-            rulings += map(_ruling, batch, zip(*cast, strict=True))
+            rulings += [by_median(each.id, each.dimension, votes) for each, *votes in zip(batch, *cast, strict=True)]
         return rulings
 
     async def _ballot(
@@ -94,20 +94,3 @@ class Panel:
                 )
             )
         return votes
-
-
-def _ruling(checkpoint: Checkpoint, votes: Sequence[Vote]) -> Ruling:
-    verdict = median([vote.counted for vote in votes])
-    deciding = next(vote for vote in votes if vote.counted == verdict)
-    reason = deciding.reason
-    if deciding.rejected:
-        reason = f"the verdict `{deciding.verdict}` was not accepted, as {deciding.rejected} ({reason})"
-    return Ruling(
-        id=checkpoint.id,
-        dimension=checkpoint.dimension,
-        verdict=verdict,
-        reason=reason,
-        by="panel",
-        evidence=deciding.evidence,
-        votes=tuple(votes),
-    )

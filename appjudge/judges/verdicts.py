@@ -36,11 +36,35 @@ class Ruling(Frozen):
     by: Literal["steps", "panel", "load"] | None = None
     evidence: tuple[str, ...] = ()
     votes: tuple[Vote, ...] = ()
+    probability: float | None = None
+    """The chance that people would say yes, if a calibration combined the votes."""
+
+    @property
+    def deferred(self) -> bool:
+        """Whether a calibration left it to people."""
+        return self.probability is not None and self.verdict == "unknown"
 
     @property
     def split(self) -> bool:
         """Whether the members disagreed, which makes it worth a person's look."""
         return len({vote.counted for vote in self.votes} - {"unknown"}) > 1
+
+
+def by_median(id: str, dimension: Dimension, votes: Sequence[Vote]) -> Ruling:
+    verdict = median([vote.counted for vote in votes])
+    deciding = next(vote for vote in votes if vote.counted == verdict)
+    reason = deciding.reason
+    if deciding.rejected:
+        reason = f"the verdict `{deciding.verdict}` was not accepted, as {deciding.rejected} ({reason})"
+    return Ruling(
+        id=id,
+        dimension=dimension,
+        verdict=verdict,
+        reason=reason,
+        by="panel",
+        evidence=deciding.evidence,
+        votes=tuple(votes),
+    )
 
 
 def median(verdicts: Sequence[Verdict]) -> Verdict:

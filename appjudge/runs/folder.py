@@ -39,6 +39,7 @@ class Layout:
         self.tasks = path / "tasks.json"
         self.drafts = path / "drafts.yaml"
         self.calls = path / "calls.jsonl"
+        self.labels = path / "labels"
         self._path = path
 
     def _named(self, folder: str, name: str | None) -> Path:
@@ -193,5 +194,4 @@ class Run:
             return Record.unjudged(entry, task, threshold, "the system has no app for this task")
         if not (file := self._layout.record(entry)).exists():
             return Record.unjudged(entry, task, threshold, NOT_REACHED)
-        record = read_model(file, Record)
-        return record if record.threshold == threshold else record.at_threshold(threshold, task)
+        return read_model(file, Record).under(self.settings, task)

@@ -14,7 +14,7 @@ from appjudge.runs.folder import Layout, Run
 from appjudge.runs.job import Job
 from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.resources import apps_at_once, open_models
-from appjudge.runs.settings import Models, Settings
+from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import open_store
 from appjudge.tasks.app import App, AppId
 from appjudge.tasks.app_files import Submissions, read_app, read_apps
@@ -33,6 +33,7 @@ async def judge_async(
     agent_model: str | ModelSpec | None = None,
     base_url: str | None = None,
     threshold: float = DEFAULT_THRESHOLD,
+    calibration: CalibrationFile = None,
     conditions: Conditions | None = None,
     repeats: int = 1,
     concurrency: int | None = None,
@@ -46,7 +47,7 @@ async def judge_async(
     """
     settings = Settings.resolve(
         models, agent_model, base_url, threshold=threshold, conditions=conditions or Conditions(), repeats=repeats
-    )
+    ).calibrated(calibration)
     tasks = read_tasks(tasks) if isinstance(tasks, str | os.PathLike) else list(tasks)
     if repeated := [id for id, count in Counter(task.id for task in tasks).items() if count > 1]:
         raise InputError(f"Several tasks have the id {listing(repeated)}. Give each task its own.")

@@ -10,7 +10,8 @@ from pydantic import Field
 from appjudge.agents.evidence import Check, Evidence
 from appjudge.base import Frozen
 from appjudge.judges.scoring import Result, Scores, score
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.tuning import Combiner
+from appjudge.judges.verdicts import Ruling, by_median
 from appjudge.models.usage import Usage, total
 from appjudge.runs.settings import Settings
 from appjudge.tasks.app import AppId
@@ -49,6 +50,7 @@ class Record(Entry):
     reason: str
     scores: Scores = Scores()
     threshold: float
+    """What the judge's scores were held to, which a calibration may have moved."""
     checkpoints: tuple[Ruling, ...] = ()
     checks: tuple[Check, ...] = ()
     undrafted: tuple[Dimension, ...] = ()
@@ -106,6 +108,14 @@ class Record(Entry):
             judged_at=datetime.now(UTC),
         )
 
-    def at_threshold(self, threshold: float, task: Task) -> Self:
-        result = dict(score(task, self.checkpoints, self.checks, threshold, self.undrafted)) if self.checks else {}
-        return self.model_copy(update={**result, "threshold": threshold})
+    def under(self, settings: Settings, task: Task) -> Self:
+        """Decided again from its votes, with the settings' threshold and calibration."""
+        tuned = settings.tuning and settings.tuning.for_task(task.id, settings.panel)
+        threshold = tuned if isinstance(tuned, float) else settings.threshold
+        rulings = [by_median(each.id, each.dimension, each.votes) if each.votes else each for each in self.checkpoints]
+        if isinstance(tuned, Combiner):
+            rulings = [tuned.ruling(each) for each in rulings]
+        if (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):
+            return self
+        result = dict(score(task, rulings, self.checks, threshold, self.undrafted)) if self.checks else {}
+        return self.model_copy(update={**result, "threshold": threshold, "checkpoints": tuple(rulings)})

@@ -14,7 +14,7 @@ from appjudge.runs.plan import panel_identity
 from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, open_models
-from appjudge.runs.settings import Models, Settings
+from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import Store, open_store, write_atomically
 from appjudge.tasks.documents import read_bytes
 
@@ -28,17 +28,21 @@ async def rejudge_async(
     models: Models = (),
     base_url: str | None = None,
     threshold: float | None = None,
+    calibration: CalibrationFile = None,
     concurrency: int | None = None,
     max_cost: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> Run:
-    """With `models`, that panel decides anew. Without, the verdicts stand and only `threshold` changes."""
+    """With `models`, that panel decides anew. Without, the votes stand.
+
+    The new run has the old one's labels, and no calibration but the one given.
+    """
     source, out = run if isinstance(run, Run) else Run(run), Path(out)
     if out.resolve() == source.path.resolve():
         raise InputError(f"{out}: rejudge writes a new run and leaves the old one whole. Give another --out.")
     threshold = source.settings.threshold if threshold is None else threshold
     asked = Settings.resolve(models, None, base_url, threshold=threshold)
-    manifest = _plan(source, asked)
+    manifest = _plan(source, asked, calibration)
     for warning in manifest.warnings:
         log.warning(warning)
     at_once = apps_at_once(concurrency, with_models=True)
@@ -55,7 +59,7 @@ async def rejudge_async(
 
             async def work(job: tuple[Entry, Record]) -> Meter:
                 panel = Panel(members, store.meter(job[0], queue.account))
-                await _rejudge(*job, source, store, panel, threshold)
+                await _rejudge(*job, source, store, panel, manifest.settings)
                 return panel.meter
 
             with store.planned(manifest, list(source.tasks.values())):
@@ -68,10 +72,10 @@ async def rejudge_async(
     return Run(out, stopped=not finished)
 
 
-def _plan(source: Run, asked: Settings) -> Manifest:
+def _plan(source: Run, asked: Settings, calibration: CalibrationFile) -> Manifest:
     settings = source.settings.model_copy(
-        update={"threshold": asked.threshold, "models": asked.models or source.settings.models}
-    )
+        update={"threshold": asked.threshold, "models": asked.models or source.settings.models, "tuning": None}
+    ).calibrated(calibration)
     panel = asked.models and panel_identity(asked)
     # With the time in the key, an app that the source run has since judged again is not taken for done.
     entries = tuple(
@@ -90,23 +94,24 @@ def _copy_sources(source: Run, store: Store) -> None:
             store.write_app(entry, source.app(entry))
     if (drafts := Layout(source.path).drafts).exists():
         write_atomically(store.layout.drafts, read_bytes(drafts))
+    for file in Layout(source.path).labels.glob("*.json"):
+        if not (copy := store.layout.labels / file.name).exists():  # The new run may have labels of its own by now.
+            write_atomically(copy, read_bytes(file))
 
 
-async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, threshold: float) -> None:
+async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, settings: Settings) -> None:
     task, evidence = source.tasks[entry.task], source.evidence(old)
     screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
     if evidence is None or not panel.members:
-        store.write_record(
-            old.at_threshold(threshold, task).model_copy(update={"key": entry.key}), evidence, screenshots
-        )
+        store.write_record(old.under(settings, task).model_copy(update={"key": entry.key}), evidence, screenshots)
         return
     rulings = await rule(task, evidence, screenshots, panel)
     record = Record.judged(
         entry,
         evidence,
         rulings,
-        score(task, rulings, evidence.checks, threshold, old.undrafted),
-        threshold=threshold,
+        score(task, rulings, evidence.checks, settings.threshold, old.undrafted),
+        threshold=settings.threshold,
         undrafted=old.undrafted,
         usage={role: used for role, used in old.usage_by_role.items() if role != "judge"} | panel.meter.by_role,
         browser=old.browser,

@@ -1,5 +1,6 @@
 """Everything that a user chooses about how apps are judged."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -9,9 +10,11 @@ from pydantic import Field, ValidationError
 from appjudge.base import Frozen, InputError, explain
 from appjudge.browser.observations import Conditions
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
+from appjudge.judges.tuning import Tuning
 from appjudge.models.spec import ModelSpec
 
 Models = str | ModelSpec | Sequence[str | ModelSpec]
+CalibrationFile = str | os.PathLike[str] | None
 
 
 class Settings(Frozen):
@@ -22,6 +25,19 @@ class Settings(Frozen):
     threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0, le=1)
     conditions: Conditions = Conditions()
     repeats: int = Field(default=1, ge=1, le=100)
+    tuning: Tuning | None = None
+    """The calibration in force."""
+
+    @property
+    def panel(self) -> list[str]:
+        return [str(model) for model in self.models]
+
+    def calibrated(self, file: CalibrationFile) -> Self:
+        if file is None:
+            return self
+        tuning = Tuning.read(file)
+        tuning.check(self.panel, self.threshold)
+        return self.model_copy(update={"tuning": tuning})
 
     def conditions_of(self, repeat: int) -> Conditions:
         """Each repeat takes the next seed."""
@@ -54,6 +70,8 @@ class Settings(Frozen):
                 f"A panel of {len(self.models)} has no middle member, so the lower of the two middle verdicts "
                 "decides. An odd number is fairer."
             )
+        if self.tuning and not self.tuning.helps:
+            warnings.append("In cross-validation, this calibration was not shown to be more accurate than none.")
         judges = dict.fromkeys((*self.models, *([self.agent_model] if self.agent_model else [])))
         warnings += [
             f"The judge {judge} seems also to be the system {system!r}. Models tend to favour their own work."
