@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from appjudge.base import InputError, listing, plural
 from appjudge.calibration.items import Items, Judged
+from appjudge.calibration.spellings import respell
 from appjudge.calibration.tables import Key, Scored, Source, Table, read_table
 
 ADJUDICATOR = "adjudicator"
@@ -55,20 +56,25 @@ class Labelled:
         return notes
 
 
-def read_labels(source: Table | Source, judged: Judged) -> Labelled:
-    table = source if isinstance(source, Table) else Table(source)
+def matched_rows(table: Table, judged: Judged) -> list[Scored]:
+    """A table of labels, with each key spelt as the judged item's. A label that matches no item is refused."""
     if judged.table and _is_same(table.source, judged.table.source):  # One table with both scores has one set of names.
         shared = {ours: theirs for ours, theirs in judged.table.columns.items() if ours != "score"}
         table = replace(table, columns={**shared, **table.columns})
         if table.columns.get("score", "score").lower() == judged.table.columns.get("score", "score").lower():
             raise InputError("The labels are the very column of the judge's scores. Name theirs: --human-column NAME.")
-    rows = _with_systems(read_table(table, "labels"), judged)
+    rows = _respelt(_with_systems(read_table(table, "labels"), judged), judged, from_sheet=table.is_sheet)
     if strays := [row for row in rows if row.score is not None and not judged.knows(row.key)]:
         raise InputError(
             f"{strays[0].place}: the label for {strays[0].key} matches no judged item, such as "
             f"{next(iter(judged.items()))}. In all, {len(strays):,} of {plural(len(rows), 'row')} match none. "
             "Correct the names, or remove those rows."
         )
+    return rows
+
+
+def read_labels(source: Table | Source, judged: Judged) -> Labelled:
+    rows = matched_rows(source if isinstance(source, Table) else Table(source), judged)
     by_item: dict[Key, list[Scored]] = {}
     for row in rows:
         if row.score is not None:
@@ -97,6 +103,12 @@ def _with_systems(rows: list[Scored], judged: Judged) -> list[Scored]:
             f"{rows[0].place}: the labels need a `system` column, to say which of {listing(systems)} each is for."
         )
     return [row._replace(key=row.key._replace(system=systems[0])) for row in rows]
+
+
+def _respelt(rows: list[Scored], judged: Judged, *, from_sheet: bool) -> list[Scored]:
+    known = [*judged.items(), *judged.items("checkpoints")] if judged.run else list(judged.every_row)
+    keys = respell({row.key: row.place for row in reversed(rows)}, known, from_sheet=from_sheet)
+    return [row._replace(key=keys[row.key]) for row in rows]
 
 
 def _check_probabilities(rows: list[Scored]) -> None:

@@ -1,25 +1,22 @@
 """Reading a score table: CSV, TSV, XLSX, JSON Lines, records or a data frame."""
 
-import csv
-import io
 import math
 import os
 import re
-import zipfile
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.base import InputError, clip, listing
-from appjudge.tasks.documents import Row, read_bytes, read_rows, read_text
+from appjudge.tasks.documents import Row, read_rows
+from appjudge.tasks.sheets import column_name, table_rows
 
 COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability")
 
 _WORDS = {"yes": 1.0, "pass": 1.0, "true": 1.0, "partial": 0.5, "no": 0.0, "fail": 0.0, "false": 0.0}
+_JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 _UNSCORED = ("", "unscored", "unknown")
-_SEPARATORS = ",\t;|"
 
 
 @runtime_checkable
@@ -44,6 +41,13 @@ class Table:
     """Our name for a column, to the table's."""
     scale: tuple[float, float] = (0, 1)
     """The worst score and the best."""
+
+    @property
+    def is_sheet(self) -> bool:
+        """Whether it is of a kind that turns ids into numbers: a spreadsheet's file, or a data frame."""
+        if isinstance(self.source, str | os.PathLike):
+            return Path(self.source).suffix.lower() not in _JSON_SUFFIXES
+        return isinstance(self.source, Frame)
 
 
 class Key(NamedTuple):
@@ -86,10 +90,10 @@ def read_table(table: Table, what: str) -> list[Scored]:
     if not all(map(math.isfinite, table.scale)) or table.scale[0] == table.scale[1]:
         raise InputError(f"A scale goes from the worst score to the best, which {table.scale} does not.")
     name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
-    columns = {ours: table.columns.get(ours, ours).strip().lower() for ours in COLUMNS}
+    columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
     rows = [
-        Row(place, {str(key).strip().lower(): cell for key, cell in cells.items()})
-        for place, cells in _rows(table.source, name)
+        Row(place, {column_name(key): cell for key, cell in cells.items()})
+        for place, cells in _rows(table.source, name, columns.values())
     ]
     if not rows:
         raise InputError(f"{name}: the table has no rows.")
@@ -99,7 +103,7 @@ def read_table(table: Table, what: str) -> list[Scored]:
             option = "--human-column" if what == "labels" else "--column"
             raise InputError(
                 f"{name}: there is no column {columns[ours]!r}; it has {listing(map(repr, present), 12)}. "
-                f"Name the one that holds the {ours}: {option} {ours}=NAME. The header must be the first row."
+                f"Name the one that holds the {ours}: {option} {ours}=NAME."
             )
     required = [ours for ours in ("task", "system") if columns[ours] in present]
     return [_scored(row, columns, required, table.scale) for row in rows]
@@ -147,12 +151,10 @@ def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
     return round((number - scale[0]) / (scale[1] - scale[0]), 12)  # So that 4.2 of 1 to 5 does reach 0.8.
 
 
-def _rows(source: Source, name: str) -> Iterable[Row]:
+def _rows(source: Source, name: str, expected: Collection[str]) -> Iterable[Row]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
-            return _flattened(read_rows(path))
-        return _under_header(_sheet(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _delimited(path), name)
+        return _flattened(read_rows(path)) if path.suffix.lower() in _JSON_SUFFIXES else table_rows(path, expected)
     if isinstance(source, Frame):
         source = (source.reset_index() if any(source.index.names) else source).to_dict("records")
     return _flattened(Row(f"{name}, row {number}", record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
@@ -163,61 +165,10 @@ def _flattened(rows: Iterable[Row]) -> Iterator[Row]:
     for place, record in rows:
         if not isinstance(record, Mapping):
             raise InputError(f"{place}: expected a dictionary for each row, such as {{'task': 'a', 'score': 1}}.")
-        if len({str(name).strip().lower() for name in record}) < len(record):
+        if len(set(map(column_name, record))) < len(record):
             raise InputError(f"{place}: two fields differ only in case. Rename one.")
         tags = record["tags"] if isinstance(record.get("tags"), Mapping) else {}
         repeats = record["repeats"] if isinstance(record.get("repeats"), list) and "outcome" in record else [record]
         for repeat in repeats or [record]:
             outcome = {"score": repeat["outcome"]} if isinstance(repeat, Mapping) and "outcome" in repeat else {}
             yield Row(place, {**tags, **outcome, **record})
-
-
-def _delimited(path: Path) -> Iterator[tuple[int, Sequence[object]]]:
-    text = read_text(path)
-    header = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text), delimiter=max(_SEPARATORS, key=header.count), strict=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"{path}, row {reader.line_num}: not a valid table ({error}). Check its quotes.") from None
-
-
-def _sheet(path: Path) -> Iterator[tuple[int, Sequence[object]]]:
-    import openpyxl
-
-    def cells(*, values: bool) -> list[Sequence[object]]:
-        book = openpyxl.load_workbook(io.BytesIO(read_bytes(path)), data_only=values)
-        filled = [sheet for sheet in book.worksheets if sheet.max_row > 1] or book.worksheets
-        if len(filled) > 1:
-            names = listing(repr(sheet.title) for sheet in filled)
-            raise InputError(f"{path}: it has several sheets ({names}). Save the one to be read on its own.")
-        return list(filled[0].iter_rows(values_only=True))
-
-    try:
-        rows = zip(cells(values=True), cells(values=False), strict=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
-        raise InputError(f"{path}: not a valid workbook ({error}). Save it again as XLSX or CSV.") from None
-    for number, (values, formulas) in enumerate(rows, 1):
-        # A formula that was never calculated is left as it is, so that it is not taken for an unscored item.
-        yield number, [formula if value is None else value for value, formula in zip(values, formulas, strict=True)]
-
-
-def _under_header(lines: Iterable[tuple[int, Sequence[object]]], name: str) -> Iterator[Row]:
-    header: list[str] | None = None
-    for number, cells in lines:
-        if not any(map(text_of, cells)):
-            continue
-        if header is None:
-            header = [text_of(cell).lower() for cell in cells]
-            if twice := [column for column, count in Counter(header).items() if column and count > 1]:
-                raise InputError(f"{name}, row {number}: there are two columns called {twice[0]!r}. Rename one.")
-        elif any(map(text_of, cells[len(header) :])) or any(header[len(cells) :]):
-            raise InputError(
-                f"{name}, row {number}: it has {len(cells)} cells, and the header (the first row) has {len(header)}. "
-                "Quote any cell that holds the separator, and remove any title above the header."
-            )
-        else:
-            yield Row(
-                f"{name}, row {number}", {column: cell for column, cell in zip(header, cells, strict=False) if column}
-            )

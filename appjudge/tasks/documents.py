@@ -10,6 +10,8 @@ import yaml
 
 from appjudge.base import InputError, clean
 
+MAX_FILE_BYTES = 512 * 2**20
+
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

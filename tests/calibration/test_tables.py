@@ -74,7 +74,7 @@ def test_repeated_rows_are_averaged_and_uneven_coverage_is_pointed_out():
         ("task,score\n,1", "row 2: the task is empty"),
         ("system,task,score\na,1,1\n,2,1", "row 3: the system is empty"),
         ("task,score\n1,0,5", "row 2: it has 3 cells"),
-        ("task,score\n1", "row 2: it has 1 cells"),
+        ("task,score\n1", "row 2: it has 1 cell,"),
         ("task,score,Score\n1,1,0", "row 1: there are two columns called 'score'"),
         ('task,score\n"1,1\n2,1', "not a valid table"),
     ],

@@ -1,0 +1,128 @@
+"""Matching ids that a spreadsheet or a data frame has retyped: `000001` as `1`, `1` as `1.0`, `3-4` as `4-Mar`."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from appjudge.base import InputError, listing
+
+KEEP_AS_TEXT = "Format the column as text, and enter the ids again as they were."
+
+_NUMBER = re.compile(r"[+-]?[0-9]{1,40}([.,][0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*")
+_PADDED = re.compile(r"0[0-9]+([.,][0-9]+)?|[0-9]+[.,][0-9]+0")
+_DATE = re.compile(r"(\w{1,9})[-/. ]+(\w{1,9})(?:[-/., ]+([0-9]{2}|[0-9]{4}))?(?:[ t]0?0:00(?::00)?)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def composed(name: str) -> str:
+    """One spelling of a name that looks the same: macOS writes `é` as two characters, and others as one."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: bool = False) -> dict[str, str]:
+    """The known id that each given one stands for, leaving out those that stand for none.
+
+    `given` maps an id to its place, for the error if it could stand for several. Either side may be the retyped one.
+    In ids `from_sheet`, even `1.1` is in doubt when both `1.1` and `1.10` are known, unless others kept their zeros.
+    """
+    known = list(dict.fromkeys(known))
+    alike: dict[Hashable, list[str]] = {}
+    for id in known:
+        for meaning in meanings(id):
+            alike.setdefault(meaning, []).append(id)
+    zeros = _keeps_zeros(given), _keeps_zeros(known)
+    in_doubt = from_sheet and not any(map(_PADDED.fullmatch, given))
+    matches = {}
+    for id, place in given.items():
+        near = list(dict.fromkeys(other for meaning in meanings(id) for other in alike.get(meaning, ())))
+        same = [id] if id in near else [other for other in near if composed(other) == composed(id)]
+        if not same:
+            found = [other for other in near if _is_retyped(id, other, *zeros)]
+        else:
+            rivals = (other for other in near if other not in given and _numbers(other) & _numbers(id))
+            found = [*same, *rivals] if in_doubt else same
+        if len(found) > 1:
+            raise InputError(
+                f"{place}: {id!r} could stand for {listing(map(repr, sorted(found)), separator=' or ')}, "
+                f"which a spreadsheet saves alike. {KEEP_AS_TEXT}"
+            )
+        if found:
+            matches[id] = found[0]
+    # No spreadsheet adds zeros to one cell and not to another, so `01` beside `1` is an id of its own.
+    claims = Counter(matches.values())
+    return {
+        id: match for id, match in matches.items() if id == match or claims[match] == 1 or not _PADDED.fullmatch(id)
+    }
+
+
+def meanings(id: str) -> set[Hashable]:
+    """What a spreadsheet could take an id for. Ids that share no meaning are different ids."""
+    text = composed(id)
+    found: set[Hashable] = {text.lower() if text.lower() in ("true", "false") else text}
+    return found | _numbers(text) | {(date.month, date.day) for date in _dates(text)}
+
+
+def _keeps_zeros(ids: Iterable[str]) -> bool:
+    """Whether there is an id like `1.10`, which shows that these ids' decimals were not retyped."""
+    return any(re.fullmatch(r"[0-9]+[.,][0-9]*[1-9]0+", id) for id in ids)
+
+
+def _is_retyped(id: str, other: str, given_zeros: bool, known_zeros: bool) -> bool:
+    """Whether two ids that share a meaning are one id, rather than neighbours such as sections 1.1 and 1.10."""
+    if shared := _numbers(id) & _numbers(other):
+        if any(number == int(number) for number in shared):
+            return True
+        if len(id) > len(other):
+            return not known_zeros
+        return len(id) == len(other) or not given_zeros
+    if id.lower() == other.lower():
+        return True
+    return any(_is_same_day(a, b) for a in _dates(id) for b in _dates(other))
+
+
+def _numbers(text: str) -> set[Decimal]:
+    numbers = {Decimal(text.replace(",", "."))} if _NUMBER.fullmatch(text) else set()
+    return numbers | {Decimal(re.sub(r"\D", "", text))} if _GROUPED.fullmatch(text) else numbers
+
+
+class _Date(NamedTuple):
+    form: str
+    year: str
+    month: int
+    day: int
+
+
+def _is_same_day(a: _Date, b: _Date) -> bool:
+    # Retyping changes the form, so `1-2` is never `2-1`. Only with the year first is the order certain.
+    if (a.month, a.day) != (b.month, b.day) or a.form == b.form != "year first":
+        return False
+    if a.year and b.year:
+        return a.year.endswith(b.year) or b.year.endswith(a.year)
+    return len(a.year + b.year) != 2  # A spreadsheet may add the year to `1.2`, but `1.2.10` is a section.
+
+
+def _dates(text: str) -> list[_Date]:
+    """Every date that the text could be, whether the day or the month comes first."""
+    if not (match := _DATE.fullmatch(text.lower())):
+        return []
+    first, second, third = match.groups()
+    if third and re.fullmatch("[0-9]{4}", first):
+        form, year, orders = "year first", first, [(second, third)]
+    else:
+        form = "year last" if third else "numbers" if (first + second).isdigit() else "named month"
+        year, orders = third, [(first, second), (second, first)]
+    return [
+        _Date(form, year or "", number, int(day))
+        for month, day in orders
+        if (number := _month(month)) and day.isdecimal() and 1 <= int(day) <= 31
+    ]
+
+
+def _month(text: str) -> int | None:
+    if text in _MONTHS:
+        return _MONTHS.index(text) + 1
+    return int(text) if text.isdecimal() and 1 <= int(text) <= 12 else None
