@@ -3,19 +3,23 @@
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.base import InputError, clip, listing
 from appjudge.tasks.documents import Row, read_rows
-from appjudge.tasks.sheets import column_name, table_rows
+from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
+from appjudge.tasks.sheets import cell_text, column_name, table_rows
 
 COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability")
 
 _WORDS = {"yes": 1.0, "pass": 1.0, "true": 1.0, "partial": 0.5, "no": 0.0, "fail": 0.0, "false": 0.0}
 _JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
+_SUMMARY = re.compile(r"(grand |sub)?total:?|(average|avg|mean|overall|all):?", re.IGNORECASE)
 _UNSCORED = ("", "unscored", "unknown")
 
 
@@ -73,14 +77,7 @@ class Scored(NamedTuple):
     """The whole row, by lower-case column name."""
 
 
-def text_of(cell: object) -> str:
-    """A cell as a name. Spreadsheets and data frames make the id 7 into 7.0, and an empty cell into NaN."""
-    if type(cell).__name__ == "NAType":  # pandas.NA
-        return ""
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
-    # Our own CSV export guards text that looks like a formula with an apostrophe.
-    return "" if cell is None else re.sub(r"^'(?=\s*[=+\-@])", "", str(cell).strip())
+text_of = cell_text
 
 
 def read_table(table: Table, what: str) -> list[Scored]:
@@ -91,14 +88,15 @@ def read_table(table: Table, what: str) -> list[Scored]:
         raise InputError(f"A scale goes from the worst score to the best, which {table.scale} does not.")
     name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
     columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
+    needed = ("task", "score", *table.columns)
     rows = [
         Row(place, {column_name(key): cell for key, cell in cells.items()})
-        for place, cells in _rows(table.source, name, columns.values())
+        for place, cells in _rows(table.source, name, [columns[ours] for ours in needed])
     ]
     if not rows:
         raise InputError(f"{name}: the table has no rows.")
     present = dict.fromkeys(column for row in rows for column in row.fields)
-    for ours in ("task", "score", *table.columns):
+    for ours in needed:
         if columns[ours] not in present:
             option = "--human-column" if what == "labels" else "--column"
             raise InputError(
@@ -106,14 +104,64 @@ def read_table(table: Table, what: str) -> list[Scored]:
                 f"Name the one that holds the {ours}: {option} {ours}=NAME."
             )
     required = [ours for ours in ("task", "system") if columns[ours] in present]
-    return [_scored(row, columns, required, table.scale) for row in rows]
+    scored = [_scored(row, columns, required, table.scale) for row in rows]
+    _refuse_summaries(scored)
+    if what == "labels":  # Their ids are checked against the judge's.
+        return scored
+    if table.is_sheet:
+        _refuse_merged_ids(scored)
+    return _with_shared_tasks(scored)
+
+
+def _by_system(rows: list[Scored]) -> list[list[Scored]]:
+    systems: dict[str, list[Scored]] = {}
+    for row in rows:
+        systems.setdefault(row.key.system, []).append(row)
+    return list(systems.values())
+
+
+def _refuse_summaries(rows: list[Scored]) -> None:
+    """A row of averages would pass for one more task. A task may be called `average` too, so its score must fit."""
+    for own in _by_system(rows):
+        scores = [row.score for row in own if row.score is not None and not _SUMMARY.fullmatch(row.key.task)]
+        for row in own if len(set(scores)) > 1 else ():
+            if row.score and _SUMMARY.fullmatch(row.key.task) and abs(row.score - fmean(scores)) <= 0.005:
+                raise InputError(f"{row.place}: {row.key.task!r} is the mean of other rows, not a task. Remove it.")
+
+
+def _refuse_merged_ids(rows: list[Scored]) -> None:
+    """Rows for one item are averaged, which is wrong if they were for 1.1 and 1.10 before a spreadsheet saved them."""
+    counts = Counter((row.key, row.rater) for row in rows)
+    usual = min(counts.values())
+    for name in ("task", "item"):
+        ids = [getattr(row.key, name) for row in rows]
+        for id, row in () if keeps_zeros(ids) else zip(ids, rows, strict=True):
+            if (count := counts[row.key, row.rater]) > (1 if is_rounded(id) else usual) and may_be_several(id):
+                raise InputError(
+                    f"{row.place}: {count} rows are for {row.key}. A spreadsheet may have made several ids into "
+                    f"{id}, by dropping final zeros or digits. {KEEP_AS_TEXT} If the rows are for one item, number "
+                    "them in a `rater` column."
+                )
+
+
+def _with_shared_tasks(rows: list[Scored]) -> list[Scored]:
+    """Systems are compared task by task, so a table joined from retyped files needs one spelling for each."""
+    systems = _by_system(rows)
+    tasks = [{row.key.task: row.place for row in own} for own in systems]
+    fullest = max(tasks, key=lambda ids: (len(ids), sum(map(is_padded, ids))))  # The least likely to be retyped.
+    matches = dict(zip((own[0].key.system for own in systems), match_groups(tasks, fullest), strict=True))
+    return [
+        row._replace(key=row.key._replace(task=matches[row.key.system].get(row.key.task, row.key.task))) for row in rows
+    ]
 
 
 def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale: tuple[float, float]) -> Scored:
     cell = {ours: text_of(row.fields.get(theirs)) for ours, theirs in columns.items()}
     for ours in required:
         if not cell[ours]:
-            raise InputError(f"{row.place}: the {ours} is empty. Fill it in, or remove the row.")
+            raise InputError(
+                f"{row.place}: the {ours} is empty. Fill it in, or remove the row if it is a total or a note."
+            )
     probability = _number(cell["probability"]) if cell["probability"] else None
     if probability is not None and not 1e-9 <= probability <= 1:
         raise InputError(f"{row.place}: the probability {cell['probability']!r} is not above 0 (1e-9) and at most 1.")
@@ -124,9 +172,11 @@ def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale
     return Scored(row.place, key, _score(cell["score"], scale, row.place), cell["rater"], probability, cells)
 
 
-def _number(text: str) -> float:
+def _number(text: str, whole: float = 1) -> float:
+    """`whole` is what 100% stands for."""
+    digits = text.removesuffix("%").replace(",", ".", 1)
     try:
-        return float(text.replace(",", ".", 1)) if "_" not in text else math.nan
+        return math.nan if "_" in text else float(digits) * whole / 100 if text.endswith("%") else float(digits)
     except ValueError:
         return math.nan
 
@@ -138,7 +188,9 @@ def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
         return _WORDS[text.lower()]
     if max(map(abs, scale)) >= 1000 and re.fullmatch(r"-?\d+,\d{3}", text):
         raise InputError(f"{place}: the comma in {text} could mark thousands or decimals. Write it without one.")
-    if math.isnan(number := _number(text)):
+    if text.endswith("%") and sorted(scale) not in ([0, 1], [0, 100]):
+        raise InputError(f"{place}: {text} is a percentage, but the scale is {scale[0]:g} to {scale[1]:g}. Use one.")
+    if math.isnan(number := _number(text, max(scale))):
         raise InputError(
             f"{place}: {clip(text, 40)!r} is not a score. Use a number, yes/partial/no, pass/fail or true/false, "
             "or leave it empty if it is unscored."

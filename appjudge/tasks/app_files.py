@@ -2,24 +2,27 @@
 
 import os
 import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from appjudge.base import InputError, clean, listing
+from appjudge.base import InputError, clean, listing, plural
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, assemble
-from appjudge.tasks.documents import Row, decode, read_bytes, read_rows
+from appjudge.tasks.bundles import MAX_APP_BYTES, children, folder_files, zip_files
+from appjudge.tasks.charsets import encoding_of
+from appjudge.tasks.documents import Row, decode, log, read_bytes, read_rows
 from appjudge.tasks.fences import looks_like_a_reply
+from appjudge.tasks.ids import composed, match_groups, match_ids
 from appjudge.tasks.replies import app_from_reply
-
-MAX_APP_BYTES = 200 * 2**20
-MAX_APP_FILES = 10_000
+from appjudge.tasks.sheets import cell_text, column_name
 
 _REPLY_SUFFIXES = (".md", ".txt")
 _SUFFIXES = (*HTML_SUFFIXES, *_REPLY_SUFFIXES, ".zip")
 _REPLY_FIELDS = ("response", "answer", "output", "html")
+_SYSTEM_DEPTH = 3
 _LAYOUT = "APPS/<system>/<task id>.html (or .md, .txt, .zip, a folder), or APPS/<system>.jsonl"
 
 
@@ -38,21 +41,46 @@ def read_app(path: str | os.PathLike[str]) -> App:
     path = Path(path)
     suffix = path.suffix.lower()
     if path.is_dir():
-        return assemble(_folder_files(path), start=f"{path.name.partition('@')[0]}.html")
+        return assemble(folder_files(path), start=f"{path.name.partition('@')[0]}.html")
     if suffix == ".zip":
-        return assemble(_zip_files(path), start=f"{path.stem.partition('@')[0]}.html")
-    data = read_bytes(path)
+        return assemble(zip_files(path), start=f"{path.stem.partition('@')[0]}.html")
+    data = read_bytes(path, MAX_APP_BYTES)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: an app is a folder, or a file that ends in {', '.join(_SUFFIXES)}.")
-    return app_from_reply(decode(data, errors="replace")) if suffix in _REPLY_SUFFIXES else _page(data)
+    return _reply(data) if suffix in _REPLY_SUFFIXES else _page(data)
+
+
+def _reply(data: bytes) -> App:
+    text = decode(data, errors="replace")
+    # A stray byte among UTF-8 does no harm, but a reply in another code page would lose all its words.
+    if encoding_of(data) is None and 4 * text.count("\ufffd") > len(re.findall(r"[^\0-\x7f]", text)) > 3:
+        return App(problem="the reply is not UTF-8, and its encoding cannot be told; save it as UTF-8")
+    return app_from_reply(text)
 
 
 def _page(data: bytes) -> App:
     """Pipelines often save a whole reply where a page belongs."""
     text = decode(data, errors="replace")
     if looks_like_a_reply(text):
-        return app_from_reply(text)
+        return _reply(data)
     return App({"index.html": data} if text.strip() else {})
+
+
+class _Offer(NamedTuple):
+    """A file, folder or row that may be the app for a task."""
+
+    place: str
+    name: str
+    sample: str | None
+    read: Callable[[], App]
+    label: str
+
+    @property
+    def readings(self) -> list[tuple[str, str | None]]:
+        """The task and sample that its name could mean, most literal first."""
+        task, _, sample = self.name.rpartition("@")
+        split = [(self.name, self.sample), *([(task, self.sample or composed(sample))] if task and sample else [])]
+        return [*split, *((unquote(task), sample) for task, sample in split)]
 
 
 def read_apps(folder: str | os.PathLike[str], task_ids: Collection[str]) -> Submissions:
@@ -60,80 +88,109 @@ def read_apps(folder: str | os.PathLike[str], task_ids: Collection[str]) -> Subm
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
-    systems: dict[str, None] = {}
+    strays: list[str] = []
+    sources = _sources(folder, folder, task_ids, strays)
     apps: dict[AppId, App] = {}
     places: dict[AppId, str] = {}
-    strays: list[str] = []
-    for source in _children(folder):
-        if source.is_dir() and _children(source):
-            system, found = clean(source.name), _apps_in_folder(source, task_ids, strays)
-        elif source.suffix.lower() == ".jsonl":
-            system, found = clean(source.stem), _apps_in_rows(read_rows(source), task_ids, strays)
-        else:
-            strays.append(str(source))
-            continue
-        systems[system] = None
-        for place, task, sample, app in found:
-            id = AppId(system=system, task=task, sample=sample)
-            if id in apps:
+    all_matches = match_groups([_names(source.offers) for source in sources], task_ids)
+    for (system, offers), matches in zip(sources, all_matches, strict=True):
+        for offer in offers:
+            ids = [
+                AppId(system=system, task=matches[name], sample=sample)
+                for name, sample in offer.readings
+                if name in matches
+            ]
+            if not ids:
+                strays.append(offer.label)
+            elif (id := ids[0]) in apps:
                 raise InputError(
-                    f"{place}: {id} is already given by {places[id]}. Remove one, or make them samples "
+                    f"{offer.place}: {id} is already given by {places[id]}. Remove one, or make them samples "
                     "(`<task id>@<sample>`, or rows with a `sample`)."
                 )
-            apps[id], places[id] = app, place
+            else:
+                apps[id], places[id] = offer.read(), offer.place
     if not apps:
         seen = f" Found {listing(strays, 3)}, but the tasks are {listing(task_ids, 3)}." if strays else ""
         raise InputError(f"{folder}: no app belongs to any task.{seen} Apps are laid out as {_LAYOUT}.")
-    return Submissions(tuple(systems), apps, tuple(strays))
+    _tell_of_retyped(folder, all_matches)
+    return Submissions(tuple(dict.fromkeys(source.system for source in sources)), apps, tuple(strays))
 
 
-_Found = Iterator[tuple[str, str, str | None, App]]
+def _tell_of_retyped(folder: Path, all_matches: list[dict[str, str]]) -> None:
+    pairs = {name: id for matches in all_matches for name, id in matches.items() if composed(name) != composed(id)}
+    if pairs:
+        examples = listing((f"{name!r} for {id!r}" for name, id in pairs.items()), 3)
+        log.warning(f"{folder}: matched {plural(len(pairs), 'id')} that the tasks spell another way: {examples}.")
 
 
-def _children(folder: Path) -> list[Path]:
-    try:
-        return sorted(path for path in folder.iterdir() if not _is_clutter(path.name))
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}.") from None
+def _names(offers: Iterable[_Offer]) -> dict[str, str]:
+    return {name: offer.place for offer in offers for name, _ in offer.readings}
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in ("node_modules", "__MACOSX", "__pycache__", "Thumbs.db")
+class _Source(NamedTuple):
+    system: str
+    offers: list[_Offer]
 
 
-def _split_sample(name: str, task_ids: Collection[str]) -> tuple[str, str | None] | None:
-    if name in task_ids:
-        return name, None
-    task, _, sample = name.rpartition("@")
-    return (task, sample) if sample and task in task_ids else None
+def _sources(root: Path, folder: Path, task_ids: Collection[str], strays: list[str]) -> list[_Source]:
+    """A system called `org/model` is a folder within a folder, so one with no app of its own is looked into."""
 
+    def has_app(source: _Source) -> bool:
+        return bool(match_ids(_names(source.offers), task_ids))
 
-def _apps_in_folder(folder: Path, task_ids: Collection[str], strays: list[str]) -> _Found:
-    for path in _children(folder):
-        is_app = path.is_dir() or path.suffix.lower() in _SUFFIXES
-        if is_app and (match := _split_sample(clean(path.name if path.is_dir() else path.stem), task_ids)):
-            yield str(path), *match, read_app(path)
+    sources = []
+    for path in children(folder):
+        system = composed(clean(unquote(path.relative_to(root).as_posix())))
+        if path.is_file() and path.suffix.lower() == ".jsonl":
+            sources.append(_Source(system[: -len(path.suffix)], list(map(_row_offer, read_rows(path)))))
+        elif path.is_dir() and children(path):
+            own = _Source(system, list(_file_offers(path, path, root, task_ids)))
+            may_nest = len(path.relative_to(root).parts) < _SYSTEM_DEPTH and not has_app(own)
+            inner_strays: list[str] = []
+            if any(map(has_app, inner := _sources(root, path, task_ids, inner_strays) if may_nest else [])):
+                sources += inner
+                strays += inner_strays
+            else:
+                sources.append(own)
         else:
             strays.append(str(path))
+    return sources
 
 
-def _apps_in_rows(rows: Iterable[Row], task_ids: Collection[str], strays: list[str]) -> _Found:
-    for place, fields in rows:
-        if fields.get("id") is None:
-            raise InputError(f"{place}: the row has no `id`. Give it its task's id.")
-        if match := _split_sample(_whole(fields["id"], task_ids), task_ids):
-            sample = match[1] if fields.get("sample") in (None, "") else _whole(fields["sample"], ())
-            yield place, match[0], sample, _app_in_row(place, fields)
-        else:
-            strays.append(f"{place} (id {fields['id']!r})")
+def _file_offers(folder: Path, system: Path, root: Path, task_ids: Collection[str]) -> Iterator[_Offer]:
+    """Only files that exist are matched to ids, and no id is made into a path, so none can lead out of the folder."""
+    for path in children(folder):
+        name = clean(path.relative_to(system).as_posix())
+        if path.is_dir() and name not in task_ids and _holds_tasks(name, task_ids):
+            yield from _file_offers(path, system, root, task_ids)
+            continue
+        if not path.is_dir():
+            name = name[: -len(path.suffix)] if path.suffix.lower() in _SUFFIXES else ""
+        yield _Offer(str(path), name, None, partial(_app_within, path, (system, root)), str(path))
 
 
-def _whole(id: object, known: Collection[str]) -> str:
-    """Data frames write the id 1 as 1.0."""
-    return str(id) if str(id) in known else re.sub(r"^(\d+)\.0$", r"\1", str(id))
+def _holds_tasks(name: str, task_ids: Collection[str]) -> bool:
+    return any(composed(id).startswith(f"{composed(name)}/") for id in task_ids if "/" in id)
 
 
-def _app_in_row(place: str, fields: dict[str, object]) -> App:
+def _app_within(path: Path, folders: Iterable[Path]) -> App:
+    if not (path.is_file() or path.is_dir()):
+        return App(problem="its file is a broken link, a pipe or a device")
+    if not any(path.resolve().is_relative_to(folder.resolve()) for folder in folders):
+        return App(problem="its file is a link out of the folder of apps, which is not followed; put a copy there")
+    return read_app(path)
+
+
+def _row_offer(row: Row) -> _Offer:
+    fields = {**{column_name(name): value for name, value in row.fields.items()}, **row.fields}
+    if not (id := cell_text(fields.get("id"))):
+        raise InputError(f"{row.place}: the row has no `id`. Give it its task's id.")
+    # Data frames write the sample 1 as 1.0.
+    sample = re.sub(r"^(\d+)\.0$", r"\1", cell_text(fields.get("sample"))) or None
+    return _Offer(row.place, id, sample, partial(_app_in_row, row.place, fields), f"{row.place} (id {fields['id']!r})")
+
+
+def _app_in_row(place: str, fields: Mapping[str, object]) -> App:
     given = {name: fields[name] for name in _REPLY_FIELDS if name in fields}
     if not given or not all(isinstance(reply, str | None) for reply in given.values()):
         raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
@@ -148,41 +205,3 @@ def _app_in_row(place: str, fields: dict[str, object]) -> App:
     if len({b"".join(b"".join(app.files.values()).split()) for app in filled.values()}) > 1:
         raise InputError(f"{place}: {' and '.join(filled)} hold different apps. Keep only the one to be judged.")
     return next(iter((filled or apps).values()))
-
-
-def _check_size(source: Path, sizes: list[int]) -> None:
-    if len(sizes) > MAX_APP_FILES or sum(sizes) > MAX_APP_BYTES:
-        raise InputError(
-            f"{source}: {len(sizes):,} files of {sum(sizes) / 2**20:,.0f} MiB; an app may have "
-            f"{MAX_APP_FILES:,} files and {MAX_APP_BYTES // 2**20} MiB. Remove what the app does not need."
-        )
-
-
-def _folder_files(folder: Path) -> dict[str, bytes]:
-    def walk(current: Path) -> Iterator[Path]:
-        for path in _children(current):
-            if path.is_dir() and not path.is_symlink():
-                yield from walk(path)
-            # A link out of the folder would hand one of the user's files to the page and to the model.
-            elif path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-                yield path
-
-    paths = list(walk(folder))
-    _check_size(folder, [path.stat().st_size for path in paths])
-    return {path.relative_to(folder).as_posix(): read_bytes(path) for path in paths}
-
-
-def _zip_files(path: Path) -> dict[str, bytes]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [
-                member
-                for member in archive.infolist()
-                if not member.is_dir() and not any(map(_is_clutter, PurePosixPath(member.filename).parts))
-            ]
-            _check_size(path, [member.file_size for member in members])
-            return {member.filename: archive.read(member) for member in members}
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError) as error:
-        if path.is_file() and path.stat().st_size == 0:
-            return {}
-        raise InputError(f"{path}: cannot read this zip ({error}). Make it again, or unpack it.") from None

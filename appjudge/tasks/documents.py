@@ -1,23 +1,27 @@
 """Text files, and the rows of JSON, JSON Lines and YAML files, each with its place for error messages."""
 
-import codecs
 import json
+import logging
+import os
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from appjudge.base import InputError, clean
+from appjudge.base import InputError, clean, clip
+from appjudge.tasks.charsets import WESTERN, encoding_of
+from appjudge.tasks.yaml_items import MAX_YAML_BYTES, yaml_items
 
 MAX_FILE_BYTES = 512 * 2**20
+MAX_DEPTH = 50
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
+
+log = logging.getLogger("appjudge")
 
 
 class Row(NamedTuple):
@@ -26,34 +30,55 @@ class Row(NamedTuple):
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """Decode by the byte-order mark, else as UTF-8."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    return data.decode(encoding, errors).replace("\r\n", "\n").replace("\r", "\n")
+    """Decode in the encoding that the bytes show, else as UTF-8."""
+    return data.decode(encoding_of(data) or "utf-8", errors).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            # A pipe has no size, and may have no end.
+            if size <= limit and len(data := file.read(size or limit + 1)) <= limit:
+                return data
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    raise InputError(f"{path}: a file of this kind may have {limit // 2**20} MiB, and this has more. Make it smaller.")
 
 
-def read_text(path: Path) -> str:
-    data = read_bytes(path)
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    data = read_bytes(path, limit)
+    if data.startswith(_BINARY_STARTS):
+        raise InputError(
+            f"{path}: this is an archive, a workbook or the like, not text. Unpack it, or save it as .xlsx or .csv."
+        )
     try:
         text = decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    if "\0" in text:
-        raise InputError(f"{path}: this is not UTF-8 text. Save the file as UTF-8.")
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8 text, and its encoding cannot be told for certain. "
+            "Save the file as UTF-8 (in Excel, as CSV UTF-8 or XLSX)."
+        ) from None
+    if (position := text.find("\0")) >= 0:
+        line = text.count("\n", 0, position) + 1
+        raise InputError(f"{path}, line {line}: there is a NUL character. Remove it, and save the file as UTF-8.")
+    if encoding_of(data) == WESTERN:
+        log.warning(f"{path}: read as Windows-1252, as it is not UTF-8. If its accents look wrong, save it as UTF-8.")
     return text
+
+
+def unfenced(text: str) -> str:
+    """Without the code fence that comes with a file copied from a chat. Its lines keep their numbers."""
+    return "".join(match.groups()) if (match := _FENCED.fullmatch(text)) else text
 
 
 def read_rows(path: Path) -> list[Row]:
     """Read a list of objects. Decimals stay as they were written, so `60.00` is not `60.0`."""
-    text = read_text(path)
-    parse = _yaml_items if path.suffix.lower() in (".yaml", ".yml") else _json_items
+    parse, limit = (
+        (yaml_items, MAX_YAML_BYTES) if path.suffix.lower() in (".yaml", ".yml") else (_json_items, MAX_FILE_BYTES)
+    )
+    text = unfenced(read_text(path, limit))
     rows = []
     try:
         for line, item in parse(text):
@@ -61,33 +86,55 @@ def read_rows(path: Path) -> list[Row]:
                 raise InputError(f"{path}, line {line}: expected an object with named fields, such as `id`.")
             rows.append(Row(f"{path}, line {line}", _cleaned(item)))
     except json.JSONDecodeError as error:
-        hint = "" if "json" in path.suffix.lower() else " A YAML file's name must end in .yaml."
+        hint = _json_hint(error) if "json" in path.suffix.lower() else " End the name in .yaml or .csv if it is that."
         raise InputError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).{hint}"
         ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}).") from None
-    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}).{_yaml_hint(text, line)}") from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: {str(error).splitlines()[0]}.") from None
     except RecursionError:
-        raise InputError(f"{path}: the data is nested too deeply, or refers to itself.") from None
+        raise InputError(
+            f"{path}: the data is nested more than {MAX_DEPTH} levels deep, or refers to itself. Flatten it."
+        ) from None
     return rows
 
 
-def _cleaned(value: Any) -> Any:
+def _json_hint(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return " JSON has no comments; remove this one."
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return " Remove the comma after the last item."
+    if rest.startswith(("'", "“", "”")):
+        return ' JSON takes only straight double quotes (").'
+    return " The file may have been cut off." if not rest.strip() or error.msg.startswith("Unterminated") else ""
+
+
+def _yaml_hint(text: str, line: int) -> str:
+    nearby = text.split("\n")[max(line - 2, 0) : line]
+    if any(re.match(r" *\t", each) for each in nearby):
+        return " Indent with spaces, not tabs."
+    return " Replace the no-break spaces with plain ones." if "\xa0" in "".join(nearby) else ""
+
+
+def _cleaned(value: Any, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise RecursionError
     if isinstance(value, dict):
-        return {clean(str(key)): _cleaned(item) for key, item in value.items()}
+        return {clean(str(key)): _cleaned(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_cleaned(item) for item in value]
+        return [_cleaned(item, depth + 1) for item in value]
     return clean(value) if isinstance(value, str) else value
 
 
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {max(keys, key=keys.count)!r} is given twice; remove one")
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {clip(key, 60)!r} is given twice; remove one")
     return fields
 
 
@@ -97,7 +144,7 @@ def _json_items(text: str) -> Iterator[tuple[int, Any]]:
     is_list = text.lstrip().startswith("[")
     if is_list:
         json.loads(text)  # The walk below does not check the commas and brackets.
-    between = " \t\n,]" if is_list else " \t\n"
+    between = " \t\n,]" if is_list else " \t\n\ufeff"  # Files joined end to end keep their byte-order marks.
     position = text.index("[") + 1 if is_list else 0
     line, counted = 1, 0
     while position < len(text):
@@ -113,39 +160,3 @@ def _json_items(text: str) -> Iterator[tuple[int, Any]]:
         except ValueError as error:
             raise json.JSONDecodeError(str(error), text, position) from None
         yield line, item
-
-
-class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text: plain YAML reads `3:00` as 180, `000010` as 8 and `No` as false."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, value in node.value:
-            if key.value in ("text", "absent") and value.value == "null" and value.tag.endswith(":null"):
-                raise yaml.MarkedYAMLError(
-                    problem='write "null" in quotes, or leave it out', problem_mark=key.start_mark
-                )
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-_TextLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-_TextLoader.yaml_implicit_resolvers = {
-    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
-
-
-def _yaml_items(text: str) -> Iterator[tuple[int, Any]]:
-    loader = _TextLoader(text)
-    while loader.check_node():
-        document: Any = loader.get_node()
-        nodes = document.value if isinstance(document, yaml.SequenceNode) else [document]
-        for node in nodes:
-            if (item := loader.construct_document(node)) is not None:
-                yield node.start_mark.line + 1, item

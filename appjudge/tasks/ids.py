@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -12,15 +12,15 @@ from appjudge.base import InputError, listing
 KEEP_AS_TEXT = "Format the column as text, and enter the ids again as they were."
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,40}([.,][0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*")
-_PADDED = re.compile(r"0[0-9]+([.,][0-9]+)?|[0-9]+[.,][0-9]+0")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,.' ])[0-9]{3}(\1[0-9]{3})*")
 _DATE = re.compile(r"(\w{1,9})[-/. ]+(\w{1,9})(?:[-/., ]+([0-9]{2}|[0-9]{4}))?(?:[ t]0?0:00(?::00)?)?")
+_INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def composed(name: str) -> str:
-    """One spelling of a name that looks the same: macOS writes `é` as two characters, and others as one."""
-    return unicodedata.normalize("NFC", name.strip())
+    """One spelling for names that look the same: macOS writes `é` as two characters, and web pages have odd spaces."""
+    return unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip()
 
 
 def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: bool = False) -> dict[str, str]:
@@ -32,13 +32,13 @@ def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: boo
     known = list(dict.fromkeys(known))
     alike: dict[Hashable, list[str]] = {}
     for id in known:
-        for meaning in meanings(id):
+        for meaning in _meanings(id):
             alike.setdefault(meaning, []).append(id)
-    zeros = _keeps_zeros(given), _keeps_zeros(known)
-    in_doubt = from_sheet and not any(map(_PADDED.fullmatch, given))
+    zeros = keeps_zeros(given), keeps_zeros(known)
+    in_doubt = from_sheet and not any(map(is_padded, given))
     matches = {}
     for id, place in given.items():
-        near = list(dict.fromkeys(other for meaning in meanings(id) for other in alike.get(meaning, ())))
+        near = list(dict.fromkeys(other for meaning in _meanings(id) for other in alike.get(meaning, ())))
         same = [id] if id in near else [other for other in near if composed(other) == composed(id)]
         if not same:
             found = [other for other in near if _is_retyped(id, other, *zeros)]
@@ -54,25 +54,46 @@ def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: boo
             matches[id] = found[0]
     # No spreadsheet adds zeros to one cell and not to another, so `01` beside `1` is an id of its own.
     claims = Counter(matches.values())
-    return {
-        id: match for id, match in matches.items() if id == match or claims[match] == 1 or not _PADDED.fullmatch(id)
-    }
+    return {id: match for id, match in matches.items() if id == match or claims[match] == 1 or not is_padded(id)}
 
 
-def meanings(id: str) -> set[Hashable]:
+def match_groups(groups: Sequence[Mapping[str, str]], known: Collection[str]) -> list[dict[str, str]]:
+    """`match_ids` for ids from several sources. An id that one source shows to be another id is matched in none."""
+    matches = [match_ids(group, known) for group in groups]
+    apart = {id for group, found in zip(groups, matches, strict=True) for id in group if id not in found}
+    return [{id: match for id, match in found.items() if id not in apart} for found in matches]
+
+
+def may_be_several(id: str) -> bool:
+    """Whether a spreadsheet makes this of several ids: `1.1` of `1.10` too, and `1.2E+17` of many long numbers."""
+    return bool(re.fullmatch(r"[0-9]+[.,][0-9]*[1-9]", id)) or is_rounded(id)
+
+
+def is_padded(id: str) -> bool:
+    """Whether it has zeros that a spreadsheet would drop."""
+    return bool(re.fullmatch(r"0[0-9]+([.,][0-9]+)?|[0-9]+[.,][0-9]+0", id))
+
+
+def is_rounded(id: str) -> bool:
+    """Whether it looks like a long number that has lost its last digits."""
+    return bool(re.fullmatch(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{2}|[0-9]{15}0+", id))
+
+
+def _meanings(id: str) -> set[Hashable]:
     """What a spreadsheet could take an id for. Ids that share no meaning are different ids."""
     text = composed(id)
     found: set[Hashable] = {text.lower() if text.lower() in ("true", "false") else text}
     return found | _numbers(text) | {(date.month, date.day) for date in _dates(text)}
 
 
-def _keeps_zeros(ids: Iterable[str]) -> bool:
+def keeps_zeros(ids: Iterable[str]) -> bool:
     """Whether there is an id like `1.10`, which shows that these ids' decimals were not retyped."""
     return any(re.fullmatch(r"[0-9]+[.,][0-9]*[1-9]0+", id) for id in ids)
 
 
 def _is_retyped(id: str, other: str, given_zeros: bool, known_zeros: bool) -> bool:
     """Whether two ids that share a meaning are one id, rather than neighbours such as sections 1.1 and 1.10."""
+    id, other = composed(id), composed(other)
     if shared := _numbers(id) & _numbers(other):
         if any(number == int(number) for number in shared):
             return True

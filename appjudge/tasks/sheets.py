@@ -2,21 +2,27 @@
 
 import csv
 import io
+import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
 from appjudge.base import InputError, listing, plural
-from appjudge.tasks.documents import MAX_FILE_BYTES, Row, read_text
+from appjudge.tasks.documents import MAX_FILE_BYTES, Row, log, read_text, unfenced
+from appjudge.tasks.ids import composed
 from appjudge.tasks.workbooks import WORKBOOK_SUFFIXES, Line, read_workbook
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".tab", *WORKBOOK_SUFFIXES)
 MAX_TITLE_ROWS = 50
 
 _SEPARATORS = ",\t;|"
+# The ways to stop a spreadsheet from retyping a cell, or from taking it for a formula.
+_GUARDED = re.compile(r"""="([^"]*)"|'(\s*[=+\-@].*|[0-9.]+)""", re.DOTALL)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
 
@@ -31,7 +37,17 @@ def table_rows(path: Path, expected: Collection[str] = ()) -> list[Row]:
 
 
 def column_name(cell: object) -> str:
-    return "" if cell is None else " ".join(str(cell).replace("\ufeff", "").split()).lower()
+    return " ".join(cell_text(cell).split()).lower()
+
+
+def cell_text(cell: object) -> str:
+    """A cell as a name. Spreadsheets and data frames make the id 7 into 7.0, and an empty cell into NaN."""
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # From pandas.
+        return ""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
+    text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else composed(str(cell))
+    return "".join(match.groups("")) if (match := _GUARDED.fullmatch(text)) else text
 
 
 def _is_filled(cell: object) -> bool:
@@ -64,7 +80,7 @@ def _chosen_sheet(path: Path, expected: Collection[str]) -> list[Line]:
 
 
 def _delimited(path: Path, expected: Collection[str]) -> list[Line]:
-    text = read_text(path)
+    text = unfenced(read_text(path))
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))  # A cell may hold a whole app.
     if hint := _EXCEL_HINT.match(text):
         text, separators = text[hint.end() - 1 :], hint[1]
@@ -103,10 +119,10 @@ def _under_header(path: Path, lines: list[Line], expected: Collection[str], *, i
         names.pop()
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path}, row {header.number}: there are two columns called {twice[0]!r}. Rename one.")
-    for number, cells in lines:
-        # Files that were joined end to end repeat their header.
-        if number <= header.number or (cells and all(map(_is_called, cells, names))):
-            continue
+    # Files that were joined end to end repeat their header.
+    body = [line for line in lines if line.number > header.number and not _is_header(line, names)]
+    _check_titles(path, [line for line in lines if line.number < header.number], header, body)
+    for number, cells in body:
         if is_split and (len(cells) < len(names) or any(map(_is_filled, cells[len(names) :]))):
             raise InputError(
                 f"{path}, row {number}: it has {plural(len(cells), 'cell')}, and the header (row {header.number}) has "
@@ -116,5 +132,25 @@ def _under_header(path: Path, lines: list[Line], expected: Collection[str], *, i
         yield Row(f"{path}, row {number}", {name: cell for name, cell in zip(names, padded, strict=False) if name})
 
 
-def _is_called(cell: object, name: str) -> bool:
-    return column_name(cell) == name
+def _is_header(line: Line, names: list[str]) -> bool:
+    return len(line.cells) >= len(names) and all(map(operator.eq, map(column_name, line.cells), names))
+
+
+def _check_titles(path: Path, titles: list[Line], header: Line, body: list[Line]) -> None:
+    """Sorting a whole sheet moves its header down, and the rows above it are then data."""
+    if not titles:
+        return
+    shapes = set(map(_shape, body))
+    for title in titles:
+        if len(shape := _shape(title)) > 1 and shape in shapes:
+            raise InputError(
+                f"{path}, row {title.number}: this looks like data, but is above the header (row {header.number}). "
+                "Move the header to the top, or remove the row."
+            )
+    log.warning(f"{path}: the header is row {header.number}. Left out {plural(len(titles), 'row')} above it.")
+
+
+def _shape(line: Line) -> tuple[tuple[int, bool], ...]:
+    """Which cells are filled, and which of those hold numbers."""
+    texts = enumerate(map(cell_text, line.cells))
+    return tuple((column, bool(re.fullmatch(r"[-+]?[0-9.,]+ ?%?", text))) for column, text in texts if text)

@@ -75,6 +75,11 @@ def parse_point(target: str) -> Point | None:
     return Point(*match.groups()) if match else None
 
 
+def keyword(word: object) -> object:
+    """People capitalise the words of a fixed vocabulary, and leave spaces around them."""
+    return word.strip().lower() if isinstance(word, str) else word
+
+
 class Step(Frozen):
     """One thing to do to a page, or to expect of it."""
 
@@ -84,6 +89,8 @@ class Step(Frozen):
     to: str | None = None
     text: str | None = None
     absent: str | None = None
+
+    _fold_action = field_validator("do", mode="before")(keyword)
 
     @field_validator("value", mode="before")
     @classmethod

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
 from appjudge.base import Frozen
-from appjudge.tasks.step import Step
+from appjudge.tasks.step import Step, keyword
 
 Dimension = Literal["intention", "static", "dynamic"]
 Verdict = Literal["yes", "partial", "no", "unknown"]
@@ -33,6 +33,8 @@ class Checkpoint(Frozen):
     critical: bool = False
     weight: float = Field(default=1, gt=0, allow_inf_nan=False)
     steps: tuple[Step, ...] = ()
+
+    _fold_dimension = field_validator("dimension", mode="before")(keyword)
 
 
 class Task(Frozen):

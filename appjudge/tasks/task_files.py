@@ -2,23 +2,54 @@
 
 import difflib
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from appjudge.base import InputError, explain
+from appjudge.base import InputError, explain, listing
 from appjudge.tasks.benchmarks import translate
 from appjudge.tasks.documents import Row, read_rows
+from appjudge.tasks.ids import KEEP_AS_TEXT, composed, may_be_several
+from appjudge.tasks.sheets import SHEET_SUFFIXES, cell_text, table_rows
 from appjudge.tasks.task import Task
+
+_REQUIRED = ("id", "prompt")
+_CELL_ERROR = re.compile(r"#(NAME\?|N/A|(REF|VALUE|NUM|NULL|ERROR|SPILL|DIV/0)!)")
 
 
 def read_tasks(path: str | os.PathLike[str]) -> list[Task]:
-    """Read JSON, JSON Lines or YAML. MiniAppBench, WebGen-Bench and WebTestBench files work as they are."""
-    tasks = parse_tasks(read_rows(Path(path)))
+    """Read JSON, JSON Lines, YAML or a table. MiniAppBench, WebGen-Bench and WebTestBench files work as they are."""
+    path = Path(path)
+    is_sheet = path.suffix.lower() in SHEET_SUFFIXES
+    tasks = parse_tasks(list(map(_from_sheet, table_rows(path, _REQUIRED))) if is_sheet else read_rows(path))
     if not tasks:
         raise InputError(f"{path}: there is no task in this file. A task needs an `id` and a `prompt`.")
     return tasks
+
+
+def _from_sheet(row: Row) -> Row:
+    """Columns that are not fields of a task are its tags."""
+    place, cells = row
+    if missing := [name for name in _REQUIRED if name not in cells]:
+        raise InputError(
+            f"{place}: there is no column {missing[0]!r}; the table has {listing(map(repr, cells), 12)}. Rename one."
+        )
+    texts = {name: text for name, cell in cells.items() if (text := cell_text(cell))}
+    for name in ("checkpoint", "checkpoints", "checklist", "eval-reference", "ui_instruct"):
+        if name in texts:
+            raise InputError(
+                f"{place}: a table cannot hold checkpoints, so `{name}` would be ignored. Write the tasks in YAML "
+                "or JSON, or rename the column to keep it as a tag."
+            )
+    for name in _REQUIRED:
+        if _CELL_ERROR.fullmatch(texts.get(name, "")):
+            raise InputError(f"{place}: the {name} is the spreadsheet error {texts[name]}. Enter it again, as text.")
+    fields = {name: texts.pop(name) for name in (*_REQUIRED, "draft") if name in texts}
+    if isinstance(cells["prompt"], str):
+        fields["prompt"] = cells["prompt"]  # Models are given it to the letter.
+    return Row(place, {**fields, "tags": texts})
 
 
 def parse_tasks(rows: list[Row]) -> list[Task]:
@@ -34,15 +65,23 @@ def parse_tasks(rows: list[Row]) -> list[Task]:
             raise InputError(f"{where}: {explain(error)}.") from None
         except ValueError as error:
             raise InputError(f"{where}: {error}.") from None
-        if task.id in places:
-            raise InputError(f"{where}: the id is already used at {places[task.id]}. Give each task its own.")
-        places[task.id] = place
+        except RecursionError:  # JSON within a string escapes the file's own limit.
+            raise InputError(f"{where}: the task is nested too deeply. Flatten it.") from None
+        if (id := composed(task.id)) in places:
+            hint = f" If a spreadsheet has dropped zeros or digits: {KEEP_AS_TEXT}" if may_be_several(id) else ""
+            raise InputError(f"{where}: the id is already used at {places[id]}. Give each task its own.{hint}")
+        places[id] = place
         tasks.append(task)
     return tasks
 
 
 def _own_fields(fields: dict[str, Any]) -> dict[str, Any]:
     """Pass over other tools' columns, but not a misspelt field of ours, which would change the scores."""
+    respelt = {
+        name: own for name in fields if (own := name.strip().lower()) in Task.model_fields.keys() - fields.keys()
+    }
+    if len(set(respelt.values())) == len(respelt):
+        fields = {respelt.get(name, name): value for name, value in fields.items()}
     for name in fields.keys() - Task.model_fields.keys():
         for meant in difflib.get_close_matches(name.strip().lower(), Task.model_fields, n=1, cutoff=0.85):
             if meant not in fields:

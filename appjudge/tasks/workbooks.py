@@ -1,19 +1,24 @@
 """The cells of an XLSX workbook, read within limits: a small file can describe billions of them."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from appjudge.base import InputError, clip
+from appjudge.base import InputError, clean, clip
+from appjudge.tasks.archives import read_member
 from appjudge.tasks.documents import read_bytes
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 MAX_WORKBOOK_BYTES = 200 * 2**20
 MAX_CELLS = 5_000_000
+MAX_ROWS = 2**20
+
+_ESCAPE = re.compile("_x(00[01][0-9A-F])_")  # How Excel stores a control character, such as a carriage return.
+_PERCENT_FORMAT = re.compile(r"[0#.,]+\\? ?%")
 
 
 class Line(NamedTuple):
@@ -23,7 +28,7 @@ class Line(NamedTuple):
 
 def read_workbook(path: Path) -> dict[str, list[Line]]:
     """Each sheet's rows, by its title."""
-    data = read_bytes(path)
+    data = read_bytes(path, MAX_WORKBOOK_BYTES)
     try:
         _check_parts(path, data)
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which hold no cells.
@@ -44,7 +49,7 @@ def _check_parts(path: Path, data: bytes) -> None:
                 f"{MAX_WORKBOOK_BYTES // 2**20} MiB. Save the table as CSV."
             )
         for part in archive.infolist():
-            if part.filename.endswith((".xml", ".rels")) and b"<!ENTITY" in archive.read(part).replace(b"\0", b""):
+            if b"<!ENTITY" in read_member(archive, part).replace(b"\0", b""):
                 raise ValueError("it defines XML entities, which can expand without limit")
 
 
@@ -62,13 +67,13 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Line]]:
         for number, (row, written) in enumerate(zip(_rows(sheet), _rows(twin), strict=True), 1):
             count += len(row) or 1
             size += sum(len(cell.value) for cell in row if isinstance(cell.value, str))
-            if count > MAX_CELLS or size > MAX_WORKBOOK_BYTES:
+            if number > MAX_ROWS or count > MAX_CELLS or size > MAX_WORKBOOK_BYTES:
                 raise InputError(
-                    f"{path}, row {number}: a workbook may have {MAX_CELLS:,} cells, empty ones included, and "
-                    f"{MAX_WORKBOOK_BYTES // 2**20} MiB of text. Save the table as CSV."
+                    f"{path}, row {number}: a workbook may have {MAX_ROWS:,} rows, {MAX_CELLS:,} cells (empty ones "
+                    f"included) and {MAX_WORKBOOK_BYTES // 2**20} MiB of text. Save the table as CSV."
                 )
-            if row:
-                lines.append(Line(number, [_value(*pair) for pair in zip_longest(row, written)]))
+            if any(cell.value is not None for cell in written):
+                lines.append(Line(number, [_value(*pair) for pair in zip(row, written, strict=True)]))
     return sheets
 
 
@@ -78,5 +83,15 @@ def _rows(sheet: Any) -> Iterator[Sequence[Any]]:
 
 
 def _value(cell: Any, written: Any) -> object:
-    """A formula that was never calculated is left as it is, so that it is not taken for an empty cell."""
-    return written.value if cell.value is None and cell.data_type != "str" else cell.value
+    """What the cell holds, or what it shows where its format changes the meaning."""
+    value = cell.value
+    if value is None:
+        # A formula that was never calculated is left as it is, so that it is not taken for an empty cell.
+        return None if cell.data_type == "str" else written.value
+    if isinstance(value, str):
+        return clean(_ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)).replace("\r\n", "\n")
+    if type(value) in (int, float) and _PERCENT_FORMAT.fullmatch(cell.number_format):
+        return f"{value * 100:.13g}%"
+    if type(value) is int and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))
+    return value

@@ -76,6 +76,9 @@ def test_repeated_rows_are_averaged_and_uneven_coverage_is_pointed_out():
         ("task,score\n1,0,5", "row 2: it has 3 cells"),
         ("task,score\n1", "row 2: it has 1 cell,"),
         ("task,score,Score\n1,1,0", "row 1: there are two columns called 'score'"),
+        ("task,score\na,1\nb,0\nc,0\nAverage,0.33", "row 5: 'Average' is the mean of other rows"),
+        ("task,score\n1.1,1\n1.9,0\n1.1,0", "row 2: 2 rows are for task '1.1'. A spreadsheet may have"),
+        ("task,score\n1.2E+17,1\n1.2E+17,0", "row 2: 2 rows are for .*dropping final zeros or digits"),
         ('task,score\n"1,1\n2,1', "not a valid table"),
     ],
 )
@@ -133,3 +136,40 @@ def test_an_uncalculated_formula_is_not_taken_for_an_unscored_item(tmp_path):
 def test_a_breakdown_needs_a_tag_that_exists():
     with pytest.raises(InputError, match=r"no such tag or column.*level"):
         rank(RECORDS, by="domain")
+
+
+def table(ids, scores="1010", system="a"):
+    return "".join(f"{system},{id},{score}\n" for id, score in zip(ids, scores, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("written", "retyped"),
+    [
+        (["001", "002", "003", "004"], ["1", "2.0", "3", "4"]),
+        (["1.10", "1.2", "1.30", "2"], ["1.1", "1.2", "1.3", "2"]),
+        (["1-13", "1-14", "2-13", "café"], ["13-Jan", "14-Jan", "13-Feb", "cafe\u0301"]),
+    ],
+)
+def test_retyped_ids_give_the_clean_tables_figures(tmp_path, written, retyped):
+    head = "system,task,score\n"
+    files = {
+        "clean.csv": head + table(written) + table(written, "0011", "b"),
+        "joined.csv": head + table(written) + table(retyped, "0011", "b"),
+        "written.csv": head + table(written, "1110"),
+        "retyped.csv": head + table(retyped, "1110"),
+    }
+    clean, joined, labels, retyped_labels = (write(tmp_path, files) / name for name in files)
+    assert rank(joined) == rank(clean)
+    assert agree(clean, retyped_labels) == agree(clean, labels)
+    assert agree(retyped_labels, labels).overall.accuracy.value == 1
+
+
+def test_a_label_that_may_be_for_either_of_two_tasks_is_refused(tmp_path):
+    scores = [{"task": "1.1", "score": 1}, {"task": "1.10", "score": 0}]
+    with pytest.raises(InputError, match=r"row 2: '1.1' could stand for '1.1' or '1.10'"):
+        agree(scores, write(tmp_path, {"l.csv": "task,score\n1.1,0"}) / "l.csv")
+
+
+def test_a_task_may_be_called_average():
+    rows = [{"task": task, "score": score} for task, score in (("a", 1), ("b", 0), ("average", 1))]
+    assert rank(rows).systems[0].n == 3

@@ -89,3 +89,41 @@ def test_a_folder_gives_up_neither_hidden_files_nor_links_out_of_it(tmp_path):
 def test_a_bad_folder_is_refused_with_the_cause(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         read_apps(write(tmp_path, files), ["t"])
+
+
+def keys(tmp_path, files, task_ids):
+    return {(id.system, id.task, id.sample) for id in read_apps(write(tmp_path, files), task_ids).apps}
+
+
+@pytest.mark.parametrize("task", ["000001", "1", "1.0"])
+def test_retyped_ids_find_their_task_and_the_match_is_reported(tmp_path, caplog, task):
+    files = {"a/000001.html": PAGE, "b/1@x.html": PAGE, "c.jsonl": lines({"ID": 1.0, "Sample": 2.0, "HTML": PAGE})}
+    assert keys(tmp_path, files, [task]) == {("a", task, None), ("b", task, "x"), ("c", task, "2")}
+    assert "matched 2 ids that the tasks spell another way" in caplog.text
+
+
+def test_an_app_for_a_neighbouring_task_is_not_taken_for_a_retyped_one(tmp_path):
+    files = {"a/1.1.html": PAGE, "a/1.10.html": PAGE, "b/1.10.html": PAGE}
+    assert keys(tmp_path, files, ["1.1"]) == {("a", "1.1", None)}
+
+
+def test_an_id_that_fits_two_tasks_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"1\.html: '1' could stand for '001' or '01'"):
+        keys(tmp_path, {"a/1.html": PAGE}, ["01", "001"])
+
+
+def test_names_may_hold_slashes_spaces_and_any_script(tmp_path):
+    task = "jeux/café 番茄钟"
+    files = {
+        f"org/model 1/{task}.html": PAGE,
+        "org/mode\u0300le.jsonl": lines({"id": task, "html": PAGE}),
+        "org%2Fother/jeux%2Fcafe\u0301 番茄钟/index.html": PAGE,
+    }
+    assert keys(tmp_path, files, [task]) == {(name, task, None) for name in ("org/model 1", "org/modèle", "org/other")}
+
+
+def test_a_reply_in_a_windows_encoding_keeps_its_words_or_is_not_judged(tmp_path):
+    western, cyrillic = REPLY.replace("Hi", "Café: 5 €"), REPLY.replace("Hi", "Привет")
+    write(tmp_path, {"a.md": western.encode("cp1252"), "b.md": cyrillic.encode("cp1251")})
+    assert "Café: 5 €" in read_app(tmp_path / "a.md").files["index.html"].decode()
+    assert "not UTF-8" in read_app(tmp_path / "b.md").problem

@@ -25,6 +25,11 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
     assert task.prompt == "Café"
 
 
+def test_field_names_and_keywords_may_be_capitalised(tmp_path):
+    text = "- {ID: a, Prompt: p, Checkpoints: [{id: c, dimension: Dynamic, text: t, steps: [{do: Reload}]}]}"
+    assert read(tmp_path, "t.yaml", text) == read(tmp_path, "t.json", with_step({"do": "reload"}))
+
+
 def test_unquoted_yaml_values_stay_as_written(tmp_path):
     text = """
     - id: 000010
@@ -67,7 +72,10 @@ def with_checkpoint(**fields):
         ("t.jsonl", '{"id": "a", "prompt": "p", "prompt": "q"}', "'prompt' is given twice"),
         ("t.json", '["a"]', "line 1: expected an object"),
         ("t.json", {"tasks": []}, "not under `tasks`"),
-        ("t.json", b'[{"id": "caf\xe9"}]', "line 1: this is not UTF-8"),
+        ("t.json", '[{"id": "кафе"}]'.encode("cp1251"), "line 1: this is not UTF-8"),
+        ("t.json", '[{"id": "a"},]', "Remove the comma after the last item"),
+        ("t.json", "// Tasks\n[]", "JSON has no comments"),
+        ("t.yaml", "- id: a\n\tprompt: p", "Indent with spaces"),
         ("t.yaml", "- id: a\n  prompt: [", "line 2: not valid YAML"),
         ("t.yaml", "- id: a\n  prompt: p\n  prompt: q", "line 3: .*'prompt' is given twice"),
         ("t.yaml", "- id: a\n  prompt: p\n  checkpoint: []", "did you mean `checkpoints`"),
