@@ -13,6 +13,9 @@ from appjudge.base import Frozen, digest
 HTML_SUFFIXES = (".html", ".htm")
 _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
 _CALLS_A_SERVER = re.compile(rb"fetch\(|XMLHttpRequest|WebSocket|axios|<form[^>]+action=|\{%")
+_IMPORTS_REACT = re.compile(rb"""^import\b.*\bfrom ["']react["']""", re.MULTILINE)
+_LISTENS = re.compile(rb"""\.listen\(\s*(?:\d|\{|[\w.(+]*port|process\.env)|from ["']@hono/node-server""", re.I)
+_IN_A_PAGE = re.compile(r"(^|/)(public|static|assets|vendor)/")
 _COMPILED_MODULE = re.compile(rb"""<script\b(?![^>]*babel)[^>]*\bsrc=["']?[^"'\s>]+\.(?:[jt]sx|ts)\b""", re.I)
 
 
@@ -69,24 +72,49 @@ class App:
 
     @cached_property
     def needs_build(self) -> bool:
-        """Whether the app needs a compiler or a server of its own, so cannot be served as it is."""
+        """Whether it is a project: one that needs a compiler or a server of its own, or says that it does."""
         manifests = [text for path, text in self.files.items() if posixpath.basename(path) == "package.json"]
-        if any(map(_has_dependencies, manifests)):
+        if any(map(_declares_a_project, manifests)) or self.needs_a_compiler or self.foreign_servers:
             return True
         if self.entry is None:
-            return bool(manifests) or any(path.endswith(_COMPILED_SUFFIXES) for path in self.files)
+            return bool(manifests or self.node_servers)
+        return bool(self.node_servers) and (bool(manifests) or self._calls_a_server(self.node_servers))
+
+    @cached_property
+    def needs_a_compiler(self) -> bool:
+        """Whether a browser could not run its pages as they are."""
+        if self.entry is None:
+            return any(
+                path.endswith(_COMPILED_SUFFIXES) or _IMPORTS_REACT.search(text) for path, text in self.files.items()
+            )
         page = self.files[self.entry]
-        servers = [path for path in self.files if re.search(r"(^|/)server\.[cm]?js$|\.(py|php)$", path)]
-        clients = (text for path, text in self.files.items() if path not in servers)
-        has_server = bool(servers) and any(map(_CALLS_A_SERVER.search, clients))
-        return has_server or b"%PUBLIC_URL%" in page or bool(_COMPILED_MODULE.search(page))
+        has_components = any(path.endswith((".jsx", ".tsx", ".vue")) for path in self.files)
+        is_shell = has_components and b"<script" not in page.lower()
+        return is_shell or b"%PUBLIC_URL%" in page or bool(_COMPILED_MODULE.search(page))
+
+    @cached_property
+    def node_servers(self) -> list[str]:
+        """The JavaScript files that start a server, the topmost first."""
+        code = (path for path in self.files if re.search(r"(?<!\.test)(?<!\.spec)(?<!\.min)\.[cm]?[jt]s$", path))
+        servers = (path for path in code if _LISTENS.search(self.files[path]) and not _IN_A_PAGE.search(path))
+        return sorted(servers, key=lambda path: (path.count("/"), path))
+
+    @cached_property
+    def foreign_servers(self) -> list[str]:
+        """The files of a server in another language, if the app relies on one."""
+        servers = [path for path in self.files if path.endswith((".py", ".php"))]
+        return servers if servers and not self.node_servers and self._calls_a_server(servers) else []
+
+    def _calls_a_server(self, servers: list[str]) -> bool:
+        return any(_CALLS_A_SERVER.search(text) for path, text in self.files.items() if path not in servers)
 
 
-def _has_dependencies(manifest: bytes) -> bool:
+def _declares_a_project(manifest: bytes) -> bool:
     try:
         fields = json.loads(manifest)
-        return bool(fields.get("dependencies") or "build" in fields.get("scripts", ()))
-    except (ValueError, AttributeError, TypeError):
+        has_vite = "vite" in fields.get("devDependencies", ())
+        return bool(fields.get("dependencies") or "build" in fields.get("scripts", ()) or has_vite)
+    except (ValueError, AttributeError, TypeError, RecursionError):
         return True
 
 
@@ -117,7 +145,9 @@ def assemble(
     if root and not mentioned(f"/{root}/"):
         names = {path: safe.removeprefix(root + "/") for path, safe in names.items()}
     pages = [path for path, safe in names.items() if safe.lower().endswith(HTML_SUFFIXES)]
-    if len(pages) == 1 and not mentioned(posixpath.basename(names[pages[0]])):
+    # A project's code may name its page without the suffix, as a template.
+    is_project = any(posixpath.basename(safe) == "package.json" for safe in names.values())
+    if len(pages) == 1 and not is_project and not mentioned(posixpath.basename(names[pages[0]])):
         names[pages[0]] = posixpath.join(posixpath.dirname(names[pages[0]]), "index.html")
     renamed = {safe: files[path] for path, safe in names.items()}
     return App(dict(sorted(renamed.items())), reply, names.get(unfinished or ""), names.get(start or ""))

@@ -1,0 +1,54 @@
+"""What came of building a project. A run folder stores it, so that everyone who looks later sees the same app."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import Field
+
+from appjudge.base import Frozen
+from appjudge.browser.projects.failures import Blame
+from appjudge.browser.projects.packages import Dependencies
+from appjudge.browser.projects.recipes import Command
+from appjudge.tasks.app import App
+
+
+class Proxy(Frozen):
+    """Paths that the project's development server would have passed on."""
+
+    prefix: str
+    target: str
+
+
+class Launch(Frozen):
+    """How to start an app's own server."""
+
+    command: Command
+    installs: dict[str, Dependencies] = Field(default_factory=dict)
+    """By folder."""
+    port: int
+    proxies: tuple[Proxy, ...] = ()
+
+
+class Summary(Frozen):
+    blame: Blame | None = None
+    """None if it was built."""
+    reason: str = ""
+    doubt: str | None = None
+    """Why a failure of the built app might be our doing."""
+    launch: Launch | None = None
+
+
+@dataclass(frozen=True)
+class Build:
+    summary: Summary
+    log: str = ""
+    site: Mapping[str, bytes] = field(default_factory=dict)
+    """Its static pages. Empty if its server makes them."""
+    server: Mapping[str, bytes] = field(default_factory=dict)
+    """The files that its server runs among, if it has one."""
+
+    @cached_property
+    def app(self) -> App:
+        """Its static pages, to be served like any other app's."""
+        return App(self.site)

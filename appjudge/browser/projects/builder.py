@@ -1,0 +1,201 @@
+"""Taking a project from its source to a build: install, compile, and see that its server starts."""
+
+import asyncio
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from appjudge.base import listing
+from appjudge.browser.observations import Conditions
+from appjudge.browser.projects.build import Build, Launch, Proxy, Summary
+from appjudge.browser.projects.failures import Failure, diagnose
+from appjudge.browser.projects.installs import install
+from appjudge.browser.projects.packages import Dependencies
+from appjudge.browser.projects.recipes import VITE_OUTPUT, Recipe, recipe_for
+from appjudge.browser.projects.sandbox import Sandbox
+from appjudge.browser.projects.scaffold import code_in
+from appjudge.browser.projects.server import Server, Unanswered, environment_of, serve
+from appjudge.tasks.app import HTML_SUFFIXES, App
+
+BUILD_SECONDS = 600
+
+_OUTPUTS = re.compile(rf"(?:{re.escape(VITE_OUTPUT)}/site|dist|build|out|_site)/(?:[\w.-]+/)*?(?=index\.html$)")
+_SETTING = re.compile(r"(?:process|import\.meta)\.env\.([A-Z]\w+)\b(?!\s*(?:\|\||\?|[!=]=|&&))")
+_ALWAYS_SET = re.compile(r"NODE_ENV|PORT|PUBLIC_URL|BASE_URL|MODE|DEV|PROD|SSR|CI|TZ|HOME|PATH|TMPDIR")
+_DRIFT = re.compile(r'not exported by "?node_modules|Missing "[^"]+" specifier|ERR_REQUIRE_ESM|PATH_NOT_EXPORTED')
+
+
+class Builder:
+    """Builds projects a few at a time, and starts their servers."""
+
+    def __init__(self, *, allow_unconfined: bool = False) -> None:
+        self._allow_unconfined = allow_unconfined
+        self._seats = asyncio.Semaphore(max((os.cpu_count() or 1) // 2, 1))
+
+    def sandbox(self) -> Sandbox:
+        return Sandbox.find(allow_unconfined=self._allow_unconfined)
+
+    async def build(self, app: App) -> Build:
+        """A project that cannot be built is a result too, which says whose fault that is."""
+        attempt = _Attempt(app, self._seats)
+        try:
+            recipe = recipe_for(app)
+            if not (recipe.steps or recipe.server):
+                return Build(Summary(), "There is nothing to build.\n", app.files)
+            return await attempt.follow(recipe, self.sandbox())
+        except Failure as failure:
+            return attempt.failed(failure)
+        except OSError as error:
+            return attempt.failed(Failure("fault", f"the machine could not build it ({error.strerror})"))
+
+    def serve(self, build: Build, conditions: Conditions | None) -> AbstractAsyncContextManager[Server]:
+        assert build.summary.launch
+        return serve(self.sandbox(), build.server, build.summary.launch, conditions)
+
+
+class _Attempt:
+    def __init__(self, app: App, seats: asyncio.Semaphore) -> None:
+        self._app = app
+        self._seats = seats
+        self._log: list[str] = []
+        self._excuses: list[str] = []
+        """What the project was denied, any of which could be why it fails."""
+        self._guessed = False
+
+    def failed(self, failure: Failure) -> Build:
+        blame, reason = failure.blame, failure.reason
+        if self._guessed and _DRIFT.search(failure.log):
+            self._excuses.append("it names no versions, so appjudge chose them")
+        if blame == "app" and self._excuses:
+            blame, reason = "limit", f"{reason}; but {self._excuses[0]}"
+        return Build(Summary(blame=blame, reason=reason), "\n".join([*self._log, failure.log]).strip() + "\n")
+
+    async def follow(self, recipe: Recipe, sandbox: Sandbox) -> Build:
+        self._guessed = recipe.guessed
+        self._log.append(f"Node.js {sandbox.node.version}, {'in' if sandbox.bubblewrap else 'with no'} sandbox")
+        wanted = self._dependencies(recipe)
+        installs = {folder: await self._install(each, sandbox) for folder, each in wanted.items()}
+        async with self._seats:
+            files = await self._compile(recipe, sandbox, installs)
+            site = {} if recipe.front is None else _site(files, recipe.front)
+            proxies = _proxies(files, recipe.front or "")
+            doubt = _unset_settings(self._app)
+            if recipe.server is None:
+                if proxies:
+                    doubt = f"the app passes {proxies[0].prefix} on to {proxies[0].target}, which is not here"
+                return Build(Summary(doubt=doubt), "\n".join(self._log) + "\n", site)
+
+            self._excuses += filter(None, [doubt])
+            files = {path: content for path, content in files.items() if f"{VITE_OUTPUT}/" not in path}
+            launch = Launch(command=recipe.server, installs=wanted, port=_port(self._app), proxies=proxies)
+            self._log.append(f"$ {recipe.server.line}")
+            async with serve(sandbox, files, launch, Conditions(), on_any_port=True) as server:
+                site = site or await self._pages_beside(server)
+                self._log.append(server.process.log)
+            launch = launch.model_copy(update={"port": server.port})
+            return Build(Summary(doubt=doubt, launch=launch), "\n".join(self._log) + "\n", site, files)
+
+    def _dependencies(self, recipe: Recipe) -> dict[str, Dependencies]:
+        wanted = {}
+        for package in recipe.packages:
+            kept = package.dependencies([other.name for other in recipe.packages if other is not package])
+            if left_out := [name for name in package.wanted if name not in kept.dependencies]:
+                self._excuses.append(f"appjudge installs only from the registry, so it left out {listing(left_out)}")
+                self._log.append(self._excuses[-1])
+            if kept:
+                wanted[package.folder] = kept
+        return wanted
+
+    async def _install(self, wanted: Dependencies, sandbox: Sandbox) -> Path:
+        path, receipt = await install(wanted, sandbox.node)
+        self._log.append("Installed " + " ".join(f"{name}@{version}" for name, version in receipt.versions.items()))
+        if receipt.other_node:
+            self._excuses.append(f"Node.js {sandbox.node.version} does not suit {listing(receipt.other_node)}")
+        return path
+
+    async def _compile(self, recipe: Recipe, sandbox: Sandbox, installs: Mapping[str, Path]) -> Mapping[str, bytes]:
+        if not recipe.steps:
+            return recipe.files
+        async with sandbox.workspace(recipe.files, installs) as workspace:
+            for step in recipe.steps:
+                self._log.append(f"$ {step.line}")
+                environment = environment_of(step, workspace)
+                done = await workspace.run(
+                    step.line, seconds=BUILD_SECONDS, folder=step.folder, environment=environment
+                )
+                if done.timed_out:
+                    raise Failure("fault", f"its build took over {BUILD_SECONDS} s", done.log)
+                if done.exceeded:
+                    raise Failure("limit", f"its build took over {done.exceeded}", done.log)
+                if done.status:
+                    raise diagnose("it does not build", done.log, done.status)
+                self._log.append(done.log)
+            return await asyncio.to_thread(workspace.read)
+
+    async def _pages_beside(self, server: Server) -> dict[str, bytes]:
+        """None if the server gives the first page. One that only has an API leaves the pages to be opened apart."""
+        try:
+            first = await server.ask("GET", "/", [("host", "app.localhost"), ("accept", "text/html")])
+        except Unanswered as error:
+            await server.process.finish(1)
+            raise diagnose(f"its server gives no answer ({error})", server.process.log) from None
+        if first.status >= 500:
+            await asyncio.sleep(0.2)  # Its complaint may follow its answer.
+            raise diagnose(f"its server answers {first.status}", server.process.log)
+        is_page = first.status < 300 and re.search(rb"<[a-z!]", first.body[:2000], re.IGNORECASE)
+        if is_page or 300 <= first.status < 400:
+            return {}
+        if self._app.entry and not self._app.needs_a_compiler:
+            return dict(self._app.files)
+        if first.status >= 400:
+            why = f"its server answers {first.status} at /, so appjudge cannot tell which page to open"
+            raise Failure("limit", why, server.process.log)
+        return {}
+
+
+def _under(files: Mapping[str, bytes], folder: str) -> dict[str, bytes]:
+    prefix = posixpath.join(folder, "")
+    return {path.removeprefix(prefix): content for path, content in files.items() if path.startswith(prefix)}
+
+
+def _site(built: Mapping[str, bytes], front: str) -> dict[str, bytes]:
+    files = _under(built, front)
+    if outputs := [match[0] for path in files if (match := _OUTPUTS.match(path))]:
+        site = _under(files, min(outputs, key=lambda folder: (not folder.startswith(VITE_OUTPUT), len(folder))))
+        # A development server also serves the source, such as a plain script or an image that a string names.
+        text = b"".join(content for path, content in site.items() if path.endswith((*HTML_SUFFIXES, ".js", ".css")))
+        plain = (path for path in files if not re.search(r"\.(html?|[jt]sx|ts|vue)$|^(\.|dist/|build/|out/)", path))
+        return {path: files[path] for path in plain if posixpath.basename(path).encode() in text} | site
+    site = files | _under(files, "dist")  # The page is among the source, and loads what was built.
+    if not (page := App(site)).entry or page.needs_a_compiler:
+        raise Failure("limit", "it builds, but appjudge finds no index.html in dist/, build/ or out/")
+    return site
+
+
+def _proxies(files: Mapping[str, bytes], front: str) -> tuple[Proxy, ...]:
+    try:
+        return TypeAdapter(tuple[Proxy, ...]).validate_json(files[posixpath.join(front, VITE_OUTPUT, "proxy.json")])
+    except (KeyError, ValidationError):
+        return ()
+
+
+def _port(app: App) -> int:
+    """The port that its server falls back on, else the one that its pages call, so that the two agree."""
+    text = "\n".join(content.decode(errors="replace") for content in app.files.values())
+    stated = re.search(r"\bPORT\b[\s,)10]*(?:\|\||\?\?)\s*['\"]?(\d{2,5})\b|\.listen\(\s*(\d{2,5})\b", text)
+    stated = stated or re.search(r"(?:localhost|127\.0\.0\.1):(\d{4})\b", text)
+    return int(stated[stated.lastindex or 0]) if stated else 3000
+
+
+def _unset_settings(app: App) -> str | None:
+    """A folder's hidden files are not read, and a reply leaves its keys for the reader to fill in."""
+    given = b"".join(content for path, content in app.files.items() if posixpath.basename(path).startswith(".env"))
+    code = (text for path, text in code_in(app.files).items() if ".config." not in path)
+    names = [name for text in code for name in _SETTING.findall(text) if not _ALWAYS_SET.fullmatch(name)]
+    unset = [name for name in names if name.encode() not in given]
+    return f"the app reads the setting {listing(unset, 3)}, and has no .env file here" if unset else None

@@ -1,0 +1,78 @@
+"""Reading a package.json, and keeping of it only what is safe to hand to npm."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from appjudge.base import Frozen
+from appjudge.browser.projects.failures import Failure
+
+NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
+# With no slash or colon there is no host or path, but npm also takes `.`, `..` and `x.tgz` for files.
+_VERSIONS = r"(?! *\.)(?!.*\.(?:tgz|tar|gz) *$)[\w .^~<>=|*+-]*"
+_FROM_THE_REGISTRY = re.compile(
+    rf"{_VERSIONS}|npm:(?={NAME}(?:@|$))(?:@\w[\w.-]*/)?{_VERSIONS}(?:@{_VERSIONS})?", re.A | re.I
+)
+
+
+class Dependencies(Frozen):
+    """All that npm is told of a project. Projects that are equal in this share an install."""
+
+    dependencies: dict[str, str] = Field(default_factory=dict)
+    overrides: dict[str, str] = Field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.dependencies)
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: str
+    wanted: Mapping[str, str] = field(default_factory=dict)
+    scripts: Mapping[str, str] = field(default_factory=dict)
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    name: str = ""
+
+    def path(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, name))
+
+    def dependencies(self, siblings: Collection[str] = ()) -> Dependencies:
+        """A sibling is another package of the same project, whose name a stranger may hold in the registry."""
+        kept = {name: spec for name, spec in _from_the_registry(self.wanted).items() if name not in siblings}
+        overrides = {name: spec for name, spec in _from_the_registry(self.overrides).items() if name not in kept}
+        return Dependencies(dependencies=kept, overrides=overrides)
+
+
+def _from_the_registry(specs: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: spec
+        for name, spec in sorted(specs.items())
+        if re.fullmatch(NAME, name, re.ASCII) and _FROM_THE_REGISTRY.fullmatch(spec)
+    }
+
+
+def read_package(path: str, content: bytes) -> Package:
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise Failure("app", f"{path} is not JSON ({error})") from None
+    if not isinstance(fields, dict):
+        raise Failure("app", f"{path} is not a JSON object")
+    kinds = ("peerDependencies", "devDependencies", "dependencies", "optionalDependencies")
+    return Package(
+        folder=posixpath.dirname(path),
+        wanted={name: spec for kind in kinds for name, spec in _texts(fields.get(kind)).items()},
+        scripts=_texts(fields.get("scripts")),
+        overrides=_texts(fields.get("overrides")),
+        name=_texts(fields).get("name", ""),
+    )
+
+
+def _texts(value: Any) -> dict[str, str]:
+    entries = value.items() if isinstance(value, dict) else ()
+    return {name: text for name, text in entries if isinstance(text, str) and text.isprintable()}

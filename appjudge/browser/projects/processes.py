@@ -1,0 +1,123 @@
+"""Child processes that end when we do, however we end, and that are held to limits."""
+
+import asyncio
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import psutil
+
+# Only we hold the other end of standard input, so it closes even on kill -9, and the whole group is then killed.
+_TETHER = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_LOG_BYTES = 200_000
+_WATCH_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For a command and all that it starts."""
+
+    memory: int = 6 * 2**30
+    disk: int = 2 * 2**30
+    processes: int = 256
+
+
+class Finished(NamedTuple):
+    status: int
+    log: str
+    timed_out: bool
+    exceeded: str | None
+    """The limit other than time at which it was stopped."""
+
+
+class Process:
+    def __init__(self, child: subprocess.Popen[bytes], output: IO[bytes]) -> None:
+        self._child = child
+        self._output = output
+        self.exceeded: str | None = None
+
+    @property
+    def status(self) -> int | None:
+        """None while it runs."""
+        return self._child.poll()
+
+    @property
+    def log(self) -> str:
+        """Its output and errors so far. Of a long log, the two ends."""
+        file, half = self._output.fileno(), _LOG_BYTES // 2
+        size = os.fstat(file).st_size
+        if size <= _LOG_BYTES:
+            data = os.pread(file, size, 0)
+        else:
+            data = os.pread(file, half, 0) + b"\n[...]\n" + os.pread(file, half, size - half)
+        return _COLOURS.sub("", data.decode(errors="replace"))
+
+    async def finish(self, seconds: float) -> Finished:
+        deadline = time.monotonic() + seconds
+        while self.status is None and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        timed_out = self.status is None
+        return Finished(self.kill(), self.log, timed_out, self.exceeded)
+
+    def kill(self) -> int:
+        assert self._child.stdin
+        if not self._child.stdin.closed:  # Once the group is empty, its number may go to another.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            self._child.stdin.close()
+        return self._child.wait()
+
+    async def watch(self, limits: Limits, folder: Path) -> None:
+        while self.status is None:
+            await asyncio.sleep(_WATCH_SECONDS)
+            written = os.fstat(self._output.fileno()).st_size
+            if exceeded := await asyncio.to_thread(_excess, self._child.pid, limits, folder, written):
+                self.exceeded = exceeded
+                self.kill()
+
+
+def _excess(pid: int, limits: Limits, folder: Path, written: int) -> str | None:
+    family, memory = [], 0
+    with contextlib.suppress(psutil.Error):
+        family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    if len(family) > limits.processes:
+        return f"{limits.processes} processes"
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            memory += member.memory_info().rss
+    if memory > limits.memory:
+        return f"{limits.memory // 2**20:,} MiB of memory"
+    for place, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                written += max(Path(place, name).lstat().st_size, 4096)
+    return f"{limits.disk // 2**20:,} MiB of files and output" if written > limits.disk else None
+
+
+@contextlib.asynccontextmanager
+async def spawn(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> AsyncIterator[Process]:
+    """Start a program in a session of its own, so with no terminal. It and its children are killed on exit."""
+    with tempfile.TemporaryFile() as output:
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", _TETHER, "sh", *command],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        process = Process(child, output)
+        try:
+            yield process
+        finally:
+            process.kill()

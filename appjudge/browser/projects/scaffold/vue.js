@@ -1,0 +1,4 @@
+import { createApp } from "vue";
+import App from "./COMPONENT";
+
+createApp(App).mount("#app");
