@@ -40,6 +40,7 @@ def doctor(
             _line("ok", name)
         else:
             _line("note", f"{name}: none, so judges would see boxes. On Debian: sudo apt-get install {package}")
+    _line(*asyncio.run(_try_sandbox()))
     for provider in ("openai", "anthropic"):
         variable = f"{provider.upper()}_API_KEY"
         if os.environ.get(variable):
@@ -51,6 +52,21 @@ def doctor(
 def _line(status: str, text: str) -> None:
     style = {"ok": "green", "note": "yellow", "missing": "red"}[status]
     out.print(plain(f"{status:8}", style) + plain(text), soft_wrap=True)
+
+
+async def _try_sandbox() -> tuple[str, str]:
+    from appjudge.browser.projects.failures import Failure
+    from appjudge.browser.projects.sandbox import Sandbox
+
+    try:
+        sandbox = Sandbox.find()
+    except Failure as failure:
+        return "note", f"Projects, such as React apps, would be unscored, because {failure.reason}."
+    async with sandbox.workspace({}) as workspace:
+        done = await workspace.run("npm --version", seconds=60)
+    if done.status:
+        return "note", f"Projects would be unscored, because {sandbox.node.program} does not run in the sandbox."
+    return "ok", f"Node.js {sandbox.node.version} and npm {done.log.strip()} run in a sandbox, for projects"
 
 
 def _working_browser(install: bool) -> tuple[str, bool]:

@@ -19,11 +19,26 @@ _OPENING = re.compile(
 )
 _DOCUMENT = re.compile(r"<!doctype html|<html[\s>]", re.IGNORECASE)
 _END_OF_DOCUMENT = re.compile(r"</html\s*>", re.IGNORECASE)
-_SUFFIXES = "html?|css|scss|[cm]?js|jsx|tsx?|json|svg|vue|svelte|md|txt|csv|xml|ya?ml|py|php|glsl|webmanifest"
-_PATH = rf"(?<![\w./\\@\[\]-])[\w./\\@\[\]-]{{1,200}}\.(?:{_SUFFIXES})(?![\w/-]|\.\w)"
+_SUFFIXES = (
+    "html?|css|scss|less|[cm]?[jt]s|[jt]sx|json|svg|vue|svelte|astro|ejs|hbs|handlebars|pug|njk|md|txt|csv|xml|ya?ml"
+    "|sql|prisma|py|php|glsl|webmanifest"
+)
+_IN_A_PATH = r"[\w./\\@\[\]-]"
+# Next has folders such as (shop)/, but elsewhere a bracket only encloses a path.
+_PATH = (
+    rf"(?<!{_IN_A_PATH})(?:(?:{_IN_A_PATH}|\([\w-]+\)/){{1,200}}\.(?:{_SUFFIXES})"
+    r"|(?:[\w-]+/)*\.(?:env(?:\.local)?|babelrc))(?![\w/-]|\.\w)"
+)
+# Files that are often fenced as the nearest language that is better known.
+_ALSO_FENCED_AS = {
+    "html": ("vue", "svelte", "astro", "ejs", "hbs", "handlebars", "njk"),
+    "css": ("scss", "less"),
+    "js": ("json", "vue", "babelrc"),
+    **dict.fromkeys(("bash", "sh", "shell"), ("env", "local")),
+}
 _LANGUAGE_OF = {
     "htm": "html", "xhtml": "html", "html5": "html", "javascript": "js", "mjs": "js", "cjs": "js",
-    "jsx": "js", "typescript": "js", "ts": "js", "tsx": "js", "react": "js",
+    "jsx": "js", "typescript": "js", "ts": "js", "mts": "js", "cts": "js", "tsx": "js", "react": "js",
 }  # fmt: skip
 
 
@@ -35,6 +50,7 @@ class Block(NamedTuple):
     code: str
     closed: bool
     fenced: bool = True
+    is_action: bool = False
 
     @property
     def family(self) -> str:
@@ -59,6 +75,10 @@ def looks_like_a_reply(text: str) -> bool:
 
 def _language(name: str) -> str:
     return _LANGUAGE_OF.get(name, name)
+
+
+def _suffix(path: str) -> str:
+    return path.rpartition(".")[2].lower()
 
 
 def _after_unopened_thought(reply: str) -> str:
@@ -105,8 +125,9 @@ def _bolt_action(reply: str, start: int, attributes: str) -> tuple[Block, int]:
     if fenced := re.fullmatch(r"```\w*\n(.*?)\n?```", code, re.DOTALL):
         code = fenced[1]
     path = re.search(r"""filePath=["']([^"']+)""", attributes)
-    language = _language(path[1].rpartition(".")[2].lower()) if path else "shell"
-    block = Block(path[1].removeprefix("/home/project/") if path else None, language, code + "\n", bool(ending))
+    language = _language(_suffix(path[1])) if path else "shell"
+    name = path[1].removeprefix("/home/project/") if path else None
+    block = Block(name, language, code + "\n", closed=bool(ending), is_action=True)
     return block, ending.end() if ending else len(reply)
 
 
@@ -123,8 +144,8 @@ def _fence(reply: str, start: int, fence: str, info: str, lead: str) -> tuple[Bl
     language = label[0].lower() if label else ""
     comment = re.match(rf"\s*(?://|/\*|<!--)\s*(?:file(?:name)?:\s*)?({_PATH})\s*(?:\*/|-->)?\n", code, re.I)
     path = _path_in(info, language) or _heading(lead, language) or (comment[1] if comment else None)
-    if path and not language:
-        language = path.rpartition(".")[2].lower()
+    if path and (not language or _suffix(path) in _ALSO_FENCED_AS.get(_language(language), ())):
+        language = _suffix(path)
     block = Block(path, "html" if _language(language) == "html" else language, code, bool(ending))
     return block, ending.end() if ending else len(reply)
 
@@ -160,10 +181,8 @@ def _heading(lead: str, language: str) -> str | None:
 
 def _path_in(text: str, language: str) -> str | None:
     """The one path in the text that could name a file in this language: `Three.js` names no page."""
-    paths = {
-        path
-        for path in re.findall(_PATH, text[:500], re.IGNORECASE)
-        if _language(language) not in ("html", "css", "js", "bash", "sh", "shell")
-        or _language(path.rpartition(".")[2].lower()) == _language(language)
-    }
+    paths = set(re.findall(_PATH, text[:500], re.IGNORECASE))
+    if (family := _language(language)) in _ALSO_FENCED_AS:
+        near = {path for path in paths if _suffix(path) in _ALSO_FENCED_AS[family] and len(text.split()) <= 5}
+        paths = {path for path in paths if _language(_suffix(path)) == family} or near
     return str(paths.pop()) if len(paths) == 1 else None

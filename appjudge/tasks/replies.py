@@ -10,12 +10,15 @@ from appjudge.tasks.fences import Block, blocks_in
 
 Files = dict[str, Block]
 
+_IMPORTS = re.compile(r"""\b(?:from|import) ["'](\./[\w./-]+)["']""")
+
 
 def app_from_reply(reply: str) -> App:
     """Files come from path headings or Bolt actions, else from the last HTML fence."""
     blocks = blocks_in(reply)
     files = _named_files(blocks)
     files |= _page_or_component(blocks, files)
+    _place_imported_files(blocks, files)
     unplaced = _place_linked_files(blocks, files)
     app = assemble(
         {path: block.code.encode() for path, block in files.items()},
@@ -40,6 +43,8 @@ def _named_files(blocks: list[Block]) -> Files:
 
 
 def _is_excerpt(later: Block, earlier: Block) -> bool:
+    if later.is_action:  # Bolt writes each one out, whatever was there.
+        return False
     if earlier.is_whole_page:
         return not later.is_whole_page
     return later.closed and len(later.code) < len(earlier.code) / 2
@@ -55,9 +60,13 @@ def _page_or_component(blocks: list[Block], files: Files) -> Files:
     best = max(reversed(pages), key=lambda block: (block.is_whole_page, block.fenced), default=None)
     if best and best.is_whole_page:
         return {named[0] if named else "index.html": best}
-    if named:
+    if named or any(_is_component(block) for block in files.values()):
         return {}
-    if component := next((block for block in reversed(blocks) if not block.path and _is_component(block)), None):
+    components = [block for block in blocks if not block.path and _is_component(block)]
+    # A whole component beats a snippet, and one that another block imports is only a part.
+    imported = {posixpath.basename(link) for block in components for link in _IMPORTS.findall(block.code)}
+    ranked = {block: (_exported(block) not in imported and bool(_exported(block))) for block in reversed(components)}
+    if component := max(ranked, key=lambda block: (ranked[block], bool(_exported(block))), default=None):
         return {f"App.{component.language if component.language in ('tsx', 'vue', 'svelte') else 'jsx'}": component}
     return {"index.html": best} if best else {}
 
@@ -66,6 +75,31 @@ def _is_component(block: Block) -> bool:
     if block.language in ("jsx", "tsx", "vue", "svelte", "react"):
         return True
     return block.family == "js" and bool(re.search(r"""from\s+["']react["']""", block.code))
+
+
+def _exported(block: Block) -> str | None:
+    name = re.search(r"\bexport default (?:function |class )?(\w*)", block.code)
+    return name and (name[1] or "default")
+
+
+def _place_imported_files(blocks: list[Block], files: Files) -> None:
+    """Give what a component imports to the unnamed block that exports that name, or to the only style sheet."""
+    spare = [block for block in blocks if not block.path and block not in files.values()]
+    importers = [path for path, block in files.items() if _is_component(block)]
+    for importer in importers:
+        for link in _IMPORTS.findall(files[importer].code):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), link))
+            if any(path in (other, posixpath.splitext(other)[0], posixpath.dirname(other)) for other in files):
+                continue
+            name, suffix = posixpath.splitext(posixpath.basename(path))
+            if suffix == ".css":
+                matches = [block for block in spare if block.family == "css"]
+            else:
+                matches = [block for block in spare if block.family == "js" and _exported(block) == name][-1:]
+            if len(matches) == 1:
+                spare.remove(block := matches[0])
+                importers.append(path if suffix else path + (".tsx" if block.language.startswith("t") else ".jsx"))
+                files[importers[-1]] = block
 
 
 def _place_linked_files(blocks: list[Block], files: Files) -> list[str]:

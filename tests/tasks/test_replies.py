@@ -107,3 +107,35 @@ def test_no_jumble_of_markers_raises_or_names_a_path_outside_the_app():
     paths = {path for _ in range(2000) for path in app_from_reply("".join(chance.choices(pieces, k=12))).files}
     assert "index.html" in paths
     assert all(safe_path(path) == path for path in paths)
+
+
+BUTTON = "export default function Button() { return <button /> }"
+USES_BUTTON = "import Button from './Button';\nimport './App.css';\nexport default function App() { return <Button /> }"
+
+
+@pytest.mark.parametrize("order", [(BUTTON, USES_BUTTON), (USES_BUTTON, BUTTON)])
+def test_unnamed_components_take_the_names_that_they_are_imported_by(order):
+    reply = "".join(f"```jsx\n{code}\n```\n" for code in order) + "```css\np {}\n```\nUse it so:\n```jsx\n<App />\n```"
+    assert files(reply) == {"App.jsx": USES_BUTTON, "Button.jsx": BUTTON, "App.css": "p {}"}
+
+
+@pytest.mark.parametrize(
+    ("path", "language"),
+    [
+        ("app/(shop)/[id]/page.tsx", "tsx"),
+        ("src/App.vue", "html"),
+        ("views/home.ejs", "html"),
+        ("views/home.html", "html"),
+        ("data/db.json", "javascript"),
+        ("server/.env", "bash"),
+        (".env.local", ""),
+    ],
+)
+def test_a_projects_files_keep_their_paths(path, language):
+    reply = f"#### package.json\n```json\n{{}}\n```\n#### {path}\n```{language}\nx\n```"
+    assert files(reply) == {"package.json": "{}", path: "x"}
+
+
+def test_a_later_bolt_action_replaces_a_file_however_short_it_is():
+    action = '<boltAction type="file" filePath="a.js">{}</boltAction>'
+    assert files(action.format("start(); go(); stop();") + action.format("go();")) == {"a.js": "go();"}

@@ -21,6 +21,7 @@ from appjudge.browser.projects.sandbox import Sandbox
 from appjudge.browser.projects.scaffold import code_in
 from appjudge.browser.projects.server import Server, Unanswered, environment_of, serve
 from appjudge.tasks.app import HTML_SUFFIXES, App
+from appjudge.tasks.fences import blocks_in
 
 BUILD_SECONDS = 600
 
@@ -28,6 +29,7 @@ _OUTPUTS = re.compile(rf"(?:{re.escape(VITE_OUTPUT)}/site|dist|build|out|_site)/
 _SETTING = re.compile(r"(?:process|import\.meta)\.env\.([A-Z]\w+)\b(?!\s*(?:\|\||\?|[!=]=|&&))")
 _ALWAYS_SET = re.compile(r"NODE_ENV|PORT|PUBLIC_URL|BASE_URL|MODE|DEV|PROD|SSR|CI|TZ|HOME|PATH|TMPDIR")
 _DRIFT = re.compile(r'not exported by "?node_modules|Missing "[^"]+" specifier|ERR_REQUIRE_ESM|PATH_NOT_EXPORTED')
+_UNRESOLVED = re.compile(r"(?:not|n't|Failed to) (?:resolve|find module)|UNRESOLVED_|not find a required file")
 
 
 class Builder:
@@ -71,6 +73,8 @@ class _Attempt:
         blame, reason = failure.blame, failure.reason
         if self._guessed and _DRIFT.search(failure.log):
             self._excuses.append("it names no versions, so appjudge chose them")
+        if _UNRESOLVED.search(failure.log) and _has_unplaced_code(self._app):
+            self._excuses.append("the reply has code that appjudge could not match to a file")
         if blame == "app" and self._excuses:
             blame, reason = "limit", f"{reason}; but {self._excuses[0]}"
         return Build(Summary(blame=blame, reason=reason), "\n".join([*self._log, failure.log]).strip() + "\n")
@@ -156,6 +160,11 @@ class _Attempt:
             why = f"its server answers {first.status} at /, so appjudge cannot tell which page to open"
             raise Failure("limit", why, server.process.log)
         return {}
+
+
+def _has_unplaced_code(app: App) -> bool:
+    code = (block.code for block in blocks_in(app.reply or "") if block.family in ("js", "css", "html", "vue"))
+    return any(text.encode() not in app.files.values() for text in code)
 
 
 def _under(files: Mapping[str, bytes], folder: str) -> dict[str, bytes]:

@@ -15,7 +15,11 @@ _NO_BINARY = (
 )
 _NO_PROGRAM = r"\b(python3?|pip3?|flask|uvicorn|php|ruby|java|go|cargo|docker|git|bun|deno|yarn|pnpm): (command )?not f"
 _OUR_DOING: tuple[tuple[str, Blame, str], ...] = (
-    (r"\b(ENOSPC|ENOMEM|EMFILE)\b|heap out of memory|^bwrap: ", "fault", "the machine could not run it"),
+    (
+        r"\b(ENOSPC|ENOMEM|EMFILE)\b|heap out of memory|^bwrap: |\bnode: (not found|error while)",
+        "fault",
+        "the machine could not run it",
+    ),
     (_NO_NETWORK, "limit", "it needs a network or a database server, and has neither here"),
     (_NO_BINARY, "limit", "it needs a package's install script or native code, which appjudge does not run"),
     (_NO_PROGRAM, "limit", "it needs a program other than Node.js and npm"),

@@ -28,7 +28,7 @@ class Node(NamedTuple):
 def find_node() -> Node:
     node, npm = shutil.which("node"), shutil.which("npm")
     if not (node and npm):
-        raise Failure("fault", f"it is a project, and {'npm' if node else 'node'} is not on PATH; {_REMEDY}")
+        raise Failure("fault", f"{'npm' if node else 'node'} is not on PATH; {_REMEDY}")
     return _identify(node, npm)
 
 
@@ -40,9 +40,9 @@ def _identify(node: str, npm: str) -> Node:
         answer = subprocess.run([node, "-p", question], capture_output=True, text=True, check=True, timeout=60)
         path, version, platform = answer.stdout.splitlines()
     except (OSError, ValueError, subprocess.SubprocessError):
-        raise Failure("fault", f"it is a project, and {node} does not run; {_REMEDY}") from None
+        raise Failure("fault", f"{node} does not run; {_REMEDY}") from None
     program = Path(path).resolve()
     for folder in (Path(npm).resolve().parent.parent, program.parent.parent / "lib/node_modules/npm"):
         if (folder / "bin/npm-cli.js").is_file():
             return Node(program, folder, version, platform)
-    raise Failure("fault", f"it is a project, and the files of {npm} cannot be found; {_REMEDY}")
+    raise Failure("fault", f"the files of {npm} cannot be found; {_REMEDY}")

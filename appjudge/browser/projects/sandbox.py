@@ -56,8 +56,8 @@ class Sandbox:
         if problem and (not allow_unconfined or os.name != "posix"):
             raise Failure(
                 "fault",
-                f"it is a project, and there is no sandbox to run it in: {problem}. Use the container in "
-                f"docs/projects.md, or pass {FLAG} to run its code with your own rights",
+                f"there is no sandbox: {problem}. Use the container in docs/projects.md, "
+                f"or pass {FLAG} to run projects' code with your own rights",
             )
         return cls(find_node(), None if problem else program)
 

@@ -1,6 +1,7 @@
 // Loaded into every Node.js process of an app's server. It gives the server the page's date and seed, and lets
 // each port be reached from outside the sandbox, through a Unix socket named after it.
 
+const { errorMonitor } = require("node:events");
 const fs = require("node:fs");
 const net = require("node:net");
 const path = require("node:path");
@@ -33,6 +34,15 @@ function expose(server, asked) {
   bridge.on("error", () => {}).unref();
   server.once("close", () => bridge.close());
 }
+
+// A server may hide that it could not reach a database or another host. The log must show it.
+const connect = net.Socket.prototype.connect;
+net.Socket.prototype.connect = function (...values) {
+  this.once(errorMonitor, ({ code, message, syscall, errors }) => {
+    if (errors || /connect|getaddrinfo/.test(syscall)) console.error(`Could not connect (${code}): ${message}`);
+  });
+  return connect.apply(this, values);
+};
 
 if (date !== null) {
   const realNow = Date.now;
