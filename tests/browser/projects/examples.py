@@ -1,6 +1,8 @@
-"""A counter in each kind of project that needs the real registry. Each shows "Count: 0" and has an Add button."""
+"""Projects to test with. Each of `EXAMPLES` is a counter, and needs the real registry."""
 
 import json
+
+from appjudge import App
 
 COMPONENT = """import { useState } from "react";
 export default function App() {
@@ -16,8 +18,12 @@ createRoot(document.getElementById("root")).render(<App />);"""
 REACT = {"react": "^18", "react-dom": "^18"}
 
 
-def manifest(dependencies, **scripts):
-    return json.dumps({"dependencies": dependencies, "scripts": scripts})
+def app_of(files):
+    return App({path: text.encode() for path, text in files.items()})
+
+
+def manifest(dependencies=(), **scripts):
+    return json.dumps({"dependencies": dict(dependencies), "scripts": scripts})
 
 
 def shell(entry):

@@ -1,0 +1,78 @@
+import socket
+
+import pytest
+
+from appjudge.browser.projects.builder import Builder
+from appjudge.browser.projects.server import Unanswered
+from tests.browser.projects.examples import manifest
+
+PAGE = "<p>Hello</p>"
+
+
+def server(handler="response.end('<p>Hello')", port="process.env.PORT"):
+    return {"server.js": f"require('http').createServer((request, response) => {{ {handler} }}).listen({port});"}
+
+
+async def test_a_type_checker_stops_no_build_and_the_source_that_a_page_names_is_served_too(build, npm):
+    npm.publish(
+        "typescript", "#!/usr/bin/env node\nconsole.log('error TS2322'); process.exit(2)", bin={"tsc": "index.js"}
+    )
+    package = manifest({"typescript": "1"}, build="tsc -b && mkdir dist && cp src/page.html dist/index.html")
+    made = await build(
+        {"web/package.json": package, "web/src/page.html": "<img src=a.svg>", "web/a.svg": "", "web/b.svg": ""}
+    )
+    assert (made.summary.blame, set(made.site)) == (None, {"index.html", "a.svg"})
+    assert "error TS2322" in made.log
+
+
+async def test_a_build_that_runs_out_of_time_is_our_fault(build, monkeypatch):
+    monkeypatch.setattr("appjudge.browser.projects.builder.BUILD_SECONDS", 0)
+    assert (await build({"package.json": manifest(build="sleep 99")})).summary.blame == "fault"
+
+
+async def test_a_failure_is_not_the_apps_if_a_dependency_was_left_out(build):
+    summary = (await build({"package.json": manifest({"kit": "github:a/kit"}, build="kit")})).summary
+    assert summary.blame == "limit"
+    assert summary.reason.endswith("left out kit")
+
+
+async def test_a_static_page_with_a_package_json_needs_no_sandbox(build, npm, without_bubblewrap):
+    made = await build({"package.json": manifest({"serve": "14"}, start="serve ."), "index.html": PAGE})
+    assert (made.summary.blame, made.app.entry, npm.requests) == (None, "index.html", [])
+
+
+@pytest.mark.parametrize(
+    ("files", "blame", "reason"),
+    [
+        (server("oops("), "app", "its server stopped: SyntaxError"),
+        (server("response.statusCode = 500; response.end()"), "app", "its server answers 500"),
+        (server("response.statusCode = 404; response.end()"), "limit", "cannot tell which page to open"),
+        (server("require('net').connect(5432, '127.0.0.1')"), "limit", "needs a network or a database"),
+        (server("response.end(process.env.SECRET.trim())"), "limit", "reads the setting SECRET"),
+    ],
+)
+async def test_a_server_that_gives_no_first_page_says_why(build, files, blame, reason):
+    summary = (await build(files)).summary
+    assert summary.blame == blame
+    assert reason in summary.reason
+
+
+async def test_the_pages_beside_a_server_that_is_only_an_api_are_opened_apart(build):
+    made = await build({**server("response.end('{}')", port=5000), "web/index.html": PAGE})
+    assert (made.app.entry, made.summary.launch.port) == ("web/index.html", 5000)
+
+
+async def test_unconfined_servers_do_not_compete_for_their_port(build, without_bubblewrap):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        made = await build(server(port=taken.getsockname()[1]), allow_unconfined=True)
+    assert made.summary.blame is None
+
+
+async def test_the_bridge_follows_no_link_to_another_socket(build, tmp_path):
+    path = tmp_path / "s"
+    link = f"require('fs').symlinkSync('{path}', '/tmp/appjudge-ports/81'); response.end('<p>')"
+    with socket.create_server(str(path), family=socket.AF_UNIX):
+        async with Builder().serve(await build(server(link)), None) as running:
+            await running.ask("GET", "/", [("host", "localhost")])
+            with pytest.raises(Unanswered, match="not a socket"):
+                await running.ask("GET", "/", [("host", "localhost")], port=81)
