@@ -11,10 +11,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from appjudge import label
     from appjudge.agents.evidence import Evidence
     from appjudge.base import AppjudgeError, InputError, SetupError
     from appjudge.browser.observations import Conditions
     from appjudge.calibration.agreement import Agreement, agree
+    from appjudge.calibration.fitting import Calibration, calibrate
     from appjudge.calibration.planning import Plan, plan
     from appjudge.calibration.ranking import Ranking, rank
     from appjudge.calibration.tables import Table
@@ -40,10 +42,11 @@ if TYPE_CHECKING:
     from appjudge.tasks.task_files import read_tasks
 
 __all__ = [
-    "Agreement", "App", "AppjudgeError", "Checkpoint", "Conditions", "Evidence", "InputError", "ModelSpec", "Plan",
-    "Progress", "Ranking", "Record", "Replay", "Ruling", "Run", "Scores", "SetupError", "Step", "Table", "Task",
-    "Usage", "agree", "app_from_reply", "check", "check_async", "export", "forest_plot", "judge", "judge_async",
-    "plan", "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async",
+    "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Evidence", "InputError",
+    "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Ruling", "Run", "Scores", "SetupError", "Step",
+    "Table", "Task", "Usage", "agree", "app_from_reply", "calibrate", "check", "check_async", "export", "forest_plot",
+    "judge", "judge_async", "label", "plan", "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render",
+    "replay", "replay_async",
 ]  # fmt: skip
 
 _HOMES = {
@@ -51,6 +54,7 @@ _HOMES = {
     "base": ("AppjudgeError", "InputError", "SetupError"),
     "browser.observations": ("Conditions",),
     "calibration.agreement": ("Agreement", "agree"),
+    "calibration.fitting": ("Calibration", "calibrate"),
     "calibration.planning": ("Plan", "plan"),
     "calibration.ranking": ("Ranking", "rank"),
     "calibration.tables": ("Table",),
@@ -86,6 +90,8 @@ if not TYPE_CHECKING:  # Or a misspelt name would pass the user's type checker.
     def __getattr__(name: str) -> Any:
         if name == "__version__":
             return import_module("importlib.metadata").version("appjudge")
+        if name == "label":
+            return import_module("appjudge.label")
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"appjudge.{module}"), name)

@@ -5,6 +5,7 @@ from typing import Any
 
 from appjudge.base import InputError, plural
 from appjudge.calibration.items import METRICS, Judged, Metric, Scores, by_system
+from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Labelled, read_labels
 from appjudge.calibration.measures import STATISTICS, Both, Humans, Kindness, Measures
 from appjudge.calibration.results import Resampling, Result
@@ -60,7 +61,7 @@ class Agreement(Result):
 
 def agree(
     scores: Scores,
-    labels: Table | Source,
+    labels: Table | Source | None = None,
     *,
     metric: Metric | None = None,
     threshold: float | None = None,
@@ -68,12 +69,15 @@ def agree(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Agreement:
-    """Compare a judge's scores with people's labels. For a run, `metric` defaults to the first that has labels."""
+    """Compare a judge's scores with people's labels.
+
+    A run brings its own labels if none are given, and its `metric` defaults to the first that has some.
+    """
     resampling, judged = Resampling(resamples, seed).checked(), Judged(scores)
     threshold = judged.threshold if threshold is None else threshold
     if not 0 < threshold <= 1:
         raise InputError(f"--threshold must be above 0 and at most 1, not {threshold:g}.")
-    labelled = read_labels(labels, judged)
+    labelled = labels_for(judged, labels)
     if judged.run and metric is None:
         metric = next(each for each in METRICS if labelled.of(judged.items(each)))
     items = judged.items(metric)
@@ -88,6 +92,8 @@ def agree(
     notes = [*judged.notes(items), *labelled.notes(len(used))]
     if unscored := len(matched) - len(scored):
         notes.append(f"Left out {plural(unscored, 'labelled item')} that the judge left unscored.")
+    if undecided := sum(key in items for key in labelled.undecided):
+        notes.append(f"Left out {plural(undecided, 'item')} on which no rater could tell.")
     if ties := len(scored) - len(settled):
         notes.append(f"Left out of the headline: {plural(ties, 'item')} on which the raters have no majority.")
     if metric == "pass" and threshold != judged.threshold:
@@ -110,6 +116,23 @@ def agree(
         threshold=threshold,
         notes=tuple(notes),
     )
+
+
+def labels_for(judged: Judged, labels: Table | Source | None) -> Labelled:
+    """The given labels, or else the run's own."""
+    if labels is not None:
+        return read_labels(labels, judged)
+    if not judged.run:
+        raise InputError("There are no labels to compare with. Give LABELS, or --human-column score=NAME.")
+    stored = StoredLabels.of(judged)
+    labelled = stored.for_agreement(judged) if stored else Labelled({})
+    if not labelled.labels:
+        why = " ".join((*labelled.remarks, *["The raters could not tell."] * bool(labelled.undecided)))
+        raise InputError(
+            f"{judged.run.path}: there are no labels to compare with. {why + ' ' if why else ''}"
+            "Give LABELS, or bring some in with `label pull` or `label import`."
+        )
+    return labelled
 
 
 def _by_dimension(judged: Judged, labelled: Labelled, main: Both) -> dict[str, Both]:

@@ -125,6 +125,10 @@ class Judged:
             notes.append(
                 f"The run is unfinished: {plural(len(self.run.pending), 'app')} not judged yet count as unscored."
             )
+        if self.run and self.run.settings.tuning:
+            notes.append(
+                "The judge is calibrated. Each task that helped to fit it is judged by a fit that left it out."
+            )
         if averaged := sum(len(item.readings) > 1 for item in items.values()):
             notes.append(f"Several scores for one item were averaged, for {plural(averaged, 'item')}.")
         if others := max(len(self.every_row) - len(items), 0):

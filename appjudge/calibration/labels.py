@@ -24,36 +24,29 @@ class Label(NamedTuple):
     raters: tuple[float, ...]
     """The independent labels, which leaves out the adjudicator's."""
     probability: float | None
+    undecided: bool = False
+    """True if nobody could tell. Like an unscored item, it then has the value 0 and could be 1."""
+
+
+UNDECIDED = Label(0, False, (), None, undecided=True)
 
 
 @dataclass(frozen=True)
 class Labelled:
     labels: dict[Key, Label]
-    empty: tuple[Key, ...]
-    repeated: int
+    undecided: tuple[Key, ...] = ()
+    remarks: tuple[str, ...] = ()
+    every_level: bool = False
+    """Whether they are a run's own, where one answer gives labels at several levels."""
 
     def of(self, items: Items) -> dict[Key, Label]:
         return {key: label for key, label in self.labels.items() if key in items}
 
     def notes(self, used: int) -> list[str]:
         """Every row that is not used is accounted for."""
-        notes = []
-        if others := len(self.labels) - used:
-            notes.append(
-                f"Labels for {plural(others, 'item')} are at another level than this metric, and are not used."
-            )
-        if self.empty:
-            notes.append(
-                f"Left out {plural(len(self.empty), 'label row')} with no score. That is sound if they were never "
-                "sampled, and not if raters skipped the hard cases."
-            )
-        if any(label.probability for label in self.labels.values()):
-            notes.append(
-                "Labels are weighted by one over `probability`, which is taken as their chance of being sampled."
-            )
-        if self.repeated:
-            notes.append(f"Counted once: {plural(self.repeated, 'label')} given more than once.")
-        return notes
+        others = 0 if self.every_level else len(self.labels) - used
+        unused = f"Labels for {plural(others, 'item')} are at another level than this metric, and are not used."
+        return [*[unused] * bool(others), *self.remarks]
 
 
 def matched_rows(table: Table, judged: Judged) -> list[Scored]:
@@ -75,19 +68,37 @@ def matched_rows(table: Table, judged: Judged) -> list[Scored]:
 
 def read_labels(source: Table | Source, judged: Judged) -> Labelled:
     rows = matched_rows(source if isinstance(source, Table) else Table(source), judged)
+    distinct, repeated = checked_rows(rows)
     by_item: dict[Key, list[Scored]] = {}
-    for row in rows:
-        if row.score is not None:
-            by_item.setdefault(row.key, []).append(row)
-    if not by_item:
+    for row in distinct:
+        by_item.setdefault(row.key, []).append(row)
+    remarks = []
+    if empty := len(rows) - len(distinct) - len(repeated):
+        remarks.append(
+            f"Left out {plural(empty, 'label row')} with no score. That is sound if they were never "
+            "sampled, and not if raters skipped the hard cases."
+        )
+    if any(row.probability for row in distinct):
+        remarks.append(
+            "Labels are weighted by one over `probability`, which is taken as their chance of being sampled."
+        )
+    if repeated:
+        remarks.append(f"Counted once: {plural(len(repeated), 'label')} given more than once.")
+    return Labelled({key: resolve(group) for key, group in sorted(by_item.items())}, remarks=tuple(remarks))
+
+
+def checked_rows(rows: list[Scored]) -> tuple[list[Scored], list[Scored]]:
+    """The rows that have a score, and apart from them, those that only repeat one. A contradiction is refused."""
+    if not (scored := [row for row in rows if row.score is not None]):
         raise InputError(f"{rows[0].place}: this label has no score, and nor has any other.")
-    _check_probabilities([row for group in by_item.values() for row in group])
-    distinct = {key: _distinct(group) for key, group in sorted(by_item.items())}
-    return Labelled(
-        {key: _resolve(group) for key, group in distinct.items()},
-        empty=tuple(row.key for row in rows if row.score is None),
-        repeated=sum(map(len, by_item.values())) - sum(map(len, distinct.values())),
-    )
+    _check_probabilities(scored)
+    kept: dict[tuple[Key, str], Scored] = {}
+    repeated = []
+    for row in scored:
+        if (first := kept.setdefault((row.key, row.rater.lower()), row)) is not row:
+            _refuse_contradiction(first, row)
+            repeated.append(row)
+    return list(kept.values()), repeated
 
 
 def _is_same(a: Source, b: Source) -> bool:
@@ -121,19 +132,15 @@ def _check_probabilities(rows: list[Scored]) -> None:
             raise InputError(f"{row.place}: the labels for {row.key} give different probabilities. An item has one.")
 
 
-def _distinct(rows: list[Scored]) -> list[Scored]:
-    kept: dict[str, Scored] = {}
-    for row in rows:
-        first = kept.setdefault(row.rater.lower(), row)
-        if first.score != row.score and row.rater:
-            raise InputError(f"{row.place}: {row.rater!r} gave {row.key} another score at {first.place}. Keep one.")
-        if first.score != row.score:
-            raise InputError(
-                f"{row.place}: {row.key} has another score at {first.place}. If they come from two people, add a "
-                "`rater` column. If they are for two cases, name the column that says which: --column item=NAME, "
-                "and likewise --human-column."
-            )
-    return list(kept.values())
+def _refuse_contradiction(first: Scored, row: Scored) -> None:
+    if first.score != row.score and row.rater:
+        raise InputError(f"{row.place}: {row.rater!r} gave {row.key} another score at {first.place}. Keep one.")
+    if first.score != row.score:
+        raise InputError(
+            f"{row.place}: {row.key} has another score at {first.place}. If they come from two people, add a "
+            "`rater` column. If they are for two cases, name the column that says which: --column item=NAME, "
+            "and likewise --human-column."
+        )
 
 
 def weights(labels: Mapping[Key, Label], items: Items) -> dict[Key, float]:
@@ -145,8 +152,10 @@ def weights(labels: Mapping[Key, Label], items: Items) -> dict[Key, float]:
     }
 
 
-def _resolve(rows: list[Scored]) -> Label:
+def resolve(rows: list[Scored]) -> Label:
     scores = [(row.rater.lower() == ADJUDICATOR, row.score) for row in rows if row.score is not None]
+    if not scores:
+        return UNDECIDED
     raters = tuple(sorted(score for is_final, score in scores if not is_final))
     probability = next((row.probability for row in rows if row.probability), None)
     if final := [score for is_final, score in scores if is_final]:

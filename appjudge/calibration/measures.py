@@ -107,8 +107,6 @@ class Both:
         scores = sorted({0.0, 1.0, *theirs, *ours}, reverse=True)
         graded = not {*judge, *human} <= {0, 1}
         ungraded = Value(reason="the scores are not graded")
-        # The gap runs from -1 to 1, so half of it plus a half is a proportion.
-        half_gap = dict(proportion(sample, (judge - human + 1) / 2, ""))
         return Measures(
             n=len(keys),
             accuracy=proportion(sample, (theirs == ours).astype(float), ""),
@@ -118,7 +116,7 @@ class Both:
             kappa=concordance.cohen_kappa(sample, theirs, ours),
             pearson=concordance.pearson(sample, judge, human) if graded else ungraded,
             spearman=concordance.spearman(sample, judge, human) if graded else ungraded,
-            bias=Value(**{end: 2 * half_gap[end] - 1 for end in ("value", "low", "high")}),
+            bias=concordance.mean_gap(sample, judge, human),
             confusion=Confusion(
                 scores=tuple(scores),
                 counts=tuple(

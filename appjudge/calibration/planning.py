@@ -76,10 +76,11 @@ def plan(
 ) -> Plan:
     """Plan for two systems to be separated (by default the top two), or for every interval to be `width` wide."""
     items, labels, notes = gather(Judged(scores), human, metric)
+    decided = {key for key, label in labels.items() if not label.undecided}
     keys = by_system(items)
     systems = {
         name: _System(
-            name=name, judged=judged, best=best, items=len(keys[name]), labels=sum(key in labels for key in keys[name])
+            name=name, judged=judged, best=best, items=len(keys[name]), labels=len(decided.intersection(keys[name]))
         )
         for name, (judged, best) in estimate_systems(items, labels, Resampling(resamples, seed).checked()).items()
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 from appjudge.base import InputError, listing, plural
 from appjudge.calibration.items import Items, Judged, Metric, Scores
+from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
@@ -66,7 +67,9 @@ def rank(
     """Rank the systems in a run folder or a score table.
 
     Passing labels as `human` declares them a random sample of each system's items, and corrects each system that
-    has enough. With `thresholds`, the judge's ranking is also given at each threshold from 0.6 to 0.9.
+    has enough. Without it, a run brings the random sample among its own labels.
+
+    With `thresholds`, the judge's ranking is also given at each threshold from 0.6 to 0.9.
     """
     resampling, judged = Resampling(resamples, seed).checked(), Judged(scores)
     items, labels, notes = gather(judged, human, metric)
@@ -78,7 +81,7 @@ def rank(
         metric=metric or ("pass" if judged.run else "score"),
         resamples=resamples,
         seed=seed,
-        notes=(*_caveats(overall.systems, labelled=human is not None), *notes),
+        notes=(*_caveats(overall.systems, labelled=human is not None or bool(labels)), *notes),
         by=by,
         groups={value: standings(group, labels, resampling, len(groups)) for value, group in groups.items()},
         thresholds=by_threshold(judged, None if passing else items, resampling) if thresholds else {},
@@ -92,11 +95,19 @@ def gather(
     """The metric's items, the labels at their level, and notes on both."""
     if not (items := judged.items(metric)):
         raise InputError(f"There is nothing to rank by {metric}: no task has a checkpoint.")
-    if human is None:
-        return items, {}, judged.notes(items)
-    labelled = read_labels(human, judged)
-    labels = labelled.of(items)
-    return items, labels, [*judged.notes(items), *labelled.notes(len(labels))]
+    if human is not None:
+        labelled = read_labels(human, judged)
+        labels = labelled.of(items)
+        notes = ["The labels are assumed to be a random sample of each system's items.", *labelled.notes(len(labels))]
+    else:
+        stored = StoredLabels.of(judged)
+        labels, notes = stored.for_correction(items) if stored else ({}, [])
+    if undecided := sum(label.undecided for label in labels.values()):
+        notes.append(
+            f"People could not decide {plural(undecided, 'item')}, missing apps included. They count as 0 in a "
+            "corrected estimate, and the interval's upper end allows that they are all 1."
+        )
+    return items, labels, [*notes, *judged.notes(items)]
 
 
 def _grouped(items: Items, tag: str) -> dict[str, Items]:
@@ -116,13 +127,12 @@ def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
     if not labelled:
         notes.append(
             "Not validated: these are the judge's scores. The intervals allow for the choice of tasks, and not for "
-            f"the judge's mistakes; {MINIMUM_LABELS} human labels for each system (--human) would correct those."
+            f"the judge's mistakes; {MINIMUM_LABELS} human labels for each system would correct those "
+            "(see `label`, or --human)."
         )
-    else:
-        notes.append("The labels are assumed to be a random sample of each system's items.")
-        if raw:
-            counts = listing((f"{each.system} has {each.labels}" for each in raw), 20)
-            notes.append(f"Not validated, since correction takes {MINIMUM_LABELS} labels: {counts}.")
+    elif raw:
+        counts = listing((f"{each.system} has {each.labels}" for each in raw), 20)
+        notes.append(f"Not validated, since correction takes {MINIMUM_LABELS} labels: {counts}.")
     if unscored := sum(each.unscored for each in raw):
         notes.append(
             f"With {plural(unscored, 'item')} unscored, an uncorrected estimate is the confirmed share: unscored "

@@ -75,14 +75,17 @@ def estimate_systems(
             np.array([items[key].low for key in keys]),
             np.array([items[key].high for key in keys]),
         )
-        labelled = [(at, labels[key].value, weight[key]) for at, key in enumerate(keys) if key in labels]
-        if len(labelled) >= MINIMUM_LABELS:
-            corrected[system] = raw[system]._replace(
-                labels=estimates.Labels(*map(np.array, zip(*labelled, strict=True)))
-            )
+        labelled = [(at, labels[key], weight[key]) for at, key in enumerate(keys) if key in labels]
+        if (decided := sum(not label.undecided for _, label, _ in labelled)) >= MINIMUM_LABELS:
+            for doubt in (0, 1) if decided < len(labelled) else (0,):
+                rows = [(at, doubt if label.undecided else label.value, each) for at, label, each in labelled]
+                columns = map(np.array, zip(*rows, strict=True))
+                corrected[system, doubt] = raw[system]._replace(labels=estimates.Labels(*columns))
     found = estimates.estimate([*raw.values(), *corrected.values()], len(tasks), *resampling)
-    better = dict(zip(corrected, found[len(raw) :], strict=True))
-    return {system: (judged, better.get(system, judged)) for system, judged in zip(raw, found, strict=False)}
+    best = dict(zip(raw, found, strict=False))
+    for (system, doubt), each in zip(corrected, found[len(raw) :], strict=True):
+        best[system] = estimates.spanning(best[system], each) if doubt else each
+    return {system: (judged, best[system]) for system, judged in zip(raw, found, strict=False)}
 
 
 def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling, families: int = 1) -> Standings:
@@ -107,7 +110,7 @@ def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling,
                 n=len(keys[system]),
                 unscored=sum(items[key].unscored for key in keys[system]),
                 tasks=judged.tasks,
-                labels=sum(key in labels for key in keys[system]),
+                labels=sum(key in labels and not labels[key].undecided for key in keys[system]),
                 label_gain=best.gain,
                 unrepresented=round(best.unrepresented),
             )

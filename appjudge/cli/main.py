@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from appjudge.base import AppjudgeError
-from appjudge.cli import doctor, judging, reading, statistics
+from appjudge.cli import doctor, judging, labelling, reading, statistics
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -21,11 +21,13 @@ app = typer.Typer(
 for command in (
     judging.demo, doctor.doctor, judging.judge, judging.check, judging.rejudge,
     reading.show, reading.replay, reading.export, statistics.rank, statistics.agree, statistics.plan,
+    statistics.calibrate,
 ):  # fmt: skip
     app.command()(command)
 
 tasks = typer.Typer(help="Work with task files.", no_args_is_help=True)
 tasks.command("show")(reading.show_tasks)
+app.add_typer(labelling.app, name="label")
 app.add_typer(tasks, name="tasks")
 
 

@@ -1,4 +1,4 @@
-"""The commands that take scores from a run or a table: rank, agree and plan."""
+"""The commands that take scores from a run or a table: rank, agree, plan and calibrate."""
 
 import sys
 from pathlib import Path
@@ -12,12 +12,16 @@ from appjudge.cli import options
 from appjudge.cli.terminal import complain, say
 
 if TYPE_CHECKING:
-    from appjudge import Agreement, Ranking, Table
+    from appjudge import Table
+    from appjudge.report.formats import Printable
 
 _TABLES = "Other people's tables"
 
 Scores = Annotated[
     Path, typer.Argument(metavar="SCORES", help="A run folder, or a CSV, TSV, XLSX or JSON Lines table.")
+]
+Labels = Annotated[
+    Path | None, typer.Argument(metavar="[LABELS]", help="A table of people's labels. A run brings its own.")
 ]
 Human = Annotated[
     Path | None, typer.Option(metavar="LABELS", help="People's labels, which you declare to be a random sample.")
@@ -28,9 +32,7 @@ Metric = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option(
-        "--column", metavar="OURS=THEIRS", rich_help_panel=_TABLES, help="A column's name in SCORES, as score=verdict."
-    ),
+    typer.Option("--column", metavar="OURS=THEIRS", rich_help_panel=_TABLES, help="A column's name, as score=verdict."),
 ]
 HumanColumns = Annotated[
     list[str] | None,
@@ -41,7 +43,7 @@ HumanColumns = Annotated[
         help="The same for the labels. With no LABELS, they are in SCORES.",
     ),
 ]
-Scale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The scale of SCORES.")]
+Scale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The scores' scale.")]
 HumanScale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The labels' scale.")]
 Seed = Annotated[int, typer.Option(help="The bootstrap's seed.")]
 Resamples = Annotated[int, typer.Option(help="How many times to resample the tasks.")]
@@ -69,7 +71,7 @@ def rank(
 ) -> None:
     """Rank systems, with 95% intervals, and say which are really apart."""
     ranking = appjudge.rank(
-        _table(scores, columns, scale),
+        as_table(scores, columns, scale),
         _labels(human, scores, human_columns, human_scale),
         metric=metric,
         by=by,
@@ -84,7 +86,7 @@ def rank(
 
 def agree(
     scores: Scores,
-    labels: Annotated[Path | None, typer.Argument(metavar="[LABELS]", help="A table of people's labels.")] = None,
+    labels: Labels = None,
     metric: Metric = None,
     threshold: Annotated[float | None, typer.Option(help="The score that counts as positive. By default 0.8.")] = None,
     alpha_level: Annotated[
@@ -100,11 +102,9 @@ def agree(
     human_scale: HumanScale = "0:1",
 ) -> None:
     """Measure how well the judge agrees with people, and people with each other."""
-    if (people := _labels(labels, scores, human_columns, human_scale)) is None:
-        raise InputError(f"{scores}: there are no labels to compare with. Give LABELS, or --human-column score=NAME.")
     agreement = appjudge.agree(
-        _table(scores, columns, scale),
-        people,
+        as_table(scores, columns, scale),
+        _labels(labels, scores, human_columns, human_scale),
         metric=metric,
         threshold=threshold,
         alpha_level=alpha_level,
@@ -132,7 +132,7 @@ def plan(
     """Say how many more tasks or labels would separate two systems, or narrow the intervals."""
     labels = _labels(human, scores, human_columns, human_scale)
     found = appjudge.plan(
-        _table(scores, columns, scale), labels, separate=separate, width=width, metric=metric, seed=seed
+        as_table(scores, columns, scale), labels, separate=separate, width=width, metric=metric, seed=seed
     )
     if as_json:
         print(found.model_dump_json(indent=1))
@@ -144,7 +144,47 @@ def plan(
         say(note)
 
 
-def _table(path: Path, columns: list[str] | None, scale: str) -> "Table":
+def calibrate(
+    scores: Scores,
+    labels: Labels = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save it as JSON, for --calibration.")] = None,
+    defer: Annotated[float, typer.Option(help="About what share the combiner should leave to people.")] = 0.2,
+    judges: Annotated[
+        list[str] | None,
+        typer.Option("--judge", metavar="COLUMN", rich_help_panel=_TABLES, help="A column of one judge's scores."),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(rich_help_panel=_TABLES, help="The score that counts as positive. By default 0.8.")
+    ] = None,
+    format: Format = "table",
+    as_json: options.Json = False,
+    seed: Annotated[int, typer.Option(help="The seed of the folds and the bootstrap.")] = 0,
+    resamples: Resamples = 10_000,
+    columns: Columns = None,
+    scale: Scale = "0:1",
+    human_columns: HumanColumns = None,
+    human_scale: HumanScale = "0:1",
+) -> None:
+    """Fit the judges' thresholds and a combiner to people's labels, and say whether that helps."""
+    if out and out.resolve() in (scores.resolve(), labels and labels.resolve()):
+        raise InputError(f"{out}: --out would replace what is being read. Give another file.")
+    calibration = appjudge.calibrate(
+        as_table(scores, columns, scale),
+        _labels(labels, scores, human_columns, human_scale),
+        judges=judges or (),
+        threshold=threshold,
+        defer=defer,
+        resamples=resamples,
+        seed=seed,
+    )
+    if out:
+        calibration.save(out)
+    _print(calibration, "json" if as_json else format)
+    if out:
+        complain("saved", f"Apply it with `appjudge rejudge RUN --calibration {out} --out RUN2`, or in `judge`.")
+
+
+def as_table(path: Path, columns: list[str] | None, scale: str) -> "Table":
     try:
         worst, best = map(float, scale.split(":"))
     except ValueError:
@@ -156,11 +196,11 @@ def _table(path: Path, columns: list[str] | None, scale: str) -> "Table":
 def _labels(path: Path | None, scores: Path, columns: list[str] | None, scale: str) -> "Table | None":
     if path is None and not columns:
         return None
-    return _table(path or scores, columns, scale)
+    return as_table(path or scores, columns, scale)
 
 
 def _print(
-    result: "Ranking | Agreement", format: Literal["table", "json", "csv", "markdown", "latex"], *, pairs: bool = False
+    result: "Printable", format: Literal["table", "json", "csv", "markdown", "latex"], *, pairs: bool = False
 ) -> None:
     from appjudge.cli.views import print_blocks
     from appjudge.report.formats import blocks

@@ -1,19 +1,19 @@
 """The scoring rule. Code alone computes scores and outcomes, and in exact fractions, so 4 of 5 is 0.8."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from appjudge.agents.evidence import Check
 from appjudge.base import Frozen, listing
 from appjudge.judges.verdicts import Ruling
-from appjudge.tasks.task import DIMENSIONS, Dimension, Outcome, Task, Verdict
+from appjudge.tasks.task import DIMENSIONS, Checkpoint, Dimension, Outcome, Task, Verdict
 
 DEFAULT_THRESHOLD = 0.8
 
 VALUES: dict[Verdict, Fraction] = {"yes": Fraction(1), "partial": Fraction(1, 2), "no": Fraction(0)}
 _CHECK_VERDICTS: dict[bool | None, Verdict] = {True: "yes", False: "no", None: "unknown"}
-_CRITICAL_CAP = Fraction(1, 2)
+CRITICAL_CAP = Fraction(1, 2)
 _COSMETIC_SHARE = Fraction(1, 5)
 
 
@@ -52,12 +52,12 @@ class _Tally(NamedTuple):
         built_in = _assuming("yes", self.checks)
         if (own := _mean(self.checkpoints)) is not None:
             return float(min(own, built_in))
-        rests_on_checks = (started and not self.checkpoints) or built_in <= _CRITICAL_CAP
+        rests_on_checks = (started and not self.checkpoints) or built_in <= CRITICAL_CAP
         return float(built_in) if rests_on_checks else None
 
     def shortfalls(self, bar: Fraction) -> list[str]:
         """What fell short, the gravest first. Cosmetic findings are named only if they alone would fail it."""
-        cosmetic_counts = _CRITICAL_CAP < _assuming("yes", self.checks) < bar
+        cosmetic_counts = CRITICAL_CAP < _assuming("yes", self.checks) < bar
         items = [*(item for item in self.checks if item.critical or cosmetic_counts), *self.checkpoints]
         return [
             item.label
@@ -107,6 +107,12 @@ def bounds(
     }
 
 
+def mean_bounds(checkpoints: Sequence[Checkpoint], verdicts: Mapping[str, Verdict]) -> tuple[float, float]:
+    """The same for one dimension's checkpoints alone, as people's answers are scored."""
+    items = [_Item(each.id, verdicts[each.id], Fraction(str(each.weight)), each.critical) for each in checkpoints]
+    return float(_assuming("no", items)), float(_assuming("yes", items))
+
+
 def _tallies(
     task: Task, rulings: Sequence[Ruling], checks: Sequence[Check], undrafted: Collection[Dimension]
 ) -> dict[Dimension, _Tally]:
@@ -149,7 +155,7 @@ def _mean(items: Sequence[_Item]) -> Fraction | None:
     if not decided:
         return None
     mean = Fraction(sum(VALUES[item.verdict] * item.weight for item in decided), sum(item.weight for item in decided))
-    return min(mean, _CRITICAL_CAP) if any(item.critical and item.verdict == "no" for item in decided) else mean
+    return min(mean, CRITICAL_CAP) if any(item.critical and item.verdict == "no" for item in decided) else mean
 
 
 def _grouped(labels: Sequence[str]) -> str:

@@ -1,18 +1,21 @@
-"""A ranking or an agreement as JSON, CSV, Markdown or LaTeX. Names stay text in each."""
+"""A ranking, an agreement or a calibration as JSON, CSV, Markdown or LaTeX. Names stay text in each."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from appjudge.base import InputError
 from appjudge.calibration.agreement import Agreement
+from appjudge.calibration.fitting import Calibration
 from appjudge.calibration.ranking import Ranking
+from appjudge.report.calibration_sheets import calibration_blocks
 from appjudge.report.exports import spreadsheet_cell
 from appjudge.report.sheets import Block, Sheet, agreement_blocks, ranking_blocks
 
 Format = Literal["json", "csv", "markdown", "latex"]
+Printable = Ranking | Agreement | Calibration
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
@@ -20,11 +23,13 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }  # fmt: skip
 
 
-def blocks(result: Ranking | Agreement, *, pairs: bool = False) -> list[Block]:
+def blocks(result: Printable, *, pairs: bool = False) -> list[Block]:
+    if isinstance(result, Calibration):
+        return list(calibration_blocks(result))
     return list(ranking_blocks(result, pairs=pairs) if isinstance(result, Ranking) else agreement_blocks(result))
 
 
-def render(result: Ranking | Agreement, format: Format, *, pairs: bool = False) -> str:
+def render(result: Printable, format: Format, *, pairs: bool = False) -> str:
     """With `pairs`, a ranking's Markdown and LaTeX also list every pair, and its CSV lists them instead."""
     if format == "json":
         return result.model_dump_json(indent=1) + "\n"
@@ -36,13 +41,17 @@ def render(result: Ranking | Agreement, format: Format, *, pairs: bool = False) 
     return "\n\n".join(map(write, blocks(result, pairs=pairs))) + "\n"
 
 
-def _csv(result: Ranking | Agreement, *, pairs: bool) -> str:
+def _csv(result: Printable, *, pairs: bool) -> str:
     rows = result.to_records()
     if isinstance(result, Ranking):
         rows = [row | {"status": "corrected" if row["corrected"] else "not validated"} for row in rows]
         if pairs:
             parts = {"": result, **result.groups}
             rows = [{"group": group, **pair.model_dump()} for group, part in parts.items() for pair in part.pairs]
+    return as_csv(rows)
+
+
+def as_csv(rows: Sequence[Mapping[str, object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerows([rows[0], *(map(spreadsheet_cell, row.values()) for row in rows)] if rows else [])

@@ -33,7 +33,7 @@ def _points(value: float, low: float, high: float) -> str:
     return f"{100 * value:.1f} ({100 * low:.1f} to {100 * high:.1f})"
 
 
-def _shown(value: Value, *, points: bool = False) -> str:
+def shown(value: Value, *, points: bool = False) -> str:
     if value.value is None or value.low is None or value.high is None:
         return "undefined"
     if points:
@@ -121,7 +121,7 @@ def _standings(title: str, standings: Standings) -> Sheet:
 
 
 def noise_sentence(noise: Noise) -> str:
-    verdicts, outcomes = (_shown(each, points=True) for each in (noise.verdicts, noise.outcomes))
+    verdicts, outcomes = (shown(each, points=True) for each in (noise.verdicts, noise.outcomes))
     return f"Flipped over {noise.repeats} repeats, in per cent: checkpoint verdicts {verdicts}, outcomes {outcomes}."
 
 
@@ -138,7 +138,7 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
     ):
         values = [[getattr(measures, statistic) for statistic in statistics] for *_, measures in parts]
         rows = [
-            [name, f"{part[2].n:,}", *map(_shown, row)] for name, part, row in zip(names, parts, values, strict=True)
+            [name, f"{part[2].n:,}", *map(shown, row)] for name, part, row in zip(names, parts, values, strict=True)
         ]
         if statistics:
             yield Sheet(title, ["", "Items", *map(str.capitalize, statistics)], rows)
@@ -160,9 +160,9 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         )
     if humans := agreement.humans:
         yield (
-            f"The ceiling is how well people agree with each other: Fleiss' kappa {_shown(humans.fleiss_kappa)} on "
+            f"The ceiling is how well people agree with each other: Fleiss' kappa {shown(humans.fleiss_kappa)} on "
             f"{plural(humans.fleiss_items, 'item')}, Krippendorff's {humans.alpha_level} alpha "
-            f"{_shown(humans.krippendorff_alpha)} on {humans.items:,}."
+            f"{shown(humans.krippendorff_alpha)} on {humans.items:,}."
         )
         reasons |= {
             f"Undefined among people, since {each.reason}.": None

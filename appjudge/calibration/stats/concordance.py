@@ -80,6 +80,12 @@ def proportion(sample: Sample, hits: Floats, if_empty: str) -> Value:
     )
 
 
+def mean_gap(sample: Sample, a: Floats, b: Floats) -> Value:
+    """The mean of `a` minus `b`. A gap runs from -1 to 1, so half of it plus a half is a proportion."""
+    half = proportion(sample, (a - b + 1) / 2, "").model_dump(exclude={"reason"})
+    return Value(**{end: round(2 * value - 1, 12) for end, value in half.items()})
+
+
 def f1(sample: Sample, judge: Floats, human: Floats) -> Value:
     """F1 rises with the share of hits among the items that either side calls positive, and takes its interval."""
     either = (judge + human) > 0

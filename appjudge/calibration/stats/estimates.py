@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +74,12 @@ class Estimate:
     @property
     def corrected(self) -> bool:
         return self.reliance is not None
+
+
+def spanning(worst: Estimate, best: Estimate) -> Estimate:
+    """One estimate from two, which took the labels that nobody could decide as 0 and as 1."""
+    interval = min(worst.interval[0], best.interval[0]), max(worst.interval[1], best.interval[1])
+    return replace(worst, best_case=max(worst.value, best.value), best_case_draws=best.draws, interval=interval)
 
 
 def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[Estimate]:

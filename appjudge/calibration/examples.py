@@ -1,0 +1,136 @@
+"""What a calibration learns from: labelled items, each with every judge's own score."""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from appjudge.base import InputError, plural
+from appjudge.calibration.agreement import labels_for
+from appjudge.calibration.items import Items, Judged, Scores, app_key
+from appjudge.calibration.labels import Label, Labelled, weights
+from appjudge.calibration.tables import Key, Source, Table, text_of
+from appjudge.judges.scoring import CRITICAL_CAP, bounds
+from appjudge.judges.tuning import Given, given_in
+from appjudge.judges.verdicts import by_median
+from appjudge.runs.folder import Run
+from appjudge.runs.record import Record
+
+
+class Example(NamedTuple):
+    task: str
+    weight: float
+    truth: bool
+    given: Given
+    panel: float | None
+    """The score of the judges together, with no calibration."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    judges: tuple[str, ...]
+    bar: float
+    graded: list[Example]
+    """For thresholds. In a run these are apps, each with the lowest of its three scores."""
+    voted: list[Example]
+    """For the combiner. In a run these are the checkpoints that the panel voted on."""
+    units: tuple[str, str] = ("item", "item")
+    floor: float = 0
+    """What a threshold must stay above."""
+    notes: tuple[str, ...] = ()
+
+
+def read_examples(scores: Scores, labels: Table | Source | None, columns: Sequence[str], bar: float | None) -> Examples:
+    """A table's judges are its `columns` if any are given, and otherwise its raters."""
+    if isinstance(scores, Run) or not columns:
+        judged = Judged(scores)
+        given = {} if judged.run else _by_rater(judged)
+    else:
+        table = scores if isinstance(scores, Table) else Table(scores)
+        each = {name: Judged(replace(table, columns={**table.columns, "score": name})) for name in columns}
+        for judged in each.values():
+            labels_for(judged, labels)  # Refuses a judge's column that is the labels' own.
+        given = {key: {name: _score(one.items(), key) for name, one in each.items()} for key in judged.items()}
+    labelled = labels_for(judged, labels)
+    if judged.run:
+        if columns or bar not in (None, judged.threshold):
+            raise InputError(f"{judged.run.path}: a run has its own judges and threshold. Leave those options out.")
+        return _of_run(judged.run, judged, labelled)
+
+    bar = judged.threshold if bar is None else bar
+    examples = [
+        Example(key.task, weight, label.value >= bar, given[key], _majority(given[key]))
+        for key, label, weight in _usable(labelled, judged.items())
+        if _majority(given[key]) is not None
+    ]
+    judges = tuple(dict.fromkeys(columns or sorted({name for each in given.values() for name in each if name})))
+    matched = len(labelled.of(judged.items()))
+    notes = (*labelled.notes(matched), *_left_out(matched - len(examples), "item"))
+    return Examples(judges, bar, examples, examples if len(judges) > 1 else [], notes=notes)
+
+
+def _score(items: Items, key: Key) -> float | None:
+    return None if items[key].unscored else items[key].low
+
+
+def _by_rater(judged: Judged) -> dict[Key, Given]:
+    assert judged.table
+    column = judged.table.columns.get("rater", "rater").strip().lower()
+    given: dict[Key, Given] = {}
+    for key, item in judged.items().items():
+        scores: dict[str, list[float]] = {}
+        for reading in item.readings:
+            if reading.low == reading.high:
+                scores.setdefault(text_of(reading.tags.get(column)), []).append(reading.low)
+        given[key] = {name: statistics.fmean(each) for name, each in scores.items()}
+    if "" in (names := {name for each in given.values() for name in each}) and len(names) > 1:
+        raise InputError(f"Some scores have no {column}, though others do. Name the judge of every row.")
+    return given
+
+
+def _majority(given: Given) -> float | None:
+    scores = [score for score in given.values() if score is not None]
+    return statistics.median_low(scores) if scores else None
+
+
+def _usable(labelled: Labelled, items: Items) -> Iterator[tuple[Key, Label, float]]:
+    labels = labelled.of(items)
+    stated: Mapping[Key, float] = weights(labels, items) if any(each.probability for each in labels.values()) else {}
+    return ((key, label, stated.get(key, 1.0)) for key, label in labels.items() if label.settled)
+
+
+def _left_out(count: int, unit: str) -> list[str]:
+    return [f"Left out {plural(count, f'labelled {unit}')} with no score, or with no majority of raters."] * bool(count)
+
+
+def _of_run(run: Run, judged: Judged, labelled: Labelled) -> Examples:
+    plain = run.settings.model_copy(update={"tuning": None})
+    judges, bar = tuple(plain.panel), plain.threshold
+    if len(set(judges)) < len(judges):
+        raise InputError(f"{run.path}: two members of its panel have one name, so their votes cannot be told apart.")
+    records = {app_key(record): record.under(plain, run.tasks[record.task]) for record in run.records}
+    graded = []
+    for key, label, weight in _usable(labelled, judged.items("pass")):
+        if (panel := _lowest(run, records[key], None)) is not None:
+            given = {judge: _lowest(run, records[key], judge) for judge in judges}
+            graded.append(Example(key.task, weight, label.value >= bar, given, panel))
+    rulings = {key._replace(item=each.id): each for key, record in records.items() for each in record.checkpoints}
+    voted = [
+        Example(key.task, weight, label.value >= bar, votes, _majority(votes))
+        for key, label, weight in _usable(labelled, judged.items("checkpoints"))
+        if len(judges) > 1 and _majority(votes := given_in(rulings[key])) is not None
+    ]
+    notes = (*labelled.remarks, *_left_out(len(labelled.of(judged.items("pass"))) - len(graded), "app"))
+    # At or below a half, an app that hangs or fails a critical checkpoint could pass.
+    return Examples(judges, bar, graded, voted, ("app", "checkpoint"), float(CRITICAL_CAP), notes)
+
+
+def _lowest(run: Run, record: Record, judge: str | None) -> float | None:
+    """The highest threshold at which the app passes, had this judge sat alone. None if it is unscored."""
+    rulings = [
+        by_median(each.id, each.dimension, own) if (own := [v for v in each.votes if v.model == judge]) else each
+        for each in record.checkpoints
+    ]
+    ends = bounds(run.tasks[record.task], rulings, record.checks, record.undrafted).values()
+    low, high = (min(end) for end in zip(*ends, strict=True))
+    return None if low < run.settings.threshold <= high else low

@@ -1,0 +1,287 @@
+"""Fitting the judge to people's labels, and measuring the fit on tasks that it has not seen."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from appjudge.base import Frozen, InputError, plural
+from appjudge.calibration.examples import Example, Examples, read_examples
+from appjudge.calibration.items import Scores
+from appjudge.calibration.results import Resampling, Result
+from appjudge.calibration.stats import concordance, learning
+from appjudge.calibration.stats.bootstrap import RESAMPLES, Floats
+from appjudge.calibration.stats.concordance import Sample, Value
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS
+from appjudge.calibration.tables import Source, Table
+from appjudge.judges.tuning import Combiner, Fit, Fold, Tuning, feature
+from appjudge.runs.store import write_atomically
+
+FOLDS = 5
+
+
+class Figures(Frozen):
+    n: int
+    accuracy: Value
+    f1: Value
+    kappa: Value
+
+
+class Effect(Frozen):
+    """One fit beside what it would replace. Each item of `calibrated` was decided by a fit that left its task out."""
+
+    uncalibrated: Figures
+    calibrated: Figures
+    gain: Value
+    """The difference in accuracy."""
+
+    @property
+    def helps(self) -> bool:
+        return (self.gain.low or 0) > 0
+
+
+class ThresholdEffect(Effect):
+    judge: str | None
+    """None is the judges together."""
+    threshold: float
+
+
+class CombinerEffect(Effect):
+    """`uncalibrated` is a plain majority."""
+
+    judges: dict[str, Figures]
+    """Each judge alone."""
+    deferred: Value
+    kept: Figures
+    """On the items that it does not defer."""
+
+
+class Calibration(Result):
+    thresholds: tuple[ThresholdEffect, ...]
+    threshold_unit: str
+    combiner: CombinerEffect | None
+    combiner_unit: str
+    seed: int
+    notes: tuple[str, ...]
+    tuning: Tuning
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write it as JSON, for `judge` and `rejudge` to apply."""
+        write_atomically(Path(file), self.model_dump_json(indent=1) + "\n")
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A row for each way of judging."""
+        parts = [
+            (self.threshold_unit, each.judge or "panel", f"threshold {threshold:g}", fitted, figures)
+            for each in self.thresholds
+            for threshold, fitted, figures in (
+                (self.tuning.bar, False, each.uncalibrated),
+                (each.threshold, True, each.calibrated),
+            )
+        ]
+        if combiner := self.combiner:
+            unit = self.combiner_unit
+            parts += [(unit, judge, "alone", False, figures) for judge, figures in combiner.judges.items()]
+            parts += [
+                (unit, "panel", "majority", False, combiner.uncalibrated),
+                (unit, "panel", "combiner", True, combiner.calibrated),
+                (unit, "panel", "combiner, not deferred", True, combiner.kept),
+            ]
+        return [
+            {"unit": unit, "judge": judge, "method": method, "fitted": fitted, "n": figures.n}
+            | {
+                name + suffix: getattr(getattr(figures, name), end)
+                for name in ("accuracy", "f1", "kappa")
+                for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high"))
+            }
+            for unit, judge, method, fitted, figures in parts
+        ]
+
+
+def calibrate(
+    scores: Scores,
+    labels: Table | Source | None = None,
+    *,
+    judges: Sequence[str] = (),
+    threshold: float | None = None,
+    defer: float = 0.2,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> Calibration:
+    """Fit a threshold for each judge and a combiner for the panel, and cross-validate both by task.
+
+    A run brings its own labels and judges. A table names its judges in its `rater` column, or has a column for
+    each of `judges`. `defer` is about the share of items that the combiner should leave to people.
+    """
+    resampling = Resampling(resamples, seed).checked()
+    if not 0 <= defer < 1:
+        raise InputError(f"--defer is a share from 0 to under 1, not {defer:g}.")
+    if threshold is not None and not 0 < threshold <= 1:
+        raise InputError(f"--threshold must be above 0 and at most 1, not {threshold:g}.")
+    examples = read_examples(scores, labels, judges, threshold)
+    fitter = _Fitter.of(examples, defer)
+    tasks = [each.task for each in (*examples.graded, *examples.voted)]
+    folds = tuple(Fold(tasks=part, fit=fitter.fit(without=part)) for part in learning.folds_of(tasks, FOLDS, seed))
+    fit, trial = fitter.fit(), _Trial({task: fold.fit for fold in folds for task in fold.tasks}, resampling)
+
+    alone = examples.judges if len(examples.judges) > 1 else ()
+    thresholds = tuple(
+        trial.threshold(judge, _scored(examples.graded, judge), fit, examples.bar)
+        for judge in (*alone, None)
+        if judge in fitter.graded
+    )
+    combiner = trial.combiner(examples.voted, examples.judges, examples.bar) if fitter.combines else None
+    panel = next((each for each in thresholds if each.judge is None), None)
+    use: Literal["threshold", "combiner"] = "combiner"
+    if combiner is None or (panel and panel.helps and not combiner.helps):
+        use = "threshold"
+    used = combiner if use == "combiner" else panel
+    return Calibration(
+        thresholds=thresholds,
+        threshold_unit=examples.units[0],
+        combiner=combiner,
+        combiner_unit=examples.units[1],
+        seed=seed,
+        notes=examples.notes,
+        tuning=Tuning(
+            judges=examples.judges, bar=examples.bar, use=use, helps=bool(used and used.helps), fit=fit, folds=folds
+        ),
+    )
+
+
+def _scored(examples: Sequence[Example], judge: str | None) -> list[tuple[Example, float]]:
+    """The examples that a judge has scored, with the scores. None is the judges together."""
+    pairs = ((each, each.panel if judge is None else each.given.get(judge)) for each in examples)
+    return [(each, score) for each, score in pairs if score is not None]
+
+
+def _truth(examples: Sequence[Example]) -> tuple[Floats, Floats]:
+    return np.array([each.truth for each in examples], dtype=float), np.array([each.weight for each in examples])
+
+
+def _lack(examples: Sequence[Example]) -> str | None:
+    tasks = len({each.task for each in examples})
+    if len(examples) < MINIMUM_LABELS or tasks < FOLDS:
+        have = f"{len(examples):,} on {plural(tasks, 'task')}"
+        return f"It takes {MINIMUM_LABELS} labelled and scored items on {FOLDS} tasks, and there are {have}."
+    if len({each.truth for each in examples}) == 1:
+        return f"People {'passed' if examples[0].truth else 'failed'} every item, so there is nothing to learn from."
+    return None
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    examples: Examples
+    defer: float
+    graded: tuple[str | None, ...]
+    """The judges for whom a threshold can make a difference."""
+    combines: bool
+
+    @classmethod
+    def of(cls, examples: Examples, defer: float) -> "_Fitter":
+        scored = {judge: _scored(examples.graded, judge) for judge in (*examples.judges, None)}
+        graded = tuple(
+            judge
+            for judge, pairs in scored.items()
+            if not _lack([each for each, _ in pairs]) and (examples.floor or {score for _, score in pairs} - {0, 1})
+        )
+        fitter = cls(examples, defer, graded, combines=not _lack(examples.voted))
+        if not (graded or fitter.combines):
+            why = _lack(max(examples.graded, examples.voted, key=len)) or (
+                "One judge's scores of 0 or 1 have no threshold to move. Give graded scores, or several judges: "
+                "in a `rater` column, or as --judge COLUMN."
+            )
+            raise InputError(f"There is nothing to calibrate. {why}")
+        return fitter
+
+    def fit(self, without: Sequence[str] = ()) -> Fit:
+        held_out = set(without)
+        graded, voted = (
+            [each for each in examples if each.task not in held_out]
+            for examples in (self.examples.graded, self.examples.voted)
+        )
+        thresholds = {judge: self._threshold(_scored(graded, judge)) for judge in self.graded}
+        return Fit(
+            thresholds={judge: value for judge, value in thresholds.items() if judge is not None},
+            panel_threshold=thresholds.get(None),
+            combiner=self._combiner(voted) if self.combines else None,
+        )
+
+    def _threshold(self, scored: Sequence[tuple[Example, float]]) -> float:
+        scores = np.array([score for _, score in scored])
+        truth, weight = _truth([each for each, _ in scored])
+        return learning.best_threshold(scores, truth, weight, self.examples.bar, self.examples.floor)
+
+    def _combiner(self, voted: Sequence[Example]) -> Combiner:
+        judges, (truth, weight) = self.examples.judges, _truth(voted)
+        features = np.array([[feature(each.given.get(judge)) for judge in judges] for each in voted])
+        intercept, weights = learning.logistic(features.reshape(-1, len(judges)), truth, weight)
+        combiner = Combiner(intercept=intercept, weights=dict(zip(judges, weights, strict=True)), margin=0)
+        probabilities = np.array([combiner.probability(each.given) for each in voted])
+        return combiner.model_copy(update={"margin": learning.margin_for(probabilities, weight, self.defer)})
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Measures each fit on the tasks that it left out."""
+
+    held_out: dict[str, Fit]
+    resampling: Resampling
+
+    def threshold(
+        self, judge: str | None, scored: Sequence[tuple[Example, float]], fit: Fit, bar: float
+    ) -> ThresholdEffect:
+        def of(fit: Fit) -> float:
+            return fit.thresholds[judge] if judge else fit.panel_threshold or bar
+
+        before = [score >= bar for _, score in scored]
+        after = [score >= of(self.held_out[each.task]) for each, score in scored]
+        effect = self._effect([each for each, _ in scored], before, after)
+        return ThresholdEffect(judge=judge, threshold=of(fit), **dict(effect))
+
+    def combiner(self, voted: Sequence[Example], judges: Sequence[str], bar: float) -> CombinerEffect:
+        def says(decide: Callable[[Combiner, Example], bool], examples: Sequence[Example]) -> list[bool]:
+            return [decide(fitted, each) for each in examples if (fitted := self.held_out[each.task].combiner)]
+
+        def yes(combiner: Combiner, example: Example) -> bool:
+            return combiner.probability(example.given) >= 0.5
+
+        deferred = says(lambda combiner, example: combiner.defers(example.given), voted)
+        kept = [each for each, is_deferred in zip(voted, deferred, strict=True) if not is_deferred]
+        alone = {judge: _scored(voted, judge) for judge in judges}
+        return CombinerEffect(
+            **dict(self._effect(voted, [(each.panel or 0) >= bar for each in voted], says(yes, voted))),
+            judges={
+                judge: self._figures([each for each, _ in scored], [score >= bar for _, score in scored])
+                for judge, scored in alone.items()
+            },
+            deferred=concordance.proportion(self._sample(voted), np.array(deferred, dtype=float), ""),
+            kept=self._figures(kept, says(yes, kept)),
+        )
+
+    def _sample(self, examples: Sequence[Example]) -> Sample:
+        tasks = np.unique([each.task for each in examples], return_inverse=True)[1]
+        return Sample(tasks, _truth(examples)[1], *self.resampling)
+
+    def _figures(self, examples: Sequence[Example], said: Sequence[bool]) -> Figures:
+        if not examples:
+            nothing = Value(reason="there are no such items")
+            return Figures(n=0, accuracy=nothing, f1=nothing, kappa=nothing)
+        sample, judge, truth = self._sample(examples), np.array(said, dtype=float), _truth(examples)[0]
+        return Figures(
+            n=len(examples),
+            accuracy=concordance.proportion(sample, (judge == truth).astype(float), ""),
+            f1=concordance.f1(sample, judge, truth),
+            kappa=concordance.cohen_kappa(sample, judge, truth),
+        )
+
+    def _effect(self, examples: Sequence[Example], before: Sequence[bool], after: Sequence[bool]) -> Effect:
+        was_right, is_right = ((np.array(said) == _truth(examples)[0]).astype(float) for said in (before, after))
+        return Effect(
+            uncalibrated=self._figures(examples, before),
+            calibrated=self._figures(examples, after),
+            gain=concordance.mean_gap(self._sample(examples), is_right, was_right),
+        )

@@ -1,0 +1,70 @@
+<View>
+  <Style>
+    .case { display: grid; grid-template-columns: minmax(0, 1fr) minmax(360px, 420px); gap: 20px; align-items: start; }
+    .case .app { position: sticky; top: 0; border: 1px solid #c2c9d2; border-radius: 8px; overflow: hidden; }
+    .case .app embed { display: block; width: 100%; height: calc(100vh - 215px); min-height: 420px; }
+    .case .app .lsf-richtext__container { padding: 0; }
+    .case h4, .case h5 { margin: 0 0 4px !important; white-space: pre-wrap; overflow-wrap: anywhere; }
+    .case h4 { font-size: 12px !important; letter-spacing: .06em; text-transform: uppercase; opacity: .7; }
+    .case h5 { font-size: 14px !important; font-weight: 500 !important; line-height: 1.4; }
+    .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; white-space: pre-wrap; overflow-wrap: anywhere; }
+    .case .question { padding: 8px 0 2px; border-top: 1px solid #8884; }
+    .case .lsf-choices { margin: 0; }
+    .case .lsf-hint { display: none; }
+    .case .aside h5 { font-size: 13px !important; font-weight: 400 !important; opacity: .8; }
+    .case .optional { margin-top: 14px; }
+    .case .rating { display: grid; grid-template-columns: 90px auto; align-items: center; }
+    @media (max-width: 900px) { .case { display: block; } .case .app { position: static; margin-bottom: 16px; } }
+  </Style>
+  <View className="case">
+    <View className="app">
+      <HyperText name="view" value="$app" inline="true" selectionEnabled="false"/>
+    </View>
+    <View>
+      <Header size="4" value="The request"/>
+      <View className="request">
+        <Text name="prompt" value="$request" selectionEnabled="false"/>
+      </View>
+      <Header size="4" value="Try the app. Is this true of it?"/>
+      <Repeater on="$questions" indexFlag="{{idx}}">
+        <View className="question">
+          <Header size="5" value="$questions[{{idx}}].text"/>
+          <Choices name="answer_{{idx}}" toName="prompt" choice="single-radio" showInline="true" required="true" requiredMessage="Answer every question. “Cannot tell” is an answer.">
+            <Choice value="Yes"/>
+            <Choice value="Partial"/>
+            <Choice value="No"/>
+            <Choice value="Cannot tell"/>
+          </Choices>
+        </View>
+      </Repeater>
+      <View className="question">
+        <Header size="5" value="The page looks complete, and can be read and used."/>
+        <View className="aside">
+          <Header size="5" value="Small blemishes and plain taste are still Yes. Partial is a flaw that gets in the way."/>
+        </View>
+        <Choices name="looks" toName="prompt" choice="single-radio" showInline="true" required="true" requiredMessage="Say whether the page looks complete.">
+          <Choice value="Yes"/>
+          <Choice value="Partial"/>
+          <Choice value="No"/>
+          <Choice value="Cannot tell"/>
+        </Choices>
+      </View>
+      <View className="optional">
+        <Header size="4" value="Optional"/>
+        <View className="rating">
+          <Header size="5" value="As asked"/>
+          <Rating name="intention" toName="prompt" maxRating="5"/>
+        </View>
+        <View className="rating">
+          <Header size="5" value="Looks"/>
+          <Rating name="static" toName="prompt" maxRating="5"/>
+        </View>
+        <View className="rating">
+          <Header size="5" value="Behaviour"/>
+          <Rating name="dynamic" toName="prompt" maxRating="5"/>
+        </View>
+        <TextArea name="note" toName="prompt" rows="2" maxSubmissions="1" editable="true" showSubmitButton="false" placeholder="A note"/>
+      </View>
+    </View>
+  </View>
+</View>

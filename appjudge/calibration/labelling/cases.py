@@ -1,0 +1,66 @@
+"""A case is what a rater is shown: one app, with all of its task's checkpoints or with one."""
+
+from typing import Literal, Self
+
+from appjudge.base import Frozen, digest
+from appjudge.calibration.tables import Key
+from appjudge.runs.record import Entry
+from appjudge.tasks.task import Checkpoint, Dimension, Task
+
+Unit = Literal["app", "checkpoint"]
+
+# A dimension with no checkpoint would leave every outcome open, so raters get a general question in its place.
+_GENERAL: dict[Dimension, str] = {
+    "intention": "The app is what the request asks for, with all of its main features.",
+    "dynamic": "Its controls work, and give the right results.",
+}
+
+
+def questions(task: Task, checkpoint: str | None = None) -> tuple[Checkpoint, ...]:
+    """What a rater is asked, apart from the question on static quality that every case has."""
+    if checkpoint is not None:
+        return tuple(each for each in task.checkpoints if each.id == checkpoint)
+    bare = [dimension for dimension in task.bare_dimensions if dimension in _GENERAL]
+    return (*task.checkpoints, *(Checkpoint(id=f"({each})", dimension=each, text=_GENERAL[each]) for each in bare))
+
+
+class Case(Frozen):
+    id: str
+    """A hash of all that a rater sees. It tells them nothing, and it changes if the app or a question does."""
+    system: str
+    task: str
+    sample: str | None = None
+    checkpoint: str | None = None
+    app: str
+    unsure: bool = False
+    """Whether it is in the queue of what the panel was unsure of, and so in no random sample."""
+    probability: float | None = None
+    """Its chance of being drawn."""
+    late: bool = False
+    """Whether it joined the run, or changed, after its place in the sample had been drawn."""
+
+    @classmethod
+    def of(cls, entry: Entry, task: Task, checkpoint: str | None = None, *, unsure: bool = False) -> Self:
+        assert entry.app
+        asked = [(each.id, each.text) for each in questions(task, checkpoint)]
+        return cls(
+            id=digest(entry.system, entry.task, entry.sample, entry.app, task.prompt, checkpoint, asked, unsure),
+            **entry.model_dump(include={"system", "task", "sample", "app"}),
+            checkpoint=checkpoint,
+            unsure=unsure,
+        )
+
+    @property
+    def unit(self) -> Unit:
+        return "app" if self.checkpoint is None else "checkpoint"
+
+    @property
+    def key(self) -> Key:
+        return Key(self.system, self.task, self.sample or "", self.checkpoint or "")
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(system=self.system, task=self.task, sample=self.sample, app=self.app, key=None)
+
+    def __str__(self) -> str:
+        return str(self.entry) + (f", {self.checkpoint}" if self.checkpoint else "")

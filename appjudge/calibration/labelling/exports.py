@@ -1,0 +1,149 @@
+"""Reading Label Studio's results: its API's tasks, and its JSON, JSON-MIN and CSV exports.
+
+Its API takes any answer at all, so every one is checked here.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from appjudge.base import clip
+from appjudge.calibration.labelling.cases import Case, questions
+from appjudge.calibration.labelling.folder import Form, LabelFolder
+from appjudge.calibration.tables import text_of
+from appjudge.tasks.documents import Row
+from appjudge.tasks.task import DIMENSIONS, Verdict
+
+STARS = 5
+_CHOICES: dict[str, Verdict] = {"yes": "yes", "partial": "partial", "no": "no", "cannot tell": "unknown"}
+
+
+class _Invalid(Exception):
+    pass
+
+
+@dataclass
+class Results:
+    forms: list[Form] = field(default_factory=list)
+    invalid: list[str] = field(default_factory=list)
+    tasks: int = 0
+    skips: int = 0
+    drafts: int = 0
+    origins: set[str] = field(default_factory=set)
+
+
+def is_export(row: Row) -> bool:
+    fields = row.fields if isinstance(row.fields, Mapping) else {}
+    return isinstance(fields.get("data"), Mapping) or text_of(fields.get("case")).startswith("case-")
+
+
+def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = False) -> Results:
+    results, known = Results(), {case.id: case for case in folder.sample.cases}
+    for place, task in rows:
+        results.tasks += 1
+        if not is_export(Row(place, task)):
+            results.invalid.append(f"{place}: this is not a task of appjudge's")
+            continue
+        data = task["data"] if isinstance(task.get("data"), Mapping) else task
+        origin = f"{task.get('id')} of {_time(task.get('created_at'))}" if pulled else ""
+        results.origins.add(origin)
+        results.drafts += len(_listed(task.get("drafts")))
+        for given in _annotations(task, nested=data is not task):
+            if given.get("was_cancelled"):
+                results.skips += 1
+                continue
+            case = known.get(text_of(data.get("case")).removeprefix("case-"))
+            try:
+                if case is None:
+                    raise _Invalid("its case is not among those drawn for this run")
+                results.forms.append(_form(given, data, case, folder, origin))
+            except _Invalid as error:
+                results.invalid.append(f"{place}{f' ({case})' if case else ''}, {_rater(given) or 'a label'}: {error}")
+    return results
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _annotations(task: Mapping[str, Any], *, nested: bool) -> Iterator[Mapping[str, Any]]:
+    """Each with its answers by name, as the flat exports have them."""
+    if not nested:
+        if any(text_of(task.get(name)) for name in ("annotation_id", "annotator", "looks", "answer_0")):
+            yield task
+        return
+    for annotation in _listed(task.get("annotations")):
+        annotation = annotation if isinstance(annotation, Mapping) else {}
+        answers: dict[str, list[object]] = {}
+        for result in _listed(annotation.get("result")):
+            if isinstance(result, Mapping):
+                answers.setdefault(str(result.get("from_name")), []).append(result.get("value"))
+        yield {**answers, **annotation}
+
+
+def _values(cell: object) -> list[object]:
+    """An answer without the lists and maps around it, which differ by export and by control."""
+    if isinstance(cell, list):
+        return [value for each in cell for value in _values(each)]
+    if isinstance(cell, Mapping):
+        return _values([cell.get(name) for name in ("choices", "rating", "number", "text")])
+    if isinstance(cell, str) and cell.startswith(("[{", '{"')):
+        with suppress(ValueError, RecursionError):
+            return _values(json.loads(cell))
+    return [cell] if text_of(cell) else []
+
+
+def _choice(given: Mapping[str, Any], name: str, question: str) -> Verdict:
+    choices = [text_of(value) for value in _values(given.get(name))]
+    if not choices:
+        raise _Invalid(f"{question} has no answer")
+    if len(choices) > 1 or choices[0].lower() not in _CHOICES:
+        answer = clip(", ".join(choices), 40)
+        raise _Invalid(f"the answer {answer!r} to {question} is not one of Yes, Partial, No and Cannot tell")
+    return _CHOICES[choices[0].lower()]
+
+
+def _rating(given: Mapping[str, Any], name: str) -> int:
+    """Clicking a star again clears it, which is stored as 0."""
+    stars = ", ".join(map(text_of, _values(given.get(name)))) or "0"
+    if stars not in map(str, range(STARS + 1)):
+        raise _Invalid(f"the rating {clip(stars, 20)} for {name} is not from 1 to {STARS}")
+    return int(stars)
+
+
+def _rater(given: Mapping[str, Any]) -> str:
+    who = given.get("completed_by", given.get("annotator"))
+    name = text_of(who.get("id") or who.get("email") if isinstance(who, Mapping) else who)
+    return f"rater-{name}" if name.isdigit() else name
+
+
+def _time(cell: object) -> str:
+    try:
+        return datetime.fromisoformat(text_of(cell)).astimezone(UTC).isoformat(timespec="microseconds")
+    except (ValueError, OverflowError):
+        return ""
+
+
+def _form(given: Mapping[str, Any], data: Mapping[str, Any], case: Case, folder: LabelFolder, origin: str) -> Form:
+    if case.id not in folder.cases:
+        raise _Invalid("the app or its task has changed since the case was drawn")
+    if not (rater := _rater(given)):
+        raise _Invalid("it does not say who gave it")
+    asked = questions(folder.run.tasks[case.task], case.checkpoint)
+    if _values(given.get(f"answer_{len(asked)}")):
+        raise _Invalid(f"it has more answers than the case has questions ({len(asked)})")
+    return Form(
+        case=case.id,
+        rater=rater,
+        given_at=_time(given.get("created_at")),
+        edited_at=_time(given.get("updated_at")),
+        final=data.get("round") == "final",
+        answers={each.id: _choice(given, f"answer_{at}", repr(each.id)) for at, each in enumerate(asked)},
+        looks=_choice(given, "looks", "the question on static quality"),
+        ratings={name: stars for name in DIMENSIONS if (stars := _rating(given, name))},
+        note="\n".join(map(str, _values(given.get("note")))),
+        origin=origin,
+    )

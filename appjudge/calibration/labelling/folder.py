@@ -1,0 +1,141 @@
+"""The `labels` folder of a run: what was drawn, and what people said."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import Field
+
+from appjudge.base import Frozen, InputError, SetupError
+from appjudge.calibration.labelling.cases import Case, Unit
+from appjudge.calibration.tables import Key
+from appjudge.runs.folder import Layout, Run, read_model
+from appjudge.runs.record import Record
+from appjudge.runs.store import write_atomically
+from appjudge.tasks.task import Dimension, Verdict
+
+RunOrPath = Run | str | os.PathLike[str]
+
+
+class Sample(Frozen):
+    name: str = ""
+    """Marks its projects in Label Studio. It is set by the first draw, and never changes."""
+    seed: int | None = None
+    cutoffs: dict[Unit, dict[str, str]] = Field(default_factory=dict)
+    """For each system, the last lot drawn. Every item with a lot up to it belongs to the sample."""
+    cases: tuple[Case, ...] = ()
+
+
+class Form(Frozen):
+    """One rater's answers on one case. `unknown` is "cannot tell"."""
+
+    case: str
+    rater: str
+    given_at: str
+    edited_at: str = ""
+    final: bool = False
+    """Whether it is the adjudicator's."""
+    answers: dict[str, Verdict]
+    looks: Verdict
+    """The answer on static quality."""
+    ratings: dict[Dimension, int] = Field(default_factory=dict)
+    note: str = ""
+    origin: str = ""
+    """The task in Label Studio that it was pulled from."""
+    withdrawn: bool = False
+    """Whether it has since been deleted there."""
+
+
+class TableLabel(Frozen):
+    """A row of an imported score table."""
+
+    key: Key
+    case: str
+    """The id of its app's case when it was imported, which shows whether the app has changed since."""
+    rater: str
+    score: float
+    probability: float | None = None
+    choice: Literal["sample", "random", "other"]
+    """How its table's items were chosen: all within the drawn sample, at random by declaration, or neither."""
+
+
+class Answers(Frozen):
+    forms: tuple[Form, ...] = ()
+    rows: tuple[TableLabel, ...] = ()
+
+
+class LabelFolder:
+    """As it was when first read."""
+
+    def __init__(self, run: RunOrPath) -> None:
+        self.run = run if isinstance(run, Run) else Run(run)
+        self._path = Layout(self.run.path).labels
+        self._files = {Sample: self._path / "sample.json", Answers: self._path / "answers.json"}
+
+    @cached_property
+    def sample(self) -> Sample:
+        return read_model(file, Sample) if (file := self._files[Sample]).exists() else Sample()
+
+    @cached_property
+    def answers(self) -> Answers:
+        return read_model(file, Answers) if (file := self._files[Answers]).exists() else Answers()
+
+    @cached_property
+    def apps(self) -> dict[Key, Record]:
+        """Those that exist, and so can be shown to someone."""
+        return {Key(each.system, each.task, each.sample or ""): each for each in self.run.records if each.app}
+
+    def case_now(self, key: Key, *, unsure: bool = False) -> Case | None:
+        """The case of an app or a checkpoint, as the run has it now."""
+        if (record := self.apps.get(Key(*key[:3]))) is None:
+            return None
+        return Case.of(record, self.run.tasks[record.task], key.item or None, unsure=unsure)
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        """The drawn and queued cases whose app and questions are still the run's, in an order that tells nothing."""
+        return {
+            case.id: case
+            for case in sorted(self.sample.cases, key=lambda case: case.id)
+            if (now := self.case_now(case.key, unsure=case.unsure)) and now.id == case.id
+        }
+
+    def require_cases(self) -> dict[str, Case]:
+        if not self.cases:
+            path = self.run.path
+            raise InputError(f"{path}: no cases are drawn. Run `appjudge label sample {path} --per-system N`.")
+        return self.cases
+
+    @cached_property
+    def forms(self) -> list[Form]:
+        """Those that count: each rater's latest on each case, and only the latest adjudication."""
+        standing = (form for form in self.answers.forms if form.case in self.cases and not form.withdrawn)
+        latest = {
+            (form.case, None if form.final else form.rater): form
+            for form in sorted(standing, key=lambda form: form.given_at)
+        }
+        return list(latest.values())
+
+    def write(self, content: Sample | Answers) -> None:
+        text = content.model_dump_json(indent=1, exclude_defaults=True) + "\n"
+        file = self._files[type(content)]
+        if not (file.exists() and file.read_bytes() == text.encode()):
+            write_atomically(file, text)
+
+
+@contextmanager
+def editing(run: RunOrPath) -> Iterator[LabelFolder]:
+    """The folder, read afresh, while no other process may change it."""
+    folder = LabelFolder(run)
+    lock = FileLock(folder.run.path / ".labels.lock")
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise SetupError(f"{folder.run.path}: cannot write labels there ({error.strerror}).") from None
+    try:
+        yield folder
+    finally:
+        lock.release()

@@ -1,0 +1,157 @@
+"""Taking labels into a run. Taking the same ones again changes nothing, and none is ever deleted."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from appjudge.base import Frozen, InputError, listing, plural
+from appjudge.calibration.items import Judged
+from appjudge.calibration.labelling.exports import Results, is_export, read_results
+from appjudge.calibration.labelling.folder import Form, LabelFolder, RunOrPath, TableLabel, editing
+from appjudge.calibration.labelling.sampling import in_sample
+from appjudge.calibration.labels import checked_rows, matched_rows
+from appjudge.calibration.tables import Key, Source, Table
+from appjudge.tasks.documents import Row, read_rows
+from appjudge.tasks.sheets import SHEET_SUFFIXES, table_rows
+
+
+class Intake(Frozen):
+    """What became of each label."""
+
+    tasks: int = 0
+    """How many of Label Studio's tasks, or rows of a table, were read."""
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    withdrawn: int = 0
+    """Deleted in Label Studio since they were pulled. They are kept, and no longer count."""
+    skips: int = 0
+    drafts: int = 0
+    invalid: tuple[str, ...] = ()
+    repeated: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None = None, random: bool = False) -> Intake:
+    """Take in an export from Label Studio, or a score table.
+
+    `rater` names the one person whose labels they are. `random` declares a table a random sample.
+    """
+    table = source if isinstance(source, Table) else Table(source)
+    with editing(run) as folder:
+        if not (rows := _export_rows(table.source)):
+            return _take_table(folder, table, rater, random=random)
+        if random or table.columns or table.scale != (0, 1):
+            raise InputError(
+                f"{table.source}: this is an export from Label Studio, whose cases say how they were drawn. "
+                "--random, --column and --scale are for score tables."
+            )
+        results = read_results(rows, folder)
+        if results.invalid and not results.forms:
+            raise InputError(f"No label can be used. {listing(results.invalid, 3, '; ')}.")
+        if rater and len(names := {form.rater for form in results.forms}) > 1:
+            raise InputError(f"{table.source}: --rater names one person, and it has {listing(sorted(names))}.")
+        return take_forms(folder, results, rater)
+
+
+def _export_rows(source: Source) -> list[Row]:
+    if not isinstance(source, str | os.PathLike):
+        return []
+    path = Path(source)
+    if path.suffix.lower() in SHEET_SUFFIXES:
+        rows = table_rows(path, ("case", "annotator", "task", "score"))
+    else:
+        rows = read_rows(path) if path.suffix.lower() in (".json", ".jsonl") else []
+    return rows if any(map(is_export, rows)) else []
+
+
+def _identity(form: Form) -> tuple[str, bool, str, str]:
+    return form.case, form.final, form.rater, form.given_at
+
+
+def take_forms(folder: LabelFolder, results: Results, rater: str | None = None) -> Intake:
+    stored = {_identity(form): form for form in folder.answers.forms}
+    counts: Counter[str] = Counter()
+    arrived = {}
+    for form in results.forms:
+        if rater:  # The same label may have been taken in before, under Label Studio's number for the person.
+            stored.pop(_identity(form), None)
+            form = form.model_copy(update={"rater": rater})
+        arrived[_identity(form)] = form
+    for identity, form in arrived.items():
+        if (old := stored.get(identity)) and not form.origin:
+            # A file may be older than what has been pulled since.
+            is_older = old.withdrawn or form.edited_at < old.edited_at
+            form = old if is_older else form.model_copy(update={"origin": old.origin})
+        same = old and old.model_copy(update={"origin": form.origin, "edited_at": form.edited_at}) == form
+        counts["unchanged" if same else "changed" if old else "new"] += 1
+        stored[identity] = form
+    for identity, form in stored.items():
+        gone = form.origin and form.origin in results.origins and identity not in arrived
+        if gone and not form.withdrawn and form.case in folder.cases:
+            stored[identity] = form.model_copy(update={"withdrawn": True})
+            counts["withdrawn"] += 1
+    folder.write(folder.answers.model_copy(update={"forms": tuple(stored[key] for key in sorted(stored))}))
+
+    standing = [form for form in stored.values() if form.case in folder.cases and not form.withdrawn]
+    given = Counter((form.case, "adjudicators" if form.final else form.rater) for form in standing)
+    given |= Counter((form.case, "adjudicators" if form.final else rater or form.rater) for form in results.forms)
+    raters = {(form.case, form.rater) for form in standing if not form.final}
+    own = [str(folder.cases[form.case]) for form in standing if form.final and (form.case, form.rater) in raters]
+    return Intake(
+        tasks=results.tasks,
+        skips=results.skips,
+        drafts=results.drafts,
+        invalid=tuple(results.invalid),
+        repeated=tuple(
+            f"{folder.cases[case]}: {who} labelled it {times} times, and the latest counts"
+            for (case, who), times in given.items()
+            if times > 1
+        ),
+        notes=(f"Adjudicated by one of their own raters, and so not independently: {listing(own)}.",) if own else (),
+        **counts,
+    )
+
+
+def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
+    every_row = matched_rows(table, Judged(folder.run))
+    if rater and len(names := {row.rater for row in every_row}) > 1:
+        raise InputError(f"{every_row[0].place}: --rater names one person, and it has {listing(sorted(names))}.")
+    rows, repeated = checked_rows([row._replace(rater=rater or row.rater) for row in every_row])
+    invalid = [f"{row.place}: {row.key} has no app" for row in rows if Key(*row.key[:3]) not in folder.apps]
+    inside = all(in_sample(folder.sample, row.key) for row in rows)
+    choice: Literal["sample", "random", "other"] = "sample" if inside else "random" if random else "other"
+
+    stored = {(label.key, label.case, label.rater.lower()): label for label in folder.answers.rows}
+    counts: Counter[str] = Counter()
+    for row in rows:
+        if row.score is None or not (case := folder.case_now(Key(*row.key[:3]))):
+            continue
+        label = TableLabel(
+            key=row.key, case=case.id, rater=row.rater, score=row.score, probability=row.probability, choice=choice
+        )
+        old = stored.get(identity := (row.key, case.id, row.rater.lower()))
+        if old and old.score != row.score and not row.rater:
+            raise InputError(
+                f"{row.place}: the run has another score for {row.key}, and neither says who gave it. "
+                "If this file is from another person, name them with --rater."
+            )
+        if old and old.choice == "random" and choice == "other":
+            label = label.model_copy(update={"choice": "random", "probability": old.probability})
+        counts["unchanged" if old == label else "changed" if old else "new"] += 1
+        stored[identity] = label
+    folder.write(folder.answers.model_copy(update={"rows": tuple(stored[key] for key in sorted(stored))}))
+    outside = sum(label.choice == "other" and not in_sample(folder.sample, label.key) for label in stored.values())
+    return Intake(
+        tasks=len(every_row),
+        skips=sum(row.score is None for row in every_row),
+        invalid=tuple(invalid),
+        repeated=tuple(f"{row.place}: {row.key} was given before, and counts once" for row in repeated),
+        notes=(
+            f"With {plural(outside, 'label')} outside any drawn sample, `agree` uses them and `rank` does not. "
+            "If they were chosen at random, import them again with --random.",
+        )
+        * bool(outside),
+        **counts,
+    )

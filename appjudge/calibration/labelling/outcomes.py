@@ -1,0 +1,47 @@
+"""What a rater's answers come to, by the judge's scoring rule but with nothing of the judge's in it."""
+
+from appjudge.calibration.labelling.cases import Case, questions
+from appjudge.calibration.labelling.folder import Form, LabelFolder
+from appjudge.calibration.tables import Key
+from appjudge.judges.scoring import VALUES, mean_bounds
+from appjudge.tasks.task import DIMENSIONS, Verdict
+
+
+def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
+    """A score for each checkpoint; for a whole app, also for each dimension and for passing. None is undecided.
+
+    The answer on static quality takes the place of the built-in checks: the dimension gets the lower of the two.
+    """
+    case = folder.cases[form.case]
+    task = folder.run.tasks[case.task]
+    scores = {
+        case.key._replace(item=each.id): _value(form.answers[each.id])
+        for each in task.checkpoints
+        if each.id in form.answers
+    }
+    if case.unit == "checkpoint":
+        return scores
+    ends = {
+        dimension: mean_bounds([each for each in questions(task) if each.dimension == dimension], form.answers)
+        for dimension in DIMENSIONS
+    }
+    looks = _value(form.looks)
+    ends["static"] = min(ends["static"][0], looks or 0), min(ends["static"][1], 1 if looks is None else looks)
+    scores |= {case.key._replace(dimension=name): low if low == high else None for name, (low, high) in ends.items()}
+    surely, possibly = (min(end) >= folder.run.settings.threshold for end in zip(*ends.values(), strict=True))
+    return scores | {case.key: float(surely) if surely == possibly else None}
+
+
+def _value(verdict: Verdict) -> float | None:
+    return None if verdict == "unknown" else float(VALUES[verdict])
+
+
+def split_cases(folder: LabelFolder, *, any_answer: bool = False) -> list[Case]:
+    """The cases on whose outcome raters differ, or on any of whose answers. "Cannot tell" takes no side."""
+    seen: dict[tuple[str, Key], set[float]] = {}
+    for form in folder.forms:
+        for key, score in scores_of(form, folder).items():
+            if not form.final and score is not None and (any_answer or key == folder.cases[form.case].key):
+                seen.setdefault((form.case, key), set()).add(score)
+    split = {id for (id, _), scores in seen.items() if len(scores) > 1}
+    return [case for case in folder.cases.values() if case.id in split]

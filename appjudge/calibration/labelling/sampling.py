@@ -1,0 +1,121 @@
+"""Drawing a random sample of a run, and queueing what the panel was unsure of.
+
+Each item has a permanent lot: a hash of the seed and its task, but not of its system. A system's sample is its
+items with the lowest lots. So it is a simple random sample, it falls on the same tasks for every system, and
+topping it up only moves the cut.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from appjudge.base import Frozen, InputError, digest, listing
+from appjudge.calibration.labelling.cases import Case, Unit
+from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, Sample, editing
+from appjudge.calibration.tables import Key
+from appjudge.judges.verdicts import Ruling
+
+
+class Drawn(Frozen):
+    """One system's part of a sample, or of the queue."""
+
+    system: str
+    cases: int
+    new: int
+    out_of: int
+
+
+def lot(seed: int | None, key: Key) -> str:
+    return digest(seed, key.task, key.sample, key.item)
+
+
+def is_drawn(sample: Sample, key: Key) -> bool:
+    """Whether an app or a checkpoint lies within the cut, whether or not a case has been made for it."""
+    cutoff = sample.cutoffs.get("checkpoint" if key.item else "app", {}).get(key.system)
+    return cutoff is not None and lot(sample.seed, key) <= cutoff
+
+
+def in_sample(sample: Sample, key: Key) -> bool:
+    """Whether an item at any level was drawn, on its own or with its app."""
+    return is_drawn(sample, Key(*key[:3])) or (bool(key.item) and is_drawn(sample, key))
+
+
+def sample(
+    run: RunOrPath, per_system: int, *, unit: Unit = "app", systems: Collection[str] = (), seed: int | None = None
+) -> list[Drawn]:
+    """Bring each system's random sample up to `per_system` cases. Nothing that was drawn before is put back."""
+    if per_system < 1:
+        raise InputError(f"--per-system must be at least 1, not {per_system}.")
+    if unit not in ("app", "checkpoint"):
+        raise InputError(f"There is no unit {unit!r}. Choose app or checkpoint.")
+    with editing(run) as folder:
+        before = folder.sample
+        if seed is not None and before.seed not in (None, seed):
+            raise InputError(
+                f"{folder.run.path}: its sample was drawn with the seed {before.seed}. Leave out --seed to top it up."
+            )
+        seed = (seed or 0) if before.seed is None else before.seed
+        cutoffs, chosen, sizes = dict(before.cutoffs.get(unit, {})), [], {}
+        for system, keys in _population(folder, unit, systems).items():
+            keys.sort(key=lambda key: lot(seed, key))
+            size = min(max(per_system, sum(is_drawn(before, key) for key in keys)), len(keys))
+            for case in filter(None, map(folder.case_now, keys[:size])):
+                late = folder.cases[case.id].late if case.id in folder.cases else is_drawn(before, case.key)
+                chosen.append(case.model_copy(update={"probability": size / len(keys), "late": late}))
+            cutoffs[system] = max(lot(seed, keys[size - 1]), cutoffs.get(system, ""))
+            sizes[system] = len(keys)
+        return _add(folder, chosen, sizes, seed=seed, cutoffs={**before.cutoffs, unit: cutoffs})
+
+
+def queue_unsure(run: RunOrPath, per_system: int | None = None, *, systems: Collection[str] = ()) -> list[Drawn]:
+    """Queue the checkpoints on which the panel split or abstained, or that a calibration deferred."""
+    if per_system is not None and per_system < 1:
+        raise InputError(f"--per-system must be at least 1, not {per_system}.")
+    with editing(run) as folder:
+        doubts = {
+            key._replace(item=ruling.id): ruling
+            for key, record in folder.apps.items()
+            for ruling in record.checkpoints
+            if _is_unsure(ruling)
+        }
+        chosen, sizes = [], {}
+        for system, keys in _population(folder, "checkpoint", systems).items():
+            unsure = sorted(doubts.keys() & keys, key=lambda key: (_sureness(doubts[key]), lot(0, key)))
+            chosen += [case for key in unsure[:per_system] if (case := folder.case_now(key, unsure=True))]
+            sizes[system] = len(unsure)
+        return _add(folder, chosen, sizes)
+
+
+def _is_unsure(ruling: Ruling) -> bool:
+    if ruling.probability is not None:
+        return ruling.deferred
+    return ruling.split or (ruling.by == "panel" and ruling.verdict == "unknown")
+
+
+def _sureness(ruling: Ruling) -> float:
+    return abs(0.5 - ruling.probability) if ruling.probability is not None else float(ruling.verdict != "unknown")
+
+
+def _population(folder: LabelFolder, unit: Unit, systems: Collection[str]) -> dict[str, list[Key]]:
+    known = sorted({key.system for key in folder.apps})
+    if strays := [system for system in systems if system not in known]:
+        raise InputError(f"{folder.run.path}: there is no system {strays[0]!r}. The systems are {listing(known, 20)}.")
+    population: dict[str, list[Key]] = {}
+    for key in sorted(folder.apps):
+        if not systems or key.system in systems:
+            items = [""] if unit == "app" else [each.id for each in folder.run.tasks[key.task].checkpoints]
+            for item in items:
+                population.setdefault(key.system, []).append(key._replace(item=item))
+    if not population:
+        raise InputError(f"{folder.run.path}: it has no {unit} to draw.")
+    return population
+
+
+def _add(folder: LabelFolder, chosen: Iterable[Case], sizes: dict[str, int], **changes: object) -> list[Drawn]:
+    fresh = {case.id: case for case in chosen}
+    if fresh:
+        cases = {case.id: case for case in folder.sample.cases} | fresh
+        name = folder.sample.name or digest(sorted(fresh))[:12]
+        folder.write(folder.sample.model_copy(update={**changes, "name": name, "cases": tuple(cases.values())}))
+    counts = Counter(case.system for case in fresh.values())
+    new = Counter(case.system for case in fresh.values() if case.id not in folder.cases)
+    return [Drawn(system=name, cases=counts[name], new=new[name], out_of=size) for name, size in sizes.items()]

@@ -1,0 +1,173 @@
+"""A run's own labels, as `agree`, `rank` and `calibrate` take them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from appjudge.base import listing, plural
+from appjudge.calibration.items import METRICS, Items, Judged, by_system
+from appjudge.calibration.labelling.folder import LabelFolder, TableLabel
+from appjudge.calibration.labelling.outcomes import scores_of
+from appjudge.calibration.labelling.sampling import in_sample
+from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, Label, Labelled, resolve
+from appjudge.calibration.tables import Key, Scored
+from appjudge.tasks.task import DIMENSIONS
+
+
+class Given(NamedTuple):
+    """One rater's score for one item. None is "cannot tell"."""
+
+    key: Key
+    rater: str
+    score: float | None
+    choice: str
+    """How the item came to be labelled: `sample`, `random`, `other` or `unsure`."""
+    probability: float | None = None
+    note: str = ""
+
+
+class StoredLabels:
+    def __init__(self, folder: LabelFolder) -> None:
+        self._folder = folder
+
+    @classmethod
+    def of(cls, judged: Judged) -> "StoredLabels | None":
+        """None for a table, or for a run that nobody has labelled."""
+        folder = LabelFolder(judged.run) if judged.run else None
+        return cls(folder) if folder and (folder.answers.forms or folder.answers.rows) else None
+
+    @cached_property
+    def given(self) -> list[Given]:
+        """Where a rater scored an item twice, the later one here is the one that counts."""
+        given = [Given(row.key, row.rater, row.score, row.choice, row.probability) for row in self._rows]
+        given[:0] = _outcomes_from_dimensions(given, self._folder.run.settings.threshold)
+        for form in self._folder.forms:
+            case, rater = self._folder.cases[form.case], ADJUDICATOR if form.final else form.rater
+            given += [
+                Given(key, rater, score, "unsure" if case.unsure else "sample", note=form.note * (key == case.key))
+                for key, score in scores_of(form, self._folder).items()
+            ]
+        return given
+
+    def for_correction(self, items: Items) -> tuple[dict[Key, Label], list[str]]:
+        """The labels that are a random sample of these items, each with its chance, and notes on the rest."""
+        labels: dict[Key, Label] = {}
+        waiting, drawn = [], 0
+        for system, keys in by_system(items).items():
+            present = [key for key in keys if Key(*key[:3]) in self._folder.apps]
+            if stated := {key: self._stated[key] for key in present if key in self._stated}:
+                chances = stated
+            else:
+                strata = {key: stratum for key in present if (stratum := self._stratum(key))}
+                chances = _chances(strata, self._labels, len(present))
+                drawn += len(strata) - len(chances) if chances else 0
+                waiting += [system] * (not chances and any(key in self._labels for key in strata))
+            labels |= {key: self._labels[key]._replace(probability=chance) for key, chance in chances.items()}
+            # Nobody can label an app that is missing, so it stays as open as it was for the judge.
+            labels |= dict.fromkeys(set(keys) - set(present) if chances else (), UNDECIDED._replace(probability=1))
+
+        notes = []
+        if any(key in self._declared for key in labels):
+            notes.append("Imported labels are assumed to be a random sample, as was declared with --random.")
+        if drawn:
+            notes.append(
+                f"No label yet for {plural(drawn, 'drawn item')}. The labelled ones stand for them, which is sound if "
+                "raters took the cases in order, and not if they skipped the hard ones."
+            )
+        if waiting:
+            notes.append(
+                f"The labels for {listing(waiting, 20)} leave out a whole part of the sample, such as apps that are "
+                "new or changed. Run `label sample` and `label push` again, and have the open cases labelled."
+            )
+        if outside := sum(key in items and key not in labels for key in {each.key for each in self.given}):
+            notes.append(f"Not used, as they are no random sample: the labels of {plural(outside, 'item')}.")
+        return labels, [*notes, *self._stale()]
+
+    def for_agreement(self, judged: Judged) -> Labelled:
+        """All but the unsure queue's, which would show the judge at its worst; those only if there are no others."""
+        queued = {each.key for each in self.given if each.choice == "unsure"} - self._labels.keys()
+        labels = self._labels or _resolved(self.given)
+        decided = {key: label for key, label in labels.items() if not label.undecided}
+        random = {
+            key: label for metric in METRICS for key, label in self.for_correction(judged.items(metric))[0].items()
+        }
+        notes = []
+        if not self._labels and queued:
+            notes.append("These are only the cases that the panel was unsure of. Agreement on others will differ.")
+        elif queued:
+            notes.append(f"Left out the labels of {plural(len(queued), 'checkpoint')} from the unsure queue.")
+        if decided.keys() <= random.keys():
+            decided = {key: random[key] for key in decided}
+        elif self._labels:
+            notes.append(
+                "Not all of these labels are a random sample, so the figures hold for the labelled items only."
+            )
+        undecided = tuple(key for key in labels if key not in decided)
+        return Labelled(decided, undecided=undecided, remarks=(*notes, *self._stale()), every_level=True)
+
+    @cached_property
+    def _rows(self) -> list[TableLabel]:
+        now = {key: self._folder.case_now(key) for key in {Key(*row.key[:3]) for row in self._folder.answers.rows}}
+        return [row for row in self._folder.answers.rows if (case := now[Key(*row.key[:3])]) and case.id == row.case]
+
+    @cached_property
+    def _labels(self) -> dict[Key, Label]:
+        return _resolved([each for each in self.given if each.choice != "unsure"])
+
+    @cached_property
+    def _declared(self) -> set[Key]:
+        return {each.key for each in self.given if each.choice == "random"}
+
+    @cached_property
+    def _stated(self) -> dict[Key, float]:
+        return {each.key: each.probability for each in self.given if each.choice == "random" and each.probability}
+
+    @cached_property
+    def _picked(self) -> set[Key]:
+        return {each.key for each in self.given if each.choice == "other"}
+
+    @cached_property
+    def _on_time(self) -> set[Key]:
+        return {case.key for case in self._folder.cases.values() if not (case.unsure or case.late)}
+
+    def _stratum(self, key: Key) -> str | None:
+        """Within a sample, items that had another way or another time to get their label are weighted apart."""
+        if key in self._declared:
+            return "drawn"
+        if not in_sample(self._folder.sample, key):
+            return None
+        if key in self._picked:
+            return "picked"
+        return "drawn" if {key, Key(*key[:3])} & self._on_time else "late"
+
+    def _stale(self) -> list[str]:
+        forms = sum(form.case not in self._folder.cases for form in self._folder.answers.forms)
+        stale = forms + len(self._folder.answers.rows) - len(self._rows)
+        return [f"Left out {plural(stale, 'label')} whose app or task has since changed."] * bool(stale)
+
+
+def _chances(strata: Mapping[Key, str], labels: Mapping[Key, Label], population: int) -> dict[Key, float]:
+    """The chance of being drawn, times that of being labelled. Empty if a whole stratum has no label."""
+    sizes, done = Counter(strata.values()), Counter(stratum for key, stratum in strata.items() if key in labels)
+    if sizes.keys() - done.keys():
+        return {}
+    return {key: len(strata) / population * done[name] / sizes[name] for key, name in strata.items() if key in labels}
+
+
+def _resolved(given: list[Given]) -> dict[Key, Label]:
+    rows: dict[Key, dict[str, Scored]] = {}
+    for each in given:
+        rows.setdefault(each.key, {})[each.rater.lower()] = Scored("", each.key, each.score, each.rater, None, {})
+    return {key: resolve(list(by_rater.values())) for key, by_rater in sorted(rows.items())}
+
+
+def _outcomes_from_dimensions(given: list[Given], threshold: float) -> Iterator[Given]:
+    """A rater who scored all three dimensions of an app has said whether it passes."""
+    dimensions: dict[tuple[Key, str], list[Given]] = {}
+    for each in given:
+        if each.key.dimension:
+            dimensions.setdefault((each.key._replace(dimension=""), each.rater), []).append(each)
+    for (key, _), scores in dimensions.items():
+        if len(scores) == len(DIMENSIONS):
+            yield scores[0]._replace(key=key, score=float(all((each.score or 0) >= threshold for each in scores)))

@@ -1,0 +1,221 @@
+"""The `label` commands."""
+
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import appjudge
+from appjudge.base import Frozen, InputError, plural
+from appjudge.cli import options
+from appjudge.cli.statistics import Columns, Scale, as_table
+from appjudge.cli.terminal import complain, say
+
+if TYPE_CHECKING:
+    from appjudge.label import Intake, Pushed, Studio
+
+app = typer.Typer(help="Have people label a run, in Label Studio.", no_args_is_help=True)
+
+_SERVER = "A team's own Label Studio"
+
+Url = Annotated[
+    str | None, typer.Option("--url", metavar="URL", rich_help_panel=_SERVER, help="Its address, or LABEL_STUDIO_URL.")
+]
+Token = Annotated[
+    str | None, typer.Option(metavar="TEXT", rich_help_panel=_SERVER, help="Its token, or LABEL_STUDIO_API_KEY.")
+]
+AppsUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="The domain under which raters reach the apps, if not the default.")
+]
+
+
+@app.command()
+def sample(
+    run: options.RunFolder,
+    per_system: Annotated[
+        int | None, typer.Option(metavar="N", help="How many cases each system should have in all.")
+    ] = None,
+    unit: Annotated[Literal["app", "checkpoint"], typer.Option(help="Draw whole apps, or single checkpoints.")] = "app",
+    systems: Annotated[list[str] | None, typer.Option("--system", metavar="NAME", help="Only this system.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed of the first draw. By default 0.")] = None,
+    unsure: Annotated[
+        bool, typer.Option("--unsure", help="Instead, queue the checkpoints that the panel was unsure of.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Draw a random sample for people to label, or top it up."""
+    source = appjudge.Run(run)
+    if unsure:
+        drawn = appjudge.label.queue_unsure(source, per_system, systems=systems or ())
+    elif per_system is None:
+        raise InputError("Say how many cases to draw, with --per-system N. Correcting a system takes at least 20.")
+    else:
+        drawn = appjudge.label.sample(source, per_system, unit=unit, systems=systems or (), seed=seed)
+    if source.pending:
+        complain("warning", "The run is unfinished. A case whose checkpoints change must be labelled again.")
+    title = "Checkpoints that the panel was unsure of" if unsure else f"A random sample of {unit}s"
+    _print_rows(title, drawn, as_json=as_json)
+    if not as_json and any(each.cases for each in drawn):
+        say(f"Next: `appjudge label serve {run}`, and in another terminal `appjudge label push {run}`.")
+
+
+@app.command()
+def serve(
+    run: options.RunFolder,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Label Studio's port.")] = 8080,
+    apps_port: Annotated[int, typer.Option(min=0, max=65535, help="The apps' port.")] = 8081,
+    apps_only: Annotated[bool, typer.Option("--apps-only", help="Start no Label Studio.")] = False,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Start Label Studio and the apps' server on loopback, until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not (apps_only or url):
+        complain("starting", "Label Studio's first start can take two minutes.")
+    serving = appjudge.label.serve(run, port=port, apps_port=apps_port, url=url, token=token, apps_only=apps_only)
+    with suppress(KeyboardInterrupt), serving as served:
+        say(f"Apps:          {served.apps_url}")
+        if served.studio:
+            say(f"Label Studio:  {served.studio.url}")
+        if served.local:
+            say(f"Owner:         {served.local.email}, password {served.local.password}")
+            say(f"Invite raters: {served.local.invite_link()}", "bold")
+        say("Serving until Ctrl-C.")
+        sys.stdout.flush()
+        served.wait()
+
+
+@app.command()
+def push(
+    run: options.RunFolder,
+    raters: Annotated[
+        int | None, typer.Option(metavar="N", help="How many people label each case. By default 3.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    apps_url: AppsUrl = None,
+) -> None:
+    """Send the drawn cases to Label Studio. Those already there are not sent again."""
+    source, studio = appjudge.Run(run), appjudge.label.Studio(url, token, apps_url)
+    _print_pushed(appjudge.label.push(source, studio, raters=raters), studio)
+
+
+@app.command()
+def pull(run: options.RunFolder, url: Url = None, token: Token = None, as_json: options.Json = False) -> None:
+    """Bring the labels from Label Studio into the run."""
+    _print_intake(run, appjudge.label.pull(appjudge.Run(run), appjudge.label.Studio(url, token)), as_json=as_json)
+
+
+@app.command()
+def adjudicate(
+    run: options.RunFolder,
+    any_answer: Annotated[
+        bool, typer.Option("--any-answer", help="Also where raters differ on a checkpoint but not on the outcome.")
+    ] = False,
+    url: Url = None,
+    token: Token = None,
+    apps_url: AppsUrl = None,
+) -> None:
+    """Pull, then send the cases that raters split on to one more person, whose label is final."""
+    source, studio = appjudge.Run(run), appjudge.label.Studio(url, token, apps_url)
+    _print_intake(run, appjudge.label.pull(source, studio))
+    if pushed := appjudge.label.adjudicate(source, studio, any_answer=any_answer):
+        _print_pushed([pushed], studio)
+    else:
+        say("The raters have not split on any case, so there is nothing to adjudicate.")
+
+
+@app.command()
+def export(
+    run: options.RunFolder,
+    out: Annotated[Path, typer.Option(metavar="FILE.json", help="The config is written beside it, as FILE.xml.")],
+    queue: Annotated[Literal["sample", "unsure", "adjudication"], typer.Option(help="Which cases.")] = "sample",
+    apps_url: AppsUrl = None,
+) -> None:
+    """Write the cases and the labelling config as files, to set up a project by hand."""
+    count, config = appjudge.label.export(run, out, queue=queue, apps_url=apps_url)
+    say(f"Wrote {plural(count, 'case')} to {out}, and the labelling config to {config}.")
+    say(f"Raters need the apps served: `appjudge label serve {run} --apps-only`.")
+
+
+@app.command("import")
+def import_labels(
+    run: options.RunFolder,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Label Studio's JSON, JSON-MIN or CSV export, or a score table.")
+    ],
+    rater: Annotated[str | None, typer.Option(metavar="NAME", help="The one person whose labels these are.")] = None,
+    random: Annotated[bool, typer.Option("--random", help="Declare a score table a random sample.")] = False,
+    as_json: options.Json = False,
+    columns: Columns = None,
+    scale: Scale = "0:1",
+) -> None:
+    """Bring labels from a file into the run."""
+    intake = appjudge.label.import_labels(run, as_table(file, columns, scale), rater=rater, random=random)
+    _print_intake(run, intake, as_json=as_json)
+
+
+@app.command()
+def status(run: options.RunFolder, as_json: options.Json = False) -> None:
+    """Say how far the labelling has got, as of the last pull."""
+    if (rows := appjudge.label.status(run)) or as_json:
+        _print_rows("Cases", rows, as_json=as_json)
+    else:
+        say("No cases are drawn.")
+
+
+@app.command()
+def table(
+    run: options.RunFolder,
+    ratings: Annotated[bool, typer.Option("--ratings", help="The optional ratings, in place of the answers.")] = False,
+) -> None:
+    """Print the run's labels and the raters' notes as a CSV score table."""
+    from appjudge.report.formats import as_csv
+
+    if not (rows := appjudge.label.table(run, ratings=ratings)):
+        raise InputError(f"{run}: it has no {'ratings' if ratings else 'labels'}. Run `label pull` or `label import`.")
+    sys.stdout.write(as_csv(rows))
+
+
+def _print_rows(title: str, rows: Sequence[Frozen], *, as_json: bool = False) -> None:
+    from appjudge.cli.views import print_blocks
+    from appjudge.report.sheets import Sheet
+
+    records = [row.model_dump() for row in rows]
+    if as_json:
+        print(json.dumps(records, indent=1))
+    elif records:
+        header = [name.replace("_", " ").capitalize() for name in records[0]]
+        left = sum(isinstance(value, str) for value in records[0].values())
+        print_blocks([Sheet(title, header, [list(map(str, record.values())) for record in records], left)])
+
+
+def _print_pushed(pushed: Sequence["Pushed"], studio: "Studio") -> None:
+    for each in pushed:
+        cases = f"{plural(each.cases, 'case')} ({each.new:,} new), {plural(each.raters, 'rater')} each"
+        say(f"{each.queue.capitalize()}: {cases}. Send {'them' if each.raters > 1 else 'that person'} {each.link}")
+    if not studio.shares_a_site_with_apps:
+        complain(
+            "warning",
+            f"Label Studio ({studio.url}) and the apps ({studio.apps_url}) are on different sites, so some browsers "
+            "will make raters open each app in a new tab. Put both under one domain, with --url and --apps-url.",
+        )
+
+
+def _print_intake(run: Path, intake: "Intake", *, as_json: bool = False) -> None:
+    for label, lines in (("invalid", intake.invalid), ("repeated", intake.repeated), ("note", intake.notes)):
+        for line in lines:
+            complain(label, line)
+    if as_json:
+        print(intake.model_dump_json(indent=1))
+        return
+    taken = f"{intake.new:,} new, {intake.changed:,} changed, {intake.unchanged:,} unchanged"
+    withdrawn = f", {intake.withdrawn:,} withdrawn" * bool(intake.withdrawn)
+    left_out = f"{plural(intake.skips, 'skip')}, {plural(intake.drafts, 'draft')}, {len(intake.invalid):,} invalid"
+    say(f"Labels: {taken}{withdrawn}. Left out: {left_out}.\n")
+    _print_rows("Cases", appjudge.label.status(run))

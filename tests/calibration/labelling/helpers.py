@@ -1,0 +1,90 @@
+"""Stored runs of any size, and scripted labels in the shapes that Label Studio gives."""
+
+import json
+
+from appjudge import App, Run, Task, label
+from appjudge.agents.evidence import Check, Evidence, Opening
+from appjudge.judges.scoring import score
+from appjudge.judges.verdicts import Vote, by_median
+from appjudge.runs.plan import plan_run
+from appjudge.runs.record import Record
+from appjudge.runs.settings import Settings
+from appjudge.runs.store import open_store
+from appjudge.tasks.app import AppId
+from appjudge.tasks.app_files import Submissions
+
+CHECKPOINTS = [
+    {"id": "starts", "dimension": "intention", "text": "It starts at zero."},
+    {"id": "counts", "dimension": "dynamic", "text": "It counts by one."},
+]
+
+
+def stored_run(
+    path, tasks=30, systems=("alder", "beech"), *, votes=None, app=None, checkpoints=CHECKPOINTS, models=("openai/a",)
+):
+    """`votes(entry, checkpoint)` gives the panel's verdicts, and `app(system, task)` an app, or None if it is missing."""
+    votes = votes or (lambda entry, checkpoint: ["yes"] * len(models))
+    app = app or (lambda system, task: App({"index.html": f"<p>App {task}".encode()}))
+    tasks = {
+        f"t{number}": Task(id=f"t{number}", prompt=f"Request {number}.", checkpoints=checkpoints, draft=False)
+        for number in range(tasks)
+    }
+    apps = {AppId(system=system, task=id): each for id in tasks for system in systems if (each := app(system, id))}
+    settings = Settings.resolve(models, None, None)
+    manifest = plan_run(list(tasks.values()), Submissions(tuple(systems), apps, ()), settings)
+    evidence = Evidence(opening=Opening(started=True, checks=(Check(name="renders", passed=True),)))
+    with open_store(path) as store:
+        store.write_plan(manifest, list(tasks.values()))
+        for entry in filter(lambda entry: entry.app, manifest.entries):
+            task = tasks[entry.task]
+            store.write_app(entry, apps[AppId(system=entry.system, task=entry.task)])
+            rulings = [
+                by_median(
+                    each.id,
+                    each.dimension,
+                    [
+                        Vote(model=model, verdict=verdict, reason="JUDGE'S REASON")
+                        for model, verdict in zip(models, votes(entry, each.id), strict=True)
+                    ],
+                )
+                for each in task.checkpoints
+            ]
+            result = score(task, rulings, evidence.checks)
+            store.write_record(
+                Record.judged(entry, evidence, rulings, result, threshold=0.8, undrafted=(), usage={}, browser=None)
+            )
+    return Run(path)
+
+
+def cases(run, **wanted):
+    rows = json.loads((run.path / "labels/sample.json").read_text())["cases"]
+    return [row for row in rows if all(row.get(name) == value for name, value in wanted.items())]
+
+
+def exported(run, queue="sample"):
+    """Each of Label Studio's tasks, with the case that it stands for."""
+    file = run.path.with_name(f"{queue}.json")
+    label.export(run, file, queue=queue)
+    by_id = {f"case-{case['id']}": case for case in cases(run)}
+    return [(task, by_id[task["data"]["case"]]) for task in json.loads(file.read_text())]
+
+
+def annotation(rater, answers, looks="Yes", at="2030-01-01T10:00:00.000001Z", **fields):
+    named = {**{f"answer_{number}": answer for number, answer in enumerate(answers)}, "looks": looks}
+    result = [
+        {"from_name": name, "to_name": "prompt", "type": "choices", "value": {"choices": [answer]}}
+        for name, answer in named.items()
+        if answer
+    ]
+    return {"completed_by": rater, "result": result, "created_at": at, "updated_at": at, **fields}
+
+
+def answer(run, annotations, queue="sample", **options):
+    """Import a JSON export in which each case has `annotations(case)`."""
+    file = run.path.with_name("export.json")
+    file.write_text(json.dumps([task | {"annotations": annotations(case)} for task, case in exported(run, queue)]))
+    return label.import_labels(run, file, **options)
+
+
+def number(case_or_entry):
+    return int((case_or_entry["task"] if isinstance(case_or_entry, dict) else case_or_entry.task)[1:])
