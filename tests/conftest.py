@@ -11,6 +11,7 @@ from appjudge.judges.panel import Panel
 from appjudge.models.model import Model
 from tests.fake_model import FakeModel
 from tests.helpers import page
+from tests.servers import Registry
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +20,28 @@ def no_real_providers(monkeypatch):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr("appjudge.models.model.FIRST_PAUSE", 0.001)
+
+
+@pytest.fixture(scope="session")
+def loopback_registry():
+    with Registry() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def registry(request, monkeypatch, tmp_path_factory, loopback_registry):
+    """Gives each test empty caches and, unless it is marked `registry`, an npm registry with nothing in it."""
+    caches = tmp_path_factory.mktemp("caches")
+    monkeypatch.setenv("APPJUDGE_CACHE", str(caches / "appjudge"))
+    if any(map(request.node.get_closest_marker, ("registry", "install"))):
+        return None
+    for name in os.environ:
+        if name.lower().startswith("npm_config_"):
+            monkeypatch.delenv(name)
+    settings = {"registry": loopback_registry.url, "cache": caches / "npm", "userconfig": caches / "npmrc"}
+    for name, value in (settings | {"noproxy": "127.0.0.1"}).items():
+        monkeypatch.setenv(f"npm_config_{name}", str(value))
+    return loopback_registry.emptied()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from appjudge.base import Frozen
+from appjudge.browser.cdn.library import Library
 from appjudge.browser.observations import Event, Snapshot, Status
 from appjudge.tasks.step import Step
 from appjudge.tasks.task import Dimension
@@ -144,6 +145,7 @@ class Evidence(Frozen):
     review: Review = Review()
     inspection: Inspection = Inspection()
     exploration: Exploration = Exploration()
+    libraries: tuple[Library, ...] = ()
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -152,7 +154,8 @@ class Evidence(Frozen):
     @property
     def faults(self) -> tuple[str, ...]:
         """What went wrong on our side, and might not next time."""
-        return self.opening.faults + self.review.faults + self.inspection.faults + self.exploration.faults
+        outages = tuple(f"could not get {library}" for library in self.libraries if library.status == "outage")
+        return self.opening.faults + self.review.faults + self.inspection.faults + self.exploration.faults + outages
 
     def searches_of(self, checkpoint: str) -> list[Search]:
         return [search for search in self.exploration.searches if search.checkpoint == checkpoint]

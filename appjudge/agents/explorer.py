@@ -84,6 +84,8 @@ class Explorer:
         briefing = self._briefing()
         for start in range(0, len(checkpoints), CHECKPOINTS_PER_PLAN):
             batch = checkpoints[start : start + CHECKPOINTS_PER_PLAN]
+            if self._out_of_time():
+                return
             try:
                 plans = await self._plan(briefing, batch, undecided)
             except ModelFault as fault:
@@ -91,6 +93,12 @@ class Explorer:
                 continue
             for checkpoint in batch:
                 await self._pursue(briefing, checkpoint, plans[checkpoint.id])
+
+    def _out_of_time(self) -> bool:
+        """No more steps can be taken, so asking for some would be a waste."""
+        if out := self.bench.time_limit.left <= 0:
+            self.log.faults.append(self.bench.time_limit.excuse)
+        return out
 
     def _briefing(self) -> tuple[Part, ...]:
         """What every request about this app starts with, so that the provider can cache it."""
@@ -135,7 +143,8 @@ class Explorer:
                 as_planned = await page.run(steps, "last") if page else True
                 found = self.log.search(checkpoint.id, move.search, page.results if page else ())
                 finished = as_planned and not invalid and not (move.more if steps else found)
-                if finished or not turns_left or (page and _is_stuck(page.results[seen:], page.results[:seen])):
+                stuck = page and _is_stuck(page.results[seen:], page.results[:seen])
+                if finished or stuck or not turns_left or self._out_of_time():
                     break
                 try:
                     move = await self._ask(briefing, checkpoint, page, seen, note, invalid, turns_left)

@@ -1,10 +1,13 @@
 """Opening an app for the first time, to learn whether there is anything to judge."""
 
+from collections.abc import Sequence
+
 from appjudge.agents.evidence import Check, Opening
 from appjudge.agents.source import source_checks
 from appjudge.agents.visit import Visit, visit
 from appjudge.agents.workbench import Workbench
 from appjudge.base import listing
+from appjudge.browser.observations import Event
 
 
 async def load(bench: Workbench) -> Opening:
@@ -33,6 +36,12 @@ def _not_opened(passed: bool | None, why: str) -> Opening:
     return Opening(started=False, checks=(Check(name="renders", passed=passed, detail=why),))
 
 
+def _cause_of_emptiness(events: Sequence[Event]) -> str | None:
+    missing = [f"there is no {event.text}" for event in events if event.kind == "missing"]
+    errors = [event.text for event in events if event.kind in ("syntax", "error")]
+    return "; ".join(missing[:1] + errors[:1]) or None
+
+
 async def _opening(bench: Workbench, last: Visit, first: Visit) -> Opening:
     events = last.page.take_events() if last.page else ()
     doubt = last.page.doubt if last.page else None
@@ -47,7 +56,7 @@ async def _opening(bench: Workbench, last: Visit, first: Visit) -> Opening:
         check = Check(name="responds", passed=False if recurred and not doubt else None, detail=why)
         faults = () if recurred else (why,)
     elif last.snapshot.empty:
-        cause = doubt or next((event.text for event in events if event.kind in ("syntax", "error")), None)
+        cause = doubt or _cause_of_emptiness(events)
         why = "the page is empty" + (f" ({cause})" if cause else "")
         check = Check(name="renders", passed=None if doubt else False, detail=why)
     else:

@@ -102,7 +102,7 @@ async def visit(bench: Workbench, *, patient: bool = False, alone: bool = False)
     current = Visit(bench)
     async with AsyncExitStack() as stack:
         try:
-            fresh = bench.browser.page(bench.app, bench.conditions, patient=patient, alone=alone)
+            fresh = bench.browser.page(bench.hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone)
             current.page = await stack.enter_async_context(fresh)
             current.opened_as = current.snapshot = await current.page.guard(current.page.load)
         except Interrupted as interruption:

@@ -3,7 +3,11 @@
 import hashlib
 from dataclasses import dataclass, field
 
+from appjudge.browser.cdn.library import Cdn, NoCdn
+from appjudge.browser.cdn.shelf import Shelf
 from appjudge.browser.chromium import Chromium
+from appjudge.browser.clocks import TimeLimit
+from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions
 from appjudge.models.model import Model
 from appjudge.models.usage import Meter
@@ -21,7 +25,14 @@ class Workbench:
     conditions: Conditions = field(default_factory=Conditions)
     model: Model | None = None
     meter: Meter = field(default_factory=Meter)
+    cdn: Cdn = field(default_factory=NoCdn)
+    time_limit: TimeLimit = field(default_factory=TimeLimit)
     screenshots: dict[str, bytes] = field(default_factory=dict)
+    hosting: Hosting = field(init=False)
+    """How the app is served, where `app` is what was written."""
+
+    def __post_init__(self) -> None:
+        self.hosting = Hosting(self.app, Shelf(self.cdn, self.app))
 
     def keep(self, jpeg: bytes) -> str:
         """Store a screenshot under a name made from its content, so that equal ones are kept once."""

@@ -9,11 +9,13 @@ from typing import Self
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
 from appjudge.base import SetupError
+from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.gate import Gate
+from appjudge.browser.hosting import Hosting
 from appjudge.browser.locate import REMEDY, find_chromium
+from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page, first_line
-from appjudge.tasks.app import App
 
 _FLAGS = (
     # Routing alone leaks through redirects, workers, beacons and WebRTC. With these, nothing resolves.
@@ -41,6 +43,7 @@ class Chromium:
     def __init__(self) -> None:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
+        self._watcher: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
         self._gate = Gate((os.cpu_count() or 1) + 2)
         self.version: str | None = None
@@ -50,6 +53,7 @@ class Chromium:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._stop_watching()
         with contextlib.suppress(Exception):  # Ctrl-C reaches the browser too, so it may be gone.
             async with asyncio.timeout(_PATIENCE):
                 if self._playwright:
@@ -60,7 +64,13 @@ class Chromium:
             if self._browser is None or not self._browser.is_connected():
                 self._browser = await self._launch()
                 self.version = self._browser.version
+                self._stop_watching()
+                self._watcher = asyncio.create_task(watch_memory(self._browser))
             return self._browser
+
+    def _stop_watching(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
 
     async def _launch(self) -> Browser:
         path = find_chromium()
@@ -87,7 +97,7 @@ class Chromium:
 
     @contextlib.asynccontextmanager
     async def page(
-        self, app: App, conditions: Conditions, *, patient: bool = False, alone: bool = False
+        self, hosting: Hosting, conditions: Conditions, limit: TimeLimit, *, patient: bool = False, alone: bool = False
     ) -> AsyncIterator[Page]:
         """A fresh page for the app, not yet loaded. It is closed on exit, even if it hangs.
 
@@ -105,7 +115,7 @@ class Chromium:
                         service_workers="block",
                         accept_downloads=False,
                     )
-                    page = Page(app, conditions, lambda: self._gate.enter(alone=alone), patient=patient)
+                    page = Page(hosting, conditions, limit, lambda: self._gate.enter(alone=alone), patient=patient)
                     await page.attach(context)
             except (Error, TimeoutError) as error:
                 raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None

@@ -10,6 +10,7 @@ from appjudge.tasks.app import App
 
 _TYPES = mimetypes.MimeTypes()  # Python's own table; the machine's may differ.
 _DECLARED_CHARSET = re.compile(rb"<meta[^>]+charset", re.IGNORECASE)
+_INTEGRITY = re.compile(rb"""(integrity[\s\\"'=:,]{1,9})((?:sha\d{3}-[\w+/=-]*\s*)+)""", re.IGNORECASE)
 
 
 class File(NamedTuple):
@@ -30,7 +31,15 @@ def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
     names = (wanted, posixpath.join(wanted, "index.html"), f"{wanted}.html")
     candidates = (posixpath.join(root, name) for root in roots for name in names)
     path = next((path for path in candidates if path in app.files), app.entry if or_entry else None)
-    return None if path is None else File(app.files[path], content_type(path, app.files[path]))
+    if path is None:
+        return None
+    kind = content_type(path, app.files[path])
+    return File(_without_integrity(app.files[path]) if re.search("html|javascript", kind) else app.files[path], kind)
+
+
+def _without_integrity(code: bytes) -> bytes:
+    """npm's copy of a library may not be the CDN's to the byte. Browsers skip a hash of a kind they do not know."""
+    return _INTEGRITY.sub(lambda match: match[1] + re.sub(rb"(?i)sha(?=\d{3}-)", b"off", match[2]), code)
 
 
 def content_type(path: str, content: bytes) -> str:

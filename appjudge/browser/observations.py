@@ -27,7 +27,7 @@ EventKind = Literal["error", "syntax", "console", "dialog", "notice", "hang", "m
 class Event(Frozen):
     """Something that the page did.
 
-    `missing` is a file of the app's own that is not there. `library` (code or styles) and `blocked`
+    `missing` is a file that does not exist, in the app or on a CDN. `library` (code or styles) and `blocked`
     (data) are requests to other hosts, which fail because of us. `limit` is a bound of ours that was hit.
     """
 

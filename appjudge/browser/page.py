@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import secrets
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, TypeVar
@@ -14,9 +13,10 @@ from pydantic import ValidationError
 
 from appjudge.base import clean, clip
 from appjudge.browser import scripts
+from appjudge.browser.clocks import TimeLimit
+from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions, Event, EventKind, Interrupted, Snapshot
 from appjudge.browser.site import ORIGIN, Site
-from appjudge.tasks.app import App
 
 T = TypeVar("T")
 
@@ -53,7 +53,13 @@ class Page:
     raw: playwright.Page
 
     def __init__(
-        self, app: App, conditions: Conditions, seat: Callable[[], AbstractAsyncContextManager[None]], *, patient: bool
+        self,
+        hosting: Hosting,
+        conditions: Conditions,
+        limit: TimeLimit,
+        seat: Callable[[], AbstractAsyncContextManager[None]],
+        *,
+        patient: bool,
     ) -> None:
         self.conditions = conditions
         self.patient = patient
@@ -64,7 +70,8 @@ class Page:
         self.alerts: list[str] = []
         """What the last action's alerts said, which a person has seen though the page no longer shows it."""
         self._seat = seat
-        self._site = Site(app, self._record)
+        self._limit = limit
+        self._site = Site(hosting, self._record)
         self._channel = secrets.token_hex(8)
         self._events: dict[Event, None] = {}
         self._crashed = False
@@ -126,8 +133,10 @@ class Page:
 
     async def guard(self, operation: Callable[[], Awaitable[T]]) -> T:
         """Run an operation, telling a page that has stopped answering (a hang) from one that is slow."""
+        if self._limit.left <= 0:
+            raise Interrupted("fault", self._limit.excuse)
         async with self._seat():
-            work = asyncio.ensure_future(operation())
+            work, began = asyncio.ensure_future(operation()), self._site.stopwatch.read()
             try:
                 await self._watch(work)
                 result = work.result()
@@ -137,20 +146,25 @@ class Page:
                 raise Interrupted("fault", f"the browser failed ({first_line(error)})") from None
             finally:
                 work.cancel()
+                self._limit.spent += self._site.stopwatch.read() - began
         if loop := next((event for event in self._events if event.kind == "hang"), None):
             raise Interrupted("hang", loop.text)
         return result
 
     async def _watch(self, work: asyncio.Future[T]) -> None:
         hang, limit = self._allowance(self.conditions.hang_seconds), self._allowance(_OPERATION)
-        deadline = time.monotonic() + limit
+        too_slow = f"the page is too slow: one step took over {limit:g} s"
+        if self._limit.left < limit:
+            limit, too_slow = self._limit.left, self._limit.excuse
+        now = self._site.stopwatch.read
+        deadline = now() + limit
         while not await _any_done(0.25, work):
-            if time.monotonic() > deadline:
-                raise Interrupted("fault", f"the page is too slow: one step took over {limit:g} s")
-            ping = asyncio.ensure_future(self._ping())
+            if now() > deadline:
+                raise Interrupted("fault", too_slow)
+            ping, hung_at = asyncio.ensure_future(self._ping()), now() + hang
             try:
-                while not await _any_done(hang, work, ping) and time.monotonic() < deadline and not self._crashed:
-                    if await self._is_running_a_script() and not await _any_done(0.5, work, ping):
+                while not await _any_done(0.25, work, ping) and now() < deadline and not self._crashed:
+                    if now() > hung_at and await self._is_running_a_script() and not await _any_done(0.5, work, ping):
                         raise Interrupted("hang", "the page stopped responding")
             finally:
                 ping.cancel()
@@ -223,6 +237,7 @@ class Page:
 
     async def advance(self, milliseconds: int) -> bool:
         """Let page time pass. Every timer fires. Returns whether animation frames had to be skipped."""
+        await self._site.libraries_sent()  # So that a library takes no page time, cached or not.
         budget = _CONFIRMING_FRAMES if self.patient else _FRAMES
         await self.each("beforeAdvance", {"duration": milliseconds, "budget": budget * 1000})
         try:
@@ -252,10 +267,7 @@ class Page:
         """Let fetches, delayed updates and short animations end, but not loops, which never would."""
         left = LOOKING
         while left > 0:
-            for _ in range(10):
-                if time.monotonic() - self._site.last_fetch > 0.05:
-                    break
-                await asyncio.sleep(0.03)
+            await self._site.quiet()
             pending = min(left, max(await self.each("unsettledFor"), default=0))
             if not pending:
                 return

@@ -1,5 +1,6 @@
-"""Serves an app's files to its page from memory, and turns away every other request."""
+"""Answers a page's requests from memory: the app's own files, and its libraries. It turns away all others."""
 
+import asyncio
 import contextlib
 import re
 import time
@@ -9,53 +10,91 @@ from urllib.parse import unquote, urlsplit
 from playwright.async_api import Error, Request, Route
 
 from appjudge.base import clip
+from appjudge.browser.cdn.library import Library
+from appjudge.browser.clocks import Stopwatch
 from appjudge.browser.files import file_at, start_path
+from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Event, EventKind
-from appjudge.tasks.app import App
 
 # A real origin gives the page storage, and *.localhost is a secure context. No socket is behind it.
 ORIGIN = "http://app.localhost"
 
 _WEB_FONT = re.compile(r"fonts\.|/fonts?/|font-?awesome|fontsource|typekit|icons?[\w.@/-]*\.css", re.IGNORECASE)
+_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
+_QUIET = 0.05  # Seconds without a request, after which no other is likely to follow from it.
 
 
 class Site:
-    def __init__(self, app: App, report: Callable[[Event], None]) -> None:
-        self._app = app
+    def __init__(self, hosting: Hosting, report: Callable[[Event], None]) -> None:
+        self._hosting = hosting
         self._report = report
-        self.url = ORIGIN + start_path(app)
-        self.last_fetch = 0.0
+        self._last_fetch = 0.0
+        self._supplying: set[asyncio.Task[None]] = set()
+        self.url = ORIGIN + start_path(hosting.app)
+        self.stopwatch = Stopwatch()
+        """It stands still while the page waits for us to get a library."""
 
     async def handle(self, route: Route) -> None:
         with contextlib.suppress(Error):  # The page may close while its request waits.
-            if route.request.url.startswith(ORIGIN + "/"):
+            request = route.request
+            if request.url.startswith(ORIGIN + "/"):
                 await self._serve(route)
+            elif request.resource_type == "document":
+                self._note("notice", f"tried to open {request.url}, which is outside the app")
+                await route.fulfill(status=204)  # Aborting would replace the app with an error page.
             else:
-                await self._refuse(route)
+                self._supplying.add(supply := asyncio.create_task(self._supply(route)))
+                supply.add_done_callback(self._supplying.discard)
+                await supply
+
+    async def libraries_sent(self) -> None:
+        """Wait for any library that is on its way, and for those that it asks for in turn."""
+        if self._supplying:
+            await self.quiet()
+
+    async def quiet(self) -> None:
+        """Wait for the files that are on their way, but not for a page that never stops asking."""
+        for _ in range(10):
+            if self._supplying:
+                await asyncio.wait(self._supplying)
+            if time.monotonic() - self._last_fetch > _QUIET:
+                return
+            await asyncio.sleep(0.03)
 
     async def _serve(self, route: Route) -> None:
         request, path = route.request, urlsplit(route.request.url).path
         if request.resource_type != "document":
-            self.last_fetch = time.monotonic()
-        if file := file_at(self._app, path, or_entry=_is_reload(request)):
+            self._last_fetch = time.monotonic()
+        if file := file_at(self._hosting.app, path, or_entry=_is_reload(request)):
             await route.fulfill(body=file.content, content_type=file.content_type)
             return
         if not path.endswith("/favicon.ico"):
             self._note("missing", unquote(path))
         await route.fulfill(status=404, content_type="text/plain", body="404 Not Found")
 
-    async def _refuse(self, route: Route) -> None:
-        url, kind = route.request.url, route.request.resource_type
-        if kind == "document":
-            self._note("notice", f"tried to open {url}, which is outside the app")
-            await route.fulfill(status=204)  # Aborting would replace the app with an error page.
+    async def _supply(self, route: Route) -> None:
+        url, shelf = route.request.url, self._hosting.shelf
+        with self.stopwatch.pause():
+            library = await shelf.ask(url) if route.request.method == "GET" else None
+        if library is None or (file := shelf.file(url)) is None:
+            await self._refuse(route, library)
             return
-        if kind == "script" or (kind == "stylesheet" and not _WEB_FONT.search(url)):
-            self._note("library", url)
-        elif kind in ("fetch", "xhr", "eventsource"):
-            self._note("blocked", url)
-        else:
+        if library.doubt:
+            self._note("limit", library.doubt)
+        await route.fulfill(body=file.content, content_type=file.content_type, headers=_ANY_ORIGIN)
+        self._last_fetch = time.monotonic()
+
+    async def _refuse(self, route: Route, library: Library | None) -> None:
+        url, kind = route.request.url, route.request.resource_type
+        is_code = kind == "script" or (kind == "stylesheet" and not _WEB_FONT.search(url))
+        if not is_code and kind not in ("fetch", "xhr", "eventsource"):
             self._note("notice", f"no network, so the {kind} {url} was not loaded; not the app's fault")
+        elif library and library.status == "nonexistent":
+            self._note("missing", str(library))
+            await route.fulfill(status=404, content_type="text/plain", body="404 Not Found", headers=_ANY_ORIGIN)
+            return
+        else:
+            self._note("library" if is_code else "blocked", str(library or url))
         await route.abort()
 
     def _note(self, kind: EventKind, text: str) -> None:

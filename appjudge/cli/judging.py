@@ -36,6 +36,9 @@ def judge(
     threshold: options.Threshold = 0.8,
     calibration: options.Calibration = None,
     seed: options.Seed = 0,
+    cdn: options.Cdn = "npm",
+    cdn_hosts: options.CdnHosts = None,
+    time_limit: options.TimeLimit = 1800,
     repeats: Annotated[
         int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
     ] = 1,
@@ -55,6 +58,9 @@ def judge(
             threshold=threshold,
             calibration=calibration,
             conditions=appjudge.Conditions(seed=seed),
+            cdn=cdn,
+            cdn_hosts=cdn_hosts or (),
+            time_limit=time_limit,
             repeats=repeats,
             concurrency=concurrency,
             max_cost=max_cost,
@@ -75,6 +81,9 @@ def check(
     base_url: options.BaseUrl = None,
     threshold: options.Threshold = 0.8,
     seed: options.Seed = 0,
+    cdn: options.Cdn = "npm",
+    cdn_hosts: options.CdnHosts = None,
+    time_limit: options.TimeLimit = 1800,
     max_cost: options.MaxCost = None,
     as_json: options.Json = False,
 ) -> None:
@@ -96,6 +105,9 @@ def check(
                 base_url=base_url,
                 threshold=threshold,
                 conditions=appjudge.Conditions(seed=seed),
+                cdn=cdn,
+                cdn_hosts=cdn_hosts or (),
+                time_limit=time_limit,
                 max_cost=max_cost,
                 on_progress=on_progress,
             )

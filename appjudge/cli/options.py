@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,6 +24,14 @@ BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The server of 
 Threshold = Annotated[float, typer.Option(help="What each of the three scores must reach.")]
 Calibration = Annotated[Path | None, typer.Option(metavar="FILE", help="Apply what `calibrate --out` saved.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the pages' random numbers.")]
+Cdn = Annotated[
+    Literal["npm", "live", "off"],
+    typer.Option(help="Where apps' CDN libraries come from: npm packages, the CDNs themselves, or nowhere."),
+]
+CdnHosts = Annotated[
+    list[str] | None, typer.Option("--cdn-host", metavar="HOST", help="Another host that --cdn live may fetch from.")
+]
+TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="How long one app may take in the browser.")]
 Concurrency = Annotated[int | None, typer.Option(metavar="N", help="How many apps to judge at once.")]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", help="Stop when the run folder has cost this much in all.")

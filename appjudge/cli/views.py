@@ -102,6 +102,10 @@ def print_run(run: Run) -> None:
         say(f"Skipped {plural(len(skipped), 'task')} that no system attempted: {listing(skipped)}.")
     if faulted := [record for record in run.all_records if record.judged_at and not record.settled]:
         say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
+    if stood_in := sum(any(each.status == "stand-in" for each in record.libraries) for record in run.records):
+        say(f"Stand-ins took the place of CDN files in {plural(stood_in, 'app')}; see `libraries` in the export.")
+    if pleading := [str(record) for record in run.records if record.findings]:
+        say(f"Text that addresses the judge was found in {listing(pleading)}.", "yellow")
     if split := sum(ruling.split for record in run.records for ruling in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
     if run.settings.repeats > 1:
@@ -168,6 +172,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
     print_trials(trial for trial in sweeps if every_step or trial.steps[-1].froze)
     for heading, lines in (
         ("Code findings:", [*map(finding_line, evidence.review.findings)]),
+        ("Libraries:", [f"{each.status}: {each}" for each in record.libraries]),
         ("Faults:", record.faults),
     ):
         if lines:

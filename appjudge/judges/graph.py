@@ -115,7 +115,9 @@ def judging_graph() -> CompiledStateGraph[State, Context, State, State]:
 
 async def judge_app(context: Context) -> tuple[Evidence, tuple[Ruling, ...], Result]:
     final = await judging_graph().ainvoke({}, context=context)
-    return evidence_in(State(**final)), final["rulings"], final["result"]  # type: ignore[typeddict-item]
+    evidence = evidence_in(State(**final))  # type: ignore[typeddict-item]
+    libraries = context.bench.hosting.shelf.libraries
+    return evidence.model_copy(update={"libraries": libraries}), final["rulings"], final["result"]
 
 
 def diagram() -> str:

@@ -37,6 +37,8 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
         "checks": [
             {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
         ],
+        "findings": [finding.model_dump() for finding in record.findings],
+        "libraries": [library.model_dump() for library in record.libraries],
         "faults": record.faults,
         "repeats": [each.model_dump(include={"outcome", "scores"}) for each in run.repeats_of(record)],
         "usage": total(each.usage for each in run.repeats_of(record)).model_dump(),

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import Frozen, InputError, digest, explain, listing
+from appjudge.browser.cdn.shelf import Shelf
 from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.record import FORMAT, Entry, Manifest, Record
 from appjudge.runs.settings import Settings
@@ -60,6 +61,9 @@ class Layout:
 
     def app(self, entry: Entry) -> Path:
         return self._named("apps", entry.app) / "app.json"
+
+    def library(self, sha256: str) -> Path:
+        return self._named("libraries", sha256)
 
 
 def read_model(path: Path, model: type[M]) -> M:
@@ -185,6 +189,11 @@ class Run:
         files = {path: read_bytes(file.parent / "files" / path) for path in index.files if safe_path(path) == path}
         reply = read_bytes(file.with_name("reply.md")).decode() if index.has_reply else None
         return App(files, reply, index.unfinished, index.start, index.problem)
+
+    def shelf(self, record: Record) -> Shelf:
+        """The library files that the app got when it was judged."""
+        names = {library.sha256 for library in record.libraries if library.sha256}
+        return Shelf.stored(record.libraries, {name: read_bytes(self._layout.library(name)) for name in names})
 
     def _record(self, entry: Entry) -> Record:
         threshold = self.settings.threshold

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from appjudge.agents.drafting import draft_checkpoints
 from appjudge.agents.workbench import Workbench
 from appjudge.base import AppjudgeError, clean, clip, listing
+from appjudge.browser.cdn.library import Cdn
 from appjudge.browser.chromium import Chromium
+from appjudge.browser.clocks import TimeLimit
 from appjudge.judges.graph import Context, judge_app
 from appjudge.judges.panel import Panel
 from appjudge.models.model import Model, ModelFault
@@ -35,6 +37,7 @@ class Job:
     settings: Settings
     store: Store
     browser: Chromium
+    cdn: Cdn
     models: Mapping[ModelSpec, Model]
     queue: Queue
 
@@ -111,8 +114,8 @@ class Job:
 
     async def _judge(self, entry: Entry) -> Meter:
         task, settings, meter = self._tasks[entry.task], self.settings, self.store.meter(entry, self.queue.account)
-        conditions = settings.conditions_of(entry.repeat)
-        bench = Workbench(task, self._app(entry), self.browser, conditions, self._agent, meter)
+        conditions, limit = settings.conditions_of(entry.repeat), TimeLimit(settings.time_limit)
+        bench = Workbench(task, self._app(entry), self.browser, conditions, self._agent, meter, self.cdn, limit)
         panel = Panel([self.models[spec] for spec in settings.models], meter)
         context = Context(bench, panel, settings.threshold, undrafted(task, settings))
         try:
@@ -137,5 +140,6 @@ class Job:
             usage=meter.by_role,
             browser=self.browser.version,
         )
+        self.store.write_libraries(bench.hosting.shelf)
         self.store.write_record(record, evidence, bench.screenshots)
         return meter

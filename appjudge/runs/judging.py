@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from appjudge.base import InputError, clean, listing
+from appjudge.browser.cdn.modes import CdnMode, open_cdn
 from appjudge.browser.chromium import Chromium
+from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.models.spec import ModelSpec
@@ -35,6 +37,9 @@ async def judge_async(
     threshold: float = DEFAULT_THRESHOLD,
     calibration: CalibrationFile = None,
     conditions: Conditions | None = None,
+    cdn: CdnMode = "npm",
+    cdn_hosts: Sequence[str] = (),
+    time_limit: float = DEFAULT_TIME_LIMIT,
     repeats: int = 1,
     concurrency: int | None = None,
     max_cost: float | None = None,
@@ -46,7 +51,15 @@ async def judge_async(
     If `max_cost` stops it, `Run.stopped` is true, and the apps that it did not reach are in `Run.pending`.
     """
     settings = Settings.resolve(
-        models, agent_model, base_url, threshold=threshold, conditions=conditions or Conditions(), repeats=repeats
+        models,
+        agent_model,
+        base_url,
+        threshold=threshold,
+        conditions=conditions or Conditions(),
+        cdn=cdn,
+        cdn_hosts=cdn_hosts,
+        time_limit=time_limit,
+        repeats=repeats,
     ).calibrated(calibration)
     tasks = read_tasks(tasks) if isinstance(tasks, str | os.PathLike) else list(tasks)
     if repeated := [id for id, count in Counter(task.id for task in tasks).items() if count > 1]:
@@ -66,12 +79,22 @@ async def check_async(
     base_url: str | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     conditions: Conditions | None = None,
+    cdn: CdnMode = "npm",
+    cdn_hosts: Sequence[str] = (),
+    time_limit: float = DEFAULT_TIME_LIMIT,
     max_cost: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> Run:
     """Judge one app against a prompt or a task, as a run with one record."""
     settings = Settings.resolve(
-        models, agent_model, base_url, threshold=threshold, conditions=conditions or Conditions()
+        models,
+        agent_model,
+        base_url,
+        threshold=threshold,
+        conditions=conditions or Conditions(),
+        cdn=cdn,
+        cdn_hosts=cdn_hosts,
+        time_limit=time_limit,
     )
     if isinstance(task, str):
         if not task.strip():
@@ -102,8 +125,12 @@ async def _judge(
 ) -> Run:
     at_once = apps_at_once(concurrency, with_models=bool(settings.models))
     specs = [*settings.models, settings.agent_model] if settings.agent_model else []
-    async with open_models(specs, max_cost) as models, Chromium() as browser:
+    async with (
+        open_models(specs, max_cost) as models,
+        open_cdn(settings.cdn, settings.cdn_hosts) as cdn,
+        Chromium() as browser,
+    ):
         with open_store(out) as store:
             queue = Queue(store.account(max_cost if specs else None), at_once, on_progress)
-            finished = await Job(tasks, submissions, settings, store, browser, models, queue).run()
+            finished = await Job(tasks, submissions, settings, store, browser, cdn, models, queue).run()
     return Run(out, stopped=not finished)

@@ -10,7 +10,7 @@ from appjudge.tasks.app import AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Dimension, Task
 
-METHOD = 1
+METHOD = 2
 """Raise this with any change to the code that could change a verdict, so that runs judge again."""
 
 
@@ -28,10 +28,13 @@ def panel_identity(settings: Settings) -> list[object]:
 def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings) -> Manifest:
     """Entries go task by task, so that an unfinished run has judged every system on the same tasks."""
     # The threshold is left out: it changes no verdict, and an outcome is cheap to work out again.
+    # So is the time limit, since an app that it left unscored is tried again anyway.
     judging = digest(
         panel_identity(settings),
         settings.agent_model and settings.agent_model.identity,
         settings.conditions.model_dump(mode="json"),
+        settings.cdn,
+        sorted(settings.cdn_hosts),
     )
     attempts: dict[tuple[str, str], list[AppId]] = {}
     for id in submissions.apps:

@@ -7,8 +7,9 @@ from typing import Self
 
 from pydantic import Field
 
-from appjudge.agents.evidence import Check, Evidence
+from appjudge.agents.evidence import Check, Evidence, Finding
 from appjudge.base import Frozen
+from appjudge.browser.cdn.library import Library
 from appjudge.judges.scoring import Result, Scores, score
 from appjudge.judges.tuning import Combiner
 from appjudge.judges.verdicts import Ruling, by_median
@@ -53,6 +54,10 @@ class Record(Entry):
     """What the judge's scores were held to, which a calibration may have moved."""
     checkpoints: tuple[Ruling, ...] = ()
     checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Those of text in the app that addresses the judge. The evidence has the others."""
+    libraries: tuple[Library, ...] = ()
+    """What it asked CDNs for, and what it got."""
     undrafted: tuple[Dimension, ...] = ()
     faults: tuple[str, ...] = ()
     usage_by_role: dict[str, Usage] = Field(default_factory=dict)
@@ -101,6 +106,8 @@ class Record(Entry):
             threshold=threshold,
             checkpoints=tuple(rulings),
             checks=evidence.checks,
+            findings=tuple(each for each in evidence.review.findings if each.kind == "addresses_judge"),
+            libraries=evidence.libraries,
             undrafted=undrafted,
             faults=tuple(dict.fromkeys(faults)),
             usage_by_role=dict(usage),

@@ -102,6 +102,7 @@ def _copy_sources(source: Run, store: Store) -> None:
 async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, settings: Settings) -> None:
     task, evidence = source.tasks[entry.task], source.evidence(old)
     screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
+    store.write_libraries(source.shelf(old))
     if evidence is None or not panel.members:
         store.write_record(old.under(settings, task).model_copy(update={"key": entry.key}), evidence, screenshots)
         return

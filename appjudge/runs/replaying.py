@@ -1,7 +1,7 @@
 """Taking an app's recorded steps again, under the recorded conditions and with no model."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from appjudge.agents.evidence import Trial
 from appjudge.agents.visit import visit
@@ -45,10 +45,11 @@ async def replay_async(
         raise InputError(f"{record} has no checkpoint {checkpoint!r}. It has {listing(ids, 20) or 'none'}.")
 
     replays = []
-    app = run.app(record)
+    app, shelf = run.app(record), run.shelf(record)
     async with Chromium() as browser:
         for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
             bench = Workbench(run.tasks[record.task], app, browser, run.settings.conditions_of(record.repeat))
+            bench.hosting = replace(bench.hosting, shelf=shelf)
             steps = [result.step for result in trial.repeat or trial.steps]
             async with visit(bench, patient=True) as page:
                 await page.run(steps, "all", past_failures=True)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from appjudge.base import Frozen, InputError, explain
+from appjudge.browser.cdn.modes import CdnMode
+from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.judges.tuning import Tuning
@@ -25,8 +27,22 @@ class Settings(Frozen):
     threshold: float = Field(default=DEFAULT_THRESHOLD, gt=0, le=1)
     conditions: Conditions = Conditions()
     repeats: int = Field(default=1, ge=1, le=100)
+    cdn: CdnMode = "npm"
+    cdn_hosts: tuple[str, ...] = ()
+    """The hosts that `live` may fetch from, beside the well-known CDNs."""
+    time_limit: float = Field(default=DEFAULT_TIME_LIMIT, gt=0, allow_inf_nan=False)
+    """The seconds that one app may take in the browser."""
     tuning: Tuning | None = None
     """The calibration in force."""
+
+    @model_validator(mode="after")
+    def _hosts_are_of_use(self) -> Self:
+        if self.cdn_hosts and self.cdn != "live":
+            raise ValueError("--cdn-host needs --cdn live")
+        for host in self.cdn_hosts:
+            if not re.fullmatch(r"[a-z\d.-]+(:\d+)?", host):
+                raise ValueError(f"--cdn-host takes a host in lower case, such as cdn.example.com:8443, not {host!r}")
+        return self
 
     @property
     def panel(self) -> list[str]:

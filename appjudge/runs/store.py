@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import InputError, SetupError
+from appjudge.browser.cdn.shelf import Shelf
 from appjudge.models.usage import Account, Meter
 from appjudge.runs.folder import AppIndex, Layout, read_calls, read_manifest
 from appjudge.runs.record import Entry, Manifest, Record
@@ -67,6 +68,11 @@ class Store:
             problem=app.problem,
         )
         write_atomically(file, index.model_dump_json(indent=1) + "\n")
+
+    def write_libraries(self, shelf: Shelf) -> None:
+        for sha256, content in shelf.contents.items():
+            if not (file := self.layout.library(sha256)).exists():
+                write_atomically(file, content)
 
     def write_record(
         self, record: Record, evidence: Evidence | None = None, screenshots: Mapping[str, bytes] | None = None

@@ -48,7 +48,9 @@ addEventListener("error", (event) => {
     .replace(/\/$/, "/index.html")
     .replace(config.origin + "/", "");
   const place = event.lineno ? ` (${file}:${event.lineno})` : "";
-  api.report(isCompileError(event.error) ? "syntax" : "error", event.message.replace(/^Uncaught /, "") + place);
+  const isTheAppsOwn = !/^https?:/.test(file);
+  const kind = isTheAppsOwn && isCompileError(event.error) ? "syntax" : "error";
+  api.report(kind, event.message.replace(/^Uncaught /, "") + place);
 });
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();

@@ -1,0 +1,113 @@
+"""Stands in for the CDNs that turn npm packages into ES modules, such as esm.sh.
+
+Each entry point is bundled by itself, and imports other packages by URL, as on those CDNs. A browser
+runs a module once for each URL, so every way of naming a file leads to one URL: two Reacts do not work.
+"""
+
+import json
+import re
+from contextlib import suppress
+from importlib.resources import as_file, files
+from pathlib import Path
+from urllib.parse import quote
+
+from appjudge.base import Frozen, digest, listing
+from appjudge.browser import scripts
+from appjudge.browser.cdn.addresses import address_of
+from appjudge.browser.cdn.library import Delivery, Lacking
+from appjudge.browser.cdn.npm import Npm
+from appjudge.browser.cdn.package import Package
+from appjudge.browser.files import File
+from appjudge.tasks.app import App
+
+ESBUILD = ("esbuild-wasm", "0.25.10")
+
+_BUNDLER = "cdn/bundle.cjs"
+_HOST = "https://esm.sh"
+_EXTERNAL = re.compile(r'"appjudge-import:(((?:@[^/"]+/)?[^/"]+)([^"]*))"')
+_URL = re.compile(rb"""https://[\w.-]+/[!#-&*-;=?-_a-~]+""")
+_IMPORT_MAP = re.compile(rb"<script[^>]{1,99}importmap[^>]{0,99}>([^<]*)", re.IGNORECASE)
+
+
+class _Bundle(Frozen):
+    file: str
+    code: str
+    has_default: bool
+    stubs: tuple[str, ...]
+    """What it imports, but gets only an empty object for."""
+
+
+async def as_module(npm: Npm, package: Package, path: str, url: str, app: App) -> Delivery:
+    bundle = await _bundle(npm, package, path)
+    home = _url(package.name, package.version, f"/{bundle.file}")
+    if url == home:
+        code = _linked(bundle.code, package, app)
+    else:
+        default = f'export {{ default }} from "{home}";' if bundle.has_default else "export default null;"
+        code = f'export * from "{home}";\n{default}\n'
+    doubt = f"the stand-in for {package} lacks {listing(bundle.stubs)}" if bundle.stubs else None
+    file = File(code.encode(), "text/javascript; charset=utf-8")
+    return Delivery(file, f"{package}/{bundle.file}, made into a module", doubt=doubt, package=str(package))
+
+
+def _url(name: str, version: str, path: str) -> str:
+    return f"{_HOST}/{quote(f'{name}@{version}{path}', safe='/@+')}"
+
+
+async def _bundle(npm: Npm, package: Package, path: str) -> _Bundle:
+    def stored(path: str) -> Path:
+        return npm.cache.folder / "modules" / f"{digest(str(package), path, ESBUILD, scripts.read(_BUNDLER))}.json"
+
+    async def build() -> None:
+        try:
+            esbuild = await npm.package(*ESBUILD)
+        except Lacking as lack:
+            raise Lacking("outage", f"esbuild is needed to make a module of it, but {lack}") from None
+        with as_file(files("appjudge.browser").joinpath(_BUNDLER)) as script:
+            status, output = await npm.run("node", str(script), str(esbuild.folder), str(package.folder), f"./{path}")
+        if status or not isinstance(output, dict):
+            raise Lacking("outage", f"node failed with status {status} while making a module of {package}")
+        if output.get("absent") and path:
+            raise Lacking("nonexistent", f"{package} has no {path}")
+        if "code" not in output:
+            raise Lacking("unavailable", f"no module could be made of {package}: {output.get('error', 'no entry')}")
+        for name in (output["file"], path):
+            npm.cache.write(stored(name), json.dumps(output).encode())
+
+    if not stored(path).exists():
+        await npm.cache.once(f"a module of {package}/{path}", build)
+    return _Bundle.model_validate_json(stored(path).read_bytes())
+
+
+def _linked(code: str, package: Package, app: App) -> str:
+    """The bundle with a URL for each import. A peer is the very copy that the app uses, if it uses one."""
+    dependencies, peers = (package.manifest.get(field) or {} for field in ("dependencies", "peerDependencies"))
+    mapped, chosen = _mapped_names(app), _chosen_versions(app)
+
+    def link(match: re.Match[str]) -> str:
+        specifier, name, path = match.groups()
+        shared = name in peers or name not in dependencies
+        if name == package.name:
+            target = _url(name, package.version, path)
+        elif shared and any(specifier == key or (key.endswith("/") and specifier.startswith(key)) for key in mapped):
+            target = specifier
+        else:
+            declared = str(dependencies.get(name) or peers.get(name) or "latest")
+            target = _url(name, chosen.get(name, declared) if shared else declared, path)
+        return json.dumps(target)
+
+    return _EXTERNAL.sub(link, code)
+
+
+def _mapped_names(app: App) -> list[str]:
+    names: list[str] = []
+    for text in _IMPORT_MAP.findall(app.files.get(app.entry or "", b"")):
+        with suppress(ValueError, KeyError, TypeError):
+            names += dict(json.loads(text)["imports"])
+    return names
+
+
+def _chosen_versions(app: App) -> dict[str, str]:
+    """The version of each package that the app's source first takes from a module CDN."""
+    addresses = [address_of(url.decode()) for content in app.files.values() for url in _URL.findall(content)]
+    return {address.packages[0]: address.version for address in reversed(addresses) if address and address.module}

@@ -1,0 +1,47 @@
+"""Real time as it is charged to an app, which is not for the time that we keep it waiting."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+DEFAULT_TIME_LIMIT = 1800.0
+
+
+@dataclass
+class TimeLimit:
+    """The seconds that all of one app's pages may work for, together."""
+
+    seconds: float = DEFAULT_TIME_LIMIT
+    spent: float = 0
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.spent
+
+    @property
+    def excuse(self) -> str:
+        return f"the app used up its {self.seconds:g} s in the browser (--time-limit)"
+
+
+class Stopwatch:
+    """Stands still while any `pause` lasts."""
+
+    def __init__(self) -> None:
+        self._pauses = 0
+        self._paused_at = self._lost = 0.0
+
+    def read(self) -> float:
+        return (self._paused_at if self._pauses else time.monotonic()) - self._lost
+
+    @contextmanager
+    def pause(self) -> Iterator[None]:
+        if not self._pauses:
+            self._paused_at = time.monotonic()
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._lost += time.monotonic() - self._paused_at

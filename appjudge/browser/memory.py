@@ -1,0 +1,39 @@
+"""Keeps pages from filling the machine's memory. V8's own limit covers neither typed arrays nor the DOM."""
+
+import asyncio
+from contextlib import suppress
+
+import psutil
+from playwright.async_api import Browser, Error
+
+PAGE_MEGABYTES = 1280
+SHARED_MEGABYTES = 4096
+
+_INTERVAL = 0.25
+
+
+async def watch_memory(browser: Browser) -> None:
+    """Runs until the browser is gone.
+
+    Contexts never share a renderer, so ending one crashes one app's page. Textures and blobs live in
+    processes that all pages share. There the whole browser is ended: each page then meets a fault and
+    is tried again, where losing only the graphics process would leave it blank and to blame.
+    """
+    with suppress(Error):
+        session = await browser.new_browser_cdp_session()
+        while True:
+            processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+            main = next(process["id"] for process in processes if process["type"] == "browser")
+            for process in processes:
+                is_page = process["type"] == "renderer"
+                with suppress(psutil.Error):
+                    used = psutil.Process(process["id"]).memory_info().rss
+                    if used > (PAGE_MEGABYTES if is_page else SHARED_MEGABYTES) * 2**20:
+                        _end(psutil.Process(process["id"] if is_page else main))
+            await asyncio.sleep(_INTERVAL)
+
+
+def _end(process: psutil.Process) -> None:
+    # A browser in a container of its own has other ids, which here may be any program's.
+    if psutil.Process() in process.parents():
+        process.kill()
