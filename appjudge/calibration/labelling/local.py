@@ -139,6 +139,7 @@ def _started(python: Path, local: Local, data: Path) -> Iterator["subprocess.Pop
         "ALLOWED_HOSTS": f"ls.{DOMAIN},127.0.0.1",
         "CORS_ALLOW_ALL_ORIGINS": "false",
         "DISABLE_SIGNUP_WITHOUT_LINK": "true",
+        "TASK_LOCK_TTL": "1800",  # A case that someone opened and left is otherwise held for a day.
         "COLLECT_ANALYTICS": "false",
         "LATEST_VERSION_CHECK": "false",
         "SENTRY_DSN": "",

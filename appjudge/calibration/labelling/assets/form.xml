@@ -1,18 +1,21 @@
 <View>
   <Style>
-    .case { display: grid; grid-template-columns: minmax(0, 1fr) minmax(360px, 420px); gap: 20px; align-items: start; }
-    .case .app { position: sticky; top: 0; border: 1px solid #c2c9d2; border-radius: 8px; overflow: hidden; }
-    .case .app embed { display: block; width: 100%; height: calc(100vh - 215px); min-height: 420px; }
-    .case .app .lsf-richtext__container { padding: 0; }
-    .case h4, .case h5 { margin: 0 0 4px !important; white-space: pre-wrap; overflow-wrap: anywhere; }
-    .case h4 { font-size: 12px !important; letter-spacing: .06em; text-transform: uppercase; opacity: .7; }
-    .case h5 { font-size: 14px !important; font-weight: 500 !important; line-height: 1.4; }
-    .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; white-space: pre-wrap; overflow-wrap: anywhere; }
-    .case .question { padding: 8px 0 2px; border-top: 1px solid #8884; }
+    .lsf-sidepanels { padding: 0 !important; }
+    .lsf-sidepanels__wrapper, .case .lsf-hint { display: none !important; }
+    .case { display: grid; grid-template-columns: minmax(0, 1fr) 410px; gap: 20px; align-items: start; }
+    .case .app { position: sticky; top: 15px; border: 1px solid #c2c9d2; border-radius: 8px; overflow: hidden; }
+    .case .app embed { display: block; width: 100%; height: calc(100vh - 132px); min-height: 420px; }
+    .case .lsf-richtext, .case .lsf-richtext__container { margin: 0; padding: 0; }
+    .case h3, .case h4 { margin: 0 0 4px !important; white-space: pre-wrap; overflow-wrap: anywhere; }
+    .case h3 { font-size: 12px !important; line-height: 1.6; letter-spacing: .06em; text-transform: uppercase; opacity: .7; }
+    .case h4 { font-size: 15px !important; font-weight: 500 !important; line-height: 1.35; }
+    .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; font-size: 14px; overflow-wrap: anywhere; }
+    .case .question { padding: 8px 0; border-top: 1px solid #8884; }
     .case .lsf-choices { margin: 0; }
-    .case .lsf-hint { display: none; }
-    .case .aside h5 { font-size: 13px !important; font-weight: 400 !important; opacity: .8; }
-    .case .optional { margin-top: 14px; }
+    .case .ant-radio:not(.ant-radio-checked) .ant-radio-inner { border-color: #888; }
+    .case .ant-rate-star-zero svg { color: #8886; }
+    .case .aside h4 { font-size: 13px !important; font-weight: 400 !important; opacity: .75; }
+    .case .optional { margin-top: 8px; }
     .case .rating { display: grid; grid-template-columns: 90px auto; align-items: center; }
     @media (max-width: 900px) { .case { display: block; } .case .app { position: static; margin-bottom: 16px; } }
   </Style>
