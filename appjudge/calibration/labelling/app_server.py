@@ -2,6 +2,7 @@
 
 Each app has a host of its own, `CASE.lab.localhost`, so it has its own storage and none of Label Studio's cookies.
 It is framed by a viewer on `view.lab.localhost`, whose policy keeps the frame from going anywhere else.
+The library files that the judge's page got come from the run folder, each CDN's at `CASExNUMBER.lab.localhost`.
 """
 
 import re
@@ -16,16 +17,18 @@ from urllib.parse import urlsplit
 import jinja2
 
 from appjudge.base import AppjudgeError, SetupError
+from appjudge.browser.cdn.aliases import Aliases
 from appjudge.browser.files import File, file_at, start_path
 from appjudge.calibration.labelling.cases import Case
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
+from appjudge.runs.record import Record
 from appjudge.tasks.app import App
 
 DOMAIN = "lab.localhost"
 VIEWER = "view"
 
 _RESTART = "/__appjudge__/restart"
-_HOST = re.compile(r"([a-z0-9]+)\.([a-z0-9.-]+(?::\d+)?)")
+_HOST = re.compile(r"([a-z0-9]+?)(x\d+)?\.([a-z0-9.-]+(?::\d+)?)")
 _TEMPLATES = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
 _ALWAYS = {
     "Cache-Control": "no-store",
@@ -35,7 +38,7 @@ _ALWAYS = {
 }
 # Without `allow-same-origin`, localStorage would throw. Pop-ups and moving the top page stay forbidden.
 _APP_POLICY = (
-    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; "
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob: {libraries}; form-action 'self'; "
     "sandbox allow-scripts allow-same-origin allow-forms allow-modals allow-pointer-lock allow-downloads"
 )
 
@@ -57,6 +60,7 @@ _NOT_FOUND = Response(404, File(b"404 Not Found", "text/plain"))
 
 class Shown(NamedTuple):
     app: App
+    record: Record
     notice: str | None
 
 
@@ -68,22 +72,28 @@ class Gallery:
         self._shown: dict[str, Shown] = {}
         self._lock = threading.Lock()
 
-    def respond(self, host: str, path: str, *, navigating: bool) -> Response:
+    def respond(self, host: str, target: str, *, navigating: bool) -> Response:
         if not (match := _HOST.fullmatch(host.lower())):
             return _NOT_FOUND
-        name, domain = match.groups()
+        (name, is_alias, domain), path = match.groups(), urlsplit(target).path
         id = path.strip("/") if name == VIEWER else name
         if (shown := self._find(id)) is None:
             return _NOT_FOUND
         if name == VIEWER:
             return _viewer(f"{id}.{domain}", shown)
-        policy = {"Content-Security-Policy": _APP_POLICY}
+        aliases = Aliases(shown.record.libraries, f"{id}x{{}}.{domain}")
+        policy = {"Content-Security-Policy": _APP_POLICY.format(libraries=" ".join(aliases.hosts))}
+        if is_alias:
+            url = aliases.url_behind(match[0], target)
+            file = self._folder.run.shelf(shown.record).file(url) if url else None
+            shared = {"Access-Control-Allow-Origin": f"http://{id}.{domain}"}
+            return Response(200, aliases.put_into(file), policy | shared) if file else _NOT_FOUND
         if path == _RESTART:
             # Not "cookies", which would clear the whole site's and log the rater out.
             clear = {"Clear-Site-Data": '"storage"'}
             return Response(200, _page("restart.html", start=start_path(shown.app)), policy | clear)
         file = file_at(shown.app, path, or_entry=navigating and "." not in path.rpartition("/")[2])
-        return Response(200, file, policy) if file else _NOT_FOUND
+        return Response(200, aliases.put_into(file), policy) if file else _NOT_FOUND
 
     def _find(self, id: str) -> Shown | None:
         with self._lock:
@@ -98,7 +108,8 @@ class Gallery:
         record = self._folder.apps[case.key._replace(item="")]
         app = self._folder.run.app(record)
         could_not_run = app.problem or app.needs_build or (record.checks and record.checks[0].passed is None)
-        return Shown(app, _INCOMPLETE if could_not_run else None if app.entry else _NO_PAGE)
+        lacks_a_file = any(library.status in ("unavailable", "outage") for library in record.libraries)
+        return Shown(app, record, _INCOMPLETE if could_not_run or lacks_a_file else None if app.entry else _NO_PAGE)
 
 
 def _viewer(app_host: str, shown: Shown) -> Response:
@@ -122,9 +133,7 @@ def _handler(gallery: Gallery) -> type[BaseHTTPRequestHandler]:
         def do_GET(self) -> None:
             navigating = "text/html" in self.headers.get("Accept", "")
             try:
-                response = gallery.respond(
-                    self.headers.get("Host", ""), urlsplit(self.path).path, navigating=navigating
-                )
+                response = gallery.respond(self.headers.get("Host", ""), self.path, navigating=navigating)
             except AppjudgeError:  # Its message holds paths, which may name a system.
                 response = Response(500, File(b"The run folder cannot be read.", "text/plain"))
             self.send_response(response.status)

@@ -1,13 +1,15 @@
 """What an app can and cannot do in a rater's browser."""
 
 import contextlib
+import os
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.async_api import expect
 
-from appjudge import App, SetupError, label
+from appjudge import App, SetupError, Task, check_async, label
 from tests.calibration.labelling.helpers import cases, stored_run
 from tests.helpers import page
 
@@ -63,7 +65,7 @@ async def shown(raters_browser, form, tmp_path):
 async def test_an_app_keeps_its_storage_until_the_rater_starts_over(shown):
     tab, viewer, app = await shown(page(SAVES))
     await app.get_by_text("Add").click()
-    await viewer.get_by_text("Reload").click()
+    await viewer.get_by_role("button", name="Reload").click()
     await app.get_by_text("Add").click()
     await expect(app.get_by_text("Saved 2")).to_be_visible()
     await viewer.get_by_text("Start over").click()
@@ -77,6 +79,27 @@ async def test_an_app_gets_its_own_files_at_desktop_or_phone_width(shown):
     await expect(app.get_by_text("Width 1100")).to_be_visible()
     await viewer.get_by_text("Phone width").click()
     await expect(app.get_by_text("Width 390")).to_be_visible()
+
+
+async def test_an_app_gets_the_library_files_that_the_judge_got(shown, registry, tmp_path):
+    files = {
+        "start.js": "document.head.append(Object.assign(document.createElement('script'), {src: new URL('late.js?v=1', document.currentScript.src)}))",
+        "late.js": "document.body.append('Came late')",
+        "main.js": "export { word } from '/kit@1.0.0/word.js'",
+        "word.js": "export const word = 'Imported'",
+        "kit.css": "h1 { color: rgb(1, 2, 3) }",
+    }
+    registry.publish("kit", "1.0.0", files)
+    html = """<link rel=stylesheet href="//cdn.jsdelivr.net/npm/kit/kit.css"><h1 id=out>Waiting</h1>
+    <script src="https://cdn.jsdelivr.net/npm/kit/start.js" integrity="sha256-AAAA" crossorigin></script>
+    <script type=importmap>{"imports": {"kit/": "https://unpkg.com/kit@1.0.0/"}}</script>
+    <script type=module>import { word } from "kit/main.js"; out.textContent = word</script>"""
+    run = await check_async(page(html), Task(id="t", prompt="A kit."), out=tmp_path / "run")
+    registry.emptied()
+    shutil.rmtree(os.environ["APPJUDGE_CACHE"])
+    _, _, app = await shown(None, run)
+    await expect(app.get_by_text("Came late")).to_be_visible()
+    await expect(app.get_by_text("Imported")).to_have_css("color", "rgb(1, 2, 3)")
 
 
 async def test_an_app_cannot_read_the_forms_cookies_or_send_it_anything(shown, form):
