@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup test-install test-local-model diagram
+.PHONY: demo test lint setup test-install test-registry test-label-studio test-local-model diagram
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -17,6 +17,12 @@ lint: .venv/ready
 
 test-install: setup
 	$(BIN)/pytest -q -m install
+
+test-registry: setup
+	$(BIN)/pytest -q -m registry
+
+test-label-studio: setup
+	$(BIN)/pytest -q -m label_studio
 
 test-local-model: setup
 	.ci/with-local-model $(BIN)/pytest -q -rP -m local_model

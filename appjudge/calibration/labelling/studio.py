@@ -149,8 +149,8 @@ def _projects(client: "LabelStudio", folder: LabelFolder) -> dict[Queue, Any]:
 
 
 def _tasks(client: "LabelStudio", project: int, *, answers: bool) -> Iterator[dict[str, Any]]:
-    include = "id,data,created_at" + ",annotations,drafts" * answers
-    for task in client.tasks.list(project=project, fields="all", include=include, page_size=_BATCH, resolve_uri=False):
+    fields = "all" if answers else "task_only"
+    for task in client.tasks.list(project=project, fields=fields, page_size=_BATCH, resolve_uri=False):
         yield task.model_dump(warnings=False)
 
 

@@ -5,11 +5,11 @@
     .case { display: grid; grid-template-columns: minmax(0, 1fr) 410px; gap: 20px; align-items: start; }
     .case .app { position: sticky; top: 15px; border: 1px solid #c2c9d2; border-radius: 8px; overflow: hidden; }
     .case .app embed { display: block; width: 100%; height: calc(100vh - 132px); min-height: 420px; }
-    .case .lsf-richtext, .case .lsf-richtext__container { margin: 0; padding: 0; }
+    .case .lsf-richtext, .case .lsf-richtext__container { margin: 0 !important; padding: 0 !important; font-size: 14px !important; }
     .case h3, .case h4 { margin: 0 0 4px !important; white-space: pre-wrap; overflow-wrap: anywhere; }
     .case h3 { font-size: 12px !important; line-height: 1.6; letter-spacing: .06em; text-transform: uppercase; opacity: .7; }
     .case h4 { font-size: 15px !important; font-weight: 500 !important; line-height: 1.35; }
-    .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; font-size: 14px; overflow-wrap: anywhere; }
+    .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; overflow-wrap: anywhere; }
     .case .question { padding: 8px 0; border-top: 1px solid #8884; }
     .case .lsf-choices { margin: 0; }
     .case .ant-radio:not(.ant-radio-checked) .ant-radio-inner { border-color: #888; }
