@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, multimode
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.base import InputError, clip, listing
@@ -89,10 +90,7 @@ def read_table(table: Table, what: str) -> list[Scored]:
     name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
     columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
     needed = ("task", "score", *table.columns)
-    rows = [
-        Row(place, {column_name(key): cell for key, cell in cells.items()})
-        for place, cells in _rows(table.source, name, [columns[ours] for ours in needed])
-    ]
+    rows = list(_rows(table.source, name, [columns[ours] for ours in needed]))
     if not rows:
         raise InputError(f"{name}: the table has no rows.")
     present = dict.fromkeys(column for row in rows for column in row.fields)
@@ -132,10 +130,10 @@ def _refuse_summaries(rows: list[Scored]) -> None:
 def _refuse_merged_ids(rows: list[Scored]) -> None:
     """Rows for one item are averaged, which is wrong if they were for 1.1 and 1.10 before a spreadsheet saved them."""
     counts = Counter((row.key, row.rater) for row in rows)
-    usual = min(counts.values())
-    for name in ("task", "item"):
-        ids = [getattr(row.key, name) for row in rows]
-        for id, row in () if keeps_zeros(ids) else zip(ids, rows, strict=True):
+    usual = min(multimode(counts.values()))
+    for own, name in product(_by_system(rows), ("task", "item")):
+        ids = [getattr(row.key, name) for row in own]
+        for id, row in () if keeps_zeros(set(ids)) else zip(ids, own, strict=True):
             if (count := counts[row.key, row.rater]) > (1 if is_rounded(id) else usual) and may_be_several(id):
                 raise InputError(
                     f"{row.place}: {count} rows are for {row.key}. A spreadsheet may have made several ids into "
@@ -149,6 +147,8 @@ def _with_shared_tasks(rows: list[Scored]) -> list[Scored]:
     systems = _by_system(rows)
     tasks = [{row.key.task: row.place for row in own} for own in systems]
     fullest = max(tasks, key=lambda ids: (len(ids), sum(map(is_padded, ids))))  # The least likely to be retyped.
+    if all(ids.keys() <= fullest.keys() for ids in tasks):
+        return rows
     matches = dict(zip((own[0].key.system for own in systems), match_groups(tasks, fullest), strict=True))
     return [
         row._replace(key=row.key._replace(task=matches[row.key.system].get(row.key.task, row.key.task))) for row in rows
@@ -164,7 +164,10 @@ def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale
             )
     probability = _number(cell["probability"]) if cell["probability"] else None
     if probability is not None and not 1e-9 <= probability <= 1:
-        raise InputError(f"{row.place}: the probability {cell['probability']!r} is not above 0 (1e-9) and at most 1.")
+        raise InputError(
+            f"{row.place}: the probability {cell['probability']!r} is not above 0 (1e-9) and at most 1. "
+            "Give the chance that the item was sampled, as a number."
+        )
     key = Key(
         cell["system"], cell["task"], cell["sample"], cell["item"], "" if cell["item"] else cell["dimension"].lower()
     )
@@ -174,7 +177,7 @@ def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale
 
 def _number(text: str, whole: float = 1) -> float:
     """`whole` is what 100% stands for."""
-    digits = text.removesuffix("%").replace(",", ".", 1)
+    digits = text.removesuffix("%").replace(",", ".", 1).replace("\uff0e", ".")  # The full-width point.
     try:
         return math.nan if "_" in text else float(digits) * whole / 100 if text.endswith("%") else float(digits)
     except ValueError:
@@ -223,4 +226,4 @@ def _flattened(rows: Iterable[Row]) -> Iterator[Row]:
         repeats = record["repeats"] if isinstance(record.get("repeats"), list) and "outcome" in record else [record]
         for repeat in repeats or [record]:
             outcome = {"score": repeat["outcome"]} if isinstance(repeat, Mapping) and "outcome" in repeat else {}
-            yield Row(place, {**tags, **outcome, **record})
+            yield Row(place, {column_name(name): cell for name, cell in {**tags, **outcome, **record}.items()})

@@ -20,7 +20,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 def composed(name: str) -> str:
     """One spelling for names that look the same: macOS writes `é` as two characters, and web pages have odd spaces."""
-    return unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip()
+    return (name if name.isascii() else unicodedata.normalize("NFC", name.translate(_INVISIBLE))).strip()
 
 
 def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: bool = False) -> dict[str, str]:

@@ -88,7 +88,7 @@ def _delimited(path: Path, expected: Collection[str]) -> list[Line]:
         separators = _SEPARATORS
 
     def header(separator: str) -> Line:
-        with suppress(csv.Error):
+        with suppress(csv.Error, ValueError):
             return _header(_filled(list(islice(_split(text, separator), 2 * MAX_TITLE_ROWS))), expected)
         return Line(0, ())
 

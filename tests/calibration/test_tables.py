@@ -78,6 +78,7 @@ def test_repeated_rows_are_averaged_and_uneven_coverage_is_pointed_out():
         ("task,score,Score\n1,1,0", "row 1: there are two columns called 'score'"),
         ("task,score\na,1\nb,0\nc,0\nAverage,0.33", "row 5: 'Average' is the mean of other rows"),
         ("task,score\n1.1,1\n1.9,0\n1.1,0", "row 2: 2 rows are for task '1.1'. A spreadsheet may have"),
+        ("system,task,score\na,1.1,1\na,1.10,0\nb,1.1,1\nb,1.1,0", "row 4: 2 rows are for system 'b', task '1.1'"),
         ("task,score\n1.2E+17,1\n1.2E+17,0", "row 2: 2 rows are for .*dropping final zeros or digits"),
         ('task,score\n"1,1\n2,1', "not a valid table"),
     ],
