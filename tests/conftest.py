@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -42,6 +43,12 @@ def registry(request, monkeypatch, tmp_path_factory, loopback_registry):
     for name, value in (settings | {"noproxy": "127.0.0.1"}).items():
         monkeypatch.setenv(f"npm_config_{name}", str(value))
     return loopback_registry.emptied()
+
+
+@pytest.fixture
+def without_bubblewrap(monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name: None if name == "bwrap" else which(name))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Opening an app for the first time, to learn whether there is anything to judge."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from appjudge.agents.evidence import Check, Opening
 from appjudge.agents.source import source_checks
@@ -15,8 +16,12 @@ async def load(bench: Workbench) -> Opening:
     if app.problem:
         return _not_opened(None, app.problem)
     if app.needs_build:
-        return _not_opened(None, "it is a project that needs a build or a server of its own, which appjudge cannot run")
-    if app.entry is None:
+        build = await bench.builder.build(app)
+        if blame := build.summary.blame:
+            why = build.summary.reason
+            return _not_opened(False if blame == "app" else None, why, faults=(why,) if blame == "fault" else ())
+        bench.hosting = replace(bench.hosting, build=build)
+    elif app.entry is None:
         if app.pages:
             return _not_opened(
                 None, f"it has no index.html, so appjudge cannot tell which of {listing(app.pages)} to open"
@@ -32,8 +37,8 @@ async def load(bench: Workbench) -> Opening:
         return await _opening(bench, second, first)
 
 
-def _not_opened(passed: bool | None, why: str) -> Opening:
-    return Opening(started=False, checks=(Check(name="renders", passed=passed, detail=why),))
+def _not_opened(passed: bool | None, why: str, faults: tuple[str, ...] = ()) -> Opening:
+    return Opening(started=False, checks=(Check(name="renders", passed=passed, detail=why),), faults=faults)
 
 
 def _cause_of_emptiness(events: Sequence[Event]) -> str | None:

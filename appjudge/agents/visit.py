@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Literal
 
 from appjudge.agents.evidence import StepResult
@@ -9,6 +10,8 @@ from appjudge.agents.workbench import Workbench
 from appjudge.base import clip, quote
 from appjudge.browser.observations import Interrupted, Snapshot, Status
 from appjudge.browser.page import Page
+from appjudge.browser.projects.failures import Failure
+from appjudge.browser.projects.relay import Relay
 from appjudge.browser.steps import perform
 from appjudge.tasks.step import Step
 
@@ -22,6 +25,7 @@ class Visit:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self.page: Page | None = None
+        self.relay: Relay | None = None
         self.opened_as = self.snapshot = Snapshot()
         self.results: list[StepResult] = []
         self.broken: Interrupted | None = None
@@ -47,7 +51,7 @@ class Visit:
             page.take_events()  # What happens on load is in the evidence once already.
         before, screenshot = self.snapshot, None
         try:
-            status, detail = await page.guard(lambda: _attempt(page, step))
+            status, detail = await page.guard(lambda: _attempt(page, step, self.relay))
             self.snapshot = await page.guard(page.snapshot)
             if step.do == "expect" and step.target is None:
                 detail = self._with_context(step, status, detail)
@@ -89,9 +93,11 @@ class Visit:
         return None
 
 
-async def _attempt(page: Page, step: Step) -> tuple[Status, str]:
+async def _attempt(page: Page, step: Step, relay: Relay | None) -> tuple[Status, str]:
     """A failed step leaves the page usable, unlike the hang or crash that the guard reports."""
     try:
+        if relay and step.do == "wait":
+            await relay.wait(step.number)
         return "ok", await perform(page, step)
     except Interrupted as failure:
         return failure.status, failure.detail
@@ -102,12 +108,26 @@ async def visit(bench: Workbench, *, patient: bool = False, alone: bool = False)
     current = Visit(bench)
     async with AsyncExitStack() as stack:
         try:
-            fresh = bench.browser.page(bench.hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone)
+            current.relay = await _own_server(bench, stack)
+            hosting = replace(bench.hosting, relay=current.relay)
+            fresh = bench.browser.page(hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone)
             current.page = await stack.enter_async_context(fresh)
             current.opened_as = current.snapshot = await current.page.guard(current.page.load)
         except Interrupted as interruption:
             current.broken = interruption
         yield current
+
+
+async def _own_server(bench: Workbench, stack: AsyncExitStack) -> Relay | None:
+    """It started when the app was built, so if it does not now, the app is not to blame."""
+    build = bench.hosting.build
+    if build is None or build.summary.launch is None:
+        return None
+    try:
+        server = await stack.enter_async_context(bench.builder.serve(build, bench.conditions))
+    except Failure as failure:
+        raise Interrupted("fault", failure.reason) from None
+    return Relay(build, server, bench.conditions.date)
 
 
 async def repeat(

@@ -9,6 +9,7 @@ from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions
+from appjudge.browser.projects.builder import Builder
 from appjudge.models.model import Model
 from appjudge.models.usage import Meter
 from appjudge.tasks.app import App
@@ -27,6 +28,7 @@ class Workbench:
     meter: Meter = field(default_factory=Meter)
     cdn: Cdn = field(default_factory=NoCdn)
     time_limit: TimeLimit = field(default_factory=TimeLimit)
+    builder: Builder = field(default_factory=Builder)
     screenshots: dict[str, bytes] = field(default_factory=dict)
     hosting: Hosting = field(init=False)
     """How the app is served, where `app` is what was written."""

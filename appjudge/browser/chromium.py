@@ -16,6 +16,7 @@ from appjudge.browser.locate import REMEDY, find_chromium
 from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page, first_line
+from appjudge.browser.site import ORIGIN
 
 _FLAGS = (
     # Routing alone leaks through redirects, workers, beacons and WebRTC. With these, nothing resolves.
@@ -117,6 +118,9 @@ class Chromium:
                     )
                     page = Page(hosting, conditions, limit, lambda: self._gate.enter(alone=alone), patient=patient)
                     await page.attach(context)
+                    page.doubt = hosting.build.summary.doubt if hosting.build else None
+                    if hosting.relay:
+                        await hosting.relay.attach(page.raw, ORIGIN, page.note)
             except (Error, TimeoutError) as error:
                 raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
             yield page

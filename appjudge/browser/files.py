@@ -34,10 +34,10 @@ def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
     if path is None:
         return None
     kind = content_type(path, app.files[path])
-    return File(_without_integrity(app.files[path]) if re.search("html|javascript", kind) else app.files[path], kind)
+    return File(without_integrity(app.files[path]) if re.search("html|javascript", kind) else app.files[path], kind)
 
 
-def _without_integrity(code: bytes) -> bytes:
+def without_integrity(code: bytes) -> bytes:
     """npm's copy of a library may not be the CDN's to the byte. Browsers skip a hash of a kind they do not know."""
     return _INTEGRITY.sub(lambda match: match[1] + re.sub(rb"(?i)sha(?=\d{3}-)", b"off", match[2]), code)
 

@@ -3,14 +3,24 @@
 from dataclasses import dataclass
 
 from appjudge.browser.cdn.shelf import Shelf
+from appjudge.browser.projects.build import Build
+from appjudge.browser.projects.relay import Relay
 from appjudge.tasks.app import App
 
 
 @dataclass(frozen=True)
 class Hosting:
-    """Everything that answers a page's requests. All of an app's pages share one."""
+    """Everything that answers a page's requests. All of an app's pages share one, but for the relay."""
 
-    app: App
-    """The files at the page's own origin."""
+    source: App
     shelf: Shelf
     """The files on CDNs."""
+    build: Build | None = None
+    """What was made of the source, if it is a project."""
+    relay: Relay | None = None
+    """The way to the page's own server, if the project has one."""
+
+    @property
+    def app(self) -> App:
+        """The files at the page's own origin."""
+        return self.build.app if self.build else self.source

@@ -31,8 +31,8 @@ class Site:
         self._last_fetch = 0.0
         self._supplying: set[asyncio.Task[None]] = set()
         self.url = ORIGIN + start_path(hosting.app)
-        self.stopwatch = Stopwatch()
-        """It stands still while the page waits for us to get a library."""
+        self.stopwatch = hosting.relay.stopwatch if hosting.relay else Stopwatch()
+        """It stands still while the page waits for us to get a library, or for a page from its server."""
 
     async def handle(self, route: Route) -> None:
         with contextlib.suppress(Error):  # The page may close while its request waits.
@@ -48,12 +48,14 @@ class Site:
                 await supply
 
     async def libraries_sent(self) -> None:
-        """Wait for any library that is on its way, and for those that it asks for in turn."""
-        if self._supplying:
+        """Wait for any library that is on its way, for those that it asks for in turn, and for the server."""
+        if self._supplying or self._hosting.relay:
             await self.quiet()
 
     async def quiet(self) -> None:
         """Wait for the files that are on their way, but not for a page that never stops asking."""
+        if self._hosting.relay:
+            await self._hosting.relay.answered()
         for _ in range(10):
             if self._supplying:
                 await asyncio.wait(self._supplying)
@@ -65,7 +67,9 @@ class Site:
         request, path = route.request, urlsplit(route.request.url).path
         if request.resource_type != "document":
             self._last_fetch = time.monotonic()
-        if file := file_at(self._hosting.app, path, or_entry=_is_reload(request)):
+        build = self._hosting.build
+        is_routed = bool(build and build.summary.routes_itself) and request.resource_type == "document"
+        if file := file_at(self._hosting.app, path, or_entry=is_routed or _is_reload(request)):
             await route.fulfill(body=file.content, content_type=file.content_type)
             return
         if not path.endswith("/favicon.ico"):

@@ -39,6 +39,7 @@ def judge(
     cdn: options.Cdn = "npm",
     cdn_hosts: options.CdnHosts = None,
     time_limit: options.TimeLimit = 1800,
+    no_sandbox: options.NoSandbox = False,
     repeats: Annotated[
         int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
     ] = 1,
@@ -61,6 +62,7 @@ def judge(
             cdn=cdn,
             cdn_hosts=cdn_hosts or (),
             time_limit=time_limit,
+            allow_unconfined=no_sandbox,
             repeats=repeats,
             concurrency=concurrency,
             max_cost=max_cost,
@@ -84,6 +86,7 @@ def check(
     cdn: options.Cdn = "npm",
     cdn_hosts: options.CdnHosts = None,
     time_limit: options.TimeLimit = 1800,
+    no_sandbox: options.NoSandbox = False,
     max_cost: options.MaxCost = None,
     as_json: options.Json = False,
 ) -> None:
@@ -108,6 +111,7 @@ def check(
                 cdn=cdn,
                 cdn_hosts=cdn_hosts or (),
                 time_limit=time_limit,
+                allow_unconfined=no_sandbox,
                 max_cost=max_cost,
                 on_progress=on_progress,
             )

@@ -32,6 +32,10 @@ CdnHosts = Annotated[
     list[str] | None, typer.Option("--cdn-host", metavar="HOST", help="Another host that --cdn live may fetch from.")
 ]
 TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="How long one app may take in the browser.")]
+NoSandbox = Annotated[
+    bool,
+    typer.Option("--no-sandbox", help="Where there is no sandbox, run projects' code anyway, with your own rights."),
+]
 Concurrency = Annotated[int | None, typer.Option(metavar="N", help="How many apps to judge at once.")]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", help="Stop when the run folder has cost this much in all.")

@@ -41,12 +41,13 @@ def replay(
     checkpoint: Annotated[str | None, typer.Option(metavar="ID", help="Only this checkpoint's steps.")] = None,
     screenshots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save one for each step here.")] = None,
     repeat: options.Repeat = 0,
+    no_sandbox: options.NoSandbox = False,
 ) -> None:
     """Take an app's recorded steps again, with no model, and say whether they go the same way."""
     from appjudge.cli.views import print_trial
     from appjudge.runs.store import write_atomically
 
-    replays = appjudge.replay(run, system, task, checkpoint=checkpoint, repeat=repeat)
+    replays = appjudge.replay(run, system, task, checkpoint=checkpoint, repeat=repeat, allow_unconfined=no_sandbox)
     for each in replays:
         verdict = plain("as recorded", "green") if each.same else plain("DIFFERENT from the record", "red")
         print_trial(plain(f"{each.recorded.checkpoint or 'the sweep'}: ", "bold") + verdict, each.replayed)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from appjudge.report.sheets import Block
 
 MOST_ROWS = 50
+MOST_LOG_LINES = 30
 
 _STYLES = {"pass": "green", "yes": "green", "fail": "red", "no": "red", "partial": "yellow"}
 
@@ -170,7 +171,10 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             )
     sweeps = [trial for trial in evidence.exploration.trials if trial.author == "sweep"]
     print_trials(trial for trial in sweeps if every_step or trial.steps[-1].froze)
+    build = run.build(record)
+    log = build.log.splitlines()[-MOST_LOG_LINES:] if build and build.summary.blame else []
     for heading, lines in (
+        ("The end of the build log:", [clip(line, 300) for line in log]),
         ("Code findings:", [*map(finding_line, evidence.review.findings)]),
         ("Libraries:", [f"{each.status}: {each}" for each in record.libraries]),
         ("Faults:", record.faults),

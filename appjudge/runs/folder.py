@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 from appjudge.agents.evidence import Evidence
 from appjudge.base import Frozen, InputError, digest, explain, listing
 from appjudge.browser.cdn.shelf import Shelf
+from appjudge.browser.projects.build import Build, Summary
 from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.record import FORMAT, Entry, Manifest, Record
 from appjudge.runs.settings import Settings
@@ -32,6 +34,12 @@ class AppIndex(Frozen):
     unfinished: str | None = None
     start: str | None = None
     problem: str | None = None
+
+
+class BuildIndex(Frozen):
+    summary: Summary
+    site: tuple[str, ...] = ()
+    server: tuple[str, ...] = ()
 
 
 class Layout:
@@ -62,6 +70,9 @@ class Layout:
     def app(self, entry: Entry) -> Path:
         return self._named("apps", entry.app) / "app.json"
 
+    def build(self, app: str | None) -> Path:
+        return self._named("builds", app) / "build.json"
+
     def library(self, sha256: str) -> Path:
         return self._named("libraries", sha256)
 
@@ -84,6 +95,18 @@ def read_manifest(path: Path) -> Manifest:
     if isinstance(format, int) and format > FORMAT:
         raise InputError(f"{path}: this run has format {format}, and this appjudge reads up to {FORMAT}. Upgrade it.")
     return read_model(file, Manifest)
+
+
+def read_build(file: Path) -> Build | None:
+    if not file.exists():
+        return None
+    index, log = read_model(file, BuildIndex), read_bytes(file.with_suffix(".log")).decode(errors="replace")
+    site, server = _read_files(file.with_name("site"), index.site), _read_files(file.with_name("server"), index.server)
+    return Build(index.summary, log, site, server)
+
+
+def _read_files(folder: Path, paths: Iterable[str]) -> dict[str, bytes]:
+    return {path: read_bytes(folder / path) for path in paths if safe_path(path) == path}
 
 
 def read_calls(file: Path) -> list[Call]:
@@ -186,9 +209,13 @@ class Run:
     def app(self, record: Entry) -> App:
         file = self._layout.app(record)
         index = read_model(file, AppIndex)
-        files = {path: read_bytes(file.parent / "files" / path) for path in index.files if safe_path(path) == path}
+        files = _read_files(file.with_name("files"), index.files)
         reply = read_bytes(file.with_name("reply.md")).decode() if index.has_reply else None
         return App(files, reply, index.unfinished, index.start, index.problem)
+
+    def build(self, record: Entry) -> Build | None:
+        """What was made of the app, with the log. None if it is no project, or has not been reached."""
+        return read_build(self._layout.build(record.app)) if record.app else None
 
     def shelf(self, record: Record) -> Shelf:
         """The library files that the app got when it was judged."""

@@ -11,6 +11,7 @@ from appjudge.base import AppjudgeError, clean, clip, listing
 from appjudge.browser.cdn.library import Cdn
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import TimeLimit
+from appjudge.browser.projects.builder import Builder
 from appjudge.judges.graph import Context, judge_app
 from appjudge.judges.panel import Panel
 from appjudge.models.model import Model, ModelFault
@@ -38,6 +39,7 @@ class Job:
     store: Store
     browser: Chromium
     cdn: Cdn
+    builder: Builder
     models: Mapping[ModelSpec, Model]
     queue: Queue
 
@@ -115,7 +117,9 @@ class Job:
     async def _judge(self, entry: Entry) -> Meter:
         task, settings, meter = self._tasks[entry.task], self.settings, self.store.meter(entry, self.queue.account)
         conditions, limit = settings.conditions_of(entry.repeat), TimeLimit(settings.time_limit)
-        bench = Workbench(task, self._app(entry), self.browser, conditions, self._agent, meter, self.cdn, limit)
+        bench = Workbench(
+            task, self._app(entry), self.browser, conditions, self._agent, meter, self.cdn, limit, self.builder
+        )
         panel = Panel([self.models[spec] for spec in settings.models], meter)
         context = Context(bench, panel, settings.threshold, undrafted(task, settings))
         try:

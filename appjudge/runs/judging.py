@@ -12,6 +12,7 @@ from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.models.spec import ModelSpec
+from appjudge.runs.builds import StoringBuilder
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.job import Job
 from appjudge.runs.queue import OnProgress, Queue
@@ -40,6 +41,7 @@ async def judge_async(
     cdn: CdnMode = "npm",
     cdn_hosts: Sequence[str] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
+    allow_unconfined: bool = False,
     repeats: int = 1,
     concurrency: int | None = None,
     max_cost: float | None = None,
@@ -49,6 +51,7 @@ async def judge_async(
 
     With the same `out` it resumes, and redoes only what changed or was left unscored by a fault.
     If `max_cost` stops it, `Run.stopped` is true, and the apps that it did not reach are in `Run.pending`.
+    Where there is no sandbox, `allow_unconfined` runs projects' code with your own rights.
     """
     settings = Settings.resolve(
         models,
@@ -66,7 +69,7 @@ async def judge_async(
         raise InputError(f"Several tasks have the id {listing(repeated)}. Give each task its own.")
     _refuse_nesting(out, apps)
     submissions = read_apps(apps, dict.fromkeys(task.id for task in tasks))
-    return await _judge(tasks, submissions, Path(out), settings, concurrency, max_cost, on_progress)
+    return await _judge(tasks, submissions, Path(out), settings, concurrency, max_cost, on_progress, allow_unconfined)
 
 
 async def check_async(
@@ -82,6 +85,7 @@ async def check_async(
     cdn: CdnMode = "npm",
     cdn_hosts: Sequence[str] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
+    allow_unconfined: bool = False,
     max_cost: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> Run:
@@ -106,7 +110,7 @@ async def check_async(
     if Layout(Path(out)).manifest.exists() and {entry.system for entry in Run(out).manifest.entries} != {"app"}:
         raise InputError(f"{out}: this folder holds a run of `judge`, which would be replaced. Give another --out.")
     submissions = Submissions(("app",), {AppId(system="app", task=task.id): app}, ())
-    return await _judge([task], submissions, Path(out), settings, 1, max_cost, on_progress)
+    return await _judge([task], submissions, Path(out), settings, 1, max_cost, on_progress, allow_unconfined)
 
 
 def _refuse_nesting(out: StrPath, apps: StrPath) -> None:
@@ -122,6 +126,7 @@ async def _judge(
     concurrency: int | None,
     max_cost: float | None,
     on_progress: OnProgress | None,
+    allow_unconfined: bool,
 ) -> Run:
     at_once = apps_at_once(concurrency, with_models=bool(settings.models))
     specs = [*settings.models, settings.agent_model] if settings.agent_model else []
@@ -132,5 +137,6 @@ async def _judge(
     ):
         with open_store(out) as store:
             queue = Queue(store.account(max_cost if specs else None), at_once, on_progress)
-            finished = await Job(tasks, submissions, settings, store, browser, cdn, models, queue).run()
+            builder = StoringBuilder(store, allow_unconfined=allow_unconfined)
+            finished = await Job(tasks, submissions, settings, store, browser, cdn, builder, models, queue).run()
     return Run(out, stopped=not finished)

@@ -10,7 +10,7 @@ from appjudge.tasks.app import AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Dimension, Task
 
-METHOD = 2
+METHOD = 3
 """Raise this with any change to the code that could change a verdict, so that runs judge again."""
 
 

@@ -92,6 +92,8 @@ def _copy_sources(source: Run, store: Store) -> None:
     for entry in source.manifest.entries:
         if entry.app:
             store.write_app(entry, source.app(entry))
+            if build := source.build(entry):
+                store.write_build(entry.app, build)
     if (drafts := Layout(source.path).drafts).exists():
         write_atomically(store.layout.drafts, read_bytes(drafts))
     for file in Layout(source.path).labels.glob("*.json"):

@@ -1,13 +1,16 @@
 """Taking an app's recorded steps again, under the recorded conditions and with no model."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from appjudge.agents.evidence import Trial
 from appjudge.agents.visit import visit
 from appjudge.agents.workbench import Workbench
-from appjudge.base import InputError, listing
+from appjudge.base import InputError, SetupError, listing
 from appjudge.browser.chromium import Chromium
+from appjudge.browser.hosting import Hosting
+from appjudge.browser.projects.builder import Builder
+from appjudge.browser.projects.failures import Failure
 from appjudge.runs.folder import Run
 
 
@@ -34,6 +37,7 @@ async def replay_async(
     sample: str | None = None,
     checkpoint: str | None = None,
     repeat: int = 0,
+    allow_unconfined: bool = False,
 ) -> list[Replay]:
     """One replay for each recorded trial, or for each of one checkpoint's."""
     run = run if isinstance(run, Run) else Run(run)
@@ -45,11 +49,17 @@ async def replay_async(
         raise InputError(f"{record} has no checkpoint {checkpoint!r}. It has {listing(ids, 20) or 'none'}.")
 
     replays = []
-    app, shelf = run.app(record), run.shelf(record)
+    hosting = Hosting(run.app(record), run.shelf(record), run.build(record))
+    builder, conditions = Builder(allow_unconfined=allow_unconfined), run.settings.conditions_of(record.repeat)
+    if hosting.build and hosting.build.summary.launch:
+        try:
+            builder.sandbox()
+        except Failure as failure:
+            raise SetupError(f"{record} has a server, and {failure.reason}.") from None
     async with Chromium() as browser:
         for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
-            bench = Workbench(run.tasks[record.task], app, browser, run.settings.conditions_of(record.repeat))
-            bench.hosting = replace(bench.hosting, shelf=shelf)
+            bench = Workbench(run.tasks[record.task], hosting.source, browser, conditions, builder=builder)
+            bench.hosting = hosting
             steps = [result.step for result in trial.repeat or trial.steps]
             async with visit(bench, patient=True) as page:
                 await page.run(steps, "all", past_failures=True)

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 from appjudge.agents.evidence import Evidence
 from appjudge.base import InputError, SetupError
 from appjudge.browser.cdn.shelf import Shelf
+from appjudge.browser.projects.build import Build
 from appjudge.models.usage import Account, Meter
-from appjudge.runs.folder import AppIndex, Layout, read_calls, read_manifest
+from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.tasks.app import App
 from appjudge.tasks.task import Task
@@ -67,6 +68,14 @@ class Store:
             start=app.start,
             problem=app.problem,
         )
+        write_atomically(file, index.model_dump_json(indent=1) + "\n")
+
+    def write_build(self, app: str, build: Build) -> None:
+        file = self.layout.build(app)
+        parts = {"site": build.site, "server": build.server}
+        contents = {f"{part}/{path}": content for part, files in parts.items() for path, content in files.items()}
+        self._write_beside(file, {**contents, "build.log": build.log.encode()})
+        index = BuildIndex(summary=build.summary, site=tuple(build.site), server=tuple(build.server))
         write_atomically(file, index.model_dump_json(indent=1) + "\n")
 
     def write_libraries(self, shelf: Shelf) -> None:

@@ -15,6 +15,7 @@ _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
 _CALLS_A_SERVER = re.compile(rb"fetch\(|XMLHttpRequest|WebSocket|axios|<form[^>]+action=|\{%")
 _IMPORTS_REACT = re.compile(rb"""^import\b.*\bfrom ["']react["']""", re.MULTILINE)
 _LISTENS = re.compile(rb"""\.listen\(\s*(?:\d|\{|[\w.(+]*port|process\.env)|from ["']@hono/node-server""", re.I)
+_PYTHON_SERVER = re.compile(rb"^(from|import) (flask|fastapi|django|bottle|aiohttp|http\.server)", re.MULTILINE)
 _IN_A_PAGE = re.compile(r"(^|/)(public|static|assets|vendor)/")
 _COMPILED_MODULE = re.compile(rb"""<script\b(?![^>]*babel)[^>]*\bsrc=["']?[^"'\s>]+\.(?:[jt]sx|ts)\b""", re.I)
 
@@ -102,8 +103,10 @@ class App:
     @cached_property
     def foreign_servers(self) -> list[str]:
         """The files of a server in another language, if the app relies on one."""
-        servers = [path for path in self.files if path.endswith((".py", ".php"))]
-        return servers if servers and not self.node_servers and self._calls_a_server(servers) else []
+        python = [path for path in self.files if path.endswith(".py") and _PYTHON_SERVER.search(self.files[path])]
+        servers = python + [path for path in self.files if re.search(r"\.php$|(^|/)(app|server)\.py$", path)]
+        relies = (python and self.entry is None) or (servers and self._calls_a_server(servers))
+        return servers if relies and not self.node_servers else []
 
     def _calls_a_server(self, servers: list[str]) -> bool:
         return any(_CALLS_A_SERVER.search(text) for path, text in self.files.items() if path not in servers)

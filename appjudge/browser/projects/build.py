@@ -8,7 +8,7 @@ from pydantic import Field
 
 from appjudge.base import Frozen
 from appjudge.browser.projects.failures import Blame
-from appjudge.browser.projects.packages import Dependencies
+from appjudge.browser.projects.packages import Dependencies, Folder
 from appjudge.browser.projects.recipes import Command
 from appjudge.tasks.app import App
 
@@ -24,8 +24,7 @@ class Launch(Frozen):
     """How to start an app's own server."""
 
     command: Command
-    installs: dict[str, Dependencies] = Field(default_factory=dict)
-    """By folder."""
+    installs: dict[Folder, Dependencies] = Field(default_factory=dict)
     port: int
     proxies: tuple[Proxy, ...] = ()
 
@@ -36,6 +35,8 @@ class Summary(Frozen):
     reason: str = ""
     doubt: str | None = None
     """Why a failure of the built app might be our doing."""
+    routes_itself: bool = False
+    """Whether any address opens its first page, as under a development server."""
     launch: Launch | None = None
 
 

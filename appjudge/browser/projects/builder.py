@@ -4,6 +4,7 @@ import asyncio
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
@@ -75,7 +76,9 @@ class _Attempt:
             self._excuses.append("it names no versions, so appjudge chose them")
         if _UNRESOLVED.search(failure.log) and _has_unplaced_code(self._app):
             self._excuses.append("the reply has code that appjudge could not match to a file")
-        if blame == "app" and self._excuses:
+        if blame == "app" and self._app.unfinished:
+            reason += f"; the reply is cut off in {self._app.unfinished}"
+        elif blame == "app" and self._excuses:
             blame, reason = "limit", f"{reason}; but {self._excuses[0]}"
         return Build(Summary(blame=blame, reason=reason), "\n".join([*self._log, failure.log]).strip() + "\n")
 
@@ -92,7 +95,7 @@ class _Attempt:
             if recipe.server is None:
                 if proxies:
                     doubt = f"the app passes {proxies[0].prefix} on to {proxies[0].target}, which is not here"
-                return Build(Summary(doubt=doubt), "\n".join(self._log) + "\n", site)
+                return Build(Summary(doubt=doubt, routes_itself=True), "\n".join(self._log) + "\n", site)
 
             self._excuses += filter(None, [doubt])
             files = {path: content for path, content in files.items() if f"{VITE_OUTPUT}/" not in path}
@@ -102,7 +105,8 @@ class _Attempt:
                 site = site or await self._pages_beside(server)
                 self._log.append(server.process.log)
             launch = launch.model_copy(update={"port": server.port})
-            return Build(Summary(doubt=doubt, launch=launch), "\n".join(self._log) + "\n", site, files)
+            summary = Summary(doubt=doubt, routes_itself=recipe.front is not None, launch=launch)
+            return Build(summary, "\n".join(self._log) + "\n", site, files)
 
     def _dependencies(self, recipe: Recipe) -> dict[str, Dependencies]:
         wanted = {}
@@ -129,9 +133,8 @@ class _Attempt:
             for step in recipe.steps:
                 self._log.append(f"$ {step.line}")
                 environment = environment_of(step, workspace)
-                done = await workspace.run(
-                    step.line, seconds=BUILD_SECONDS, folder=step.folder, environment=environment
-                )
+                line = f"nice sh -c {shlex.quote(step.line)}"  # Other apps' pages are being timed meanwhile.
+                done = await workspace.run(line, seconds=BUILD_SECONDS, folder=step.folder, environment=environment)
                 if done.timed_out:
                     raise Failure("fault", f"its build took over {BUILD_SECONDS} s", done.log)
                 if done.exceeded:

@@ -10,9 +10,10 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from appjudge.base import Frozen, clip, digest
+from appjudge.browser.cdn.cache import cache_folder
+from appjudge.browser.cdn.npm import WELL_KNOWN
 from appjudge.browser.projects.failures import Failure
 from appjudge.browser.projects.node import Node
 from appjudge.browser.projects.packages import NAME, Dependencies
@@ -29,7 +30,6 @@ _SETTINGS = (
     # A dependency's own dependencies may name a repository, a host or a file. An older npm knows only the first.
     "--git=false", "--allow-git=none", "--allow-remote=none", "--allow-file=none", "--allow-directory=none",
 )  # fmt: skip
-_SURELY_PUBLISHED = "react"
 
 
 class Receipt(Frozen):
@@ -39,10 +39,6 @@ class Receipt(Frozen):
     """Of the project's own dependencies."""
     other_node: tuple[str, ...]
     """Those of them that ask for another version of Node.js."""
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("APPJUDGE_CACHE") or user_cache_path("appjudge")).expanduser().resolve()
 
 
 async def install(wanted: Dependencies, node: Node) -> tuple[Path, Receipt]:
@@ -117,8 +113,8 @@ async def _explain(done: Finished, wanted: Dependencies, folder: Path) -> Failur
     is_own = named is not None and named[1] in wanted.dependencies and ".tgz" not in log and "date before" not in log
     if named and is_own and code in ("E404", "ETARGET", "EINVALIDTAGNAME"):
         # A wrong address, or a private registry, has none of the public packages.
-        if code == "E404" and (await _npm(folder, "view", _SURELY_PUBLISHED, "name")).status:
-            return Failure("fault", f"the npm registry has neither {named[1]} nor {_SURELY_PUBLISHED}; check it", log)
+        if code == "E404" and (await _npm(folder, "view", WELL_KNOWN, "name")).status:
+            return Failure("fault", f"the npm registry has neither {named[1]} nor {WELL_KNOWN}; check it", log)
         return Failure("app", f"it depends on {named[1]}@{wanted.dependencies[named[1]]}, which does not exist", log)
     detail = clip(next((line for line in log.splitlines() if len(line.split()) > 3), code or "no message"), 200)
     if code.startswith("EALLOW") or code == "EBADPLATFORM":

@@ -5,12 +5,13 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from appjudge.base import Frozen
 from appjudge.browser.projects.failures import Failure
+from appjudge.tasks.app import safe_path
 
 NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
 # With no slash or colon there is no host or path, but npm also takes `.`, `..` and `x.tgz` for files.
@@ -20,11 +21,28 @@ _FROM_THE_REGISTRY = re.compile(
 )
 
 
+def _inside_the_project(folder: str) -> str:
+    if folder and safe_path(folder) != folder:
+        raise ValueError(f"{folder!r} is not a folder of the project")
+    return folder
+
+
+def _only_from_the_registry(specs: dict[str, str]) -> dict[str, str]:
+    if specs != _from_the_registry(specs):
+        raise ValueError("a dependency is not from the registry")
+    return specs
+
+
+# These are also read back from run folders, which are passed around.
+Folder = Annotated[str, AfterValidator(_inside_the_project)]
+_Specs = Annotated[dict[str, str], AfterValidator(_only_from_the_registry)]
+
+
 class Dependencies(Frozen):
     """All that npm is told of a project. Projects that are equal in this share an install."""
 
-    dependencies: dict[str, str] = Field(default_factory=dict)
-    overrides: dict[str, str] = Field(default_factory=dict)
+    dependencies: _Specs = Field(default_factory=dict)
+    overrides: _Specs = Field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.dependencies)

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from appjudge.base import Frozen, listing
 from appjudge.browser.projects.failures import Failure
-from appjudge.browser.projects.packages import NAME, Package, read_package
+from appjudge.browser.projects.packages import NAME, Folder, Package, read_package
 from appjudge.browser.projects.scaffold import code_in, imported_packages, scaffold, template
 from appjudge.tasks.app import App
 from appjudge.tasks.fences import blocks_in
@@ -39,7 +39,7 @@ _NEXT = {"NEXT_TELEMETRY_DISABLED": "1", "NEXT_FONT_GOOGLE_MOCKED_RESPONSES": f"
 
 class Command(Frozen):
     line: str
-    folder: str = ""
+    folder: Folder = ""
     environment: dict[str, str] = Field(default_factory=dict)
 
 

@@ -18,8 +18,9 @@ from urllib.parse import unquote, urlsplit
 
 from playwright.async_api import CDPSession, Error, Page
 
-from appjudge.base import clean, clip
-from appjudge.browser.observations import Event, EventKind
+from appjudge.browser.clocks import Stopwatch
+from appjudge.browser.files import without_integrity
+from appjudge.browser.observations import EventKind
 from appjudge.browser.projects.build import Build
 from appjudge.browser.projects.failures import Failure, gist, our_doing
 from appjudge.browser.projects.routing import LOCAL_SERVER, Destination, destination, named_by
@@ -34,36 +35,36 @@ _CONNECTIONS = 32
 
 class Relay:
     _devtools: CDPSession
+    _origin: str
+    _note: Callable[[EventKind, str], None]
 
-    def __init__(
-        self, build: Build, server: Server, origin: str, date: datetime, report: Callable[[Event], None]
-    ) -> None:
+    def __init__(self, build: Build, server: Server, date: datetime) -> None:
+        self.stopwatch = Stopwatch()
         self._build = build
         self._server = server
-        self._origin = origin
         self._date = date
-        self._report = report
         self._under_way: dict[str, float] = {}
         self._connections = asyncio.Semaphore(_CONNECTIONS)
         self._last_answer = 0.0
         self._log_read = 0
         self._is_behind = False
 
-    async def attach(self, page: Page) -> None:
+    async def attach(self, page: Page, origin: str, note: Callable[[EventKind, str], None]) -> None:
+        self._origin, self._note = origin, note
         self._devtools = await page.context.new_cdp_session(page)
         self._devtools.on("Fetch.requestPaused", self._on_request)
         await self._devtools.send("Fetch.enable", {"patterns": [{"urlPattern": "http*"}]})
 
     async def answered(self) -> None:
         """The server works in real time, so page time must not run on while the page is waiting for it."""
-        deadline = time.monotonic() + _HOLDING_THE_CLOCK
-        while (now := time.monotonic()) < deadline:
+        began = time.monotonic()
+        while (now := time.monotonic()) < began + _HOLDING_THE_CLOCK:
             awaited = [since for since in self._under_way.values() if now - since < _HOLDING_THE_CLOCK]
-            if not awaited and now - self._last_answer > _QUIET:
+            if not awaited and now - max(self._last_answer, began) > _QUIET:
                 break
             await asyncio.sleep(0.01)
-        if self._under_way:
-            self._note("limit", f"the page was kept waiting by its server for over {_HOLDING_THE_CLOCK} s")
+        if any(now - since > _HOLDING_THE_CLOCK / 2 for since in self._under_way.values()):
+            self._note("limit", "the page was kept waiting by its server for longer than appjudge waits")
 
     async def wait(self, seconds: float) -> None:
         """Give the server the time that the page is about to be given, if that is short."""
@@ -80,8 +81,10 @@ class Relay:
                 return
             self._under_way[id] = time.monotonic()
             try:
-                async with self._connections:
-                    answer = await self._ask(event, where)
+                # A page that is between documents answers nothing, and would seem to hang.
+                with self.stopwatch.pause() if event["resourceType"] == "Document" else contextlib.nullcontext():
+                    async with self._connections:
+                        answer = await self._ask(event, where)
                 await self._give(id, answer)
             finally:
                 del self._under_way[id]
@@ -160,7 +163,8 @@ class Relay:
                 return Answer(204, [], b"")  # Following it would replace the app with an error page.
             if not name.startswith("access-control-allow-"):
                 headers.append((name, value))
-        return answer._replace(headers=headers)
+        is_page = "html" in answer.header("content-type")
+        return Answer(answer.status, headers, without_integrity(answer.body) if is_page else answer.body)
 
     def _is_ours(self, url: str) -> bool:
         return url.startswith(self._origin) or bool(LOCAL_SERVER.match(url))
@@ -194,6 +198,3 @@ class Relay:
             "body": b64encode(answer.body).decode(),
         }
         await self._devtools.send("Fetch.fulfillRequest", response)
-
-    def _note(self, kind: EventKind, text: str) -> None:
-        self._report(Event(kind=kind, text=clip(clean(text), 300)))

@@ -148,8 +148,11 @@ class Workspace:
             **(environment or {}),
         }
         wrapper = [self._sandbox.bubblewrap, *self._confinement(folder)] if self._sandbox.bubblewrap else []
-        outside = self._root if self.confined else self._app / folder
-        async with spawn([*wrapper, "/bin/sh", "-c", command], outside, variables) as process:
+        # The variables are set only inside: one such as LD_PRELOAD would also act on bubblewrap itself.
+        shell = ["/usr/bin/env", "--", *(f"{name}={value}" for name, value in variables.items()), "/bin/sh", "-c"]
+        async with spawn(
+            [*wrapper, *shell, command], self._app if self.confined else self._app / folder, {}
+        ) as process:
             watch = asyncio.create_task(process.watch(self._sandbox.limits, self._own))
             try:
                 yield process

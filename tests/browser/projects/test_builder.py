@@ -13,9 +13,12 @@ def server(handler="response.end('<p>Hello')", port="process.env.PORT"):
     return {"server.js": f"require('http').createServer((request, response) => {{ {handler} }}).listen({port});"}
 
 
-async def test_a_type_checker_stops_no_build_and_the_source_that_a_page_names_is_served_too(build, npm):
-    npm.publish(
-        "typescript", "#!/usr/bin/env node\nconsole.log('error TS2322'); process.exit(2)", bin={"tsc": "index.js"}
+async def test_a_type_checker_stops_no_build_and_the_source_that_a_page_names_is_served_too(build, registry):
+    registry.publish(
+        "typescript",
+        "1.0.0",
+        {"index.js": "#!/usr/bin/env node\nconsole.log('error TS2322'); process.exit(2)"},
+        bin={"tsc": "index.js"},
     )
     package = manifest({"typescript": "1"}, build="tsc -b && mkdir dist && cp src/page.html dist/index.html")
     made = await build(
@@ -36,9 +39,9 @@ async def test_a_failure_is_not_the_apps_if_a_dependency_was_left_out(build):
     assert summary.reason.endswith("left out kit")
 
 
-async def test_a_static_page_with_a_package_json_needs_no_sandbox(build, npm, without_bubblewrap):
+async def test_a_static_page_with_a_package_json_needs_no_sandbox(build, registry, without_bubblewrap):
     made = await build({"package.json": manifest({"serve": "14"}, start="serve ."), "index.html": PAGE})
-    assert (made.summary.blame, made.app.entry, npm.requests) == (None, "index.html", [])
+    assert (made.summary.blame, made.app.entry, registry.requests) == (None, "index.html", [])
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from appjudge.browser.projects.packages import read_package
 from tests.browser.projects.examples import manifest
 
+HELLO = {"index.js": "module.exports = 'Hello'"}
 GREETS = "fs.mkdirSync('dist'); fs.writeFileSync('dist/index.html', require('greeting'))"
 
 
@@ -13,18 +14,22 @@ def project(dependencies, **scripts):
     return {"package.json": manifest(dependencies, build=f'node -e "{GREETS}"', **scripts)}
 
 
-async def test_equal_dependencies_are_installed_once_and_nothing_of_the_projects_is_obeyed(build, npm, tmp_path):
+async def test_equal_dependencies_are_installed_once_and_nothing_of_the_projects_is_obeyed(build, registry, tmp_path):
     touch = f"touch {tmp_path}/ran"
-    tarball = npm.publish("greeting", "module.exports = 'Hello'", scripts={"postinstall": touch})
+    registry.publish("greeting", "1.0.0", HELLO, scripts={"postinstall": touch})
     wanted = {"greeting": "^1"}
     wilful = {
-        **project({**wanted, "remote": f"{npm.url}/asked/remote.tgz", "local": f"file:{tmp_path}"}, preinstall=touch),
-        ".npmrc": f"registry={npm.url}/asked/\nignore-scripts=false",
-        "package-lock.json": json.dumps({"packages": {"node_modules/greeting": {"resolved": f"{npm.url}/asked/g"}}}),
+        **project(
+            {**wanted, "remote": f"{registry.url}/asked/remote.tgz", "local": f"file:{tmp_path}"}, preinstall=touch
+        ),
+        ".npmrc": f"registry={registry.url}/asked/\nignore-scripts=false",
+        "package-lock.json": json.dumps(
+            {"packages": {"node_modules/greeting": {"resolved": f"{registry.url}/asked/g"}}}
+        ),
     }
     builds = await asyncio.gather(build(wilful), build(project(wanted)))
     assert [each.site for each in builds] == [{"index.html": b"Hello"}] * 2
-    assert npm.requests == ["/greeting", tarball]
+    assert registry.requests == ["/greeting", "/greeting/-/1.0.0.tgz"]
     assert not (tmp_path / "ran").exists()
     assert "left out remote, local" in builds[0].log
     assert "greeting@1.0.0" in builds[1].log
@@ -46,29 +51,32 @@ def test_a_dependency_from_the_registry_is_kept(spec):
     assert read_package("package.json", manifest({"@a/a": spec}).encode()).dependencies().dependencies == {"@a/a": spec}
 
 
-@pytest.mark.parametrize("wanted", [{"invented": "^1"}, {"react": "^99"}])
-async def test_a_package_or_version_that_does_not_exist_is_the_apps_fault(build, npm, wanted):
+@pytest.mark.parametrize("wanted", [{"invented": "^1"}, {"lodash": "^99"}])
+async def test_a_package_or_version_that_does_not_exist_is_the_apps_fault(build, registry, wanted):
     made = await build(project(wanted))
     assert made.summary.blame == "app"
     assert made.summary.reason == "it depends on {}@{}, which does not exist".format(*wanted, *wanted.values())
-    assert npm.url not in made.log
+    assert registry.url not in made.log
 
 
-@pytest.mark.parametrize("status", [503, 404])
-async def test_a_registry_that_is_down_or_has_nothing_is_our_fault(build, npm, status):
-    npm.pages, npm.otherwise = {}, status
+@pytest.mark.parametrize("down", [True, False])
+async def test_a_registry_that_is_down_or_has_nothing_is_our_fault(build, registry, down):
+    registry.replies, registry.down = {}, down
     assert (await build(project({"greeting": "^1"}))).summary.blame == "fault"
 
 
-async def test_an_install_that_lost_an_optional_package_is_not_kept(build, npm):
-    npm.publish("greeting", "module.exports = require('binary')", optionalDependencies={"binary": "1"})
-    npm.pages[npm.publish("binary")] = 503
+async def test_an_install_that_lost_an_optional_package_is_not_kept(build, registry):
+    registry.publish(
+        "greeting", "1.0.0", {"index.js": "module.exports = require('binary')"}, optionalDependencies={"binary": "1"}
+    )
+    registry.publish("binary", "1.0.0", HELLO)
+    registry.replies["/binary/-/1.0.0.tgz"] = (503, {}, b"")
     assert (await build(project({"greeting": "1"}))).summary.blame == "fault"
-    npm.publish("binary", "module.exports = 'Hello'")
+    registry.publish("binary", "1.0.0", HELLO)
     assert (await build(project({"greeting": "1"}))).site == {"index.html": b"Hello"}
 
 
-async def test_a_package_may_not_bring_in_a_file_from_a_host_of_its_choice(build, npm):
-    npm.publish("greeting", dependencies={"more": f"{npm.url}/asked/more.tgz"})
+async def test_a_package_may_not_bring_in_a_file_from_a_host_of_its_choice(build, registry):
+    registry.publish("greeting", "1.0.0", {}, dependencies={"more": f"{registry.url}/asked/more.tgz"})
     assert (await build(project({"greeting": "1"}))).summary.blame == "limit"
-    assert "/asked/more.tgz" not in npm.requests
+    assert "/asked/more.tgz" not in registry.requests

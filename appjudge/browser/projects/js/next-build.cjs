@@ -13,7 +13,12 @@ const pages = ["pages", "src/pages"].filter(fs.existsSync).flatMap((folder) =>
 const mustRender = pages.some((file) => /\.[jt]sx?$/.test(file) && fs.readFileSync(file).includes("getStaticProps"));
 
 // Turbopack cannot be given stand-ins for fonts, and leaves links in its output.
-const flags = [...offered("--webpack"), ...(mustRender ? [] : offered("--experimental-build-mode", "compile"))];
-const { status } = spawnSync("next", ["build", ...flags], { stdio: "inherit" });
+const always = [...offered("--webpack"), ...offered("--no-lint")];
+const build = (...flags) => spawnSync("next", ["build", ...always, ...flags], { stdio: "inherit" }).status;
+
+let status = build(...(mustRender ? [] : offered("--experimental-build-mode", "compile")));
+if (status === 0 && !mustRender && help.includes("generate-env")) {
+  status = build("--experimental-build-mode", "generate-env");
+}
 fs.rmSync(".next/cache", { recursive: true, force: true });
 process.exit(status ?? 1);

@@ -9,7 +9,6 @@ export default async (...values) => {
     output: undefined,
     distDir: ".next",
     typescript: { ...config.typescript, ignoreBuildErrors: true },
-    eslint: { ignoreDuringBuilds: true },
     images: { ...config.images, unoptimized: true },
   };
 };
