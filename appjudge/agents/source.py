@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from html.parser import HTMLParser
+from pathlib import PurePosixPath
 
 from appjudge.agents.evidence import Check
 from appjudge.base import clip, listing
@@ -29,8 +30,11 @@ def text_files(app: App) -> dict[str, list[str]]:
 
 def source_listing(app: App) -> tuple[str, bool]:
     """The source with line numbers, and whether that shows all of the code."""
-    files, has_all_code = [], True
+    files, has_all_code, unused = [], True, _unused_kit(app)
     for path, lines in text_files(app).items():
+        if path in unused:
+            files.append(f"=== {path} (never imported; not shown)")
+            continue
         # Indentation and blank lines cost tokens and say nothing.
         numbered = [f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip()]
         text = _EMBEDDED_DATA.sub("…", "\n".join(numbered))
@@ -42,6 +46,18 @@ def source_listing(app: App) -> tuple[str, bool]:
             files.append(f"=== {path}\n{text}")
     whole = "\n".join(files)
     return clip(whole, MAX_LISTING), has_all_code and len(whole) <= MAX_LISTING
+
+
+def _unused_kit(app: App) -> set[str]:
+    """Templates come with a whole kit of components, which would crowd out the app's own code."""
+    unused = {path for path in app.files if re.search(r"(^|/)components/ui/[^/]+\.[jt]sx?$", path)}
+    used = [path for path in app.files if path not in unused]
+    for path in used:
+        names = {name.decode() for name in re.findall(rb"""/([\w-]+)(?:\.[jt]sx?)?["']""", app.files[path])}
+        imported = {each for each in unused if PurePosixPath(each).stem in (*names, "index")}
+        unused -= imported
+        used += imported
+    return unused
 
 
 def mentions(app: App, terms: Sequence[str]) -> Iterator[str]:
