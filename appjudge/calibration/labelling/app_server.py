@@ -3,12 +3,16 @@
 Each app has a host of its own, `CASE.lab.localhost`, so it has its own storage and none of Label Studio's cookies.
 It is framed by a viewer on `view.lab.localhost`, whose policy keeps the frame from going anywhere else.
 The library files that the judge's page got come from the run folder, each CDN's at `CASExNUMBER.lab.localhost`.
+A project is shown as the judge's build of it. If it has a server, each rater's browser gets one, in the sandbox.
 """
 
+import logging
 import re
+import secrets
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -18,16 +22,28 @@ import jinja2
 
 from appjudge.base import AppjudgeError, SetupError
 from appjudge.browser.cdn.aliases import Aliases
-from appjudge.browser.files import File, file_at, start_path
+from appjudge.browser.files import File, file_at, start_path, without_integrity
+from appjudge.browser.projects.build import Build
+from appjudge.browser.projects.failures import Failure
+from appjudge.browser.projects.pool import ServerPool
+from appjudge.browser.projects.routing import LOCAL_SERVER, Destination, destination
+from appjudge.browser.projects.server import Headers, Unanswered
 from appjudge.calibration.labelling.cases import Case
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.runs.record import Record
 from appjudge.tasks.app import App
 
+log = logging.getLogger("appjudge")
+
 DOMAIN = "lab.localhost"
 VIEWER = "view"
 
 _RESTART = "/__appjudge__/restart"
+_PORT = "/__appjudge__/port/"
+_BY_PORT = re.compile(rf"{_PORT}(\d+)/?(.*)")
+_RATER = "appjudge-rater"
+# An app's server has no say in the page's policy, or in whether it may be framed.
+_PASSED_ON = ("set-cookie", "location", "content-disposition")
 _HOST = re.compile(r"([a-z0-9]+?)(x\d+)?\.([a-z0-9.-]+(?::\d+)?)")
 _TEMPLATES = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
 _ALWAYS = {
@@ -43,16 +59,36 @@ _APP_POLICY = (
 )
 
 _NO_PAGE = "There is no page to open in what was handed in."
+_NOT_BUILT = "There is no page to open, because {reason}"
 _INCOMPLETE = (
     "We could not supply all that this app needs, so it may look broken through no fault of its own. "
     "Where that is in the way, answer “Cannot tell”."
 )
 
 
+class Request(NamedTuple):
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+
+    @property
+    def host(self) -> str:
+        return self.headers.get("Host", "").lower()
+
+    @property
+    def navigating(self) -> bool:
+        return "text/html" in self.headers.get("Accept", "")
+
+    @property
+    def cookies(self) -> dict[str, str]:
+        return dict(re.findall(r"([^=;\s]+)=([^;]*)", self.headers.get("Cookie", "")))
+
+
 class Response(NamedTuple):
     status: int
     file: File
-    headers: Mapping[str, str] = {}
+    headers: Headers = ()
 
 
 _NOT_FOUND = Response(404, File(b"404 Not Found", "text/plain"))
@@ -62,38 +98,76 @@ class Shown(NamedTuple):
     app: App
     record: Record
     notice: str | None
+    build: Build | None
+
+    @property
+    def has_server(self) -> bool:
+        return bool(self.build and self.build.summary.launch)
 
 
 class Gallery:
     """The run's cases. It reads the folder again when asked for one that it does not know, as after a top-up."""
 
-    def __init__(self, run: RunOrPath) -> None:
+    def __init__(self, run: RunOrPath, servers: ServerPool) -> None:
         self._folder = LabelFolder(run)
+        self._servers = servers
+        self._last_rater: dict[str, str] = {}
         self._shown: dict[str, Shown] = {}
         self._lock = threading.Lock()
 
-    def respond(self, host: str, target: str, *, navigating: bool) -> Response:
-        if not (match := _HOST.fullmatch(host.lower())):
+    def respond(self, request: Request) -> Response:
+        if not (match := _HOST.fullmatch(request.host)):
             return _NOT_FOUND
-        (name, is_alias, domain), path = match.groups(), urlsplit(target).path
+        (name, is_alias, domain), path = match.groups(), urlsplit(request.target).path
         id = path.strip("/") if name == VIEWER else name
         if (shown := self._find(id)) is None:
             return _NOT_FOUND
         if name == VIEWER:
             return _viewer(f"{id}.{domain}", shown)
         aliases = Aliases(shown.record.libraries, f"{id}x{{}}.{domain}")
-        policy = {"Content-Security-Policy": _APP_POLICY.format(libraries=" ".join(aliases.hosts))}
+        policy = ("Content-Security-Policy", _APP_POLICY.format(libraries=" ".join(aliases.hosts)))
         if is_alias:
-            url = aliases.url_behind(match[0], target)
+            url = aliases.url_behind(match[0], request.target)
             file = self._folder.run.shelf(shown.record).file(url) if url else None
-            shared = {"Access-Control-Allow-Origin": f"http://{id}.{domain}"}
-            return Response(200, aliases.put_into(file), policy | shared) if file else _NOT_FOUND
+            shared = ("Access-Control-Allow-Origin", f"http://{id}.{domain}")
+            return Response(200, aliases.put_into(file), [policy, shared]) if file else _NOT_FOUND
         if path == _RESTART:
+            self._servers.stop((id, request.cookies.get(_RATER)))
             # Not "cookies", which would clear the whole site's and log the rater out.
-            clear = {"Clear-Site-Data": '"storage"'}
-            return Response(200, _page("restart.html", start=start_path(shown.app)), policy | clear)
-        file = file_at(shown.app, path, or_entry=navigating and "." not in path.rpartition("/")[2])
-        return Response(200, aliases.put_into(file), policy) if file else _NOT_FOUND
+            clear = [("Clear-Site-Data", '"storage"')]
+            clear += [("Set-Cookie", f"{name}=; Path=/; Max-Age=0") for name in request.cookies]
+            return Response(200, _page("restart.html", start=start_path(shown.app)), [policy, *clear])
+        status, file, headers = self._with_server(id, shown, request) if shown.has_server else _static(shown, request)
+        return Response(status, aliases.put_into(file), [policy, *headers])
+
+    def _with_server(self, id: str, shown: Shown, request: Request) -> Response:
+        """A cookie keeps one rater's doings from another. A request that omits cookies goes with the last."""
+        assert shown.build
+        unknown = None if request.navigating else self._last_rater.get(id)
+        rater = self._last_rater[id] = request.cookies.get(_RATER) or unknown or secrets.token_hex(8)
+        if by_port := _BY_PORT.fullmatch(request.target):
+            where: Destination | None = Destination(int(by_port[1]), f"/{by_port[2]}")
+        else:
+            where = destination(shown.build, request.method, request.target, is_navigation=request.navigating)
+        try:
+            server = self._servers.start((id, rater), shown.build)
+            if where is None:
+                response = _static(shown, request)
+            elif where.port is None:
+                response = _NOT_FOUND
+            else:
+                sent = request.headers.items()
+                answer = self._servers.ask(server, request.method, where.target, sent, request.body, where.port)
+                kind = answer.header("content-type") or "text/html"
+                file = File(without_integrity(answer.body) if "html" in kind else answer.body, kind)
+                response = Response(answer.status, file, [pair for pair in answer.headers if pair[0] in _PASSED_ON])
+        except Failure as failure:
+            log.warning(f"The server of case {id}: {failure.reason}.")
+            response = Response(502, File(_INCOMPLETE.encode(), "text/plain; charset=utf-8"))
+        except Unanswered:
+            response = Response(502, File(b"The app's server gave no answer.", "text/plain"))
+        status, file, headers = _through_us(response, request.host)
+        return Response(status, file, [*headers, ("Set-Cookie", f"{_RATER}={rater}; Path=/; HttpOnly")])
 
     def _find(self, id: str) -> Shown | None:
         with self._lock:
@@ -106,21 +180,43 @@ class Gallery:
 
     def _show(self, case: Case) -> Shown:
         record = self._folder.apps[case.key._replace(item="")]
-        app = self._folder.run.app(record)
-        could_not_run = app.problem or app.needs_build or (record.checks and record.checks[0].passed is None)
+        app, build = self._folder.run.app(record), self._folder.run.build(record)
+        if build and build.summary.blame == "app":
+            return Shown(App(), record, _NOT_BUILT.format(reason=build.summary.reason), None)
+        lacks_a_part = bool(build.summary.blame or build.summary.doubt) if build else app.needs_build
+        could_not_run = app.problem or lacks_a_part or (record.checks and record.checks[0].passed is None)
         lacks_a_file = any(library.status in ("unavailable", "outage") for library in record.libraries)
-        return Shown(app, record, _INCOMPLETE if could_not_run or lacks_a_file else None if app.entry else _NO_PAGE)
+        notice = _INCOMPLETE if could_not_run or lacks_a_file else None if app.entry or build else _NO_PAGE
+        return Shown(build.app if build else app, record, notice, build)
+
+
+def _static(shown: Shown, request: Request) -> Response:
+    path = urlsplit(request.target).path
+    file = file_at(shown.app, path, or_entry=request.navigating and "." not in path.rpartition("/")[2])
+    return Response(200, file) if file else _NOT_FOUND
+
+
+def _through_us(response: Response, host: str) -> Response:
+    """Where the app names its server as localhost:PORT, it would mean the rater's own machine."""
+    (content, kind), headers = response.file, []
+    if re.search("html|javascript|json", kind):
+        content = re.sub(LOCAL_SERVER.pattern.encode(), rf"http://{host}{_PORT}\1".encode(), content)
+    for name, value in response.headers:
+        if name == "location":
+            value = LOCAL_SERVER.sub(f"http://{host}", value, count=1)
+        headers.append((name, re.sub(r"(?i);\s*domain=[^;]*", "", value)))
+    return Response(response.status, File(content, kind), headers)
 
 
 def _viewer(app_host: str, shown: Shown) -> Response:
     page = _page(
         "viewer.html",
-        start=shown.app.entry and f"//{app_host}{start_path(shown.app)}",
+        start=(shown.app.entry or shown.has_server) and f"//{app_host}{start_path(shown.app)}",
         restart=f"//{app_host}{_RESTART}",
         notice=shown.notice,
     )
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-src {app_host}"
-    return Response(200, page, {"Content-Security-Policy": policy})
+    return Response(200, page, [("Content-Security-Policy", policy)])
 
 
 def _page(name: str, **values: object) -> File:
@@ -131,23 +227,21 @@ def _page(name: str, **values: object) -> File:
 def _handler(gallery: Gallery) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            navigating = "text/html" in self.headers.get("Accept", "")
+            body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
             try:
-                response = gallery.respond(self.headers.get("Host", ""), self.path, navigating=navigating)
+                response = gallery.respond(Request(self.command, self.path, self.headers, body))
             except AppjudgeError:  # Its message holds paths, which may name a system.
                 response = Response(500, File(b"The run folder cannot be read.", "text/plain"))
             self.send_response(response.status)
             content, content_type = response.file
             described = {"Content-Type": content_type, "Content-Length": str(len(content))}
-            for name, value in {**_ALWAYS, **described, **response.headers}.items():
+            for name, value in (*_ALWAYS.items(), *described.items(), *response.headers):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
 
-        def do_POST(self) -> None:
-            """A form that submits to its own page gets that page, as it did for the judge."""
-            self.rfile.read(int(self.headers.get("Content-Length") or 0))
-            self.do_GET()
+        # With no server, a form that submits to its own page gets that page, as it did for the judge.
+        do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
         def log_message(self, format: str, *args: Any) -> None:
             pass
@@ -155,15 +249,17 @@ def _handler(gallery: Gallery) -> type[BaseHTTPRequestHandler]:
     return Handler
 
 
+def _listen(port: int, gallery: Gallery) -> ThreadingHTTPServer:
+    try:
+        return ThreadingHTTPServer(("127.0.0.1", port), _handler(gallery))
+    except OSError as error:
+        raise SetupError(f"Cannot serve the apps on port {port} ({error.strerror}). Choose an --apps-port.") from None
+
+
 @contextmanager
 def serve_apps(run: RunOrPath, port: int) -> Iterator[str]:
     """Serve on loopback until the block ends. It yields the URL under which the apps' hosts lie."""
-    handler = _handler(Gallery(run))
-    try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), handler)
-    except OSError as error:
-        raise SetupError(f"Cannot serve the apps on port {port} ({error.strerror}). Choose an --apps-port.") from None
-    with server:
+    with ServerPool() as servers, _listen(port, Gallery(run, servers)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://{DOMAIN}:{server.server_port}"

@@ -10,8 +10,9 @@ import pytest
 from playwright.async_api import expect
 
 from appjudge import App, SetupError, Task, check_async, label
+from tests.browser.projects.examples import app_of, manifest
 from tests.calibration.labelling.helpers import cases, stored_run
-from tests.helpers import page
+from tests.helpers import FIXTURES, page
 
 SAVES = """<p id=out></p><button onclick="localStorage.n = +(localStorage.n ?? 0) + 1; show()">Add</button>
 <script>const show = () => out.textContent = `Saved ${localStorage.n ?? 0}`; show()</script>"""
@@ -100,6 +101,46 @@ async def test_an_app_gets_the_library_files_that_the_judge_got(shown, registry,
     _, _, app = await shown(None, run)
     await expect(app.get_by_text("Came late")).to_be_visible()
     await expect(app.get_by_text("Imported")).to_have_css("color", "rgb(1, 2, 3)")
+
+
+async def judged_run(files, tmp_path):
+    return await check_async(app_of(files), Task(id="t", prompt="An app."), out=tmp_path / "run")
+
+
+async def test_a_project_is_shown_as_it_was_built_with_no_need_of_a_sandbox(shown, tmp_path, request):
+    run = await judged_run({"package.json": manifest(build="mkdir dist; echo Built > dist/index.html")}, tmp_path)
+    request.getfixturevalue("without_bubblewrap")
+    _, viewer, app = await shown(None, run)
+    await expect(app.get_by_text("Built")).to_be_visible()
+    await expect(viewer.get_by_text("no fault of its own")).to_have_count(0)
+
+
+async def test_raters_are_told_why_a_project_does_not_build(shown, tmp_path):
+    _, viewer, _ = await shown(None, await judged_run({"package.json": "{"}, tmp_path))
+    await expect(viewer.get_by_text("no page to open, because package.json is not JSON")).to_be_visible()
+
+
+async def test_each_rater_has_a_server_of_their_own_until_they_start_over(shown, raters_browser, tmp_path):
+    code = (
+        (FIXTURES / "guestbook/server.js")
+        .read_text()
+        .replace("</script>", "ask('http://localhost:4001/slow')</script>")
+    )
+    tab, viewer, app = await shown(None, await judged_run({"server.js": code}, tmp_path))
+    await app.get_by_label("Name").fill("Ada")
+    await app.get_by_role("button", name="Sign").click()
+    await app.get_by_text("Last signed here: Ada").wait_for()
+    await app.get_by_text("Worth the wait").wait_for()
+
+    async with await raters_browser.new_context() as context:
+        await (other := await context.new_page()).goto(viewer.url)
+        await other.frame_locator("iframe").get_by_text("Guests: 0").wait_for()
+    await viewer.get_by_role("button", name="Reload").click()
+    await app.get_by_text("Guests: 1").wait_for()
+    await viewer.get_by_text("Start over").click()
+    await app.get_by_text("Guests: 0").wait_for()
+    await expect(app.get_by_text("Last signed here: nobody")).to_be_visible()
+    assert await tab.evaluate("document.cookie") == "sessionid=secret"
 
 
 async def test_an_app_cannot_read_the_forms_cookies_or_send_it_anything(shown, form):
