@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from appjudge.report.exports import export
     from appjudge.report.forest import forest_plot
     from appjudge.report.formats import render
+    from appjudge.report.page.writing import Report, write_report
     from appjudge.runs.blocking import check, judge, rejudge, replay
     from appjudge.runs.folder import Run
     from appjudge.runs.judging import check_async, judge_async
@@ -43,10 +44,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Evidence", "InputError",
-    "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Ruling", "Run", "Scores", "SetupError", "Step",
-    "Table", "Task", "Usage", "agree", "app_from_reply", "calibrate", "check", "check_async", "export", "forest_plot",
-    "judge", "judge_async", "label", "plan", "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render",
-    "replay", "replay_async",
+    "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling", "Run", "Scores", "SetupError",
+    "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "calibrate", "check", "check_async", "export",
+    "forest_plot", "judge", "judge_async", "label", "plan", "rank", "read_app", "read_tasks", "rejudge",
+    "rejudge_async", "render", "replay", "replay_async", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
@@ -65,6 +66,7 @@ _HOMES = {
     "report.exports": ("export",),
     "report.forest": ("forest_plot",),
     "report.formats": ("render",),
+    "report.page.writing": ("Report", "write_report"),
     "runs.blocking": ("check", "judge", "rejudge", "replay"),
     "runs.folder": ("Run",),
     "runs.judging": ("check_async", "judge_async"),

@@ -9,7 +9,7 @@ from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
-from appjudge.calibration.standings import Standing, Standings, standings
+from appjudge.calibration.standings import Pair, Standing, Standings, standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Key, Source, Table
@@ -32,17 +32,17 @@ class Ranking(Standings):
     @property
     def summary(self) -> str | None:
         """The top comparison, in a sentence."""
-        if not self.pairs:
-            return None
-        top = self.pairs[0]
-        gap = f"leads {top.b} by {100 * top.difference:.1f} points" if top.difference else f"is level with {top.b}"
-        verdict = "separated" if top.separated else "not separated"
-        if self.systems[0].corrected != self.systems[1].corrected:
+        return self.sentence(self.pairs[0]) if self.pairs else None
+
+    def sentence(self, pair: Pair) -> str:
+        gap = f"leads {pair.b} by {100 * pair.difference:.1f} points" if pair.difference else f"is level with {pair.b}"
+        verdict = "separated" if pair.separated else "not separated"
+        if len({each.corrected for each in self.systems if each.system in (pair.a, pair.b)}) > 1:
             verdict += ", as only one of them is corrected"
-        elif top.low > 0 and not top.separated and len(self.pairs) > 1:
+        elif pair.low > 0 and not pair.separated and len(self.pairs) > 1:
             verdict += f" once all {len(self.pairs)} pairs are allowed for"
-        caveat = "" if top.validated else " (not validated)"
-        return f"{top.a} {gap}, from {100 * top.low:.1f} to {100 * top.high:.1f}: {verdict}{caveat}."
+        caveat = "" if pair.validated else " (not validated)"
+        return f"{pair.a} {gap}, from {100 * pair.low:.1f} to {100 * pair.high:.1f}: {verdict}{caveat}."
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each system. With a breakdown or thresholds their rows follow, and two columns say which."""

@@ -11,6 +11,7 @@ import typer
 import appjudge
 from appjudge.base import InputError, listing, plural
 from appjudge.cli import options
+from appjudge.cli.reading import report
 from appjudge.cli.terminal import complain, say, working
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def demo(out: options.Out = Path("appjudge-demo")) -> None:
     with working() as on_progress:
         run = appjudge.judge(DEMO / "tasks.yaml", DEMO / "apps", out=out, on_progress=on_progress)
     _finish(run)
+    report(out)
 
 
 def judge(

@@ -20,8 +20,8 @@ app = typer.Typer(
 )
 for command in (
     judging.demo, doctor.doctor, judging.judge, judging.check, judging.rejudge,
-    reading.show, reading.replay, reading.export, statistics.rank, statistics.agree, statistics.plan,
-    statistics.calibrate,
+    reading.show, reading.replay, reading.export, reading.report,
+    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate,
 ):  # fmt: skip
     app.command()(command)
 

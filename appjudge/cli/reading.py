@@ -1,4 +1,4 @@
-"""The commands that read a run or a task file: show, replay, export and tasks show."""
+"""The commands that read a run or a task file: show, replay, export, report and tasks show."""
 
 import json
 import sys
@@ -10,6 +10,7 @@ import typer
 import appjudge
 from appjudge.base import InputError, clip, plural
 from appjudge.cli import options
+from appjudge.cli.statistics import Human, Seed
 from appjudge.cli.terminal import plain, say
 
 _TASK_HELP = "The task's id, or ID@SAMPLE."
@@ -66,6 +67,27 @@ def export(
 ) -> None:
     """Write a run to standard output, with one row for each app."""
     sys.stdout.write(appjudge.export(run, format))
+
+
+def report(
+    run: options.RunFolder,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="By default, report.html in the run folder.")
+    ] = None,
+    against: Annotated[Path | None, typer.Option(metavar="RUN", help="An earlier run to compare with.")] = None,
+    human: Human = None,
+    seed: Seed = 0,
+    max_megabytes: Annotated[
+        float, typer.Option(min=0, help="Above this size, the evidence goes in a folder beside the page.")
+    ] = 25,
+) -> None:
+    """Write one HTML page that shows the ranking, every app's evidence, and how far to trust the judge."""
+    written = appjudge.write_report(
+        run, out or run / "report.html", human=human, against=against, seed=seed, max_megabytes=max_megabytes
+    )
+    say(f"Open the report: {written.page}")
+    if written.folder:
+        say(f"Its evidence is in {written.folder}, which must stay beside it.")
 
 
 def show_tasks(

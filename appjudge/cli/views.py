@@ -14,7 +14,8 @@ from appjudge.agents.evidence import Trial
 from appjudge.agents.transcript import finding_line, search_lines, trial_lines
 from appjudge.base import clip, listing, plural
 from appjudge.cli.terminal import out, plain, say
-from appjudge.models.usage import Usage, total
+from appjudge.models.usage import total
+from appjudge.report.phrases import command_for, dollars, score_text, usage_line
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
@@ -33,13 +34,7 @@ def _marked(word: str) -> Text:
 
 
 def _scores(record: Record) -> list[str]:
-    def number(score: float | None) -> str:
-        if score is None:
-            return "-"
-        # A score just short of the threshold must not be rounded up to it.
-        return f"{score:.{4 if score < record.threshold <= round(score, 2) else 2}f}"
-
-    return [number(getattr(record.scores, dimension)) for dimension in DIMENSIONS]
+    return [score_text(record, dimension) for dimension in DIMENSIONS]
 
 
 def _table(*left: str, right: Iterable[str] = ()) -> Table:
@@ -49,16 +44,6 @@ def _table(*left: str, right: Iterable[str] = ()) -> Table:
     for heading in right:
         table.add_column(heading, justify="right")
     return table
-
-
-def _dollars(usage: Usage) -> str:
-    return "unknown" if usage.cost is None else f"${usage.cost:,.{2 if usage.cost >= 1 else 4}f}"
-
-
-def _usage_line(usage: Usage) -> str:
-    failed = f" ({usage.failed_calls:,} failed)" if usage.failed_calls else ""
-    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    return f"{plural(usage.calls, 'model call')}{failed}, {tokens}; cost {_dollars(usage)}."
 
 
 def print_run(run: Run) -> None:
@@ -88,13 +73,13 @@ def print_run(run: Run) -> None:
     for system, counts in run.counts().items():
         usage = total(record.usage for record in run.all_records if record.system == system)
         numbers = (counts.total(), counts["pass"], counts["fail"], counts["unscored"])
-        bill = (f"{usage.input_tokens + usage.output_tokens:,}", _dollars(usage)) if priced else ()
+        bill = (f"{usage.input_tokens + usage.output_tokens:,}", dollars(usage)) if priced else ()
         table.add_row(plain(system), *(f"{number:,}" for number in numbers), *bill)
     out.print(table)
     say()
 
     if priced:
-        say(f"{'For the new panel' if run.manifest.rejudged else 'In all'}: {_usage_line(spent)}")
+        say(f"{'For the new panel' if run.manifest.rejudged else 'In all'}: {usage_line(spent)}")
     votes = [vote for record in run.all_records for ruling in record.checkpoints for vote in ruling.votes]
     cast = Counter(vote.model for vote in votes)
     for model, lost in Counter(vote.model for vote in votes if vote.fault or vote.rejected).items():
@@ -112,8 +97,7 @@ def print_run(run: Run) -> None:
     if run.settings.repeats > 1:
         say(f"The tables show the first repeat. {_noise(run)}")
     if example := next((record for record in (*failed, *in_order) if record.judged_at), None):
-        task = str(example).removeprefix(f"{example.system}/")
-        say(f"See the evidence: {shlex.join(['appjudge', 'show', str(run.path), example.system, task])}")
+        say(f"See the evidence: {command_for('show', run, example)}")
     if len(run.counts()) > 1:
         say(f"Rank them, with error bars: {shlex.join(['appjudge', 'rank', str(run.path)])}")
 
@@ -185,7 +169,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
     if shot := screenshots.get(evidence.opening.screenshot or ""):
         say(f"As it opens: {shot}")
     if record.usage.calls:
-        say(_usage_line(record.usage))
+        say(usage_line(record.usage))
 
 
 def print_blocks(blocks: Iterable["Block"]) -> None:

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from appjudge.base import InputError
 from appjudge.models.usage import total
+from appjudge.report.phrases import task_name
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
@@ -84,7 +85,7 @@ def _junit(run: Run) -> str:
         records = [record for record in run.records if record.system == system]
         suite = ElementTree.SubElement(root, "testsuite", counts(records), name=system)
         for record in records:
-            name = str(record).removeprefix(f"{system}/")
+            name = task_name(record)
             case = ElementTree.SubElement(suite, "testcase", classname=system, name=name)
             if record.outcome != "pass":
                 tag = "failure" if record.outcome == "fail" else "skipped"

@@ -29,7 +29,7 @@ def metric_name(metric: str) -> str:
     return _METRICS.get(metric, f"Mean {metric} score")
 
 
-def _points(value: float, low: float, high: float) -> str:
+def in_points(value: float, low: float, high: float) -> str:
     return f"{100 * value:.1f} ({100 * low:.1f} to {100 * high:.1f})"
 
 
@@ -37,7 +37,7 @@ def shown(value: Value, *, points: bool = False) -> str:
     if value.value is None or value.low is None or value.high is None:
         return "undefined"
     if points:
-        return _points(value.value, value.low, value.high)
+        return in_points(value.value, value.low, value.high)
     return f"{value.value:.2f} ({value.low:.2f} to {value.high:.2f})"
 
 
@@ -57,11 +57,11 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
         overall = f" Separated: {apart} of {len(ranking.pairs)} pairs." if len(ranking.pairs) > 1 else ""
         yield ranking.summary + overall
     if pairs and ranking.pairs:
-        yield _pairs("Differences in points", ranking)
+        yield pairs_sheet("Differences in points", ranking)
     for value, group in ranking.groups.items():
         yield _standings(f"{ranking.by}: {value}", group)
         if pairs and group.pairs:
-            yield _pairs(f"{ranking.by}: {value}, differences in points", group)
+            yield pairs_sheet(f"{ranking.by}: {value}, differences in points", group)
     if ranking.thresholds:
         yield Sheet(
             "The judge's own confirmed pass rate at each threshold (not validated)",
@@ -71,7 +71,7 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
                     "" if place else f"{threshold:.2f}",
                     ranks(each),
                     each.system,
-                    _points(each.estimate, each.low, each.high),
+                    in_points(each.estimate, each.low, each.high),
                 ]
                 for threshold, part in ranking.thresholds.items()
                 for place, each in enumerate(part.systems)
@@ -83,13 +83,13 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
     yield from ranking.notes
 
 
-def _pairs(title: str, standings: Standings) -> Sheet:
+def pairs_sheet(title: str, standings: Standings) -> Sheet:
     rows = [
         [
             pair.a,
             pair.b,
             ("separated" if pair.separated else "not separated") + ("" if pair.validated else ", not validated"),
-            _points(pair.difference, pair.low, pair.high),
+            in_points(pair.difference, pair.low, pair.high),
             f"{pair.p:.3f}" if pair.p >= 0.001 else "< 0.001",
         ]
         for pair in standings.pairs
@@ -107,7 +107,7 @@ def _standings(title: str, standings: Standings) -> Sheet:
             ranks(each),
             each.system,
             status(each),
-            _points(each.estimate, each.low, each.high),
+            in_points(each.estimate, each.low, each.high),
             f"{each.n:,}",
             f"{each.unscored:,}",
         ]
@@ -116,7 +116,7 @@ def _standings(title: str, standings: Standings) -> Sheet:
     if any(each.labels for each in systems):
         header[3:4] = ["Estimate", "Judge alone" + " (confirmed)" * any(each.unscored for each in systems), "Labels"]
         for row, each in zip(rows, systems, strict=True):
-            row[4:4] = [_points(each.judge_estimate, each.judge_low, each.judge_high), f"{each.labels:,}"]
+            row[4:4] = [in_points(each.judge_estimate, each.judge_low, each.judge_high), f"{each.labels:,}"]
     return Sheet(title, header, rows, left=3)
 
 

@@ -20,6 +20,7 @@ from appjudge.runs.record import FORMAT, Entry, Manifest, Record
 from appjudge.runs.settings import Settings
 from appjudge.tasks.app import App, safe_path
 from appjudge.tasks.documents import read_bytes
+from appjudge.tasks.ids import composed
 from appjudge.tasks.task import Outcome, Task
 from appjudge.tasks.task_files import read_tasks
 
@@ -181,15 +182,15 @@ class Run:
 
     def record(self, system: str, task: str, sample: str | None = None, repeat: int = 0) -> Record:
         """One app's record. `task` may also be written `TASK@SAMPLE`."""
-        entries = [entry for entry in self.manifest.entries if entry.system == system]
+        entries = [entry for entry in self.manifest.entries if composed(entry.system) == composed(system)]
         if not entries:
             systems = listing((entry.system for entry in self.manifest.entries), 20)
             raise InputError(f"{self.path}: there is no system {system!r}. The systems are {systems}.")
         if not (entries := [entry for entry in entries if entry.repeat == repeat]):
             raise InputError(f"{self.path}: its repeats go from 0 to {self.settings.repeats - 1}.")
         name = f"{system}/{task}" + ("" if sample is None else f"@{sample}")
-        matches = [entry for entry in entries if str(entry) == name]
-        matches = matches or [entry for entry in entries if entry.task == task and sample is None]
+        matches = [entry for entry in entries if composed(str(entry)) == composed(name)]
+        matches = matches or [entry for entry in entries if composed(entry.task) == composed(task) and sample is None]
         if len(matches) != 1:
             names = listing((str(entry).removeprefix(f"{system}/") for entry in matches or entries), 20)
             problem = "has several samples" if matches else "is not in this run"

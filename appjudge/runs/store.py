@@ -23,16 +23,16 @@ _LOCK = ".appjudge.lock"
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.part")
-    with _writing(path), partial.open("wb") as file:
+    with writing(path), partial.open("wb") as file:
         file.write(content.encode() if isinstance(content, str) else content)
         file.flush()
         os.fsync(file.fileno())
-    with _writing(path):
+    with writing(path):
         partial.replace(path)
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
@@ -96,7 +96,7 @@ class Store:
 
     def _write_beside(self, index: Path, contents: Mapping[str, bytes]) -> None:
         for name, content in contents.items():
-            with _writing(path := index.parent / name):
+            with writing(path := index.parent / name):
                 path.write_bytes(content)
 
     def account(self, cap: float | None) -> Account:
@@ -136,7 +136,7 @@ class Store:
 
 
 def _append(file: Path, line: str) -> None:
-    with _writing(file), file.open("a+b") as stream:
+    with writing(file), file.open("a+b") as stream:
         stream.seek(max(stream.tell() - 1, 0))
         torn = stream.read(1) not in (b"", b"\n")
         stream.write(b"\n" * torn + line.encode() + b"\n")
@@ -151,7 +151,7 @@ def open_store(path: Path) -> Iterator[Store]:
     if path.exists() and not is_ours and any(path.iterdir()):
         raise InputError(f"{path}: this folder holds other files and is not a run. Give --out a new folder.")
     lock = FileLock(path / _LOCK, blocking=False)
-    with _writing(path / _LOCK):
+    with writing(path / _LOCK):
         try:
             lock.acquire()
         except Timeout:

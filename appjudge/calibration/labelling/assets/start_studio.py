@@ -20,7 +20,8 @@ OPEN = re.compile(
     r"""
     (GET|HEAD)\ (|/health|/projects|/projects/\d+/data|/user/.*|/logout|/(static|react-app)/.*|/[\w-]+\.(js|ico))
     | POST\ /user/(login|signup)
-    | GET\ /api/(version|current-user/whoami|current-user/hotkeys|users|ml|label_links|dm/(columns|project|views(/\d+)?))
+    | GET\ /api/(version|current-user/whoami|current-user/hotkeys|users|ml|label_links)
+    | GET\ /api/dm/(columns|project|views(/\d+)?)
     | GET\ /api/projects(/counts|/\d+(/label-stream-history)?)?
     | GET\ /api/tasks(/\d+)?
     | POST\ /api/(dm/views|tasks/\d+/(annotations|drafts|annotations/\d+/drafts))

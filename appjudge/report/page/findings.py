@@ -1,0 +1,102 @@
+"""The run's statistics, gathered once for the report."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from appjudge.base import InputError
+from appjudge.calibration.agreement import Agreement, agree, labels_for
+from appjudge.calibration.items import METRICS, Judged, app_key
+from appjudge.calibration.labelling.stored import StoredLabels
+from appjudge.calibration.labels import Label
+from appjudge.calibration.ranking import Ranking, rank
+from appjudge.calibration.tables import Key, Source, Table, text_of
+from appjudge.runs.folder import Run
+from appjudge.runs.record import Record
+
+MOST_GROUPS = 12
+
+
+class Disagreement(NamedTuple):
+    key: Key
+    judge: float
+    people: Label
+
+
+@dataclass(frozen=True)
+class Findings:
+    ranking: Ranking
+    breakdowns: dict[str, Ranking]
+    unbroken: tuple[str, ...]
+    """The tags that have too many values for a breakdown."""
+    agreement: Agreement | None
+    labels: dict[Key, Label]
+    disagreements: list[Disagreement]
+    rater_notes: dict[Key, list[str]]
+
+
+def tags_of(run: Run, task: str) -> dict[str, str]:
+    return {
+        name: ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
+        for name, value in run.tasks[task].tags.items()
+    }
+
+
+def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
+    judged, values = Judged(run), dict[str, set[str]]()
+    for task in {record.task for record in run.records}:
+        for name, value in tags_of(run, task).items():
+            values.setdefault(name, set()).add(value)
+    tags = sorted(name for name, seen in values.items() if len(seen) > 1)
+    stored = StoredLabels.of(judged)
+    labels = (
+        labels_for(judged, human).labels if human is not None else stored.for_agreement(judged).labels if stored else {}
+    )
+    agreement = agree(run, human, seed=seed) if labels else None
+    notes: dict[Key, list[str]] = {}
+    for given in stored.given if stored else ():
+        if given.note:
+            notes.setdefault(Key(*given.key[:3]), []).append(f"{given.rater}: {given.note}")
+    return Findings(
+        ranking=rank(run, human, seed=seed),
+        breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MOST_GROUPS},
+        unbroken=tuple(tag for tag in tags if len(values[tag]) > MOST_GROUPS),
+        agreement=agreement,
+        labels=labels,
+        disagreements=_disagreements(judged, labels, agreement) if agreement else [],
+        rater_notes=notes,
+    )
+
+
+def _disagreements(judged: Judged, labels: dict[Key, Label], agreement: Agreement) -> list[Disagreement]:
+    """Exactly those that lie off the diagonal of the confusion matrix."""
+    items = judged.items(next(metric for metric in METRICS if metric == agreement.metric))
+
+    def side(score: float) -> float:
+        return score if 0.5 in agreement.overall.confusion.scores else score >= agreement.threshold
+
+    return [
+        Disagreement(key, items[key].low, label)
+        for key, label in labels.items()
+        if key in items and label.settled and not items[key].unscored
+        if side(round(items[key].low, 12)) != side(label.value)
+    ]
+
+
+def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
+    """For each system in both runs, its change in pass rate on the apps that both have, in a sentence."""
+    before = {app_key(record): record for record in earlier.records}
+    pairs: dict[str, list[tuple[Record, Record]]] = {}
+    for record in run.records:
+        if old := before.get(app_key(record)):
+            pairs.setdefault(record.system, []).append((old, record))
+    if not {record.task for record in earlier.records} & {record.task for record in run.records}:
+        raise InputError(f"--against {earlier.path}: it has no task in common with {run.path}.")
+    sentences = {}
+    for system, both in pairs.items():
+        rows = [
+            {"system": name, "task": record.task, "sample": record.sample, "score": record.outcome}
+            for pair in both
+            for name, record in zip(("the earlier run", "this run"), pair, strict=True)
+        ]
+        sentences[system] = (rank(rows, seed=seed).summary or "").capitalize()
+    return sentences

@@ -1,0 +1,83 @@
+"""A paragraph for a paper. It states only what the run folder shows."""
+
+from collections.abc import Iterator
+
+from appjudge.base import listing, plural
+from appjudge.report.page.findings import Findings
+from appjudge.report.sheets import shown
+from appjudge.runs.folder import Layout, Run
+
+
+def methods(run: Run, findings: Findings) -> str:
+    return " ".join((*_judging(run), *_statistics(run, findings), *_people(findings)))
+
+
+def _judging(run: Run) -> Iterator[str]:
+    settings, conditions, records = run.settings, run.settings.conditions, run.records
+    tasks = [run.tasks[id] for id in dict.fromkeys(record.task for record in records)]
+    checkpoints = [checkpoint for task in tasks for checkpoint in task.checkpoints]
+    scripted = sum(bool(checkpoint.steps) for checkpoint in checkpoints)
+    browsers = listing(record.browser for record in run.all_records if record.browser)
+    yield (
+        f"We judged {plural(sum(bool(record.app and record.judged_at) for record in records), 'app')} from "
+        f"{plural(len(run.counts()), 'system')} on {plural(len(tasks), 'task')} with appjudge {run.manifest.appjudge}"
+        f"{f' in Chromium {browsers}' if browsers else ''} (page seed {conditions.seed}, date "
+        f"{conditions.date:%Y-%m-%d}, time zone {conditions.time_zone})."
+    )
+    opening = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
+    if scripted == len(checkpoints) or not settings.models:
+        yield f"{opening}, and no judge model {'decided any' if settings.models else 'was used'}."
+    else:
+        panel = listing(settings.panel, 20)
+        if len(settings.models) > 1:
+            combines = settings.tuning and settings.tuning.use == "combiner"
+            panel = f"{'a fitted combination' if combines else 'the median'} of the verdicts of {panel}"
+        yield f"{opening} and the rest by {panel}, on evidence gathered by {settings.agent_model or 'no model'}."
+    if Layout(run.path).drafts.exists():
+        yield "Checkpoints that a task lacked were drafted by a model from its prompt alone."
+    thresholds = sorted({record.threshold for record in records if record.judged_at}) or [settings.threshold]
+    bar = f"{thresholds[0]:g}" + f" to {thresholds[-1]:g}" * (len(thresholds) > 1)
+    yield f"An app passes when its Intention, Static and Dynamic scores all reach {bar}."
+    if settings.tuning:
+        yield (
+            f"The judge was calibrated on labels held to {settings.tuning.bar:g}, and each labelled task was judged "
+            f"by a fit that left it out ({len(settings.tuning.folds)} folds)."
+        )
+    if stood_in := sum(any(each.status == "stand-in" for each in record.libraries) for record in records):
+        yield f"In {plural(stood_in, 'app')}, stand-ins took the place of files from CDNs."
+    if settings.repeats > 1:
+        yield f"Each app was judged {settings.repeats} times with consecutive seeds, and its outcomes averaged."
+
+
+def _statistics(run: Run, findings: Findings) -> Iterator[str]:
+    ranking = findings.ranking
+    yield (
+        f"Intervals are 95%, from a Bayesian bootstrap of whole tasks ({ranking.resamples:,} resamples, seed "
+        f"{ranking.seed}), paired across systems, with a mid-P adjustment for small counts."
+    )
+    if ranking.pairs:
+        yield f"Separation is tested at 5% over {plural(len(ranking.pairs), 'pair')} together, by Holm's method."
+    if unscored := sum(each.unscored for each in ranking.systems):
+        yield (
+            f"With {plural(unscored, 'app')} unscored, an uncorrected estimate counts them as failures, and its "
+            "interval allows that they all pass."
+        )
+
+
+def _people(findings: Findings) -> Iterator[str]:
+    systems = findings.ranking.systems
+    if corrected := [each for each in systems if each.corrected]:
+        sizes = listing((f"{each.system}: {each.labels:,} of {each.n:,}" for each in corrected), 50)
+        yield (
+            "Pass rates were corrected by power-tuned prediction-powered inference, from labels on a random sample "
+            f"of apps ({sizes})."
+        )
+    if raw := [each.system for each in systems if not each.corrected]:
+        which = f" for {listing(raw, 50)}" if corrected else ""
+        yield f"The pass rates{which} are the judge's own, and were not validated against human labels."
+    if (agreement := findings.agreement) and agreement.overall.n:
+        overall, unit = agreement.overall, {"checkpoints": "checkpoint"}.get(agreement.metric, "app")
+        kappa = f" and Cohen's kappa {shown(overall.kappa)}" if overall.kappa.value is not None else ""
+        yield f"On {plural(overall.n, f'labelled {unit}')}, the judge's accuracy was {shown(overall.accuracy)}{kappa}."
+        if agreement.humans and agreement.humans.fleiss_kappa.value is not None:
+            yield f"Fleiss' kappa among the raters was {shown(agreement.humans.fleiss_kappa)}."

@@ -1,0 +1,36 @@
+"""How a record's numbers are worded, in the terminal and in the report alike."""
+
+import shlex
+
+from appjudge.base import plural
+from appjudge.models.usage import Usage
+from appjudge.runs.folder import Run
+from appjudge.runs.record import Entry, Record
+from appjudge.tasks.task import Dimension
+
+
+def score_text(record: Record, dimension: Dimension) -> str:
+    if (score := getattr(record.scores, dimension)) is None:
+        return "-"
+    # A score just short of the threshold must not be rounded up to it.
+    return f"{score:.{4 if score < record.threshold <= round(score, 2) else 2}f}"
+
+
+def dollars(usage: Usage) -> str:
+    return "unknown" if usage.cost is None else f"${usage.cost:,.{2 if usage.cost >= 1 else 4}f}"
+
+
+def usage_line(usage: Usage) -> str:
+    failed = f" ({usage.failed_calls:,} failed)" if usage.failed_calls else ""
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{plural(usage.calls, 'model call')}{failed}, {tokens}; cost {dollars(usage)}."
+
+
+def task_name(entry: Entry) -> str:
+    """With its sample, as the commands take it."""
+    return str(entry).removeprefix(f"{entry.system}/")
+
+
+def command_for(name: str, run: Run, entry: Entry) -> str:
+    arguments = [str(run.path), entry.system, task_name(entry)]
+    return shlex.join(["appjudge", name, *["--"] * any(each.startswith("-") for each in arguments), *arguments])
