@@ -11,8 +11,7 @@ from appjudge.runs.record import Record
 from appjudge.tasks.task import Checkpoint, Dimension, Task
 
 _CHECKS = {
-    "renders": "There is no page, or it is empty",
-    "builds": "It does not build or start",
+    "renders": "It does not build, or shows no page",
     "complete": "The source is cut off",
     "parses": "A script does not compile",
     "responds": "It hangs or crashes",

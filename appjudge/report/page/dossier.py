@@ -12,6 +12,7 @@ from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 
 _CONTEXT = 3
+_LOG_LINES = 80
 
 
 class Frame(NamedTuple):
@@ -44,6 +45,13 @@ def strips(trial: Trial) -> Iterator[Strip]:
 def events(evidence: Evidence) -> Counter[Event]:
     during = (event for trial in evidence.exploration.trials for result in trial.steps for event in result.events)
     return Counter((*evidence.opening.events, *during))
+
+
+def build_log(run: Run, record: Record) -> str:
+    """The end of it, if the app is a project that could not be built."""
+    build = run.build(record) if record.checks and not record.checks[0].passed else None
+    lines = build.log.splitlines() if build and build.summary.blame else []
+    return "\n".join(clip(line, 300) for line in lines[-_LOG_LINES:])
 
 
 def located(run: Run, record: Record, evidence: Evidence) -> Iterator[tuple[Finding, list[tuple[int, str]]]]:
