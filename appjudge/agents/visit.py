@@ -127,7 +127,9 @@ async def _own_server(bench: Workbench, stack: AsyncExitStack) -> Relay | None:
         server = await stack.enter_async_context(bench.builder.serve(build, bench.conditions))
     except Failure as failure:
         raise Interrupted("fault", failure.reason) from None
-    return Relay(build, server, bench.conditions.date)
+    relay = Relay(build, server, bench.conditions.date)
+    stack.push_async_callback(relay.close)
+    return relay
 
 
 async def repeat(

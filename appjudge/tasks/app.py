@@ -13,7 +13,9 @@ from appjudge.base import Frozen, digest
 HTML_SUFFIXES = (".html", ".htm")
 _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
 _CALLS_A_SERVER = re.compile(rb"fetch\(|XMLHttpRequest|WebSocket|axios|<form[^>]+action=|\{%")
-_IMPORTS_REACT = re.compile(rb"""^import\b.*\bfrom ["']react["']""", re.MULTILINE)
+_IMPORTS_REACT = re.compile(rb"""^import\b.*\bfrom ["']react(-dom.*)?["']""", re.MULTILINE)
+_MOUNT_POINT = re.compile(rb"""id=["']?(root|app)["']?\s*>\s*</div>""")
+_OWN_SCRIPT = re.compile(rb"""<script\b(?![^>]*\bsrc=["']?(https?:)?//)""", re.IGNORECASE)
 _LISTENS = re.compile(rb"""\.listen\(\s*(?:\d|\{|[\w.(+]*port|process\.env)|from ["']@hono/node-server""", re.I)
 _PYTHON_SERVER = re.compile(rb"^(from|import) (flask|fastapi|django|bottle|aiohttp|http\.server)", re.MULTILINE)
 _IN_A_PAGE = re.compile(r"(^|/)(public|static|assets|vendor)/")
@@ -67,8 +69,9 @@ class App:
     def base(self) -> str:
         """The path that a built site expects to be served under, such as `/shop/`, as its links show."""
         page = self.files.get(self.entry or "", b"").decode(errors="replace")
-        links = re.findall(r"""(?:src|href)=["'](/[^/"']+/)([^"'?]+/[^"'?]+)""", page)
-        bases = (base for base, rest in links if rest in self.files and f"{base[1:]}{rest}" not in self.files)
+        links = [link for link in re.findall(r"""(?:src|href)=["']/([^/"'][^"'?]*)""", page) if link not in self.files]
+        splits = ((link[: slash.end()], link[slash.end() :]) for link in links for slash in re.finditer("/", link))
+        bases = (f"/{base}" for base, rest in splits if "/" in rest and rest in self.files)
         return next(bases, "/")
 
     @cached_property
@@ -84,13 +87,14 @@ class App:
     @cached_property
     def needs_a_compiler(self) -> bool:
         """Whether a browser could not run its pages as they are."""
+        has_source = any(
+            path.endswith(_COMPILED_SUFFIXES) or (path.endswith(".js") and _IMPORTS_REACT.search(text))
+            for path, text in self.files.items()
+        )
         if self.entry is None:
-            return any(
-                path.endswith(_COMPILED_SUFFIXES) or _IMPORTS_REACT.search(text) for path, text in self.files.items()
-            )
+            return has_source
         page = self.files[self.entry]
-        has_components = any(path.endswith((".jsx", ".tsx", ".vue")) for path in self.files)
-        is_shell = has_components and b"<script" not in page.lower()
+        is_shell = has_source and bool(_MOUNT_POINT.search(page)) and not _OWN_SCRIPT.search(page)
         return is_shell or b"%PUBLIC_URL%" in page or bool(_COMPILED_MODULE.search(page))
 
     @cached_property

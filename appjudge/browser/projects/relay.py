@@ -44,6 +44,7 @@ class Relay:
         self._server = server
         self._date = date
         self._under_way: dict[str, float] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
         self._connections = asyncio.Semaphore(_CONNECTIONS)
         self._last_answer = 0.0
         self._log_read = 0
@@ -73,7 +74,16 @@ class Relay:
         else:
             self._is_behind = True
 
-    async def _on_request(self, event: dict[str, Any]) -> None:
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _on_request(self, event: dict[str, Any]) -> None:
+        self._tasks.add(task := asyncio.create_task(self._carry(event)))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _carry(self, event: dict[str, Any]) -> None:
         id = event["requestId"]
         with contextlib.suppress(Error):  # The page may close while its request waits.
             if (where := self._destination(event)) is None:

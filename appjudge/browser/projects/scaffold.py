@@ -90,7 +90,8 @@ def _entry(files: dict[str, bytes], code: Mapping[str, str], *, is_vue: bool) ->
     def stem(path: str) -> str:
         return posixpath.splitext(posixpath.basename(path))[0]
 
-    imported = {stem(target) for text in code.values() for target in _IMPORT.findall(text) if target[0] in ".@"}
+    targets = (target for text in code.values() for target in _IMPORT.findall(text))
+    imported = {stem(target) for target in targets if target.startswith((".", "@/")) and not target.endswith("css")}
     tops = [path for path in code if stem(path) not in imported and not re.search(r"\.(config|test|d)\.", path)]
     tops = [path for path in tops if stem(path).lower() == "app"] or tops
     if len(tops) != 1:

@@ -3,7 +3,7 @@ import pytest
 from appjudge import app_from_reply
 from appjudge.browser.projects.failures import Failure, diagnose
 from appjudge.browser.projects.recipes import recipe_for
-from tests.browser.projects.examples import COMPONENT, EXAMPLES, VITE_REACT, app_of, manifest
+from tests.browser.projects.examples import COMPONENT, EXAMPLES, MOUNT, VITE_REACT, app_of, manifest
 
 LISTENS = "require('express')().listen(3000)"
 
@@ -39,6 +39,23 @@ def test_source_with_no_package_json_gets_what_it_imports():
     }
     server = f"require('node:fs'); require('path'); {LISTENS}"
     assert recipe_for(app_of({"server.js": server})).packages[0].wanted == {"express": "4"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"public/index.html": '<div id="root"></div>', "src/index.js": MOUNT, "src/App.js": COMPONENT},
+        {"App.jsx": f"import './App.css';\n{COMPONENT}", "App.css": ""},
+    ],
+)
+def test_loose_source_is_given_an_entry(files):
+    assert app_of(files).needs_build
+    assert "appjudge-entry.js" in recipe_for(app_of(files)).files
+
+
+@pytest.mark.parametrize("base", ["/", "/shop/", "/team/shop/"])
+def test_a_build_is_served_under_the_path_that_it_was_made_for(base):
+    assert app_of({"index.html": f'<script src="{base}assets/a.js"></script>', "assets/a.js": ""}).base == base
 
 
 def test_what_a_reply_says_to_install_is_a_dependency():

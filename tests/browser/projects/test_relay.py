@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 from dataclasses import replace
@@ -50,6 +51,13 @@ async def test_state_outlasts_a_redirect_and_a_reload_but_not_the_page(use):
 async def test_page_time_waits_for_a_slow_answer(use):
     current = await use(step("click", "Ask"), asking=["/slow"])
     assert current.results[0].changes == ("+ Worth the wait",)
+
+
+async def test_a_request_that_is_never_answered_brings_doubt_and_ends_with_the_page(use, monkeypatch):
+    monkeypatch.setattr("appjudge.browser.projects.relay._HOLDING_THE_CLOCK", 0.5)
+    current = await use(step("click", "Ask"), step("wait", value=0), asking=["/never"])
+    assert "kept waiting" in current.results[-1].doubt
+    assert not [task for task in asyncio.all_tasks() if "Relay" in repr(task)]
 
 
 async def test_a_page_may_call_its_server_by_port_with_cookies(use):
