@@ -6,6 +6,7 @@ import pytest
 from appjudge import Conditions, ModelSpec, Task
 from appjudge.agents.visit import visit
 from appjudge.agents.workbench import Workbench
+from appjudge.browser.cdn.library import NoCdn
 from appjudge.browser.chromium import Chromium
 from appjudge.judges.graph import Context, judge_app
 from appjudge.judges.panel import Panel
@@ -68,9 +69,10 @@ async def browser():
 def take(browser):
     """Take steps on a fresh page, past any failure, and return the visit."""
 
-    async def run(app, *steps, **conditions):
+    async def run(app, *steps, cdn=None, **conditions):
         app = page(app) if isinstance(app, str) else app
-        async with visit(Workbench(Task(id="t", prompt="p"), app, browser, Conditions(**conditions))) as current:
+        bench = Workbench(Task(id="t", prompt="p"), app, browser, Conditions(**conditions), cdn=cdn or NoCdn())
+        async with visit(bench) as current:
             await current.run(steps, "none", past_failures=True)
         current.statuses = [result.status for result in current.results]
         current.events = [str(event) for result in current.results for event in result.events]

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from appjudge.agents.evidence import Finding, Opening, Review
+from appjudge.agents.pleas import find_pleas
 from appjudge.agents.source import source_checks, source_listing, text_files
 from appjudge.agents.templates import as_data, render
 from appjudge.agents.workbench import Workbench
@@ -29,9 +30,10 @@ class _Reading(Reply):
 
 async def review_code(bench: Workbench, opening: Opening) -> Review:
     checks = source_checks(bench.app, opening.events)
+    findings = find_pleas(bench.app, opening)
     checkpoints = bench.task.unscripted
     if bench.model is None or not checkpoints:
-        return Review(checks=checks)
+        return Review(checks=checks, findings=tuple(findings))
     listing, has_all_code = source_listing(bench.app)
     parts = (
         Text(render("task", task=bench.task, checkpoints=checkpoints)),
@@ -40,13 +42,15 @@ async def review_code(bench: Workbench, opening: Opening) -> Review:
     try:
         answer = await bench.model.ask(Prompt("review", render("review"), parts), _Reading, bench.meter)
     except ModelFault as fault:
-        return Review(checks=checks, faults=(str(fault),))
+        return Review(checks=checks, findings=tuple(findings), faults=(str(fault),))
 
     files = text_files(bench.app)
     ids = {checkpoint.id for checkpoint in checkpoints}
-    findings: list[Finding] = []
+    pleas = {(finding.kind, finding.file, finding.line) for finding in findings}
     leads = [clip(lead, 400) for lead in answer.reply.leads[:MOST_FINDINGS]]
     for found in answer.reply.findings[:MOST_FINDINGS]:
+        if (found.kind, found.file, found.line) in pleas:
+            continue
         lines = files.get(found.file or "", [])
         line = found.line if found.line and 1 <= found.line <= len(lines) else None
         # A bug needs a real line, and only one who has read all the source can say what is missing from it.

@@ -53,6 +53,8 @@ async def _expect_absent(page: Page, text: str, target: str | None) -> None:
             return  # An error box that is hidden shows no error.
         scope = await find(page, target, "read") if target else None
         if not (await _read(page, scope, text, target))[0]:
+            if any(await page.each("isTooLargeToRead")):  # That casts doubt, so this is no failure of the app's.
+                raise Interrupted("unmet", "it may be in the part of the page that was not searched")
             return
         if not any(await page.each("commitTyping")):
             raise Interrupted("unmet", "it is visible")

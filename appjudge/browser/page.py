@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from appjudge.base import clean, clip
 from appjudge.browser import scripts
+from appjudge.browser.cdn.modules import lacks_a_global
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions, Event, EventKind, Interrupted, Snapshot
@@ -109,6 +110,8 @@ class Page:
             self.doubt = self.doubt or f"the page asked for {event.text}, and has no network here"
         elif event.kind == "dialog" and event.text.startswith("alert: "):
             self.alerts = [*self.alerts[-_MAX_EVENTS:], " ".join(event.text.split()[1:])]
+        elif event.kind == "error" and lacks_a_global(event.text):
+            self.doubt = self.doubt or f"a library's stand-in failed with {event.text}"
         elif event.kind == "limit":
             self.doubt = self.doubt or event.text
         if sum(other.kind == event.kind for other in self._events) < _MAX_EVENTS:

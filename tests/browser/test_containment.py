@@ -3,10 +3,12 @@ import socket
 
 import pytest
 
-from appjudge import App, SetupError
+from appjudge import App, SetupError, Task
+from appjudge.agents import visit as visits
+from appjudge.agents.workbench import Workbench
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.gate import Gate
-from tests.helpers import COUNTER, FIXTURES, step
+from tests.helpers import COUNTER, FIXTURES, page, step
 
 GO = step("click", "Go")
 
@@ -36,10 +38,32 @@ async def test_an_unruly_page_ends_and_leaves_its_neighbour_alone(take, script, 
     assert neighbour.statuses == ["ok", "ok"]
 
 
-async def test_a_page_that_eats_memory_crashes_alone(take):
-    visit = await take(button("for (window.kept = []; ; ) kept.push(new Array(1e6).fill(0.5))"), GO, hang_seconds=30)
-    assert visit.statuses == ["crash"]
+@pytest.mark.parametrize("block", ["new Array(1e6).fill(0.5)", "new Uint8Array(2e7).fill(1)"])
+async def test_a_page_that_eats_memory_crashes_alone(browser, take, block):
+    neighbour = await (await browser.start()).new_page()
+    await neighbour.set_content("Still here")
+    balloon = button(f"window.kept = []; while (kept.length < 150) kept.push({block}); for (;;);")
+    assert (await take(balloon, GO, hang_seconds=30)).statuses == ["crash"]
+    assert await neighbour.inner_text("body") == "Still here"
+    await neighbour.close()
+
+
+async def test_a_browser_that_outgrows_its_memory_is_ended_and_no_page_is_blamed(browser, take, monkeypatch):
+    async with visits.visit(Workbench(Task(id="t", prompt="p"), page(COUNTER), browser)) as current:
+        ended = asyncio.Event()
+        (await browser.start()).on("disconnected", lambda _: ended.set())
+        with monkeypatch.context() as patch:
+            patch.setattr("appjudge.browser.memory.SHARED_MEGABYTES", 1)
+            await asyncio.wait_for(ended.wait(), 60)
+        await current.run([step("click", "Add")], "none")
+    assert current.results[0].status == "fault"
     assert (await take(COUNTER)).lines[0] == "Count: 0"
+
+
+async def test_a_page_too_large_to_search_neither_meets_nor_fails_an_absence(take):
+    visit = await take("<i></i>" * 30_000 + "Error", step("expect", absent="Error"), hang_seconds=30)
+    assert visit.statuses == ["unmet"]
+    assert "over 30000 elements" in visit.results[0].doubt
 
 
 async def test_a_page_reaches_no_listener(take):

@@ -46,7 +46,10 @@ def is_needless(url: str) -> bool:
 
 
 def address_of(url: str) -> Address | None:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return None
     place = parts.netloc + re.sub("//+", "/", unquote(parts.path))
     query = parse_qs(parts.query, keep_blank_values=True)
     if match := re.fullmatch(r"cdn\.tailwindcss\.com/?([\d.]*)", place):

@@ -1,6 +1,6 @@
 // Makes one entry point of an npm package into an ES module, and prints the result as JSON.
 //
-//     node bundle.cjs ESBUILD_FOLDER PACKAGE_FOLDER ./ENTRY
+//     node bundle.cjs ESBUILD_FOLDER PROGRAM_FOLDER PACKAGE_FOLDER ./ENTRY
 //
 // The package is untrusted: none of its code is run, and no file outside it is included.
 
@@ -8,7 +8,10 @@ const fs = require("node:fs");
 const { isBuiltin } = require("node:module");
 const path = require("node:path");
 
-const [esbuildFolder, folder, entry] = process.argv.slice(2);
+const [esbuildFolder, programFolder, folder, entry] = process.argv.slice(2);
+const program = path.join(programFolder, process.platform === "win32" ? "esbuild.exe" : "bin/esbuild");
+fs.chmodSync(program, 0o755); // Packages are unpacked without their permissions.
+process.env.ESBUILD_BINARY_PATH = program;
 const esbuild = require(esbuildFolder);
 const root = fs.realpathSync(folder);
 const manifest = JSON.parse(fs.readFileSync(path.join(root, "package.json"), "utf8"));
@@ -104,7 +107,7 @@ async function bundle() {
     platform: "browser",
     mainFields: ["module", "browser", "main"],
     tsconfigRaw: {},
-    define: { "process.env.NODE_ENV": '"production"', global: "globalThis" },
+    define: { "process.env.NODE_ENV": '"production"', "process.env": "{}", global: "globalThis" },
     loader: { ".css": "empty" },
     logLevel: "silent",
     plugins: [plugin(found)],

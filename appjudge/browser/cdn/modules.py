@@ -5,7 +5,9 @@ runs a module once for each URL, so every way of naming a file leads to one URL:
 """
 
 import json
+import platform
 import re
+import sys
 from contextlib import suppress
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -20,7 +22,7 @@ from appjudge.browser.cdn.package import Package
 from appjudge.browser.files import File
 from appjudge.tasks.app import App
 
-ESBUILD = ("esbuild-wasm", "0.25.10")
+ESBUILD = "0.25.10"
 
 _BUNDLER = "cdn/bundle.cjs"
 _HOST = "https://esm.sh"
@@ -50,6 +52,11 @@ async def as_module(npm: Npm, package: Package, path: str, url: str, app: App) -
     return Delivery(file, f"{package}/{bundle.file}, made into a module", doubt=doubt, package=str(package))
 
 
+def lacks_a_global(error: str) -> bool:
+    """Whether a page's error is that of a module which expects Node's `Buffer` or the like, as real CDNs provide."""
+    return error.startswith("ReferenceError") and f"({_HOST}/" in error
+
+
 def _url(name: str, version: str, path: str) -> str:
     return f"{_HOST}/{quote(f'{name}@{version}{path}', safe='/@+')}"
 
@@ -59,12 +66,9 @@ async def _bundle(npm: Npm, package: Package, path: str) -> _Bundle:
         return npm.cache.folder / "modules" / f"{digest(str(package), path, ESBUILD, scripts.read(_BUNDLER))}.json"
 
     async def build() -> None:
-        try:
-            esbuild = await npm.package(*ESBUILD)
-        except Lacking as lack:
-            raise Lacking("outage", f"esbuild is needed to make a module of it, but {lack}") from None
+        folders = [str(each.folder) for each in (*await _esbuild(npm), package)]
         with as_file(files("appjudge.browser").joinpath(_BUNDLER)) as script:
-            status, output = await npm.run("node", str(script), str(esbuild.folder), str(package.folder), f"./{path}")
+            status, output = await npm.run("node", str(script), *folders, f"./{path}")
         if status or not isinstance(output, dict):
             raise Lacking("outage", f"node failed with status {status} while making a module of {package}")
         if output.get("absent") and path:
@@ -79,6 +83,16 @@ async def _bundle(npm: Npm, package: Package, path: str) -> _Bundle:
     return _Bundle.model_validate_json(stored(path).read_bytes())
 
 
+async def _esbuild(npm: Npm) -> list[Package]:
+    """Its JavaScript interface, and its program for this machine."""
+    machine = platform.machine().lower()
+    machine = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}.get(machine, machine)
+    try:
+        return [await npm.package(name, ESBUILD) for name in ("esbuild", f"@esbuild/{sys.platform}-{machine}")]
+    except Lacking as lack:
+        raise Lacking("outage", f"esbuild is needed to make a module of it, but {lack}") from None
+
+
 def _linked(code: str, package: Package, app: App) -> str:
     """The bundle with a URL for each import. A peer is the very copy that the app uses, if it uses one."""
     dependencies, peers = (package.manifest.get(field) or {} for field in ("dependencies", "peerDependencies"))
@@ -87,10 +101,10 @@ def _linked(code: str, package: Package, app: App) -> str:
     def link(match: re.Match[str]) -> str:
         specifier, name, path = match.groups()
         shared = name in peers or name not in dependencies
-        if name == package.name:
-            target = _url(name, package.version, path)
-        elif shared and any(specifier == key or (key.endswith("/") and specifier.startswith(key)) for key in mapped):
+        if shared and any(specifier == key or (key.endswith("/") and specifier.startswith(key)) for key in mapped):
             target = specifier
+        elif name == package.name:
+            target = _url(name, package.version, path)
         else:
             declared = str(dependencies.get(name) or peers.get(name) or "latest")
             target = _url(name, chosen.get(name, declared) if shared else declared, path)

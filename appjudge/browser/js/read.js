@@ -38,3 +38,5 @@ api.scrollToFaint = (wanted) => {
   node?.element.scrollIntoView({ block: "center", behavior: "instant" });
   return Boolean(node);
 };
+
+api.isTooLargeToRead = () => Boolean(scan().truncated);
