@@ -12,7 +12,7 @@ _COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
     tuning = calibration.tuning
     method = f"cross-validated in {len(tuning.folds)} folds by task, with 95% intervals"
-    together = "panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "judge")
+    together = "the panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "the judge")
     if calibration.thresholds:
         rows = []
         for each in calibration.thresholds:

@@ -150,12 +150,17 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         }
     confusion = agreement.overall.confusion
     if confusion.scores:
+        words: dict[str, dict[float, str]] = {
+            "pass": {1: "pass", 0: "fail"},
+            "checkpoints": {1: "yes", 0.5: "partial", 0: "no"},
+        }
+        said = [words.get(agreement.metric, {}).get(score, f"{score:g}") for score in confusion.scores]
         yield Sheet(
             "Confusion matrix, in unweighted counts",
-            ["", *(f"Judge {score:g}" for score in confusion.scores)],
+            ["", *(f"Judge {each}" for each in said)],
             [
-                [f"People {score:g}", *(f"{count:,}" for count in row)]
-                for score, row in zip(confusion.scores, confusion.counts, strict=True)
+                [f"People {each}", *(f"{count:,}" for count in row)]
+                for each, row in zip(said, confusion.counts, strict=True)
             ],
         )
     if humans := agreement.humans:

@@ -165,7 +165,7 @@ async def test_labels_show_in_the_ranking_the_methods_and_the_disagreements(open
     row = tab.get_by_role("table", name="All tasks").locator("tbody tr").first
     await expect(row).to_contain_text(f"75.0 ({100 * alder.low:.1f} to {100 * alder.high:.1f})")
     await expect(row).to_contain_text("judge 100.0")
-    await expect(tab.locator("#view-ranking h4")).to_have_text(["level: Easy", "level: Hard"])
+    await expect(tab.locator("#view-ranking .card h4")).to_have_text(["level: Easy", "level: Hard"])
     methods = await tab.locator(".prose p").text_content()
     assert [
         part

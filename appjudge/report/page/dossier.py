@@ -1,10 +1,12 @@
 """What one app's page shows beyond its record: filmstrips, errors, and the source around each finding."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from appjudge.agents.evidence import Evidence, Finding, StepResult, Trial
+from appjudge.agents.evidence import Evidence, StepResult, Trial
 from appjudge.agents.source import text_files
 from appjudge.base import clip
 from appjudge.browser.observations import Event
@@ -54,11 +56,20 @@ def build_log(run: Run, record: Record) -> str:
     return "\n".join(clip(line, 300) for line in lines[-_LOG_LINES:])
 
 
-def located(run: Run, record: Record, evidence: Evidence) -> Iterator[tuple[Finding, list[tuple[int, str]]]]:
-    """Each finding, with the numbered lines around it."""
-    findings = dict.fromkeys((*evidence.review.findings, *record.findings))
-    files = text_files(run.app(record)) if any(finding.file for finding in findings) else {}
-    for finding in findings:
-        lines = files.get(finding.file or "", [])
-        near = range(finding.line - _CONTEXT, finding.line + _CONTEXT + 1) if finding.line else ()
-        yield finding, [(number, clip(lines[number - 1], 240)) for number in near if 1 <= number <= len(lines)]
+class Source:
+    """An app's files, read only if a page quotes them."""
+
+    def __init__(self, run: Run, record: Record) -> None:
+        self._files = cache(lambda: text_files(run.app(record)))
+
+    def around(self, file: str | None, line: int | None) -> list[tuple[int, str, bool]]:
+        """The numbered lines near one, and whether each is that one."""
+        if not (file and line):
+            return []
+        lines = self._files().get(file, [])
+        near = range(max(line - _CONTEXT, 1), min(line + _CONTEXT, len(lines)) + 1)
+        return [(number, clip(lines[number - 1], 240), number == line) for number in near]
+
+    def named_in(self, event: Event) -> list[tuple[int, str, bool]]:
+        place = re.search(r"\(([^()]+):(\d{1,9})\)$", event.text) if event.kind in ("error", "syntax") else None
+        return self.around(place[1], int(place[2])) if place else []

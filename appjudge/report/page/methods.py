@@ -25,7 +25,9 @@ def _judging(run: Run) -> Iterator[str]:
         f"{conditions.date:%Y-%m-%d}, time zone {conditions.time_zone})."
     )
     opening = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
-    if scripted == len(checkpoints) or not settings.models:
+    if not checkpoints:
+        yield "The tasks have no checkpoints, so only the built-in checks were applied."
+    elif scripted == len(checkpoints) or not settings.models:
         yield f"{opening}, and no judge model {'decided any' if settings.models else 'was used'}."
     else:
         panel = listing(settings.panel, 20)

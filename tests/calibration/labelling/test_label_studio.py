@@ -4,6 +4,7 @@ Every label here is scripted.
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 from playwright.async_api import expect
 
 import appjudge
@@ -73,6 +75,16 @@ def next_task(tab):
     return tab.expect_response(lambda response: "id=next_task" in response.url)
 
 
+async def submit(tab):
+    """Label Studio can swallow a click that comes as it saves a draft."""
+    for _ in range(4):
+        with contextlib.suppress(PlaywrightTimeout):
+            async with tab.expect_request(re.compile(r"/annotations\?"), timeout=PATIENCE / 5):
+                await tab.get_by_role("button", name=re.compile("^submit", re.IGNORECASE)).first.click()
+            return
+    pytest.fail("the form could not be submitted")
+
+
 async def label_all(tab, link, clicks):
     """Use each app, and answer by what it shows. Returns how many cases there were."""
     async with next_task(tab) as coming:
@@ -98,7 +110,7 @@ async def label_all(tab, link, clicks):
             await tab.locator(".rating").nth(2).get_by_role("radio").nth(3).click()
             await tab.fill("textarea", "=A scripted note")
         async with next_task(tab) as coming:
-            await tab.get_by_role("button", name=re.compile("^submit", re.IGNORECASE)).first.click()
+            await submit(tab)
         done += 1
     return done
 

@@ -31,9 +31,11 @@ function drawComparison(query) {
   const changed = pairs.filter(([a, b]) => a.outcome !== b.outcome);
   const going = (was, is) => changed.filter(([a, b]) => a.outcome === was && b.outcome === is);
   const alone = before.size + after.size - 2 * pairs.length;
+  const both = (outcome) => pairs.filter((pair) => pair.every((app) => app.outcome === outcome)).length.toLocaleString("en");
+  const alike = `Of ${counted(pairs.length, "shared task")}, both pass ${both("pass")}, both fail ${both("fail")}, and both are unscored on ${both("unscored")}.`;
   byId("comparison").replaceChildren(
     make("p", { class: "lead" }, verdictOn(from, to) ?? ""),
-    make("p", { class: "quiet" }, `The same outcome on ${(pairs.length - changed.length).toLocaleString("en")} of ${counted(pairs.length, "shared task")}.`, alone ? ` Only one side has ${counted(alone, "other")}.` : ""),
+    make("p", { class: "quiet" }, alike, alone ? ` Only one side has ${counted(alone, "other")}.` : ""),
     changeTable("Newly failing", going("pass", "fail"), names),
     changeTable("Newly passing", going("fail", "pass"), names),
     changeTable("Unscored on one side", changed.filter((pair) => pair.some((app) => app.outcome === "unscored")), names),

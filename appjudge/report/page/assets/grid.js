@@ -55,7 +55,8 @@ function drawGrid(query, limit = ROWS_AT_ONCE) {
   });
   const headings = systems.map((system) => make("th", { scope: "col" }, make("span", {}, system)));
   const grid = byId("grid");
-  grid.className = systems.length > 6 ? "many" : systems.length === 1 ? "one" : "";
+  grid.className = systems.length > 7 ? "many" : systems.length === 1 ? "one" : "";
+  grid.style.setProperty("--systems", systems.length);
   grid.replaceChildren(make("thead", {}, make("tr", {}, make("th", { scope: "col" }, "Task"), headings)), make("tbody", {}, body));
   grid.parentElement.hidden = !rows.size;
   grid.querySelector("a.cell:not(.faded)")?.setAttribute("tabindex", 0);
