@@ -20,7 +20,8 @@ from appjudge.tasks.replies import app_from_reply
 from appjudge.tasks.sheets import cell_text, column_name
 
 _REPLY_SUFFIXES = (".md", ".txt")
-_SUFFIXES = (*HTML_SUFFIXES, *_REPLY_SUFFIXES, ".zip")
+_COMPONENT_SUFFIXES = (".jsx", ".tsx", ".vue")
+_SUFFIXES = (*HTML_SUFFIXES, *_REPLY_SUFFIXES, *_COMPONENT_SUFFIXES, ".zip")
 _REPLY_FIELDS = ("response", "answer", "output", "html")
 _SYSTEM_DEPTH = 3
 _LAYOUT = "APPS/<system>/<task id>.html (or .md, .txt, .zip, a folder), or APPS/<system>.jsonl"
@@ -37,7 +38,7 @@ class Submissions:
 
 
 def read_app(path: str | os.PathLike[str]) -> App:
-    """Read an HTML file, a raw reply (.md or .txt), a zip or a folder."""
+    """Read an HTML file, a raw reply (.md or .txt), a React or Vue component, a zip or a folder."""
     path = Path(path)
     suffix = path.suffix.lower()
     if path.is_dir():
@@ -47,6 +48,9 @@ def read_app(path: str | os.PathLike[str]) -> App:
     data = read_bytes(path, MAX_APP_BYTES)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: an app is a folder, or a file that ends in {', '.join(_SUFFIXES)}.")
+    if suffix in _COMPONENT_SUFFIXES:
+        text = decode(data, errors="replace")
+        return App({f"App{suffix}": text.encode()} if text.strip() else {})
     return _reply(data) if suffix in _REPLY_SUFFIXES else _page(data)
 
 

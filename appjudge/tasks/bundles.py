@@ -12,6 +12,9 @@ from appjudge.tasks.documents import MAX_DEPTH, log, read_bytes
 MAX_APP_BYTES = 200 * 2**20
 MAX_APP_FILES = 10_000
 
+# A project may not compile without these. Other hidden files, such as .env, may hold the user's keys.
+_BUILD_SETTINGS = (".babelrc", ".browserslistrc", ".parcelrc", ".postcssrc", ".swcrc")
+
 
 def children(folder: Path) -> list[Path]:
     try:
@@ -59,7 +62,7 @@ def zip_files(path: Path) -> dict[str, bytes]:
 
 
 def _is_clutter(name: str) -> bool:
-    is_hidden = name.startswith(".") and name not in (".", "..")
+    is_hidden = name.startswith(".") and name not in (".", "..") and not name.startswith(_BUILD_SETTINGS)
     return is_hidden or name in ("node_modules", "__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 
 

@@ -115,8 +115,12 @@ def _blocks(reply: str) -> Iterator[Block]:
             block, position = _bare_page(reply, opening.start(), lead)
         found = True
         yield block
-    if not found and re.match(r"\s*<(?!bolt)[a-z][^>]*>.*</[a-z]", rest := reply[position:], re.I | re.S):
+    if found:
+        return
+    if re.match(r"\s*<(?!bolt)[a-z][^>]*>.*</[a-z]", rest := reply[position:], re.I | re.S):
         yield Block(None, "html", rest, closed=True)
+    elif re.match(r"""\s*(import\b[^\n]*["']|export default |["']use client)""", rest) and re.search("</|/>", rest):
+        yield Block(None, "tsx", rest, closed=True)
 
 
 def _bolt_action(reply: str, start: int, attributes: str) -> tuple[Block, int]:

@@ -127,3 +127,9 @@ def test_a_reply_in_a_windows_encoding_keeps_its_words_or_is_not_judged(tmp_path
     write(tmp_path, {"a.md": western.encode("cp1252"), "b.md": cyrillic.encode("cp1251")})
     assert "Café: 5 €" in read_app(tmp_path / "a.md").files["index.html"].decode()
     assert "not UTF-8" in read_app(tmp_path / "b.md").problem
+
+
+def test_a_component_is_an_app_and_a_project_keeps_its_hidden_build_settings(tmp_path):
+    write(tmp_path, {"a/t.jsx": "<p />", "b/t/package.json": "{}", "b/t/.babelrc": "{}", "b/t/.npmrc": ""})
+    apps = read_apps(tmp_path, ["t"]).apps.values()
+    assert [list(app.files) for app in apps] == [["App.jsx"], [".babelrc", "package.json"]]

@@ -93,6 +93,7 @@ def test_a_reply_that_stops_in_mid_file_says_which():
     "reply",
     [
         "```jsx\nexport default function App() { return <p /> }\n```",
+        "import React from 'react';\nexport default function App() { return <p /> }",
         f'#### package.json\n```json\n{{"dependencies": {{"vue": "3"}}}}\n```\n#### index.html\n```html\n{PAGE}\n```',
     ],
 )

@@ -89,7 +89,7 @@ class _Attempt:
         installs = {folder: await self._install(each, sandbox) for folder, each in wanted.items()}
         async with self._seats:
             files = await self._compile(recipe, sandbox, installs)
-            site = {} if recipe.front is None else _site(files, recipe.front)
+            site = {} if recipe.front is None else _site(recipe.files, files, recipe.front)
             proxies = _proxies(files, recipe.front or "")
             doubt = _unset_settings(self._app)
             if recipe.server is None:
@@ -175,10 +175,12 @@ def _under(files: Mapping[str, bytes], folder: str) -> dict[str, bytes]:
     return {path.removeprefix(prefix): content for path, content in files.items() if path.startswith(prefix)}
 
 
-def _site(built: Mapping[str, bytes], front: str) -> dict[str, bytes]:
+def _site(source: Mapping[str, bytes], built: Mapping[str, bytes], front: str) -> dict[str, bytes]:
     files = _under(built, front)
-    if outputs := [match[0] for path in files if (match := _OUTPUTS.match(path))]:
-        site = _under(files, min(outputs, key=lambda folder: (not folder.startswith(VITE_OUTPUT), len(folder))))
+    # The source may come with an old build, in another folder than the new one.
+    outputs = {match[0]: path in _under(source, front) for path in files if (match := _OUTPUTS.match(path))}
+    if outputs:
+        site = _under(files, min(outputs, key=lambda folder: (outputs[folder], len(folder))))
         # A development server also serves the source, such as a plain script or an image that a string names.
         text = b"".join(content for path, content in site.items() if path.endswith((*HTML_SUFFIXES, ".js", ".css")))
         plain = (path for path in files if not re.search(r"\.(html?|[jt]sx|ts|vue)$|^(\.|dist/|build/|out/)", path))

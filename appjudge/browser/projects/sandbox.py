@@ -66,10 +66,18 @@ class Sandbox:
         self, files: Mapping[str, bytes], installs: Mapping[str, Path] | None = None
     ) -> AsyncIterator["Workspace"]:
         """`installs` gives the node_modules for each folder of the files; the top one is the empty string."""
-        with tempfile.TemporaryDirectory(prefix="appjudge-", ignore_cleanup_errors=True) as root:
-            workspace = Workspace(self, Path(root).resolve(), installs or {})
+        root = Path(tempfile.mkdtemp(prefix="appjudge-")).resolve()
+        try:
+            workspace = Workspace(self, root, installs or {})
             await asyncio.to_thread(workspace.lay_out, files)
             yield workspace
+        finally:
+            await asyncio.to_thread(_remove, root)
+
+
+def _remove(folder: Path) -> None:
+    """Not by `TemporaryDirectory`, which in some Pythons follows a link as it resets permissions."""
+    subprocess.run(["/bin/sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], capture_output=True)
 
 
 @cache

@@ -60,6 +60,7 @@ EXAMPLES = {
         "index.html": shell("/src/main.js"),
         "src/main.js": """import { createApp } from "vue"; import App from "./App.vue"; createApp(App).mount("#root");""",
         "src/App.vue": VUE,
+        "App.html": shell("/a/page/that/does/not/build.js"),
     },
     "create-react-app": {
         "package.json": manifest(REACT | {"react-scripts": "5.0.1"}, start="react-scripts start"),

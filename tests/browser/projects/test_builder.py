@@ -28,6 +28,13 @@ async def test_a_type_checker_stops_no_build_and_the_source_that_a_page_names_is
     assert "error TS2322" in made.log
 
 
+async def test_the_new_build_is_shown_and_not_one_that_came_with_the_source(build):
+    made = await build(
+        {"package.json": manifest(build="mkdir build; echo new > build/index.html"), "out/index.html": ""}
+    )
+    assert made.site == {"index.html": b"new\n"}
+
+
 async def test_a_build_that_runs_out_of_time_is_our_fault(build, monkeypatch):
     monkeypatch.setattr("appjudge.browser.projects.builder.BUILD_SECONDS", 0)
     assert (await build({"package.json": manifest(build="sleep 99")})).summary.blame == "fault"

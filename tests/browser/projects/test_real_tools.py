@@ -16,6 +16,7 @@ async def test_a_working_project_passes(judged, name):
     evidence, _, result = await judged(app_of(EXAMPLES[name]), COUNTER_TASK)
     assert result.outcome == "pass", result.reason
     assert [check for check in evidence.checks if check.name in ("errors", "resources") and not check.passed] == []
+    assert evidence.opening.doubt is None
     assert not evidence.opening.snapshot.holding("Count: 9")  # Which Tailwind hides.
 
 

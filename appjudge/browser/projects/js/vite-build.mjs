@@ -25,21 +25,6 @@ const pagesIn = (directory, skipped) =>
     return entry.isDirectory() ? pagesIn(file, skipped) : file.endsWith(".html") ? [file] : [];
   });
 
-// The development server shows every page, where a build takes only index.html. Those that nothing mentions are
-// left out, so that a stray one cannot break the build.
-function pages({ root, publicDir }) {
-  const all = pagesIn(root, publicDir);
-  const found = new Set([path.join(root, "index.html")]);
-  const scripts = [root, path.join(root, "src")].filter(fs.existsSync).flatMap((directory) =>
-    fs.readdirSync(directory).filter((name) => /\.[jt]sx?$/.test(name)).map((name) => path.join(directory, name)),
-  );
-  const text = [...all, ...scripts].map((file) => fs.readFileSync(file, "utf8")).join("\n");
-  for (const file of all) {
-    if (text.includes(path.basename(file.replace(/\/index\.html$|\.html$/, "")))) found.add(file);
-  }
-  return [...found];
-}
-
 const proxies = (rules = {}) =>
   Object.entries(rules).map(([pattern, rule]) => {
     const prefix = pattern.replace(/^\^/, "").match(/^[\w/.-]*?(?=\.[*+]|[^\w/.-]|$)/)[0];
@@ -48,11 +33,21 @@ const proxies = (rules = {}) =>
     return { prefix, target: target.origin + target.pathname.replace(/\/$/, "") + rewritten };
   });
 
-try {
-  const own = await vite.resolveConfig({ ...chosen, logLevel: "silent" }, "build", "production", "production");
-  await vite.build({
+// These check types and style, which the development server only reports.
+const withoutCheckers = {
+  name: "appjudge",
+  configResolved: ({ plugins }) => {
+    for (const plugin of plugins.filter(({ name }) => /checker|eslint/.test(name))) {
+      for (const hook of ["buildStart", "buildEnd", "transform"]) delete plugin[hook];
+    }
+  },
+};
+
+const build = (input) =>
+  vite.build({
     ...chosen,
     logLevel: "warn",
+    plugins: [withoutCheckers],
     build: {
       outDir: path.join(out, "site"),
       emptyOutDir: true,
@@ -62,20 +57,17 @@ try {
       sourcemap: false,
       reportCompressedSize: false,
       chunkSizeWarningLimit: Infinity,
-      ...(own.build.rollupOptions?.input ? {} : { rollupOptions: { input: pages(own) } }),
+      ...(input && { rollupOptions: { input } }),
     },
-    plugins: [
-      {
-        // It checks types, which the development server only reports.
-        name: "appjudge",
-        configResolved: ({ plugins }) => {
-          for (const plugin of plugins.filter(({ name }) => /checker|eslint/.test(name))) {
-            for (const hook of ["buildStart", "buildEnd", "transform"]) delete plugin[hook];
-          }
-        },
-      },
-    ],
   });
+
+try {
+  const own = await vite.resolveConfig({ ...chosen, logLevel: "silent" }, "build", "production", "production");
+  // The development server shows every page, where a build takes only index.html. A stray page may not compile.
+  const pages = own.build.rollupOptions?.input ? [] : pagesIn(own.root, own.publicDir);
+  const hasOthers = pages.length > 1 && pages.includes(path.join(own.root, "index.html"));
+  if (hasOthers) await build(pages).catch((error) => (console.error(error.message), build()));
+  else await build();
   fs.writeFileSync(path.join(out, "proxy.json"), JSON.stringify(proxies(own.server.proxy)));
   process.exit(0);
 } catch (error) {
