@@ -6,7 +6,7 @@ from typing import Any
 from appjudge.base import InputError, plural
 from appjudge.calibration.items import METRICS, Judged, Metric, Scores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import Labelled, read_labels
+from appjudge.calibration.labels import Labelled, Sampling, read_labels
 from appjudge.calibration.measures import STATISTICS, Both, Humans, Kindness, Measures
 from appjudge.calibration.results import Resampling, Result
 from appjudge.calibration.stats.bootstrap import RESAMPLES
@@ -26,6 +26,10 @@ class Agreement(Result):
     with_ties: Measures | None
     unscored: int
     """Labelled items that the judge left unscored. They are left out."""
+    sampling: Sampling
+    """Whether the labels are a sample that appjudge drew, one that is taken to be random, or neither."""
+    weighted: bool
+    """Whether labels stand for different numbers of items."""
     metric: str
     threshold: float
     notes: tuple[str, ...]
@@ -100,6 +104,8 @@ def agree(
         notes.append(
             f"--threshold cuts only the labels: the run passed apps at {judged.threshold:g}. `rejudge` moves that."
         )
+    if both.is_weighted and labelled.every_level:
+        notes.append("Some labels stand for more items than others. The figures are weighted; the matrix is not.")
     if both.cut:
         notes.append(f"Scores are graded, so accuracy and kappa compare them cut at {threshold:g}.")
     systems = {system: [key for key in settled if key.system == system] for system in by_system(items)}
@@ -112,6 +118,8 @@ def agree(
         ties=ties,
         with_ties=both.measure(scored) if ties else None,
         unscored=unscored,
+        sampling=labelled.sampling,
+        weighted=both.is_weighted,
         metric=metric or "score",
         threshold=threshold,
         notes=tuple(notes),

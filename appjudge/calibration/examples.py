@@ -38,6 +38,7 @@ class Examples:
     floor: float = 0
     """What a threshold must stay above."""
     notes: tuple[str, ...] = ()
+    run: Run | None = None
 
 
 def read_examples(scores: Scores, labels: Table | Source | None, columns: Sequence[str], bar: float | None) -> Examples:
@@ -122,7 +123,7 @@ def _of_run(run: Run, judged: Judged, labelled: Labelled) -> Examples:
     ]
     notes = (*labelled.remarks, *_left_out(len(labelled.of(judged.items("pass"))) - len(graded), "app"))
     # At or below a half, an app that hangs or fails a critical checkpoint could pass.
-    return Examples(judges, bar, graded, voted, ("app", "checkpoint"), float(CRITICAL_CAP), notes)
+    return Examples(judges, bar, graded, voted, ("app", "checkpoint"), float(CRITICAL_CAP), notes, run)
 
 
 def _lowest(run: Run, record: Record, judge: str | None) -> float | None:

@@ -18,6 +18,7 @@ from appjudge.calibration.stats.concordance import Sample, Value
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Source, Table
 from appjudge.judges.tuning import Combiner, Fit, Fold, Tuning, feature
+from appjudge.runs.folder import Run
 from appjudge.runs.store import write_atomically
 
 FOLDS = 5
@@ -139,17 +140,28 @@ def calibrate(
     if combiner is None or (panel and panel.helps and not combiner.helps):
         use = "threshold"
     used = combiner if use == "combiner" else panel
+    helps = bool(used and used.helps)
+    tuning = Tuning(judges=examples.judges, bar=examples.bar, use=use, helps=helps, fit=fit, folds=folds)
+    deferring = [_left_unscored(examples.run, tuning)] if examples.run and use == "combiner" else []
     return Calibration(
         thresholds=thresholds,
         threshold_unit=examples.units[0],
         combiner=combiner,
         combiner_unit=examples.units[1],
         seed=seed,
-        notes=examples.notes,
-        tuning=Tuning(
-            judges=examples.judges, bar=examples.bar, use=use, helps=bool(used and used.helps), fit=fit, folds=folds
-        ),
+        notes=(*deferring, *examples.notes),
+        tuning=tuning,
     )
+
+
+def _left_unscored(run: Run, tuning: Tuning) -> str:
+    """One deferred checkpoint can leave a whole app open, so far more apps are affected than checkpoints."""
+    before, after = (
+        sum(each.under(settings, run.tasks[each.task]).outcome == "unscored" for each in run.records)
+        for settings in (run.settings.model_copy(update={"tuning": applied}) for applied in (None, tuning))
+    )
+    apps = plural(len(run.records), "app")
+    return f"Of this run's {apps}, it would leave {after:,} unscored, against {before:,} without it (see --defer)."
 
 
 def _scored(examples: Sequence[Example], judge: str | None) -> list[tuple[Example, float]]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from appjudge.base import InputError, listing, plural
 from appjudge.calibration.items import Items, Judged
@@ -14,6 +14,8 @@ from appjudge.calibration.spellings import respell
 from appjudge.calibration.tables import Key, Scored, Source, Table, read_table
 
 ADJUDICATOR = "adjudicator"
+
+Sampling = Literal["drawn", "assumed", "not random"]
 
 
 class Label(NamedTuple):
@@ -26,6 +28,8 @@ class Label(NamedTuple):
     probability: float | None
     undecided: bool = False
     """True if nobody could tell. Like an unscored item, it then has the value 0 and could be 1."""
+    skipped: bool = False
+    """An undecided label that the estimate leaves out. The interval still allows for it."""
 
 
 UNDECIDED = Label(0, False, (), None, undecided=True)
@@ -36,6 +40,7 @@ class Labelled:
     labels: dict[Key, Label]
     undecided: tuple[Key, ...] = ()
     remarks: tuple[str, ...] = ()
+    sampling: Sampling = "assumed"
     every_level: bool = False
     """Whether they are a run's own, where one answer gives labels at several levels."""
 

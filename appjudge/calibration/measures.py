@@ -78,6 +78,10 @@ class Both:
         stated = any(label.probability for label in self.labels.values())
         return weights(self.labels, self.items) if stated else dict.fromkeys(self.labels, 1.0)
 
+    @property
+    def is_weighted(self) -> bool:
+        return len({round(weight, 9) for weight in self._weights.values()}) > 1
+
     def scored(self) -> list[Key]:
         return [key for key in self.labels if not self.items[key].unscored]
 

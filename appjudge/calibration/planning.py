@@ -105,7 +105,7 @@ def _for_width(system: _System, width: float) -> Need:
     if now <= width:
         return Need(goal=goal, met=True, more_tasks=0, more_labels=0, advice=f"Already {100 * now:.1f} points wide.")
     # Scaled from the width itself, which near 0 or 1 is more than the variance suggests.
-    unscored = best.best_case - best.value
+    unscored = best.best_case - best.worst_case
     tasks = None
     if unscored < width:
         variance, target = sizes.variance_for_width(now - unscored), sizes.variance_for_width(width - unscored)

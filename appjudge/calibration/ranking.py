@@ -102,7 +102,12 @@ def gather(
     else:
         stored = StoredLabels.of(judged)
         labels, notes = stored.for_correction(items) if stored else ({}, [])
-    if undecided := sum(label.undecided for label in labels.values()):
+    if skipped := sum(label.skipped for label in labels.values()):
+        notes.append(
+            f"Raters only skipped {plural(skipped, 'item')}. A corrected estimate leaves them out, and its interval "
+            "allows that they are all 0 or all 1."
+        )
+    if undecided := sum(label.undecided and not label.skipped for label in labels.values()):
         notes.append(
             f"People could not decide {plural(undecided, 'item')}, missing apps included. They count as 0 in a "
             "corrected estimate, and the interval's upper end allows that they are all 1."

@@ -1,6 +1,7 @@
 """What a ranking consists of, and how one is computed from items and labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -76,16 +77,26 @@ def estimate_systems(
             np.array([items[key].high for key in keys]),
         )
         labelled = [(at, labels[key], weight[key]) for at, key in enumerate(keys) if key in labels]
-        if (decided := sum(not label.undecided for _, label, _ in labelled)) >= MINIMUM_LABELS:
-            for doubt in (0, 1) if decided < len(labelled) else (0,):
-                rows = [(at, doubt if label.undecided else label.value, each) for at, label, each in labelled]
-                columns = map(np.array, zip(*rows, strict=True))
-                corrected[system, doubt] = raw[system]._replace(labels=estimates.Labels(*columns))
-    found = estimates.estimate([*raw.values(), *corrected.values()], len(tasks), *resampling)
-    best = dict(zip(raw, found, strict=False))
-    for (system, doubt), each in zip(corrected, found[len(raw) :], strict=True):
-        best[system] = estimates.spanning(best[system], each) if doubt else each
-    return {system: (judged, best[system]) for system, judged in zip(raw, found, strict=False)}
+        if sum(not label.undecided for _, label, _ in labelled) >= MINIMUM_LABELS:
+            corrected[system] = [raw[system]._replace(labels=each) for each in _readings(labelled)]
+    found = iter(estimates.estimate([*raw.values(), *chain(*corrected.values())], len(tasks), *resampling))
+    judged = {system: next(found) for system in raw}
+    best = {
+        system: next(found) if len(readings) == 1 else estimates.spanning(*islice(found, 3))
+        for system, readings in corrected.items()
+    }
+    return {system: (each, best.get(system, each)) for system, each in judged.items()}
+
+
+def _readings(labelled: Sequence[tuple[int, Label, float]]) -> list[estimates.Labels]:
+    """The labels as they stand. If any is undecided, also at their worst and at their best."""
+    item, value, weight, undecided, skipped = map(
+        np.array, zip(*((at, each.value, w, each.undecided, each.skipped) for at, each, w in labelled), strict=True)
+    )
+    given = ~skipped
+    stated = estimates.Labels(item[given], value[given], weight[given] * (weight.sum() / weight[given].sum()))
+    ends = [estimates.Labels(item, np.where(undecided, end, value), weight) for end in (0, 1)]
+    return [stated, *ends] if undecided.any() else [stated]
 
 
 def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling, families: int = 1) -> Standings:

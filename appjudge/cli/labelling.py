@@ -1,6 +1,7 @@
 """The `label` commands."""
 
 import json
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -156,7 +157,10 @@ def import_labels(
     scale: Scale = "0:1",
 ) -> None:
     """Bring labels from a file into the run."""
-    intake = appjudge.label.import_labels(run, as_table(file, columns, scale), rater=rater, random=random)
+    try:
+        intake = appjudge.label.import_labels(run, as_table(file, columns, scale), rater=rater, random=random)
+    except InputError as error:  # This command has one table, so its options need no prefix.
+        raise InputError(re.sub(r"--human-(?=column|scale)", "--", str(error))) from None
     _print_intake(run, intake, as_json=as_json)
 
 
@@ -173,12 +177,13 @@ def status(run: options.RunFolder, as_json: options.Json = False) -> None:
 def table(
     run: options.RunFolder,
     ratings: Annotated[bool, typer.Option("--ratings", help="The optional ratings, in place of the answers.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Also the labels that are no random sample.")] = False,
 ) -> None:
     """Print the run's labels and the raters' notes as a CSV score table."""
     from appjudge.report.formats import as_csv
 
-    if not (rows := appjudge.label.table(run, ratings=ratings)):
-        raise InputError(f"{run}: it has no {'ratings' if ratings else 'labels'}. Run `label pull` or `label import`.")
+    if not (rows := appjudge.label.table(run, ratings=ratings, everything=everything)):
+        raise InputError(f"{run}: it has no such labels. Run `label pull` or `label import`, or add --all.")
     sys.stdout.write(as_csv(rows))
 
 

@@ -37,9 +37,11 @@ class Combiner(Frozen):
         return _logistic(self._logit(given))
 
     def defers(self, given: Given) -> bool:
-        """Also where the judges who gave nothing could have changed the answer."""
+        """Also where the judges who gave nothing could have changed the answer, or no verdict is on its side."""
+        probability, scores = self.probability(given), set(given.values()) - {None}
         reach = sum(abs(weight) / 2 for judge, weight in self.weights.items() if given.get(judge) is None)
-        return abs(self.probability(given) - 0.5) < self.margin or abs(self._logit(given)) < reach
+        alone = scores <= {0, 0.5, 1} and all((score == 1) != (probability >= 0.5) for score in scores)
+        return alone or abs(probability - 0.5) < self.margin or abs(self._logit(given)) < reach
 
     def ruling(self, ruling: Ruling) -> Ruling:
         """It only picks a side. The verdict, with its evidence, must be one that a member gave."""
@@ -50,7 +52,7 @@ class Combiner(Frozen):
             for vote in ruling.votes
             if vote.counted != "unknown" and (vote.counted == "yes") == (probability >= 0.5)
         ]
-        if side and not self.defers(given):
+        if not self.defers(given):
             update = {"votes": ruling.votes, "probability": probability}
             return by_median(ruling.id, ruling.dimension, side).model_copy(update=update)
         if all(score is None for score in given.values()):

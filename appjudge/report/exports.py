@@ -5,7 +5,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 from xml.etree import ElementTree
 
@@ -54,18 +54,22 @@ def _jsonl(run: Run) -> str:
 def _csv(run: Run) -> str:
     tags = list(dict.fromkeys(name for task in run.tasks.values() for name in task.tags))
     columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS, "repeat"]
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*columns, *(spreadsheet_cell(f"tag_{name}" if name in columns else name) for name in tags)])
+    rows: list[Iterable[object]] = [[*columns, *(f"tag_{name}" if name in columns else name for name in tags)]]
     for record in run.all_records:
         row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
         row += [getattr(record.usage, column) for column in _USAGE_COLUMNS] + [record.repeat]
-        writer.writerow(map(spreadsheet_cell, [*row, *map(run.tasks[record.task].tags.get, tags)]))
-    return text.getvalue()
+        rows.append([*row, *map(run.tasks[record.task].tags.get, tags)])
+    return "".join(map(csv_line, rows))
 
 
-def spreadsheet_cell(value: object) -> object:
+def csv_line(cells: Iterable[object]) -> str:
+    """Only with its default line ending does the writer quote a lone carriage return, which would start a row."""
+    csv.writer(text := io.StringIO()).writerow(map(_cell, cells))
+    return text.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; the apostrophe keeps it text."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)

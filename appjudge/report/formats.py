@@ -1,7 +1,5 @@
 """A ranking, an agreement or a calibration as JSON, CSV, Markdown or LaTeX. Names stay text in each."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
@@ -11,7 +9,7 @@ from appjudge.calibration.agreement import Agreement
 from appjudge.calibration.fitting import Calibration
 from appjudge.calibration.ranking import Ranking
 from appjudge.report.calibration_sheets import calibration_blocks
-from appjudge.report.exports import spreadsheet_cell
+from appjudge.report.exports import csv_line
 from appjudge.report.sheets import Block, Sheet, agreement_blocks, ranking_blocks
 
 Format = Literal["json", "csv", "markdown", "latex"]
@@ -52,10 +50,7 @@ def _csv(result: Printable, *, pairs: bool) -> str:
 
 
 def as_csv(rows: Sequence[Mapping[str, object]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([rows[0], *(map(spreadsheet_cell, row.values()) for row in rows)] if rows else [])
-    return text.getvalue()
+    return "".join(map(csv_line, [rows[0], *(row.values() for row in rows)] if rows else []))
 
 
 def _one_line(text: str) -> str:

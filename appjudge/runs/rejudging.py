@@ -16,7 +16,7 @@ from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, open_models
 from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import Store, open_store, write_atomically
-from appjudge.tasks.documents import read_bytes
+from appjudge.tasks.documents import read_bytes, read_text
 
 log = logging.getLogger("appjudge")
 
@@ -96,9 +96,25 @@ def _copy_sources(source: Run, store: Store) -> None:
                 store.write_build(entry.app, build)
     if (drafts := Layout(source.path).drafts).exists():
         write_atomically(store.layout.drafts, read_bytes(drafts))
-    for file in Layout(source.path).labels.glob("*.json"):
-        if not (copy := store.layout.labels / file.name).exists():  # The new run may have labels of its own by now.
-            write_atomically(copy, read_bytes(file))
+    _copy_labels(Layout(source.path).labels, store.layout.labels)
+
+
+def _copy_labels(source: Path, out: Path) -> None:
+    """All or none, since a sample and its answers belong together."""
+
+    def contents(folder: Path) -> dict[str, str]:
+        return {file.name: read_text(file) for file in folder.glob("*.json")}
+
+    theirs, ours, receipt = contents(source), contents(out), out / "copied"
+    last_copy = read_text(receipt) if receipt.exists() else digest({})
+    if digest(theirs) == last_copy:
+        return
+    if digest(ours) != last_copy:
+        log.warning(f"{out.parent} has labels of its own, so the newer ones in {source.parent} were not copied.")
+        return
+    for name, text in theirs.items():
+        write_atomically(out / name, text)
+    write_atomically(receipt, digest(theirs))
 
 
 async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, settings: Settings) -> None:

@@ -64,6 +64,12 @@ def test_a_fit_that_only_memorises_tasks_gets_no_credit():
     assert (combiner.calibrated.accuracy.value, combiner.helps) == (0.7, False)
 
 
+def test_a_side_that_no_judge_took_is_deferred_in_the_measurement_too():
+    truth = np.arange(100) % 5 == 0
+    combiner = calibrate(*tables(truth, a=np.ones(100), b=np.ones(100)), defer=0).combiner
+    assert (combiner.deferred.value, combiner.kept.n) == (1, 0)
+
+
 @pytest.mark.parametrize(
     ("truth", "judge", "why"),
     [
@@ -132,7 +138,9 @@ def test_a_runs_combiner_is_applied_by_rejudge_and_what_it_defers_is_queued(tmp_
 
     run = stored_run(tmp_path / "run", 40, ["alder"], votes=votes, models=PANEL)
     labelled_by_parity(run)
-    calibrate(run, defer=0.1).save(tmp_path / "c.json")
+    found = calibrate(run, defer=0.1)
+    found.save(tmp_path / "c.json")
+    assert (found.combiner.deferred.value, "leave 4 unscored, against 0" in found.notes[0]) == (0.1, True)
     tuned = appjudge.rejudge(run, out=tmp_path / "tuned", calibration=tmp_path / "c.json")
     assert [each.outcome for each in tuned.records] == ["unscored"] * 4 + ["pass", "fail"] * 18
     label.queue_unsure(tuned)

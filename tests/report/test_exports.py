@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import appjudge
+from appjudge.report.exports import csv_line
 from tests.helpers import old_run, write
 
 ODD = '=HYPERLINK("x"), <b>&\x1b[31m\u2028番茄'
@@ -47,6 +48,10 @@ def test_junit_fails_what_failed_and_skips_what_is_unscored(tmp_path):
         [],
         ["failure"],
     ]
+
+
+def test_a_carriage_return_does_not_start_a_row():
+    assert csv_line(["x\r=1+1", 2]) == '"x\r=1+1",2\n'
 
 
 def test_text_stays_text_in_every_format(odd_run):

@@ -178,6 +178,20 @@ async def test_labels_show_in_the_ranking_the_methods_and_the_disagreements(open
     await expect(tab.locator("#view-app span.people")).to_have_text(["People: fail", "People: yes", "People: no"])
 
 
+async def test_the_methods_say_what_the_accuracy_leaves_out(opened, tmp_path):
+    run = stored_run(tmp_path / "run", 9, ["alder"], votes=lambda entry, _: ["yes" if number(entry) else "unknown"])
+    rows = [{"task": f"t{at}", "rater": rater, "score": at < 6 or rater} for at in range(9) for rater in (0, 1)]
+    label.import_labels(run, rows)
+    tab = await opened(run, "#apps?people=agree")
+    assert len(await matches(tab)) == 5
+    for part in (
+        "5 labelled apps that are not a random sample",
+        "1 labelled app that the judge left",
+        "3 apps on which",
+    ):
+        await expect(tab.locator(".prose")).to_contain_text(part)
+
+
 async def test_with_no_labels_it_says_that_nothing_is_validated(opened, judged_run):
     tab = await opened(judged_run)
     await expect(tab.locator(".forest .tag")).to_have_text(["not validated"] * 2)

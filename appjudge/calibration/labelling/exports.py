@@ -30,7 +30,8 @@ class Results:
     forms: list[Form] = field(default_factory=list)
     invalid: list[str] = field(default_factory=list)
     tasks: int = 0
-    skips: int = 0
+    skips: list[str] = field(default_factory=list)
+    """The case of each."""
     drafts: int = 0
     origins: set[str] = field(default_factory=set)
 
@@ -40,7 +41,8 @@ def is_export(row: Row) -> bool:
     return isinstance(fields.get("data"), Mapping) or text_of(fields.get("case")).startswith("case-")
 
 
-def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = False) -> Results:
+def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = False, name: str = "") -> Results:
+    """`name` is for the one person whose labels they all are."""
     results, known = Results(), {case.id: case for case in folder.sample.cases}
     for place, task in rows:
         results.tasks += 1
@@ -52,14 +54,14 @@ def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = Fal
         results.origins.add(origin)
         results.drafts += len(_listed(task.get("drafts")))
         for given in _annotations(task, nested=data is not task):
-            if given.get("was_cancelled"):
-                results.skips += 1
-                continue
             case = known.get(text_of(data.get("case")).removeprefix("case-"))
+            if given.get("was_cancelled"):
+                results.skips.append(case.id if case else "")
+                continue
             try:
                 if case is None:
                     raise _Invalid("its case is not among those drawn for this run")
-                results.forms.append(_form(given, data, case, folder, origin))
+                results.forms.append(_form(given, data, case, folder, origin, name))
             except _Invalid as error:
                 results.invalid.append(f"{place}{f' ({case})' if case else ''}, {_rater(given) or 'a label'}: {error}")
     return results
@@ -90,9 +92,6 @@ def _values(cell: object) -> list[object]:
         return [value for each in cell for value in _values(each)]
     if isinstance(cell, Mapping):
         return _values([cell.get(name) for name in ("choices", "rating", "number", "text")])
-    if isinstance(cell, str) and cell.startswith(("[{", '{"')):
-        with suppress(ValueError, RecursionError):
-            return _values(json.loads(cell))
     return [cell] if text_of(cell) else []
 
 
@@ -108,7 +107,10 @@ def _choice(given: Mapping[str, Any], name: str, question: str) -> Verdict:
 
 def _rating(given: Mapping[str, Any], name: str) -> int:
     """Clicking a star again clears it, which is stored as 0."""
-    stars = ", ".join(map(text_of, _values(given.get(name)))) or "0"
+    cell = given.get(name)
+    with suppress(TypeError, ValueError, RecursionError):
+        cell = json.loads(cell)  # type: ignore[arg-type]  # A CSV export has it as JSON.
+    stars = ", ".join(map(text_of, _values(cell))) or "0"
     if stars not in map(str, range(STARS + 1)):
         raise _Invalid(f"the rating {clip(stars, 20)} for {name} is not from 1 to {STARS}")
     return int(stars)
@@ -127,23 +129,26 @@ def _time(cell: object) -> str:
         return ""
 
 
-def _form(given: Mapping[str, Any], data: Mapping[str, Any], case: Case, folder: LabelFolder, origin: str) -> Form:
+def _form(
+    given: Mapping[str, Any], data: Mapping[str, Any], case: Case, folder: LabelFolder, origin: str, name: str
+) -> Form:
     if case.id not in folder.cases:
         raise _Invalid("the app or its task has changed since the case was drawn")
-    if not (rater := _rater(given)):
-        raise _Invalid("it does not say who gave it")
+    if not (_rater(given) or name):
+        raise _Invalid("it does not say who gave it; name them with --rater")
     asked = questions(folder.run.tasks[case.task], case.checkpoint)
     if _values(given.get(f"answer_{len(asked)}")):
         raise _Invalid(f"it has more answers than the case has questions ({len(asked)})")
     return Form(
         case=case.id,
-        rater=rater,
+        account=_rater(given),
+        name=name,
         given_at=_time(given.get("created_at")),
         edited_at=_time(given.get("updated_at")),
         final=data.get("round") == "final",
         answers={each.id: _choice(given, f"answer_{at}", repr(each.id)) for at, each in enumerate(asked)},
         looks=_choice(given, "looks", "the question on static quality"),
-        ratings={name: stars for name in DIMENSIONS if (stars := _rating(given, name))},
+        ratings={each: stars for each in DIMENSIONS if (stars := _rating(given, each))},
         note="\n".join(map(str, _values(given.get("note")))),
         origin=origin,
     )

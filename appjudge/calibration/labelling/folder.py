@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from appjudge.base import Frozen, InputError, SetupError
-from appjudge.calibration.labelling.cases import Case, Unit
+from appjudge.calibration.labelling.cases import Case, Unit, questions
 from appjudge.calibration.tables import Key
 from appjudge.runs.folder import Layout, Run, read_model
 from appjudge.runs.record import Record
@@ -33,7 +33,10 @@ class Form(Frozen):
     """One rater's answers on one case. `unknown` is "cannot tell"."""
 
     case: str
-    rater: str
+    account: str
+    """Who Label Studio says gave it."""
+    name: str = ""
+    """What the user has called that person instead."""
     given_at: str
     edited_at: str = ""
     final: bool = False
@@ -47,6 +50,10 @@ class Form(Frozen):
     """The task in Label Studio that it was pulled from."""
     withdrawn: bool = False
     """Whether it has since been deleted there."""
+
+    @property
+    def rater(self) -> str:
+        return self.name or self.account
 
 
 class TableLabel(Frozen):
@@ -65,6 +72,8 @@ class TableLabel(Frozen):
 class Answers(Frozen):
     forms: tuple[Form, ...] = ()
     rows: tuple[TableLabel, ...] = ()
+    skipped: tuple[str, ...] = ()
+    """The cases that any rater has skipped."""
 
 
 class LabelFolder:
@@ -117,6 +126,10 @@ class LabelFolder:
             (form.case, None if form.final else form.rater): form
             for form in sorted(standing, key=lambda form: form.given_at)
         }
+        for form in latest.values():
+            case = self.cases[form.case]
+            if form.answers.keys() != {each.id for each in questions(self.run.tasks[case.task], case.checkpoint)}:
+                raise InputError(f"{self._files[Answers]}: the answers on {case} are damaged. Pull or import again.")
         return list(latest.values())
 
     def write(self, content: Sample | Answers) -> None:

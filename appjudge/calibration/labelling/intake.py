@@ -11,7 +11,7 @@ from appjudge.calibration.labelling.exports import Results, is_export, read_resu
 from appjudge.calibration.labelling.folder import Form, LabelFolder, RunOrPath, TableLabel, editing
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
-from appjudge.calibration.tables import Key, Source, Table
+from appjudge.calibration.tables import Key, Scored, Source, Table
 from appjudge.tasks.documents import Row, read_rows
 from appjudge.tasks.sheets import SHEET_SUFFIXES, table_rows
 
@@ -47,12 +47,12 @@ def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None =
                 f"{table.source}: this is an export from Label Studio, whose cases say how they were drawn. "
                 "--random, --column and --scale are for score tables."
             )
-        results = read_results(rows, folder)
+        results = read_results(rows, folder, name=rater or "")
         if results.invalid and not results.forms:
             raise InputError(f"No label can be used. {listing(results.invalid, 3, '; ')}.")
-        if rater and len(names := {form.rater for form in results.forms}) > 1:
+        if rater and len(names := {form.account for form in results.forms}) > 1:
             raise InputError(f"{table.source}: --rater names one person, and it has {listing(sorted(names))}.")
-        return take_forms(folder, results, rater)
+        return take_forms(folder, results)
 
 
 def _export_rows(source: Source) -> list[Row]:
@@ -67,23 +67,19 @@ def _export_rows(source: Source) -> list[Row]:
 
 
 def _identity(form: Form) -> tuple[str, bool, str, str]:
-    return form.case, form.final, form.rater, form.given_at
+    return form.case, form.final, form.account, form.given_at
 
 
-def take_forms(folder: LabelFolder, results: Results, rater: str | None = None) -> Intake:
+def take_forms(folder: LabelFolder, results: Results) -> Intake:
     stored = {_identity(form): form for form in folder.answers.forms}
     counts: Counter[str] = Counter()
-    arrived = {}
-    for form in results.forms:
-        if rater:  # The same label may have been taken in before, under Label Studio's number for the person.
-            stored.pop(_identity(form), None)
-            form = form.model_copy(update={"rater": rater})
-        arrived[_identity(form)] = form
+    arrived = {_identity(form): form for form in results.forms}
     for identity, form in arrived.items():
-        if (old := stored.get(identity)) and not form.origin:
+        if old := stored.get(identity):
             # A file may be older than what has been pulled since.
-            is_older = old.withdrawn or form.edited_at < old.edited_at
-            form = old if is_older else form.model_copy(update={"origin": old.origin})
+            is_older = not form.origin and (old.withdrawn or form.edited_at < old.edited_at)
+            kept = {"name": form.name or old.name, "origin": form.origin or old.origin}
+            form = (old if is_older else form).model_copy(update=kept)
         same = old and old.model_copy(update={"origin": form.origin, "edited_at": form.edited_at}) == form
         counts["unchanged" if same else "changed" if old else "new"] += 1
         stored[identity] = form
@@ -92,16 +88,18 @@ def take_forms(folder: LabelFolder, results: Results, rater: str | None = None) 
         if gone and not form.withdrawn and form.case in folder.cases:
             stored[identity] = form.model_copy(update={"withdrawn": True})
             counts["withdrawn"] += 1
-    folder.write(folder.answers.model_copy(update={"forms": tuple(stored[key] for key in sorted(stored))}))
+    skipped = tuple(sorted({*folder.answers.skipped, *results.skips} - {""}))
+    forms = tuple(stored[key] for key in sorted(stored))
+    folder.write(folder.answers.model_copy(update={"forms": forms, "skipped": skipped}))
 
     standing = [form for form in stored.values() if form.case in folder.cases and not form.withdrawn]
     given = Counter((form.case, "adjudicators" if form.final else form.rater) for form in standing)
-    given |= Counter((form.case, "adjudicators" if form.final else rater or form.rater) for form in results.forms)
+    given |= Counter((form.case, "adjudicators" if form.final else form.rater) for form in results.forms)
     raters = {(form.case, form.rater) for form in standing if not form.final}
     own = [str(folder.cases[form.case]) for form in standing if form.final and (form.case, form.rater) in raters]
     return Intake(
         tasks=results.tasks,
-        skips=results.skips,
+        skips=len(results.skips),
         drafts=results.drafts,
         invalid=tuple(results.invalid),
         repeated=tuple(
@@ -114,6 +112,22 @@ def take_forms(folder: LabelFolder, results: Results, rater: str | None = None) 
     )
 
 
+_Stored = dict[tuple[Key, str, str], TableLabel]
+
+
+def _under_one_name(rows: list[Scored], stored: _Stored) -> tuple[list[Scored], _Stored]:
+    """A table that comes once with its rater's name and once without is one person's, not two who always agree."""
+    names, scores = {row.rater for row in rows}, {(row.key, row.score) for row in rows}
+    earlier: dict[str, set[tuple[Key, float | None]]] = {}
+    for label in stored.values():
+        earlier.setdefault(label.rater, set()).add((label.key, label.score))
+    if names == {""} and (twin := next((name for name, had in earlier.items() if scores <= had), None)):
+        return [row._replace(rater=twin) for row in rows], stored
+    if len(names) == 1 and names != {""} and earlier.get("") == scores:
+        return rows, {identity: label for identity, label in stored.items() if label.rater}
+    return rows, stored
+
+
 def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
     every_row = matched_rows(table, Judged(folder.run))
     if rater and len(names := {row.rater for row in every_row}) > 1:
@@ -121,9 +135,13 @@ def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random:
     rows, repeated = checked_rows([row._replace(rater=rater or row.rater) for row in every_row])
     invalid = [f"{row.place}: {row.key} has no app" for row in rows if Key(*row.key[:3]) not in folder.apps]
     inside = all(in_sample(folder.sample, row.key) for row in rows)
-    choice: Literal["sample", "random", "other"] = "sample" if inside else "random" if random else "other"
+    choice: Literal["sample", "random", "other"] = "random" if random else "sample" if inside else "other"
+    chances = {(row.key.system, row.probability) for row in rows}
+    if choice == "sample" and len(chances) > len(dict(chances)):
+        raise InputError(f"{rows[0].place}: these labels were sampled with unequal chances. Import them with --random.")
 
     stored = {(label.key, label.case, label.rater.lower()): label for label in folder.answers.rows}
+    rows, stored = _under_one_name(rows, stored)
     counts: Counter[str] = Counter()
     for row in rows:
         if row.score is None or not (case := folder.case_now(Key(*row.key[:3]))):
@@ -137,7 +155,7 @@ def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random:
                 f"{row.place}: the run has another score for {row.key}, and neither says who gave it. "
                 "If this file is from another person, name them with --rater."
             )
-        if old and old.choice == "random" and choice == "other":
+        if old and old.choice == "random" and not random:
             label = label.model_copy(update={"choice": "random", "probability": old.probability})
         counts["unchanged" if old == label else "changed" if old else "new"] += 1
         stored[identity] = label

@@ -32,6 +32,14 @@ def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
     return scores | {case.key: float(surely) if surely == possibly else None}
 
 
+def keys_of(case: Case, folder: LabelFolder) -> list[Key]:
+    """The items that a label on the case would score."""
+    if case.unit == "checkpoint":
+        return [case.key]
+    checkpoints = (case.key._replace(item=each.id) for each in folder.run.tasks[case.task].checkpoints)
+    return [case.key, *checkpoints, *(case.key._replace(dimension=name) for name in DIMENSIONS)]
+
+
 def _value(verdict: Verdict) -> float | None:
     return None if verdict == "unknown" else float(VALUES[verdict])
 

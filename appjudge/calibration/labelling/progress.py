@@ -45,10 +45,13 @@ def status(run: RunOrPath) -> list[Status]:
     ]
 
 
-def table(run: RunOrPath, *, ratings: bool = False) -> list[dict[str, Any]]:
-    """A score table, with a row for each rater's score at each level. With `ratings`, their stars instead."""
+def table(run: RunOrPath, *, ratings: bool = False, everything: bool = False) -> list[dict[str, Any]]:
+    """A score table, with a row for each rater's score at each level. With `ratings`, their stars instead.
+
+    Labels that are no random sample would bias whatever reads the table, so they come only with `everything`.
+    """
     folder = LabelFolder(run)
-    given = StoredLabels(folder).given
+    given = [each for each in StoredLabels(folder).given if everything or each.choice in ("sample", "random")]
     if ratings:
         given = [
             Given(case.key._replace(dimension=name), ADJUDICATOR if form.final else form.rater, stars / STARS, "sample")
@@ -57,6 +60,6 @@ def table(run: RunOrPath, *, ratings: bool = False) -> list[dict[str, Any]]:
             for name, stars in form.ratings.items()
         ]
     return [
-        {**each.key._asdict(), "rater": each.rater, "score": each.score, "choice": each.choice, "note": each.note}
+        each.key._asdict() | {name: value for name, value in each._asdict().items() if name != "key"}
         for each in sorted(given, key=lambda each: (each.key, each.rater))
     ]

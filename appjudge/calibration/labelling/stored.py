@@ -8,9 +8,9 @@ from typing import NamedTuple
 from appjudge.base import listing, plural
 from appjudge.calibration.items import METRICS, Items, Judged, by_system
 from appjudge.calibration.labelling.folder import LabelFolder, TableLabel
-from appjudge.calibration.labelling.outcomes import scores_of
+from appjudge.calibration.labelling.outcomes import keys_of, scores_of
 from appjudge.calibration.labelling.sampling import in_sample
-from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, Label, Labelled, resolve
+from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, Label, Labelled, Sampling, resolve
 from appjudge.calibration.tables import Key, Scored
 from appjudge.tasks.task import DIMENSIONS
 
@@ -68,12 +68,12 @@ class StoredLabels:
             labels |= dict.fromkeys(set(keys) - set(present) if chances else (), UNDECIDED._replace(probability=1))
 
         notes = []
-        if any(key in self._declared for key in labels):
+        if any(key in self.declared for key in labels):
             notes.append("Imported labels are assumed to be a random sample, as was declared with --random.")
         if drawn:
             notes.append(
                 f"No label yet for {plural(drawn, 'drawn item')}. The labelled ones stand for them, which is sound if "
-                "raters took the cases in order, and not if they skipped the hard ones."
+                "raters took the cases in order, and not if they chose among them."
             )
         if waiting:
             notes.append(
@@ -87,24 +87,30 @@ class StoredLabels:
     def for_agreement(self, judged: Judged) -> Labelled:
         """All but the unsure queue's, which would show the judge at its worst; those only if there are no others."""
         queued = {each.key for each in self.given if each.choice == "unsure"} - self._labels.keys()
-        labels = self._labels or _resolved(self.given)
+        own = {key: label for key, label in self._labels.items() if not label.skipped}
+        labels = own or _resolved(self.given)
         decided = {key: label for key, label in labels.items() if not label.undecided}
         random = {
             key: label for metric in METRICS for key, label in self.for_correction(judged.items(metric))[0].items()
         }
         notes = []
-        if not self._labels and queued:
+        if not own and queued:
             notes.append("These are only the cases that the panel was unsure of. Agreement on others will differ.")
         elif queued:
             notes.append(f"Left out the labels of {plural(len(queued), 'checkpoint')} from the unsure queue.")
-        if decided.keys() <= random.keys():
-            decided = {key: random[key] for key in decided}
-        elif self._labels:
+        if skipped := len({Key(*key[:3]) for key in self._labels.keys() - own.keys()}):
+            notes.append(f"Left out {plural(skipped, 'app')} that raters only skipped, which may be the hard ones.")
+        sampling: Sampling = "not random"
+        if own and decided.keys() <= random.keys():
+            decided, sampling = {key: random[key] for key in decided}, "assumed" if self.declared else "drawn"
+        elif own:
             notes.append(
                 "Not all of these labels are a random sample, so the figures hold for the labelled items only."
             )
         undecided = tuple(key for key in labels if key not in decided)
-        return Labelled(decided, undecided=undecided, remarks=(*notes, *self._stale()), every_level=True)
+        return Labelled(
+            decided, undecided=undecided, remarks=(*notes, *self._stale()), sampling=sampling, every_level=True
+        )
 
     @cached_property
     def _rows(self) -> list[TableLabel]:
@@ -113,10 +119,13 @@ class StoredLabels:
 
     @cached_property
     def _labels(self) -> dict[Key, Label]:
-        return _resolved([each for each in self.given if each.choice != "unsure"])
+        skipped = [case for id in self._folder.answers.skipped if (case := self._folder.cases.get(id))]
+        keys = [key for case in skipped if not case.unsure for key in keys_of(case, self._folder)]
+        given = _resolved([each for each in self.given if each.choice != "unsure"])
+        return dict.fromkeys(keys, UNDECIDED._replace(skipped=True)) | given
 
     @cached_property
-    def _declared(self) -> set[Key]:
+    def declared(self) -> set[Key]:
         return {each.key for each in self.given if each.choice == "random"}
 
     @cached_property
@@ -133,7 +142,7 @@ class StoredLabels:
 
     def _stratum(self, key: Key) -> str | None:
         """Within a sample, items that had another way or another time to get their label are weighted apart."""
-        if key in self._declared:
+        if key in self.declared:
             return "drawn"
         if not in_sample(self._folder.sample, key):
             return None

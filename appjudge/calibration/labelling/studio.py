@@ -48,8 +48,8 @@ class Studio:
             return
         if not url:
             raise SetupError("There is no Label Studio yet. Run `appjudge label serve RUN`, or give --url and --token.")
-        if not re.match(r"https?://[^/\s]", url):
-            raise InputError(f"--url {public_url(url)}: a Label Studio's URL starts with http:// or https://.")
+        if not re.fullmatch(r"https?://([^/\s\[\]]+|\[[\da-fA-F:]+\](:\d+)?)(/\S*)?", url):
+            raise InputError("--url is not a URL. Give Label Studio's address, such as https://labels.example.org.")
         if not (token := (token or os.environ.get("LABEL_STUDIO_API_KEY", "")).strip()) or not token.isascii():
             raise SetupError("Give Label Studio's token, from its Account page, as --token or LABEL_STUDIO_API_KEY.")
         self.url, self._token, self.apps_url = public_url(url).rstrip("/"), token, apps_url or APPS_URL
@@ -75,8 +75,13 @@ class Studio:
         is_loopback = urlsplit(self._api_url).hostname in ("127.0.0.1", "localhost")
         try:
             with httpx.Client(timeout=120, follow_redirects=True, trust_env=not is_loopback) as http:
-                yield LabelStudio(base_url=self._api_url, api_key=self._token, httpx_client=http)
-        except (httpx.TransportError, httpx.InvalidURL) as error:
+                client = LabelStudio(base_url=self._api_url, api_key=self._token, httpx_client=http)
+                try:
+                    client.projects.list(page_size=1)
+                except (TypeError, ValueError, AttributeError):
+                    raise SetupError(f"{self.url} answers, but not as a Label Studio does. Check --url.") from None
+                yield client
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise SetupError(f"Label Studio at {self.url} does not answer ({error}). {self._if_down} {safe}") from None
         except ApiError as error:
             detail = clip(str(error.body.get("detail") or error.body), 300) if isinstance(error.body, dict) else ""
@@ -89,8 +94,8 @@ class Studio:
             raise SetupError(f"{self.url} answered {error.status_code} ({problem}). {self._if_down} {safe}") from None
 
     def check(self) -> None:
-        with self.client() as client:
-            client.projects.list(page_size=1)
+        with self.client():
+            pass
 
 
 def push(run: RunOrPath, studio: Studio | None = None, *, raters: int | None = None) -> list[Pushed]:

@@ -29,7 +29,7 @@ class Comparison(NamedTuple):
 def worst_case_lead(a: Estimate, b: Estimate) -> tuple[float, Floats]:
     """How far `a` is ahead if its unscored items are all 0 and those of `b` all 1, and draws of that."""
     # The phantom goes against one system as it goes for the other.
-    return a.value - b.best_case, a.draws - b.best_case_draws[::-1]
+    return a.worst_case - b.best_case, a.draws - b.best_case_draws[::-1]
 
 
 def _one_sided_p(lead: float, draws: Floats, tasks: int) -> float:

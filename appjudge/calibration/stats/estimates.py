@@ -71,15 +71,29 @@ class Estimate:
     unrepresented: float = 0
     """How many items no label stands for, going by the weights. The interval is widened for them."""
 
+    floor: float | None = None
+    """The value if every skipped label were a 0, where the value itself leaves them out."""
+
+    @property
+    def worst_case(self) -> float:
+        return self.value if self.floor is None else self.floor
+
     @property
     def corrected(self) -> bool:
         return self.reliance is not None
 
 
-def spanning(worst: Estimate, best: Estimate) -> Estimate:
-    """One estimate from two, which took the labels that nobody could decide as 0 and as 1."""
-    interval = min(worst.interval[0], best.interval[0]), max(worst.interval[1], best.interval[1])
-    return replace(worst, best_case=max(worst.value, best.value), best_case_draws=best.draws, interval=interval)
+def spanning(stated: Estimate, worst: Estimate, best: Estimate) -> Estimate:
+    """An estimate with the ends of two others, which took the labels that nobody decided as 0 and as 1."""
+    lows, highs = zip(stated.interval, worst.interval, best.interval, strict=True)
+    return replace(
+        stated,
+        floor=min(stated.value, worst.value),
+        best_case=max(stated.value, best.value),
+        draws=worst.draws,
+        best_case_draws=best.draws,
+        interval=(min(lows), max(highs)),
+    )
 
 
 def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[Estimate]:

@@ -1,5 +1,6 @@
 """The run's statistics, gathered once for the report."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from appjudge.base import InputError
 from appjudge.calibration.agreement import Agreement, agree, labels_for
 from appjudge.calibration.items import METRICS, Judged, app_key
 from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import Label
+from appjudge.calibration.labels import Label, Labelled
 from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.runs.folder import Run
@@ -16,7 +17,9 @@ from appjudge.runs.record import Record
 MOST_GROUPS = 12
 
 
-class Disagreement(NamedTuple):
+class Said(NamedTuple):
+    """What the judge and people said of one item."""
+
     key: Key
     judge: float
     people: Label
@@ -30,8 +33,13 @@ class Findings:
     """The tags that have too many values for a breakdown."""
     agreement: Agreement | None
     labels: dict[Key, Label]
-    disagreements: list[Disagreement]
+    disagreements: list[Said]
+    compared: frozenset[Key]
+    """The apps that the headline agreement rests on."""
     rater_notes: dict[Key, list[str]]
+    assumed_random: bool
+    unusable: tuple[str, ...]
+    """Why the run's labels give no agreement, if it has some."""
 
 
 def tags_of(run: Run, task: str) -> dict[str, str]:
@@ -46,12 +54,13 @@ def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
     for task in {record.task for record in run.records}:
         for name, value in tags_of(run, task).items():
             values.setdefault(name, set()).add(value)
-    tags = sorted(name for name, seen in values.items() if len(seen) > 1)
+    spellings = Counter(name.lower() for name in values)  # `--by` cannot tell `Level` from `level`.
+    tags = sorted(name for name, seen in values.items() if len(seen) > 1 and spellings[name.lower()] == 1)
     stored = StoredLabels.of(judged)
-    labels = (
-        labels_for(judged, human).labels if human is not None else stored.for_agreement(judged).labels if stored else {}
-    )
+    labelled = Labelled({}) if stored is None else stored.for_agreement(judged)
+    labels = labelled.labels if human is None else labels_for(judged, human).labels
     agreement = agree(run, human, seed=seed) if labels else None
+    compared = _compared(judged, labels, agreement) if agreement else []
     notes: dict[Key, list[str]] = {}
     for given in stored.given if stored else ():
         if given.note:
@@ -62,23 +71,25 @@ def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
         unbroken=tuple(tag for tag in tags if len(values[tag]) > MOST_GROUPS),
         agreement=agreement,
         labels=labels,
-        disagreements=_disagreements(judged, labels, agreement) if agreement else [],
+        disagreements=[each for each, differ in compared if differ],
+        compared=frozenset(Key(*each.key[:3]) for each, _ in compared),
         rater_notes=notes,
+        assumed_random=human is not None or bool(stored and stored.declared),
+        unusable=(*["No rater could tell."] * bool(labelled.undecided), *labelled.remarks),
     )
 
 
-def _disagreements(judged: Judged, labels: dict[Key, Label], agreement: Agreement) -> list[Disagreement]:
-    """Exactly those that lie off the diagonal of the confusion matrix."""
+def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[Said, bool]]:
+    """The items of the confusion matrix, and whether each lies off its diagonal."""
     items = judged.items(next(metric for metric in METRICS if metric == agreement.metric))
 
     def side(score: float) -> float:
         return score if 0.5 in agreement.overall.confusion.scores else score >= agreement.threshold
 
     return [
-        Disagreement(key, items[key].low, label)
+        (Said(key, items[key].low, label), side(round(items[key].low, 12)) != side(label.value))
         for key, label in labels.items()
         if key in items and label.settled and not items[key].unscored
-        if side(round(items[key].low, 12)) != side(label.value)
     ]
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from appjudge.base import listing, plural
+from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.report.page.findings import Findings
 from appjudge.report.sheets import shown
 from appjudge.runs.folder import Layout, Run
 
 
 def methods(run: Run, findings: Findings) -> str:
-    return " ".join((*_judging(run), *_statistics(run, findings), *_people(findings)))
+    return " ".join((*_judging(run), *_statistics(run, findings), *_people(run, findings), *_agreement(findings)))
 
 
 def _judging(run: Run) -> Iterator[str]:
@@ -24,6 +25,8 @@ def _judging(run: Run) -> Iterator[str]:
         f"{f' in Chromium {browsers}' if browsers else ''} (page seed {conditions.seed}, date "
         f"{conditions.date:%Y-%m-%d}, time zone {conditions.time_zone})."
     )
+    if run.pending:
+        yield f"The run is unfinished, with {plural(len(run.pending), 'app')} not judged yet."
     opening = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
     if not checkpoints:
         yield "The tasks have no checkpoints, so only the built-in checks were applied."
@@ -66,20 +69,40 @@ def _statistics(run: Run, findings: Findings) -> Iterator[str]:
         )
 
 
-def _people(findings: Findings) -> Iterator[str]:
+def _people(run: Run, findings: Findings) -> Iterator[str]:
     systems = findings.ranking.systems
     if corrected := [each for each in systems if each.corrected]:
         sizes = listing((f"{each.system}: {each.labels:,} of {each.n:,}" for each in corrected), 50)
-        yield (
-            "Pass rates were corrected by power-tuned prediction-powered inference, from labels on a random sample "
-            f"of apps ({sizes})."
+        sample = (
+            "a sample assumed to be random" if findings.assumed_random else "a random sample"
         )
+        yield f"Pass rates were corrected by power-tuned prediction-powered inference "
+            f"from labels on {sample} ({sizes})."
+        drawn = [case for case in LabelFolder(run).cases.values() if case.unit == "app"]
+        if not findings.assumed_random and (lacking := sum(case.key not in findings.labels for case in drawn)):
+            yield f"Of the {len(drawn):,} apps drawn, {lacking:,} were skipped, undecided or not labelled."
     if raw := [each.system for each in systems if not each.corrected]:
         which = f" for {listing(raw, 50)}" if corrected else ""
         yield f"The pass rates{which} are the judge's own, and were not validated against human labels."
-    if (agreement := findings.agreement) and agreement.overall.n:
-        overall, unit = agreement.overall, {"checkpoints": "checkpoint"}.get(agreement.metric, "app")
-        kappa = f" and Cohen's kappa {shown(overall.kappa)}" if overall.kappa.value is not None else ""
-        yield f"On {plural(overall.n, f'labelled {unit}')}, the judge's accuracy was {shown(overall.accuracy)}{kappa}."
-        if agreement.humans and agreement.humans.fleiss_kappa.value is not None:
-            yield f"Fleiss' kappa among the raters was {shown(agreement.humans.fleiss_kappa)}."
+
+
+def _agreement(findings: Findings) -> Iterator[str]:
+    if not ((agreement := findings.agreement) and agreement.overall.n):
+        return
+    overall, unit = agreement.overall, {"checkpoints": "checkpoint"}.get(agreement.metric, "app")
+    kappa = f" and Cohen's kappa {shown(overall.kappa)}" if overall.kappa.value is not None else ""
+    chosen = " that are not a random sample" * (agreement.sampling == "not random")
+    weighted = ", weighted by their chance of being sampled" * agreement.weighted
+    yield (
+        f"On {plural(overall.n, f'labelled {unit}')}{chosen}{weighted}, the judge's accuracy was "
+        f"{shown(overall.accuracy)}{kappa}."
+    )
+    if agreement.unscored:
+        yield f"That leaves out {plural(agreement.unscored, f'labelled {unit}')} that the judge left unscored."
+    if agreement.with_ties:
+        yield (
+            f"It leaves out {plural(agreement.ties, unit)} on which the raters had no majority; with them, accuracy "
+            f"was {shown(agreement.with_ties.accuracy)}."
+        )
+    if agreement.humans and agreement.humans.fleiss_kappa.value is not None:
+        yield f"Fleiss' kappa among the raters was {shown(agreement.humans.fleiss_kappa)}."

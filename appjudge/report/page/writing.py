@@ -168,7 +168,7 @@ def _index(
         key = app_key(app.record)
         if app.earlier or key not in labelled:
             return None
-        return "disagree" if key in disputed else "labelled" if app.record.outcome == "unscored" else "agree"
+        return "disagree" if key in disputed else "agree" if key in findings.compared else "labelled"
 
     return {
         "systems": [each.system for each in findings.ranking.systems],

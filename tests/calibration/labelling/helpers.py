@@ -72,7 +72,12 @@ def exported(run, queue="sample"):
 def annotation(rater, answers, looks="Yes", at="2030-01-01T10:00:00.000001Z", **fields):
     named = {**{f"answer_{number}": answer for number, answer in enumerate(answers)}, "looks": looks}
     result = [
-        {"from_name": name, "to_name": "prompt", "type": "choices", "value": {"choices": [answer]}}
+        {
+            "from_name": name,
+            "to_name": name.replace("answer", "question").replace("looks", "prompt"),
+            "type": "choices",
+            "value": {"choices": [answer]},
+        }
         for name, answer in named.items()
         if answer
     ]

@@ -21,7 +21,9 @@ def run(tmp_path):
 
 
 def outcomes(run):
-    return {row["rater"]: row["score"] for row in label.table(run) if not (row["item"] or row["dimension"])}
+    return {
+        row["rater"]: row["score"] for row in label.table(run, everything=True) if not (row["item"] or row["dimension"])
+    }
 
 
 def stored(run):
@@ -102,6 +104,7 @@ def test_people_on_separate_servers_are_told_apart_by_name(run):
     answer(run, lambda _: [annotation(1, YES)])
     answer(run, lambda _: [annotation(1, YES)], rater="first")
     answer(run, lambda _: [annotation(1, ["No", "No"], at=LATER)], rater="second")
+    assert answer(run, lambda _: [annotation(1, YES)]).unchanged == 1
     assert outcomes(run) == {"first": 1, "second": 0}
 
 
@@ -109,7 +112,7 @@ def test_people_on_separate_servers_are_told_apart_by_name(run):
 def test_the_flat_exports_give_the_same_labels(run, tmp_path, suffix):
     ((task, _),) = exported(run)
     row = task["data"] | {"annotator": 1, "answer_0": "Yes", "answer_1": "Partial", "looks": "Yes"}
-    row |= {"dynamic": [{"rating": 3}], "note": "=1+1, really"}
+    row |= {"dynamic": [{"rating": 3}], "note": '{"said": "=1+1, really"}'}
     with (file := tmp_path / f"flat.{suffix}").open("w", newline="") as stream:
         if suffix == "json":
             json.dump([row], stream)
@@ -119,7 +122,7 @@ def test_the_flat_exports_give_the_same_labels(run, tmp_path, suffix):
             )
     label.import_labels(run, file)
     rows = {(row["item"], row["dimension"]): (row["score"], row["note"]) for row in label.table(run)}
-    assert (rows["counts", ""], rows["", ""]) == ((0.5, ""), (0, "=1+1, really"))
+    assert (rows["counts", ""], rows["", ""]) == ((0.5, ""), (0, '{"said": "=1+1, really"}'))
     assert [(row["dimension"], row["score"]) for row in label.table(run, ratings=True)] == [("dynamic", 0.6)]
 
 
@@ -151,6 +154,13 @@ def test_a_table_is_checked_before_anything_is_stored(run):
     assert stored(run) == before
     assert label.import_labels(run, [row | {"score": "fail"}] * 2, rater="b").repeated
     assert outcomes(run) == {"": 1, "b": 0}
+
+
+@pytest.mark.parametrize("names", [(None, "ann"), ("ann", None)])
+def test_a_table_imported_with_and_without_a_name_is_one_persons(run, names):
+    for name in names:
+        label.import_labels(run, [{"task": "t0", "score": 1}], rater=name)
+    assert outcomes(run) == {"ann": 1}
 
 
 def test_three_dimension_scores_in_a_table_become_an_outcome(run):

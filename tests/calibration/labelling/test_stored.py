@@ -59,6 +59,7 @@ def test_the_unsure_queue_never_corrects_a_ranking(tmp_path):
     answer(run, lambda _: [annotation(1, ["Yes"])])
     assert (standing(run, metric="checkpoints").estimate, standing(run).corrected) == (1, False)
     assert appjudge.agree(run, resamples=1000).overall.accuracy.value == 1
+    assert {row["score"] for row in label.table(run)} == {1}
 
 
 def test_imported_labels_correct_a_ranking_only_when_declared_random(run):
@@ -101,6 +102,38 @@ def test_what_people_cannot_tell_and_missing_apps_widen_the_interval(tmp_path):
     )
     for each in appjudge.rank(run, resamples=1000).systems:
         assert (each.corrected, each.labels, each.estimate, each.high) == (True, 30, 0.75, 1)
+
+
+def test_skipping_one_systems_broken_apps_does_not_separate_it_from_its_equal(tmp_path):
+    run = stored_run(tmp_path / "run", 60)
+    label.sample(run, 60)
+    skip = [annotation(1, [], was_cancelled=True)]
+    answer(run, lambda case: skip if case["system"] == "alder" and number(case) % 2 else truthful(case))
+    ranking = appjudge.rank(run, resamples=1000)
+    alder, beech = ranking.systems
+    assert (alder.estimate, alder.labels, beech.estimate, ranking.pairs[0].separated) == (1, 30, 0.5, False)
+    assert alder.low < 0.5
+
+
+def test_a_weighted_subsample_of_the_drawn_cases_keeps_its_weights(run):
+    label.sample(run, 40)
+    table = [{"task": f"t{at}", "score": at < 16, "probability": 1 if at < 16 else 0.25} for at in range(22)]
+    with pytest.raises(appjudge.InputError, match="--random"):
+        label.import_labels(run, table)
+    label.import_labels(run, table, random=True)
+    assert standing(run).estimate == pytest.approx(0.4)
+
+
+def test_rejudging_again_brings_newer_labels_unless_the_new_run_has_its_own(run, tmp_path):
+    label.sample(run, 20)
+    appjudge.rejudge(run, out=tmp_path / "new")
+    label.sample(run, 30)
+    answer(run, truthful)
+    new = appjudge.rejudge(run, out=tmp_path / "new")
+    assert standing(new).labels == 30
+    label.sample(new, 35)
+    label.sample(run, 40)
+    assert len(cases(appjudge.rejudge(run, out=tmp_path / "new"))) == 35
 
 
 def test_labels_of_a_changed_app_are_set_aside_and_the_sample_must_be_made_whole(run):

@@ -8,7 +8,8 @@
     .case .lsf-richtext, .case .lsf-richtext__container { margin: 0 !important; padding: 0 !important; font-size: 14px !important; }
     .case h3, .case h4 { margin: 0 0 4px !important; white-space: pre-wrap; overflow-wrap: anywhere; }
     .case h3 { font-size: 12px !important; line-height: 1.6; letter-spacing: .06em; text-transform: uppercase; opacity: .7; }
-    .case h4 { font-size: 15px !important; font-weight: 500 !important; line-height: 1.35; }
+    .case h4, .case .question .lsf-richtext__container { font-size: 15px !important; font-weight: 500 !important; line-height: 1.35; }
+    .case .question .lsf-richtext__container { margin-bottom: 4px !important; }
     .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; overflow-wrap: anywhere; }
     .case .question { padding: 8px 0; border-top: 1px solid #8884; }
     .case .lsf-choices { margin: 0; }
@@ -31,8 +32,9 @@
       <Header size="4" value="Try the app. Is this true of it?"/>
       <Repeater on="$questions" indexFlag="{{idx}}">
         <View className="question">
-          <Header size="5" value="$questions[{{idx}}].text"/>
-          <Choices name="answer_{{idx}}" toName="prompt" choice="single-radio" showInline="true" required="true" requiredMessage="Answer every question. “Cannot tell” is an answer.">
+          <!-- The flat exports keep a repeated answer only if its toName is repeated too. -->
+          <Text name="question_{{idx}}" value="$questions[{{idx}}].text" selectionEnabled="false"/>
+          <Choices name="answer_{{idx}}" toName="question_{{idx}}" choice="single-radio" showInline="true" required="true" requiredMessage="Answer every question. “Cannot tell” is an answer.">
             <Choice value="Yes"/>
             <Choice value="Partial"/>
             <Choice value="No"/>
