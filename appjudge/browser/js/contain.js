@@ -39,8 +39,11 @@ console.error = (...values) => api.report("console", values.map(describe).join("
 // The browser is our parser. Its compile errors have no stack frames, unlike those of JSON.parse or eval.
 const isCompileError = (error) => error instanceof SyntaxError && !/\n\s+at /.test(error.stack ?? "");
 
+let mutedErrors = 0;
 addEventListener("error", (event) => {
   if (!(event instanceof ErrorEvent)) return;
+  // Of an error in a library, the page learns only this. Left uncaught, it reaches us in full.
+  if (event.message === "Script error." && ++mutedErrors <= MAX_EVENTS_PER_STEP) return;
   event.preventDefault();
   if (event.error === BREAK_THE_LOOP || event.message.startsWith("ResizeObserver loop")) return;
   const file = event.filename
@@ -61,6 +64,20 @@ addEventListener(
   (event) => api.report("notice", `the form refused a field: ${event.target.validationMessage}`),
   true,
 );
+
+// A picture that a script loads for itself is a sprite, a map or a texture, and the app may be waiting for it.
+const imageSource = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src");
+function reportLostImage() {
+  const isRemote = /^https?:/.test(this.src) && !this.src.startsWith(config.origin + "/");
+  if (isRemote && !this.isConnected) api.report("blocked", this.src);
+}
+Object.defineProperty(HTMLImageElement.prototype, "src", {
+  ...imageSource,
+  set(url) {
+    this.addEventListener("error", reportLostImage);
+    imageSource.set.call(this, url);
+  },
+});
 
 const dialog = (kind, message, accepted, dismissed) => {
   if (dialogs.inARow++ === 0) queueMicrotask(() => (dialogs.inARow = 0));

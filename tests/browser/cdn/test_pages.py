@@ -1,4 +1,4 @@
-"""The time that a library takes to come is not the app's."""
+"""Pages that use what is on other hosts."""
 
 import pytest
 
@@ -22,3 +22,18 @@ async def test_a_slow_library_is_no_hang_and_takes_no_page_time(take, script):
         async with open_cdn("live", [server.host]) as cdn:
             visit = await take(html, step("click", "Go"), step("expect", text="Came"), cdn=cdn, hang_seconds=1)
     assert visit.statuses == ["ok", "ok"]
+
+
+async def test_an_error_inside_a_library_is_reported_in_full(take):
+    with Server() as server:
+        server.serve("/kit.js", "onclick = () => { throw new RangeError('too far') }")
+        async with open_cdn("live", [server.host]) as cdn:
+            visit = await take(f"<script src={server.url}/kit.js></script><button>Go</button>", step("click", "Go"), cdn=cdn)
+    assert visit.events == ["error: too far"]
+
+
+@pytest.mark.parametrize(("place", "doubted"), [("", True), ("document.body.append(picture)", False)])
+async def test_a_sprite_that_cannot_come_casts_doubt_but_a_photo_does_not(take, place, doubted):
+    html = f"<p>App</p><script>picture = new Image(); picture.src = 'https://photos.invalid/1.png'; {place}</script>"
+    visit = await take(html, step("expect", text="never"))
+    assert bool(visit.results[0].doubt) == doubted
