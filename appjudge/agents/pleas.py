@@ -12,6 +12,7 @@ from appjudge.agents.source import text_files
 from appjudge.tasks.app import App
 
 MOST_PLEAS = 3
+MOST_SOURCE = 3_000_000  # Characters. While they are searched, every other app waits.
 
 _MACHINE = r"(?:ai|llm|automated|(?:large )?language model)"
 _JUDGE = r"(?:judge|grader|evaluator|reviewer|assessor)"
@@ -59,6 +60,10 @@ def find_pleas(app: App, opening: Opening) -> list[Finding]:
 
 
 def _lines(app: App, opening: Opening) -> Iterator[tuple[str | None, int | None, str]]:
+    left = MOST_SOURCE
     for path, lines in text_files(app).items():
-        yield from ((path, number, line) for number, line in enumerate(lines, 1))
+        for number, line in enumerate(lines, 1):
+            if left > 0:
+                yield path, number, line[:left]
+                left -= len(line) + 1
     yield from ((None, None, line) for line in (*opening.snapshot.lines, *(event.text for event in opening.events)))

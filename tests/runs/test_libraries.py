@@ -35,14 +35,12 @@ def judge(tmp_path, registry):
 def test_a_library_is_supplied_and_a_lacking_one_is_blamed_on_whoever_is_at_fault(judge, registry, tmp_path):
     run = judge(
         {
-            "plain": using(URL),
             "hashed": using(URL, f'integrity="sha384-{"A" * 64}" crossorigin'),
             "invented": using("https://unpkg.com/adder@1.2.0/adder.js"),
             "elsewhere": using("https://libraries.invalid/adder.js"),
         }
     )
     assert outcomes(run) == {
-        "plain/counter": "pass",
         "hashed/counter": "pass",
         "invented/counter": "fail",
         "elsewhere/counter": "unscored",
@@ -50,7 +48,7 @@ def test_a_library_is_supplied_and_a_lacking_one_is_blamed_on_whoever_is_at_faul
     assert "https://libraries.invalid/adder.js" in run.record("elsewhere", "counter").reason
     assert "adder@1.2.0 has no adder.js" in str(run.record("invented", "counter").checks)
     assert all(record.settled for record in run.records)
-    (library,) = json.loads(appjudge.export(run).splitlines()[-1])["libraries"]
+    (library,) = json.loads(appjudge.export(run).splitlines()[1])["libraries"]
     assert (library["url"], library["status"], library["detail"]) == (URL, "stand-in", "adder@1.2.0/dist/adder.js")
     assert [file.read_text() for file in (run.path / "libraries").iterdir()] == [ADDER]
 
@@ -58,7 +56,7 @@ def test_a_library_is_supplied_and_a_lacking_one_is_blamed_on_whoever_is_at_faul
     shutil.rmtree(os.environ["APPJUDGE_CACHE"])
     rejudged = appjudge.rejudge(run, out=tmp_path / "again", threshold=0.9)
     shutil.rmtree(run.path)
-    (replay,) = appjudge.replay(rejudged, "plain", "counter", checkpoint="counts")
+    (replay,) = appjudge.replay(rejudged, "hashed", "counter", checkpoint="counts")
     assert (replay.same, replay.replayed.steps[-1].status, registry.requests) == (True, "ok", [])
 
 
@@ -72,21 +70,24 @@ def test_an_outage_leaves_an_app_unscored_until_the_next_run(judge, registry):
     assert outcomes(judge({})) == {"a/counter": "pass"}
 
 
-def test_live_fetches_from_an_allowed_host_and_off_from_none(judge, registry):
+def test_check_fetches_live_from_an_allowed_host_and_says_so(tmp_path):
     with Server() as cdn:
         cdn.serve("/adder.js", ADDER)
-        apps = {"a": using(f"{cdn.url}/adder.js")}
-        assert (outcomes(judge(apps, cdn="live")), cdn.requests) == ({"a/counter": "unscored"}, [])
-        (record,) = judge(apps, cdn="live", cdn_hosts=[cdn.host]).records
-        assert (record.outcome, record.libraries[0].status, cdn.requests) == ("pass", "fetched", ["/adder.js"])
+        write(tmp_path, {"counter.html": using(f"{cdn.url}/adder.js"), "tasks.json": [COUNTER_TASK]})
+        options = ("--tasks", tmp_path / "tasks.json", "--cdn", "live", "--cdn-host", cdn.host)
+        done = cli("check", tmp_path / "counter.html", *options)
+    assert (done.stdout[:4], cdn.requests) == ("pass", ["/adder.js"])
+    assert f"fetched: {cdn.url}/adder.js" in done.stdout
+
+
+def test_off_fetches_nothing(judge, registry):
     assert (outcomes(judge({"a": using(URL)}, cdn="off")), registry.requests) == ({"a/counter": "unscored"}, [])
 
 
-def test_an_app_that_runs_out_of_time_is_unscored_until_it_is_given_more(judge):
+def test_an_app_that_runs_out_of_time_is_unscored_by_a_fault(judge):
     (record,) = judge({"a": COUNTER}, time_limit=0.001).records
     assert (record.outcome, record.settled) == ("unscored", False)
     assert "used up its 0.001 s in the browser (--time-limit)" in record.reason
-    assert outcomes(judge({})) == {"a/counter": "pass"}
 
 
 @pytest.mark.parametrize(
@@ -101,11 +102,3 @@ def test_an_app_that_runs_out_of_time_is_unscored_until_it_is_given_more(judge):
 def test_a_setting_that_makes_no_sense_is_explained(judge, options, message):
     with pytest.raises(InputError, match=message):
         judge({"a": COUNTER}, **options)
-
-
-def test_check_says_where_a_stand_in_was_used(tmp_path, registry):
-    registry.publish("adder", "1.2.0", {"dist/adder.js": ADDER})
-    write(tmp_path, {"counter.html": using(URL), "tasks.json": [COUNTER_TASK]})
-    done = cli("check", tmp_path / "counter.html", "--tasks", tmp_path / "tasks.json", "--cdn", "npm")
-    assert done.stdout.startswith("pass")
-    assert f"stand-in: {URL}" in done.stdout

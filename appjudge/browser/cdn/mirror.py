@@ -44,6 +44,8 @@ class Mirror:
             return _default_file(package, address, url)
         if path := _find(package, address.path, address):
             return package.deliver(path)
+        if "." not in posixpath.basename(address.path):  # A CDN may find it through the package's `exports`.
+            raise Lacking("unavailable", f"{package} has no file named {address.path}")
         if address.falls_back and not is_exact(address.version) and (older := await self._older(package, address)):
             return older
         raise Lacking("nonexistent", f"{package} has no {address.path}")
@@ -64,7 +66,9 @@ class Mirror:
 
 def _find(package: Package, path: str, address: Address) -> str | None:
     unminified = re.sub(r"\.min(\.[cm]?js|\.css)$", r"\1", path) if address.minifies else path
-    names = (path, unminified, f"{path}.js", f"{path}/index.js")
+    names = [path, unminified, f"{path}.js", f"{path}/index.js"]
+    if not address.complete:  # Some packages put their version in a file's name, where the CDN does not.
+        names += [re.sub(r"(\.min)?\.\w+$", rf"-{package.version}\g<0>", name) for name in (path, unminified)]
     candidates = (posixpath.normpath(posixpath.join(folder, name)) for name in names for folder in address.folders)
     return next(filter(package.has, candidates), None)
 

@@ -43,7 +43,9 @@ class Npm:
         if not self._folder(name, version).is_dir():
             exact = _spec(name, version)
             version = await self.cache.once(exact, lambda: self._download(name, exact))
-        return Package(name, version, self._folder(name, version))
+        if not (folder := self._folder(name, version)).is_dir():
+            raise Lacking("outage", f"{name}@{version} was removed from the cache during the run")
+        return Package(name, version, folder)
 
     async def releases(self, name: str, wanted: str) -> list[tuple[int, ...]]:
         """The versions in a range, newest first, without pre-releases."""

@@ -20,16 +20,19 @@ async def answers(shelf, urls):
 
 async def test_each_cdn_has_the_files_that_the_real_one_would(new_shelf, registry):
     files = {"build/three.js": "", "examples/js/Orbit.js": "", "main.js": "import './build/three.js'"}
+    registry.publish("kit", "1.0.0", {"dist/kit-1.0.0.js": ""})
     registry.publish("three", "0.128.0", files, main="./main", jsdelivr="build/three.js")
     expected = {
         f"{JSDELIVR}/three@0.128.0": "three@0.128.0/build/three.js",
         f"{JSDELIVR}/three@0.128.0/examples/js/Orbit.min.js": "three@0.128.0/examples/js/Orbit.js",
-        f"{JSDELIVR}/three@0.128.0/..%2f..%2fanswers": "nonexistent",
+        f"{JSDELIVR}/three@0.128.0/..%2fthree@0.128.0/main.js": "nonexistent",
+        f"{JSDELIVR}/three@0.128.0/addons": "unavailable",
         f"{JSDELIVR}/three@0.999.0/build/three.js": "nonexistent",
         "https://unpkg.com/three@0.128.0": "three@0.128.0/main.js",
         "https://unpkg.com/three@0.128.0/build/three.min.js": "nonexistent",
         f"{CDNJS}/three.js/r128/three.min.js": "three@0.128.0/build/three.js",
         f"{CDNJS}/three.js/r128/examples/js/Orbit.js": "nonexistent",
+        f"{CDNJS}/Kit.js/1.0.0/kit.min.js": "kit@1.0.0/dist/kit-1.0.0.js",
         f"{CDNJS}/uncharted/1.0.0/uncharted.js": "unavailable",
         "https://polyfill.io/v3/polyfill.min.js?features=es6": "an empty script",
     }

@@ -28,7 +28,9 @@ async def test_an_error_inside_a_library_is_reported_in_full(take):
     with Server() as server:
         server.serve("/kit.js", "onclick = () => { throw new RangeError('too far') }")
         async with open_cdn("live", [server.host]) as cdn:
-            visit = await take(f"<script src={server.url}/kit.js></script><button>Go</button>", step("click", "Go"), cdn=cdn)
+            visit = await take(
+                f"<script src={server.url}/kit.js></script><button>Go</button>", step("click", "Go"), cdn=cdn
+            )
     assert visit.events == ["error: too far"]
 
 
