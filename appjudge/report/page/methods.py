@@ -73,11 +73,10 @@ def _people(run: Run, findings: Findings) -> Iterator[str]:
     systems = findings.ranking.systems
     if corrected := [each for each in systems if each.corrected]:
         sizes = listing((f"{each.system}: {each.labels:,} of {each.n:,}" for each in corrected), 50)
-        sample = (
-            "a sample assumed to be random" if findings.assumed_random else "a random sample"
+        sample = "a sample assumed to be random" if findings.assumed_random else "a random sample"
+        yield (
+            f"Pass rates were corrected by power-tuned prediction-powered inference, from labels on {sample} ({sizes})."
         )
-        yield f"Pass rates were corrected by power-tuned prediction-powered inference "
-            f"from labels on {sample} ({sizes})."
         drawn = [case for case in LabelFolder(run).cases.values() if case.unit == "app"]
         if not findings.assumed_random and (lacking := sum(case.key not in findings.labels for case in drawn)):
             yield f"Of the {len(drawn):,} apps drawn, {lacking:,} were skipped, undecided or not labelled."
