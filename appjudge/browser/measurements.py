@@ -31,9 +31,7 @@ async def measure(page: Page) -> Measurements:
         found.overflow[width] = await page.call(frame, "overflow")
         length = min(await page.call(frame, "pageHeight"), _TALLEST_SCREENSHOT)
         if length > height * 1.1:
-            found.whole = await page.raw.screenshot(
-                type="jpeg", quality=70, full_page=True, clip={"x": 0, "y": 0, "width": width, "height": length}
-            )
+            found.whole = await page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": width, "height": length})
         # Loaded again, since a canvas often takes its size from the window once only.
         await page.resize(*PHONE)
         await page.raw.reload(wait_until="commit")

@@ -18,7 +18,7 @@ class Conditions(Frozen):
     locale: str = "en-US"
     viewport: tuple[int, int] = (1280, 800)
     hang_seconds: float = Field(default=5, gt=0)
-    """How long a page may stay unresponsive. It gets three times as long before a hang is confirmed."""
+    """The processor time that a page may use without answering. It gets three times as much on a repeat."""
 
 
 EventKind = Literal["error", "syntax", "console", "dialog", "notice", "hang", "missing", "library", "blocked", "limit"]

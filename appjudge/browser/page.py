@@ -5,6 +5,7 @@ import contextlib
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Any, TypeVar
 
 from playwright import async_api as playwright
@@ -97,6 +98,7 @@ class Page:
         # CSS animations stand still, and js/time.js moves them along with page time.
         self._devtools = await context.new_cdp_session(self.raw)
         await self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+        await self._devtools.send("Performance.enable")
 
     def note(self, kind: EventKind, text: str) -> None:
         self._record(Event(kind=kind, text=clip(clean(text), 300)))
@@ -164,26 +166,30 @@ class Page:
         while not await _any_done(0.25, work):
             if now() > deadline:
                 raise Interrupted("fault", too_slow)
-            ping, hung_at = asyncio.ensure_future(self._ping()), now() + hang
+            ping, began = asyncio.ensure_future(self._ping()), None
             try:
                 while not await _any_done(0.25, work, ping) and now() < deadline and not self._crashed:
-                    if now() > hung_at and await self._is_running_a_script() and not await _any_done(0.5, work, ping):
+                    if (worked := await self._processor_time()) is None:
+                        continue
+                    began = worked if began is None else began
+                    if worked - began > hang and not await _any_done(0.5, work, ping):
                         raise Interrupted("hang", "the page stopped responding")
             finally:
                 ping.cancel()
             if self._crashed:
                 raise Interrupted("crash", "the page crashed")
 
-    async def _is_running_a_script(self) -> bool:
-        """This request interrupts a script, but not a wait on the machine.
+    async def _processor_time(self) -> float | None:
+        """The seconds that the page's thread has worked. This request interrupts a script, but not a wait.
 
-        Drawing WebGL with no graphics card can block a page for many seconds, which is no fault of the app.
+        A busy machine, or drawing WebGL with no graphics card, can stall a page for many seconds of real time,
+        which is no fault of the app.
         """
         try:
-            await asyncio.wait_for(self._devtools.send("Performance.getMetrics"), 2)
+            reply = await asyncio.wait_for(self._devtools.send("Performance.getMetrics"), 2)
         except (TimeoutError, Error):
-            return False
-        return True
+            return None
+        return next((metric["value"] for metric in reply["metrics"] if metric["name"] == "ThreadTime"), None)
 
     async def _ping(self) -> None:
         with contextlib.suppress(Error):
@@ -304,8 +310,11 @@ class Page:
             painted=any(part.painted for part in parts),
         )
 
-    async def screenshot(self) -> bytes:
-        return await self.raw.screenshot(type="jpeg", quality=70)
+    async def screenshot(self, **extent: Any) -> bytes:
+        shoot = partial(self.raw.screenshot, type="jpeg", quality=70, **extent)
+        with contextlib.suppress(Error):  # On a busy machine, Chromium now and then has no frame to give.
+            return await shoot()
+        return await shoot()
 
     async def resize(self, width: int, height: int) -> None:
         await self.raw.set_viewport_size({"width": width, "height": height})

@@ -52,10 +52,11 @@ async def test_what_is_not_the_apps_fault_trips_no_check(judged, extra):
     assert (failed(evidence), result.outcome) == ({}, "pass")
 
 
-async def test_a_slow_step_is_not_a_hang(judged):
-    slow = "const until = __appjudge.native.now() + 2500; while (__appjudge.native.now() < until);"
+async def test_a_slow_step_is_not_a_hang(judged, monkeypatch):
+    monkeypatch.setattr("appjudge.browser.page._PATIENCE", 100)
+    slow = "const until = __appjudge.native.now() + 4000; while (__appjudge.native.now() < until);"
     evidence, rulings, result = await judged(
-        COUNTER.replace('onclick="', f'onclick="{slow}'), COUNTER_TASK, hang_seconds=1.2
+        COUNTER.replace('onclick="', f'onclick="{slow}'), COUNTER_TASK, hang_seconds=0.25
     )
     assert evidence.trials_of("counts")[0].steps[-1].status == "hang"
     assert (result.outcome, rulings["counts"].verdict) == ("pass", "yes")
