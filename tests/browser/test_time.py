@@ -106,3 +106,10 @@ async def test_an_error_in_a_timer_is_the_pages_and_stops_nothing(take):
     visit = await take(html, step("wait", value="5"))
     assert (visit.statuses, visit.lines) == (["ok"], ("ab",))
     assert visit.events == ["error: ReferenceError: nope is not defined (index.html:1)"]
+
+
+async def test_an_animation_that_is_started_at_the_pages_time_is_not_held_up_by_its_age(take):
+    html = """<p id=out style="opacity: 0">Faded in</p><button onclick="out.animate({opacity: 1},
+    {duration: 300, fill: 'both'}).startTime = performance.now()">Show</button>"""
+    current = await take(html, step("wait", value=60), step("click", "Show"), step("expect", text="Faded in"))
+    assert current.statuses == ["ok"] * 3

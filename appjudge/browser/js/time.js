@@ -70,6 +70,19 @@ const animate = (atLeast) => {
   loopRan = false;
 };
 
+// Framer Motion starts an animation at `performance.now()`, but the timeline stands still while page time moves.
+const startTime = Object.getOwnPropertyDescriptor(Animation.prototype, "startTime");
+const shifted = (time, sign) =>
+  typeof time === "number" ? time + sign * ((animatedUntil ?? pageTime()) - document.timeline.currentTime) : time;
+Object.defineProperty(Animation.prototype, "startTime", {
+  get() {
+    return shifted(startTime.get.call(this), 1);
+  },
+  set(time) {
+    startTime.set.call(this, shifted(time, -1));
+  },
+});
+
 let running = null; // The timer whose callback is on the stack.
 const delayed = new Map(); // The due times of short one-off timers.
 
@@ -176,6 +189,8 @@ api.afterAdvance = async () => {
   if (animationEnded) {
     animationEnded = false;
     await api.realFrame();
+    // Its handler may put the final styles in place only on the next frame.
+    if (frames.due) globalThis.setTimeout(() => {}, 32);
   }
   return frames.skipped;
 };

@@ -11,7 +11,7 @@ import re
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
@@ -77,6 +77,10 @@ class Request(NamedTuple):
         return self.headers.get("Host", "").lower()
 
     @property
+    def scheme(self) -> str:
+        return "https" if self.headers.get("X-Forwarded-Proto") == "https" else "http"
+
+    @property
     def navigating(self) -> bool:
         return "text/html" in self.headers.get("Accept", "")
 
@@ -125,11 +129,12 @@ class Gallery:
         if name == VIEWER:
             return _viewer(f"{id}.{domain}", shown)
         aliases = Aliases(shown.record.libraries, f"{id}x{{}}.{domain}")
-        policy = ("Content-Security-Policy", _APP_POLICY.format(libraries=" ".join(aliases.hosts)))
+        upgrade = "; upgrade-insecure-requests" * (request.scheme == "https")  # The URLs that we write say http.
+        policy = ("Content-Security-Policy", _APP_POLICY.format(libraries=" ".join(aliases.hosts)) + upgrade)
         if is_alias:
             url = aliases.url_behind(match[0], request.target)
             file = self._folder.run.shelf(shown.record).file(url) if url else None
-            shared = ("Access-Control-Allow-Origin", f"http://{id}.{domain}")
+            shared = ("Access-Control-Allow-Origin", f"{request.scheme}://{id}.{domain}")
             return Response(200, aliases.put_into(file), [policy, shared]) if file else _NOT_FOUND
         if path == _RESTART:
             self._servers.stop((id, request.cookies.get(_RATER)))
@@ -226,6 +231,10 @@ def _page(name: str, **values: object) -> File:
 
 def _handler(gallery: Gallery) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # A rater has moved on.
+                super().handle()
+
         def do_GET(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
             try:
