@@ -18,6 +18,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from appjudge.base import Frozen, SetupError
+from appjudge.browser.cdn.cache import cache_folder
 from appjudge.calibration.labelling.app_server import DOMAIN
 from appjudge.runs.folder import read_model
 
@@ -69,9 +70,7 @@ def last_started() -> Local | None:
 
 def install() -> Path:
     """The server's Python, installed on first use."""
-    home = (
-        Path(os.environ.get("APPJUDGE_CACHE") or platformdirs.user_cache_path("appjudge")) / f"label-studio-{VERSION}"
-    )
+    home = cache_folder() / f"label-studio-{VERSION}"
     python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     home.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{home}.lock"):

@@ -12,7 +12,7 @@
     .case .question .lsf-richtext__container { margin-bottom: 4px !important; }
     .case .request { max-height: 32vh; overflow-y: auto; margin-bottom: 14px; overflow-wrap: anywhere; }
     .case .question { padding: 8px 0; border-top: 1px solid #8884; }
-    .case .lsf-choices { margin: 0; }
+    .case .lsf-choices, .case .lsf-richtext__line { margin: 0 !important; padding: 0 !important; }
     .case .ant-radio:not(.ant-radio-checked) .ant-radio-inner { border-color: #888; }
     .case .ant-rate-star-zero svg { color: #8886; }
     .case .aside h4 { font-size: 13px !important; font-weight: 400 !important; opacity: .75; }
