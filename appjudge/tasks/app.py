@@ -4,7 +4,7 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,12 +12,15 @@ from appjudge.base import Frozen, digest
 
 HTML_SUFFIXES = (".html", ".htm")
 _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
-_CALLS_A_SERVER = re.compile(rb"fetch\(|XMLHttpRequest|WebSocket|axios|<form[^>]+action=|\{%")
+_CALLS_A_SERVER = re.compile(
+    rb"""fetch\((?:["'](?:\./)?([^"']+)["']\))?|XMLHttpRequest|WebSocket|axios|<form[^>]+(?:action|method)=|\{%"""
+)
+_FOREIGN = re.compile(r"\.(php|go|rb|java|rs|cs)$|(^|/)(app|server)\.py$")
 _IMPORTS_REACT = re.compile(rb"""^import\b.*\bfrom ["']react(-dom.*)?["']""", re.MULTILINE)
 _MOUNT_POINT = re.compile(rb"""id=["']?(root|app)["']?\s*>\s*</div>""")
 _OWN_SCRIPT = re.compile(rb"""<script\b(?![^>]*\bsrc=["']?(https?:)?//)""", re.IGNORECASE)
 _LISTENS = re.compile(rb"""\.listen\(\s*(?:\d|\{|[\w.(+]*port|process\.env)|from ["']@hono/node-server""", re.I)
-_PYTHON_SERVER = re.compile(rb"^(from|import) (flask|fastapi|django|bottle|aiohttp|http\.server)", re.MULTILINE)
+_PYTHON_SERVER = re.compile(rb"^(from|import) (flask|fastapi|django|bottle|aiohttp)|def do_(GET|POST)", re.MULTILINE)
 _IN_A_PAGE = re.compile(r"(^|/)(public|static|assets|vendor)/")
 _COMPILED_MODULE = re.compile(rb"""<script\b(?![^>]*babel)[^>]*\bsrc=["']?[^"'\s>]+\.(?:[jt]sx|ts)\b""", re.I)
 
@@ -82,7 +85,7 @@ class App:
             return True
         if self.entry is None:
             return bool(manifests or self.node_servers)
-        return bool(self.node_servers) and (bool(manifests) or self._calls_a_server(self.node_servers))
+        return bool(self.node_servers) and (bool(manifests) or self.calls_a_server(self.node_servers))
 
     @cached_property
     def needs_a_compiler(self) -> bool:
@@ -108,12 +111,20 @@ class App:
     def foreign_servers(self) -> list[str]:
         """The files of a server in another language, if the app relies on one."""
         python = [path for path in self.files if path.endswith(".py") and _PYTHON_SERVER.search(self.files[path])]
-        servers = python + [path for path in self.files if re.search(r"\.php$|(^|/)(app|server)\.py$", path)]
-        relies = (python and self.entry is None) or (servers and self._calls_a_server(servers))
+        servers = python + [path for path in self.files if _FOREIGN.search(path)]
+        is_a_template = b"{{" in self.files.get(self.entry or "", b"") and "templates/" in (self.entry or "")
+        relies = (python and self.entry is None) or (servers and (is_a_template or self.calls_a_server(servers)))
         return servers if relies and not self.node_servers else []
 
-    def _calls_a_server(self, servers: list[str]) -> bool:
-        return any(_CALLS_A_SERVER.search(text) for path, text in self.files.items() if path not in servers)
+    def calls_a_server(self, servers: Collection[str] = ()) -> bool:
+        """Whether any file but the servers' own asks for more than one of the app's files."""
+        texts = (text for path, text in self.files.items() if path not in servers)
+        calls = (call for text in texts for call in _CALLS_A_SERVER.finditer(text))
+        return any((call[1] or b"").decode(errors="replace") not in self.files for call in calls)
+
+
+def starts_a_server(code: bytes) -> bool:
+    return bool(_LISTENS.search(code) or _PYTHON_SERVER.search(code))
 
 
 def _declares_a_project(manifest: bytes) -> bool:
@@ -134,6 +145,11 @@ def safe_path(path: str) -> str | None:
     return "/".join(parts) if parts and not unsafe and len(path) < 500 else None
 
 
+def folders_in(paths: Iterable[str]) -> set[str]:
+    """No file can be stored under one of these names."""
+    return {path[: match.start()] for path in paths for match in re.finditer("/", path)}
+
+
 def assemble(
     files: Mapping[str, bytes], reply: str | None = None, unfinished: str | None = None, start: str | None = None
 ) -> App:
@@ -142,7 +158,7 @@ def assemble(
     An enclosing folder or a lone page may be named after the system, so both lose their names.
     """
     names = {path: safe for path in files if (safe := safe_path(path))}
-    folders = {safe[: match.start()] for safe in names.values() for match in re.finditer("/", safe)}
+    folders = folders_in(names.values())
     names = {path: safe for path, safe in names.items() if safe not in folders}
 
     def mentioned(name: str) -> bool:

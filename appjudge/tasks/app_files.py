@@ -182,7 +182,11 @@ def _app_within(path: Path, folders: Iterable[Path]) -> App:
         return App(problem="its file is a broken link, a pipe or a device")
     if not any(path.resolve().is_relative_to(folder.resolve()) for folder in folders):
         return App(problem="its file is a link out of the folder of apps, which is not followed; put a copy there")
-    return read_app(path)
+    try:
+        return read_app(path)
+    except InputError as error:  # One app that cannot be read must not hold up the others.
+        log.warning(f"{error} It is left unscored.")
+        return App(problem=str(error).partition(": ")[2].rstrip("."))
 
 
 def _row_offer(row: Row) -> _Offer:

@@ -6,6 +6,7 @@ line of code, and put fences inside a page that they have fenced.
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 _THOUGHT = "think|thinking|thought|reasoning|reflection"
@@ -163,7 +164,7 @@ def _inside_element(code: str) -> bool:
 def _bare_page(reply: str, start: int, lead: str) -> tuple[Block, int]:
     """An unfenced page runs to the first `</html>` that is not in a script's string."""
     end = len(reply)
-    for ending in _END_OF_DOCUMENT.finditer(reply, start):
+    for ending in islice(_END_OF_DOCUMENT.finditer(reply, start), 100):  # A reply may loop.
         if not _inside_element(reply[start : ending.start()]):
             end = ending.end()
             break

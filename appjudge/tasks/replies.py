@@ -5,8 +5,10 @@ import re
 from dataclasses import replace
 
 from appjudge.base import listing
-from appjudge.tasks.app import App, assemble
+from appjudge.tasks.app import App, assemble, starts_a_server
 from appjudge.tasks.fences import Block, blocks_in
+
+MAX_FENCES = 2000
 
 Files = dict[str, Block]
 
@@ -15,6 +17,8 @@ _IMPORTS = re.compile(r"""\b(?:from|import) ["'](\./[\w./-]+)["']""")
 
 def app_from_reply(reply: str) -> App:
     """Files come from path headings or Bolt actions, else from the last HTML fence."""
+    if reply.count("```") > MAX_FENCES:
+        return App(problem=f"the reply has over {MAX_FENCES:,} code fences, which is more than appjudge reads")
     blocks = blocks_in(reply)
     files = _named_files(blocks)
     files |= _page_or_component(blocks, files)
@@ -28,6 +32,9 @@ def app_from_reply(reply: str) -> App:
     )
     if unplaced:
         return replace(app, problem=f"appjudge cannot tell which block of the reply is {listing(unplaced)}")
+    spare = (block for block in blocks if not block.path and block not in files.values())
+    if not app.needs_build and app.calls_a_server() and any(starts_a_server(block.code.encode()) for block in spare):
+        return replace(app, problem="the page calls a server, whose code in the reply has no file name")
     if not files and any("</html>" in block.code.lower() for block in blocks):
         return replace(app, problem="the reply has a page in a form that appjudge cannot read")
     return app
@@ -37,9 +44,16 @@ def _named_files(blocks: list[Block]) -> Files:
     """A later block replaces an earlier one of the same name, unless it only quotes a part of it."""
     files: Files = {}
     for block in blocks:
-        if block.path and not (block.path in files and _is_excerpt(block, files[block.path])):
+        if not block.path or _is_part_of_a_manifest(block):
+            continue
+        if not (block.path in files and _is_excerpt(block, files[block.path])):
             files[block.path] = block
     return files
+
+
+def _is_part_of_a_manifest(block: Block) -> bool:
+    is_manifest = posixpath.basename(block.path or "") == "package.json"
+    return is_manifest and not block.is_action and block.code.lstrip().startswith('"')
 
 
 def _is_excerpt(later: Block, earlier: Block) -> bool:

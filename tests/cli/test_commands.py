@@ -180,4 +180,5 @@ def test_starting_the_command_imports_no_heavy_library():
 
 
 def test_every_public_name_can_be_imported():
-    assert all(callable(getattr(appjudge, name)) for name in appjudge.__all__)
+    assert [name for name in appjudge.__all__ if not callable(getattr(appjudge, name))] == ["label"]
+    assert all(callable(getattr(appjudge.label, name)) for name in appjudge.label.__all__)

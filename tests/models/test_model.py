@@ -144,7 +144,7 @@ async def test_the_last_fitting_object_in_a_wordy_reply_is_the_answer(fake, ask)
 def test_every_hosted_model_that_the_docs_name_has_a_price():
     root = Path(__file__).parents[2]
     text = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
-    names = set(re.findall(r"(?:anthropic/claude|openai/gpt)[\w.-]*\w", text))
+    names = set(re.findall(r"(?<!/)(?:anthropic/claude|openai/gpt)[\w.-]*\w", text))
     assert names
     assert [name for name in names if not price(ModelSpec.parse(name), Tokens(1, 1))] == []
 

@@ -83,7 +83,6 @@ def test_a_folder_gives_up_neither_hidden_files_nor_links_out_of_it(tmp_path):
         ({"a.jsonl": lines({"html": PAGE})}, "line 1: the row has no `id`"),
         ({"a.jsonl": lines({"id": "t", "text": PAGE})}, "line 1: .*response, answer, output, html"),
         ({"a.jsonl": lines({"id": "t", "answer": PAGE, "output": "<p>Other</p>"})}, "answer and output hold different"),
-        ({"a/t.zip": "not a zip"}, "cannot read this zip"),
     ],
 )
 def test_a_bad_folder_is_refused_with_the_cause(tmp_path, files, message):
@@ -133,3 +132,8 @@ def test_a_component_is_an_app_and_a_project_keeps_its_hidden_build_settings(tmp
     write(tmp_path, {"a/t.jsx": "<p />", "b/t/package.json": "{}", "b/t/.babelrc": "{}", "b/t/.npmrc": ""})
     apps = read_apps(tmp_path, ["t"]).apps.values()
     assert [list(app.files) for app in apps] == [["App.jsx"], [".babelrc", "package.json"]]
+
+
+def test_a_broken_zip_is_that_apps_problem_alone(tmp_path):
+    apps = read_apps(write(tmp_path, {"a/t.zip": b"PK\x03\x04 cut off", "b/t.html": PAGE}), ["t"]).apps
+    assert [app.problem and app.problem[:20] for app in apps.values()] == ["cannot read this zip", None]

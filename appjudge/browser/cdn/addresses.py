@@ -35,7 +35,7 @@ _NUMBER = r"\d+(?:\.\d+)*(?:-(?:alpha|beta|rc)[.\d]*?)?"
 # Chromium needs no polyfill, and no app needs its visitors counted. polyfill.io was also hijacked in 2024.
 _NEEDLESS = re.compile(
     r"((cdn\.)?polyfill\.io|polyfill-fastly\.(io|net)|cdnjs\.cloudflare\.com/polyfill|plausible\.io/js"
-    r"|www\.googletagmanager\.com|www\.google-analytics\.com|static\.cloudflareinsights\.com)/"
+    r"|www\.googletagmanager\.com|www\.google-analytics\.com|static\.cloudflareinsights\.com|kit\.fontawesome\.com)/"
 )
 _TAILWIND_PLUGINS = ("forms", "typography", "aspect-ratio", "container-queries")
 

@@ -24,6 +24,7 @@ _VERSION = re.compile(r"\d+\.\d+\.\d+([-+][\w.+-]+)?", re.ASCII)
 _OPTIONS = (
     "--json", "--ignore-scripts", "--no-update-notifier", "--loglevel=error",
     "--fetch-retries=1", "--fetch-retry-mintimeout=500",
+    "--no-prefer-offline",  # An old list of versions would make a real one seem invented.
 )  # fmt: skip
 
 

@@ -11,25 +11,29 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from appjudge.base import listing
+from appjudge.base import clip, listing
 from appjudge.browser.observations import Conditions
 from appjudge.browser.projects.build import Build, Launch, Proxy, Summary
 from appjudge.browser.projects.failures import Failure, diagnose
 from appjudge.browser.projects.installs import install
 from appjudge.browser.projects.packages import Dependencies
 from appjudge.browser.projects.recipes import VITE_OUTPUT, Recipe, recipe_for
+from appjudge.browser.projects.routing import LOCAL_SERVER
 from appjudge.browser.projects.sandbox import Sandbox
-from appjudge.browser.projects.scaffold import code_in
+from appjudge.browser.projects.scaffold import code_in, imported_packages
 from appjudge.browser.projects.server import Server, Unanswered, environment_of, serve
-from appjudge.tasks.app import HTML_SUFFIXES, App
+from appjudge.tasks.app import HTML_SUFFIXES, App, folders_in
 from appjudge.tasks.fences import blocks_in
 
 BUILD_SECONDS = 600
 
 _OUTPUTS = re.compile(rf"(?:{re.escape(VITE_OUTPUT)}/site|dist|build|out|_site)/(?:[\w.-]+/)*?(?=index\.html$)")
-_SETTING = re.compile(r"(?:process|import\.meta)\.env\.([A-Z]\w+)\b(?!\s*(?:\|\||\?|[!=]=|&&))")
+_SETTING = re.compile(r"(?<!if \()(?<!if\()(?:process|import\.meta)\.env\.([A-Z]\w+)\b(?!\s*(?:\|\||\?|[!=]=|&&))")
 _ALWAYS_SET = re.compile(r"NODE_ENV|PORT|PUBLIC_URL|BASE_URL|MODE|DEV|PROD|SSR|CI|TZ|HOME|PATH|TMPDIR")
 _DRIFT = re.compile(r'not exported by "?node_modules|Missing "[^"]+" specifier|ERR_REQUIRE_ESM|PATH_NOT_EXPORTED')
+_IN_A_BROWSER = re.compile(r"\.(html?|js)$")
+_LOCAL_LINK = re.compile(r"""<(?:script|link)\b[^>]*\b(?:src|href)=["'](?!\w+:|//)([^"'?#]+)""", re.IGNORECASE)
+_USUAL_COMMAND = re.compile(r"\s*(cd \S+|(npm|yarn|pnpm) (install|i|ci|add|(run )?(start|dev|build))\b.*|#.*)?\s*")
 _UNRESOLVED = re.compile(r"(?:not|n't|Failed to) (?:resolve|find module)|UNRESOLVED_|not find a required file")
 
 
@@ -52,6 +56,8 @@ class Builder:
                 return Build(Summary(), "There is nothing to build.\n", app.files)
             return await attempt.follow(recipe, self.sandbox())
         except Failure as failure:
+            if failure.blame == "app" and _stands_alone(app):
+                return Build(Summary(), f"The page is opened as it is, although {failure.reason}.\n", app.files)
             return attempt.failed(failure)
         except OSError as error:
             return attempt.failed(Failure("fault", f"the machine could not build it ({error.strerror})"))
@@ -69,6 +75,7 @@ class _Attempt:
         self._excuses: list[str] = []
         """What the project was denied, any of which could be why it fails."""
         self._guessed = False
+        self._unset: str | None = None
 
     def failed(self, failure: Failure) -> Build:
         blame, reason = failure.blame, failure.reason
@@ -76,6 +83,10 @@ class _Attempt:
             self._excuses.append("it names no versions, so appjudge chose them")
         if _UNRESOLVED.search(failure.log) and _has_unplaced_code(self._app):
             self._excuses.append("the reply has code that appjudge could not match to a file")
+        if re.search(r"\bENOENT\b|\.env\b\S*: not found", failure.log) and (lost := _left_undone(self._app)):
+            self._excuses.append(lost)
+        if self._unset and "SyntaxError" not in failure.log:
+            self._excuses.append(self._unset)
         if blame == "app" and self._app.unfinished:
             reason += f"; the reply is cut off in {self._app.unfinished}"
         elif blame == "app" and self._excuses:
@@ -97,12 +108,12 @@ class _Attempt:
                     doubt = f"the app passes {proxies[0].prefix} on to {proxies[0].target}, which is not here"
                 return Build(Summary(doubt=doubt, routes_itself=True), "\n".join(self._log) + "\n", site)
 
-            self._excuses += filter(None, [doubt])
+            self._unset = doubt
             files = {path: content for path, content in files.items() if f"{VITE_OUTPUT}/" not in path}
             launch = Launch(command=recipe.server, installs=wanted, port=_port(self._app), proxies=proxies)
             self._log.append(f"$ {recipe.server.line}")
             async with serve(sandbox, files, launch, Conditions(), on_any_port=True) as server:
-                site = site or await self._pages_beside(server)
+                site = site or await self._pages_beside(server, recipe.server.folder)
                 self._log.append(server.process.log)
             launch = launch.model_copy(update={"port": server.port})
             summary = Summary(doubt=doubt, routes_itself=recipe.front is not None, launch=launch)
@@ -144,7 +155,7 @@ class _Attempt:
                 self._log.append(done.log)
             return await asyncio.to_thread(workspace.read)
 
-    async def _pages_beside(self, server: Server) -> dict[str, bytes]:
+    async def _pages_beside(self, server: Server, folder: str) -> dict[str, bytes]:
         """None if the server gives the first page. One that only has an API leaves the pages to be opened apart."""
         try:
             first = await server.ask("GET", "/", [("host", "app.localhost"), ("accept", "text/html")])
@@ -155,14 +166,47 @@ class _Attempt:
             await asyncio.sleep(0.2)  # Its complaint may follow its answer.
             raise diagnose(f"its server answers {first.status}", server.process.log)
         is_page = first.status < 300 and re.search(rb"<[a-z!]", first.body[:2000], re.IGNORECASE)
+        app = self._app
+        pages = app.entry if not app.needs_a_compiler else None
+        clients = (
+            text for path, text in app.files.items() if _IN_A_BROWSER.search(path) and path not in app.node_servers
+        )
+        names_it = any(LOCAL_SERVER.search(text.decode(errors="replace")) for text in clients)
         if is_page or 300 <= first.status < 400:
-            return {}
-        if self._app.entry and not self._app.needs_a_compiler:
-            return dict(self._app.files)
+            # An API may greet its visitors with a page, while the front end lies elsewhere.
+            return dict(app.files) if pages and names_it and not pages.startswith(folder) else {}
+        # A page that calls a relative address works only if the server gives it.
+        if pages and (names_it or not app.calls_a_server(app.node_servers)):
+            return dict(app.files)
         if first.status >= 400:
             why = f"its server answers {first.status} at /, so appjudge cannot tell which page to open"
             raise Failure("limit", why, server.process.log)
         return {}
+
+
+def _stands_alone(app: App) -> bool:
+    """Whether its page would work if opened from disk, whatever its package.json says."""
+    if app.entry is None or app.needs_a_compiler or app.node_servers:
+        return False
+    code, texts = code_in(app.files), b"".join(text for path, text in app.files.items() if path != "package.json")
+    pages = [app.files[page].decode(errors="replace") for page in app.pages]
+    links = {posixpath.basename(link) for page in pages for link in _LOCAL_LINK.findall(page)}
+    return (
+        links <= {posixpath.basename(path) for path in app.files}
+        and all(posixpath.basename(path).encode() in texts for path in code if ".config." not in path)
+        and not imported_packages([*pages, *(text for path, text in code.items() if ".config." not in path)])
+        and b"@tailwind" not in texts
+    )
+
+
+def _left_undone(app: App) -> str | None:
+    """Why a file that the project expects might be missing through our doing."""
+    if app.reply is None:
+        return "appjudge reads no empty folder or hidden file"
+    shell = (block.code for block in blocks_in(app.reply) if block.language in ("shell", "bash", "sh"))
+    commands = (command for code in shell for command in re.split(r"\n|&&|;", code))
+    skipped = [command.strip() for command in commands if not _USUAL_COMMAND.fullmatch(command)]
+    return f"appjudge did not run `{clip(skipped[0], 80)}`" if skipped else None
 
 
 def _has_unplaced_code(app: App) -> bool:
@@ -184,8 +228,12 @@ def _site(source: Mapping[str, bytes], built: Mapping[str, bytes], front: str) -
         # A development server also serves the source, such as a plain script or an image that a string names.
         text = b"".join(content for path, content in site.items() if path.endswith((*HTML_SUFFIXES, ".js", ".css")))
         plain = (path for path in files if not re.search(r"\.(html?|[jt]sx|ts|vue)$|^(\.|dist/|build/|out/)", path))
-        return {path: files[path] for path in plain if posixpath.basename(path).encode() in text} | site
+        folders = folders_in(site)
+        named = (path for path in plain if posixpath.basename(path).encode() in text and path not in folders)
+        return {path: files[path] for path in named if not folders_in([path]) & site.keys()} | site
     site = files | _under(files, "dist")  # The page is among the source, and loads what was built.
+    folders = folders_in(site)
+    site = {path: content for path, content in site.items() if path not in folders}
     if not (page := App(site)).entry or page.needs_a_compiler:
         raise Failure("limit", "it builds, but appjudge finds no index.html in dist/, build/ or out/")
     return site

@@ -14,6 +14,10 @@ _NO_BINARY = (
     r"|prisma generate|\.prisma/client|Missing binding|Could not load the \"sharp\"|Failed to load SWC binary"
 )
 _NO_PROGRAM = r"\b(python3?|pip3?|flask|uvicorn|php|ruby|java|go|cargo|docker|git|bun|deno|yarn|pnpm): (command )?not f"
+_OTHER_NODE = (
+    r"Node\.js version .* is required|requires Node\.js version|node: bad option"
+    r"|ERR_UNKNOWN_(BUILTIN_MODULE|FILE_EXTENSION)"
+)
 _OUR_DOING: tuple[tuple[str, Blame, str], ...] = (
     (
         r"\b(ENOSPC|ENOMEM|EMFILE)\b|heap out of memory|^bwrap: |\bnode: (not found|error while)",
@@ -25,7 +29,7 @@ _OUR_DOING: tuple[tuple[str, Blame, str], ...] = (
     (_NO_PROGRAM, "limit", "it needs a program other than Node.js and npm"),
     (r"\bENOTCACHED\b", "limit", "it installs packages as it runs, and has no network here"),
     (r"\bEROFS\b|[Rr]ead-only file system", "limit", "it writes outside its own files, which the sandbox forbids"),
-    (r"Node\.js version .* is required|requires Node\.js version", "limit", "it needs another version of Node.js"),
+    (_OTHER_NODE, "fault", "it needs another version of Node.js"),
 )
 _KILLED = (-9, 128 + 9)
 _COMPLAINT = re.compile(r"error\b|failed|cannot |can't |could not|not found|unexpected|is not exported", re.IGNORECASE)

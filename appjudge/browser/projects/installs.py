@@ -26,7 +26,7 @@ _SETTINGS = (
     "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=http", "--no-color",
     # What the user's own settings might have changed, to the project's cost.
     "--include=dev", "--include=optional", "--include=peer", "--bin-links", "--no-global", "--no-engine-strict",
-    "--install-strategy=hoisted", "--no-dry-run", "--no-package-lock-only",
+    "--install-strategy=hoisted", "--no-dry-run", "--no-package-lock-only", "--no-prefer-offline",
     # A dependency's own dependencies may name a repository, a host or a file. An older npm knows only the first.
     "--git=false", "--allow-git=none", "--allow-remote=none", "--allow-file=none", "--allow-directory=none",
 )  # fmt: skip

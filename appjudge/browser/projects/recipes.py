@@ -124,6 +124,8 @@ def _bundled(recipe: Recipe, package: Package) -> Recipe | None:
     """The recipe for a package that a tool which we know builds."""
     folder, wanted, scripts = package.folder, package.wanted, " ".join(package.scripts.values())
     if "next" in wanted:
+        if recipe.guessed and not any(re.search(r"(^|/)(app|pages)/", path) for path in recipe.files):
+            raise Failure("limit", "it is written for Next, but is no whole project")
         return _next(recipe, package)
     if any(map(_FRAMEWORKS.fullmatch, wanted)):
         script = next((name for name in ("preview", "start") if name in package.scripts), "dev")

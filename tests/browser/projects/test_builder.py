@@ -59,6 +59,15 @@ async def test_a_static_page_with_a_package_json_needs_no_sandbox(build, registr
         (server("response.statusCode = 404; response.end()"), "limit", "cannot tell which page to open"),
         (server("require('net').connect(5432, '127.0.0.1')"), "limit", "needs a network or a database"),
         (server("response.end(process.env.SECRET.trim())"), "limit", "reads the setting SECRET"),
+        (server("process.env.SECRET.trim("), "app", "SyntaxError"),
+        (server("require('node:no-such-module')"), "fault", "another version of Node.js"),
+        (server("require('fs').writeFileSync('data/db.json', '')"), "limit", "reads no empty folder"),
+        (
+            server("response.statusCode = 404; response.end()") | {"public/index.html": "<script>fetch('/a')</script>"},
+            "limit",
+            "cannot tell which page to open",
+        ),
+        ({"App.jsx": "import Link from 'next/link'"}, "limit", "no whole project"),
     ],
 )
 async def test_a_server_that_gives_no_first_page_says_why(build, files, blame, reason):
@@ -70,6 +79,25 @@ async def test_a_server_that_gives_no_first_page_says_why(build, files, blame, r
 async def test_the_pages_beside_a_server_that_is_only_an_api_are_opened_apart(build):
     made = await build({**server("response.end('{}')", port=5000), "web/index.html": PAGE})
     assert (made.app.entry, made.summary.launch.port) == ("web/index.html", 5000)
+
+
+async def test_an_apis_greeting_is_not_taken_for_a_front_end_that_lies_elsewhere(build):
+    api = {"api/package.json": manifest(start="node server.js"), "api/server.js": server(port=5000)["server.js"]}
+    made = await build(api | {"web/index.html": "<script>fetch('http://localhost:5000/add')</script>"})
+    assert made.app.entry == "web/index.html"
+
+
+@pytest.mark.parametrize(("page", "blame"), [(PAGE, None), ('<script src="dist/main.js"></script>', "app")])
+async def test_a_broken_package_json_fails_only_a_page_that_needs_it(build, page, blame):
+    assert (await build({"package.json": "{ // optional\n}", "index.html": page})).summary.blame == blame
+
+
+async def test_a_source_file_gives_way_to_a_built_folder_of_its_name(build):
+    script = "mkdir -p dist/docs; echo docs > dist/index.html; cp docs dist/docs/notes.txt"
+    assert set((await build({"package.json": manifest(build=script), "docs": ""})).site) == {
+        "index.html",
+        "docs/notes.txt",
+    }
 
 
 async def test_unconfined_servers_do_not_compete_for_their_port(build, without_bubblewrap):

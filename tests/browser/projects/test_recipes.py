@@ -98,3 +98,26 @@ def test_the_log_says_whose_fault_a_failure_is(log, blame):
     failure = diagnose("it does not build", f"> app@1 build\n\n{log}\n    at main (a.js:1)\n")
     assert failure.blame == blame
     assert log in failure.reason
+
+
+@pytest.mark.parametrize(
+    ("files", "is_foreign"),
+    [
+        ({"main.go": "package main", "static/index.html": "<script>fetch('/api/add')</script>"}, True),
+        ({"app.py": "import flask", "templates/index.html": "<p>{{ count }}"}, True),
+        ({"serve.py": "import http.server", "index.html": "<script>fetch('a.json')</script>", "a.json": ""}, False),
+    ],
+)
+def test_a_page_is_not_judged_without_the_server_that_it_relies_on(files, is_foreign):
+    assert bool(app_of(files).foreign_servers) == is_foreign
+
+
+@pytest.mark.parametrize(("script", "is_judged"), [("fetch('/api/add')", False), ("count++", True)])
+def test_a_page_is_not_judged_without_a_server_that_the_reply_gives_no_name(script, is_judged):
+    reply = f"The back end:\n```js\n{LISTENS}\n```\nThe page:\n```html\n<html><script>{script}</script></html>\n```"
+    assert (app_from_reply(reply).problem is None) == is_judged
+
+
+def test_lines_to_add_to_a_package_json_are_not_taken_for_one():
+    reply = f'```jsx\n{COMPONENT}\n```\nAdd these to your `package.json`:\n```json\n"dependencies": {{}}\n```'
+    assert list(app_from_reply(reply).files) == ["App.jsx"]

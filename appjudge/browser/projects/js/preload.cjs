@@ -29,8 +29,14 @@ function expose(server, asked) {
     inside.on("error", () => outside.destroy()).pipe(outside);
   });
   const socket = path.join(process.env.TMPDIR, sockets, String(asked));
-  fs.rmSync(socket, { force: true });
-  listen.call(bridge, { path: socket, exclusive: true });
+  // A socket's file exists a moment before it takes connections, so it gets its name only then.
+  const early = `${socket}.${process.pid}.${port}`;
+  fs.rmSync(early, { force: true });
+  listen.call(bridge, { path: early, exclusive: true }, () => {
+    const { ino } = fs.statSync(early);
+    fs.renameSync(early, socket);
+    bridge.once("close", () => fs.statSync(socket, { throwIfNoEntry: false })?.ino === ino && fs.rmSync(socket));
+  });
   bridge.on("error", () => {}).unref();
   server.once("close", () => bridge.close());
 }
