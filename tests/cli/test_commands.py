@@ -28,6 +28,7 @@ def test_the_demo_finds_each_seeded_bug_and_nothing_else(tmp_path):
     done = cli("demo", cwd=tmp_path)
     run = appjudge.Run(tmp_path / "appjudge-demo")
     assert (done.returncode, len(run.records)) == (0, 18)
+    assert (tmp_path / done.stdout.split()[-1]).read_text().count('id="page-') == 18
     assert {str(each): each.reason.partition(":")[0] for each in run.records if each.outcome != "pass"} == {
         "birch/pomodoro": "pauses",
         "birch/kanban": "counts-follow",

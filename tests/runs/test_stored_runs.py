@@ -26,6 +26,17 @@ def test_a_run_of_every_format_opens_whole(tmp_path, format):
     assert run.tasks["counter"].checkpoints[-1].id == "static-1"
 
 
+def test_a_runs_libraries_builds_calibration_and_scripted_labels_open_whole(tmp_path):
+    run = Run(old_run(tmp_path, "1-labelled"))
+    library, project = run.records
+    assert [(each.outcome, each.threshold) for each in run.records] == [("pass", 0.65)] * 2
+    assert run.shelf(library).file(library.libraries[0].url).content.startswith(b"window.add")
+    assert b"Built at" in run.build(project).site["index.html"]
+    labels = {row["rater"]: row["score"] for row in appjudge.label.table(run) if not (row["item"] or row["dimension"])}
+    assert labels == {"rater-1": 1, "rater-2": 0, "adjudicator": 0, "script": 1}
+    assert [each.new for each in appjudge.label.sample(run, 1)] == [0, 0]
+
+
 def test_a_run_from_a_later_release_is_refused_with_the_remedy(tmp_path):
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         Run(write(tmp_path, {"run.json": {"format": 99, "new": True}}))
