@@ -246,7 +246,7 @@ class Page:
 
     async def advance(self, milliseconds: int) -> bool:
         """Let page time pass. Every timer fires. Returns whether animation frames had to be skipped."""
-        await self._site.libraries_sent()  # So that a library takes no page time, cached or not.
+        await self._site.answers_sent()  # So that a library takes no page time, cached or not.
         budget = _CONFIRMING_FRAMES if self.patient else _FRAMES
         await self.each("beforeAdvance", {"duration": milliseconds, "budget": budget * 1000})
         try:

@@ -47,7 +47,7 @@ class Site:
                 supply.add_done_callback(self._supplying.discard)
                 await supply
 
-    async def libraries_sent(self) -> None:
+    async def answers_sent(self) -> None:
         """Wait for any library that is on its way, for those that it asks for in turn, and for the server."""
         if self._supplying or self._hosting.relay:
             await self.quiet()

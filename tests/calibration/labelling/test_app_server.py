@@ -1,5 +1,6 @@
 """What an app can and cannot do in a rater's browser."""
 
+import asyncio
 import contextlib
 import os
 import shutil
@@ -202,3 +203,14 @@ async def test_only_drawn_cases_are_served_and_only_their_own_files(raters_brows
         with pytest.raises(SetupError, match="--apps-port"), label.serve(run, apps_port=int(domain.split(":")[1])):
             pass
     await tab.close()
+
+
+async def test_an_app_that_hangs_leaves_the_form_working(shown):
+    tab, viewer, app = await shown(
+        page("<button onclick=\"setTimeout(() => { console.log('hung'); for (;;); }, 300)\">Hang</button>")
+    )
+    async with tab.expect_console_message(lambda message: message.text == "hung"):
+        await app.get_by_text("Hang").click()
+    async with asyncio.timeout(20):
+        assert await tab.evaluate("document.querySelector('h1').textContent") == "The form"
+        assert await viewer.evaluate("document.title") == "The app"
