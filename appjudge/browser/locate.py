@@ -34,12 +34,16 @@ def download_chromium() -> bool:
 
 
 def install_system_chromium() -> bool:
-    """Install Debian's package: as root, or through sudo if the user has allowed that."""
+    return any(install_system_packages(name, "fonts-noto-color-emoji") for name in _PACKAGES)
+
+
+def install_system_packages(*names: str) -> bool:
+    """Install Debian's packages: as root, or through sudo if the user has allowed that."""
     if not shutil.which("apt-get") or not (os.geteuid() == 0 or os.environ.get("APPJUDGE_ALLOW_SUDO")):
         return False
     apt = ("apt-get",) if os.geteuid() == 0 else ("sudo", "--non-interactive", "apt-get")
     _run(*apt, "update", "-qq")
-    return any(_run(*apt, "install", "-y", "-qq", name, "fonts-noto-color-emoji") for name in _PACKAGES)
+    return _run(*apt, "install", "-y", "-qq", *names)
 
 
 def _run(*command: str) -> bool:

@@ -10,8 +10,10 @@ from typing import Annotated
 import typer
 
 from appjudge.base import SetupError
+from appjudge.browser.locate import SETTING, download_chromium, install_system_chromium, install_system_packages
 from appjudge.cli.terminal import out, plain
 
+_PROGRAMS = {"bwrap": "bubblewrap", "npm": "npm"}
 _FONTS = (
     ("Emoji font", ":charset=1f600", "fonts-noto-color-emoji"),
     ("Chinese, Japanese and Korean font", ":charset=4e2d", "fonts-noto-cjk"),
@@ -19,7 +21,7 @@ _FONTS = (
 
 
 def doctor(
-    install: Annotated[bool, typer.Option("--install", help="Install a browser if none works.")] = False,
+    install: Annotated[bool, typer.Option("--install", help="Install a missing browser, sandbox or npm.")] = False,
 ) -> None:
     """Say what is missing on this machine, and the command that mends it."""
     _line("ok", f"Python {platform.python_version()}")
@@ -40,7 +42,11 @@ def doctor(
             _line("ok", name)
         else:
             _line("note", f"{name}: none, so judges would see boxes. On Debian: sudo apt-get install {package}")
+    if install and (missing := [package for program, package in _PROGRAMS.items() if not shutil.which(program)]):
+        install_system_packages(*missing)
     _line(*asyncio.run(_try_sandbox()))
+    if not shutil.which("npm"):
+        _line("note", "Apps that load CDN libraries would be unscored. Install Node.js, or use --cdn live.")
     for provider in ("openai", "anthropic"):
         variable = f"{provider.upper()}_API_KEY"
         if os.environ.get(variable):
@@ -70,8 +76,6 @@ async def _try_sandbox() -> tuple[str, str]:
 
 
 def _working_browser(install: bool) -> tuple[str, bool]:
-    from appjudge.browser.locate import SETTING, download_chromium, install_system_chromium
-
     # A browser that the user named is theirs to mend; another would not be used anyway.
     installers = [download_chromium, install_system_chromium] if install and not os.environ.get(SETTING) else []
     while True:

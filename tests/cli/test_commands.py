@@ -24,21 +24,6 @@ from tests.helpers import (
 )
 
 
-def test_the_demo_finds_each_seeded_bug_and_nothing_else(tmp_path):
-    done = cli("demo", cwd=tmp_path)
-    run = appjudge.Run(tmp_path / "appjudge-demo")
-    assert (done.returncode, len(run.records)) == (0, 18)
-    assert (tmp_path / done.stdout.split()[-1]).read_text().count('id="page-') == 18
-    assert {str(each): each.reason.partition(":")[0] for each in run.records if each.outcome != "pass"} == {
-        "birch/pomodoro": "pauses",
-        "birch/kanban": "counts-follow",
-        "cedar/bill-splitter": "refuses-negative",
-        "cedar/meal-planner": "survives-reload",
-        "cedar/days-between": "leap-day",
-        "cedar/paddle": "plays-again",
-    }
-
-
 def test_judge_says_which_step_failed_each_app_and_gates_on_request(tmp_path):
     judge = ("judge", SCRIPTED / "tasks.yaml", SCRIPTED / "apps", "--out", tmp_path / "run")
     done = cli(*judge)

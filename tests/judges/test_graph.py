@@ -64,7 +64,11 @@ async def test_a_drawing_is_described_without_sight_of_the_request(judged, fake,
         (page("<script src='https://cdn.invalid/p5.js'></script>" + COUNTER), "unscored", "https://cdn.invalid/p5.js"),
         (page("<script src='https://cdn.invalid/p5.js'></script><script>f(1,"), "fail", "cut off"),
         (page("<script>fetch('https://api.invalid/').then(draw)</script>"), "unscored", "has no network here"),
-        (page(COUNTER, package_json='{"dependencies": {"vite": "7"}}'), "fail", "vite@7, which does not exist"),
+        (
+            page("<script type=module src=main.tsx></script>", package_json='{"dependencies": {"vite": "7"}}'),
+            "fail",
+            "vite@7, which does not exist",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
