@@ -94,7 +94,11 @@ def test_a_run_that_is_killed_can_be_exported_and_resumed(tmp_path, fake, with_a
         return working(request)
 
     fake.answer = stall_on_the_second_app
-    with subprocess.Popen(command(*with_a_model), stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+    # A shell makes its background jobs ignore SIGINT, and their children inherit that unless a handler is set.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(command(*with_a_model), stderr=subprocess.PIPE, text=True, start_new_session=True)
+    signal.signal(signal.SIGINT, before)
+    with process:
         assert reached.wait(120)
         os.killpg(process.pid, stop)
         assert "Traceback" not in process.communicate(timeout=120)[1]
