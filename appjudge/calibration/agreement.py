@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from appjudge.base import InputError, plural
-from appjudge.calibration.items import METRICS, Judged, Metric, Scores, by_system
+from appjudge.calibration.items import Judged, Scores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Labelled, Sampling, read_labels
 from appjudge.calibration.measures import STATISTICS, Both, Humans, Kindness, Measures
+from appjudge.calibration.metrics import METRICS, Metric
 from appjudge.calibration.results import Resampling, Result
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.concordance import Level

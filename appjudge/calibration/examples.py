@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from appjudge.base import InputError, plural
 from appjudge.calibration.agreement import labels_for
-from appjudge.calibration.items import Items, Judged, Scores, app_key
+from appjudge.calibration.items import Items, Judged, Scores
 from appjudge.calibration.labels import Label, Labelled, weights
+from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table, text_of
-from appjudge.judges.scoring import CRITICAL_CAP, bounds
+from appjudge.judges.scoring import CRITICAL_CAP
 from appjudge.judges.tuning import Given, given_in
 from appjudge.judges.verdicts import by_median
 from appjudge.runs.folder import Run
@@ -105,6 +106,8 @@ def _left_out(count: int, unit: str) -> list[str]:
 
 
 def _of_run(run: Run, judged: Judged, labelled: Labelled) -> Examples:
+    if judged.tested:
+        raise InputError(f"{run.path}: the benchmark's own tests decided this run, so it has no judge to calibrate.")
     plain = run.settings.model_copy(update={"tuning": None})
     judges, bar = tuple(plain.panel), plain.threshold
     if len(set(judges)) < len(judges):
@@ -132,6 +135,9 @@ def _lowest(run: Run, record: Record, judge: str | None) -> float | None:
         by_median(each.id, each.dimension, own) if (own := [v for v in each.votes if v.model == judge]) else each
         for each in record.checkpoints
     ]
-    ends = bounds(run.tasks[record.task], rulings, record.checks, record.undrafted).values()
-    low, high = (min(end) for end in zip(*ends, strict=True))
+    grades = [
+        each.model_copy(update={"marks": tuple(mark for mark in each.marks if mark.model == judge) or each.marks})
+        for each in record.grades
+    ]
+    low, high = replace(record.scorecard(run.tasks[record.task]), rulings=rulings, grades=grades).overall()
     return None if low < run.settings.threshold <= high else low

@@ -3,34 +3,20 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
 
 from appjudge.base import InputError, listing, plural
+from appjudge.calibration.metrics import METRICS, Metric, Reading, check_metric, run_readings
 from appjudge.calibration.tables import Key, Source, Table, read_table, text_of
-from appjudge.judges.scoring import DEFAULT_THRESHOLD, VALUES, bounds
+from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
-from appjudge.tasks.task import DIMENSIONS
-
-Metric = Literal["pass", "checkpoints", "intention", "static", "dynamic"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
 
 Scores = Run | Table | Source
 
 UNNAMED_SYSTEM = "system"
-
-
-class Reading(NamedTuple):
-    """One score from the judge, as the least and the most that it could be. Unscored is (0, 1)."""
-
-    key: Key
-    low: float
-    high: float
-    tags: Mapping[str, Any]
 
 
 @dataclass
@@ -84,13 +70,20 @@ class Judged:
     def threshold(self) -> float:
         return self.run.settings.threshold if self.run else DEFAULT_THRESHOLD
 
+    @property
+    def tested(self) -> bool:
+        """Whether a benchmark's own tests gave the scores, so that there is no judge to validate."""
+        return self.run is not None and self.run.settings.scoring == "tests"
+
     def items(self, metric: Metric | None = None) -> Items:
-        """A run's default metric is `pass`."""
-        if metric is not None and metric not in METRICS:
-            raise InputError(f"There is no metric {metric!r}. Choose among {', '.join(METRICS)}.")
+        """A run's default metric is its benchmark's, or else `pass`."""
+        if metric is not None:
+            check_metric(metric)
         if metric not in self._items:
             self._items[metric] = (
-                collect(_run_readings(self.run, metric or "pass")) if self.run else self._select(metric)
+                collect(run_readings(self.run, metric or self.run.settings.metric))
+                if self.run
+                else self._select(metric)
             )
         return self._items[metric]
 
@@ -151,24 +144,6 @@ def collect(readings: Iterable[Reading]) -> Items:
     for reading in readings:
         items.setdefault(reading.key, Item()).readings.append(reading)
     return dict(sorted(items.items()))
-
-
-def app_key(record: Record) -> Key:
-    return Key(record.system, record.task, record.sample or "")
-
-
-def _run_readings(run: Run, metric: Metric) -> Iterator[Reading]:
-    for record in run.all_records:
-        task, key = run.tasks[record.task], app_key(record)
-        if metric == "pass":
-            yield Reading(key, float(record.outcome == "pass"), float(record.outcome != "fail"), task.tags)
-        elif metric in DIMENSIONS:
-            ends = bounds(task, record.checkpoints, record.checks, record.undrafted)[metric]
-            yield Reading(key._replace(dimension=metric), *ends, {**task.tags, "dimension": metric})
-        else:
-            for ruling in record.checkpoints:
-                low, high = (float(VALUES.get(ruling.verdict, end)) for end in (0, 1))
-                yield Reading(key._replace(item=ruling.id), low, high, {**task.tags, "dimension": ruling.dimension})
 
 
 def by_system(items: Items) -> dict[str, list[Key]]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from appjudge.base import Frozen, InputError
-from appjudge.calibration.items import Items, Judged, Reading, app_key, collect, task_numbers
+from appjudge.calibration.items import Items, Judged, collect, task_numbers
+from appjudge.calibration.metrics import Reading, app_key
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import Standings, standings
 from appjudge.calibration.stats.concordance import Sample, Value, proportion
-from appjudge.judges.scoring import bounds
 from appjudge.runs.folder import Run
 
 THRESHOLDS = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9)
@@ -73,7 +73,4 @@ def by_threshold(judged: Judged, graded: Items | None, resampling: Resampling) -
 def _lowest_scores(run: Run) -> Iterator[Reading]:
     """An app passes when its lowest score reaches the threshold."""
     for record in run.all_records:
-        worst, best = zip(
-            *bounds(run.tasks[record.task], record.checkpoints, record.checks, record.undrafted).values(), strict=True
-        )
-        yield Reading(app_key(record), min(worst), min(best), {})
+        yield Reading(app_key(record), *record.scorecard(run.tasks[record.task]).overall(), {})

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from appjudge.base import Frozen, InputError, listing
-from appjudge.calibration.items import Judged, Metric, Scores, by_system
+from appjudge.calibration.items import Judged, Scores, by_system
+from appjudge.calibration.metrics import Metric
 from appjudge.calibration.ranking import gather
 from appjudge.calibration.results import Resampling, Result
 from appjudge.calibration.standings import estimate_systems

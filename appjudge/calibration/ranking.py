@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from appjudge.base import InputError, listing, plural
-from appjudge.calibration.items import Items, Judged, Metric, Scores
+from appjudge.calibration.items import Items, Judged, Scores
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
+from appjudge.calibration.metrics import Metric
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import Pair, Standing, Standings, standings
@@ -73,17 +74,21 @@ def rank(
     """
     resampling, judged = Resampling(resamples, seed).checked(), Judged(scores)
     items, labels, notes = gather(judged, human, metric)
-    overall = standings(items, labels, resampling)
+    overall = standings(items, labels, resampling, tested=judged.tested)
     groups = _grouped(items, by) if by else {}
-    passing = judged.run is not None and metric in (None, "pass")
+    metric = metric or (judged.run.settings.metric if judged.run else "score")
+    passing = judged.run is not None and metric == "pass"
     return Ranking(
         **dict(overall),
-        metric=metric or ("pass" if judged.run else "score"),
+        metric=metric,
         resamples=resamples,
         seed=seed,
         notes=(*_caveats(overall.systems, labelled=human is not None or bool(labels)), *notes),
         by=by,
-        groups={value: standings(group, labels, resampling, len(groups)) for value, group in groups.items()},
+        groups={
+            value: standings(group, labels, resampling, len(groups), tested=judged.tested)
+            for value, group in groups.items()
+        },
         thresholds=by_threshold(judged, None if passing else items, resampling) if thresholds else {},
         noise=noise(judged, resampling),
     )
@@ -94,7 +99,9 @@ def gather(
 ) -> tuple[Items, dict[Key, Label], list[str]]:
     """The metric's items, the labels at their level, and notes on both."""
     if not (items := judged.items(metric)):
-        raise InputError(f"There is nothing to rank by {metric}: no task has a checkpoint.")
+        bench = judged.run and judged.run.settings.bench
+        why = f"a run of {bench.title} with {bench.scoring} scoring" if bench else "this run"
+        raise InputError(f"There is nothing to rank by {metric}: {why} has no such scores. Leave out --metric.")
     if human is not None:
         labelled = read_labels(human, judged)
         labels = labelled.of(items)
@@ -129,7 +136,9 @@ def _grouped(items: Items, tag: str) -> dict[str, Items]:
 def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
     notes = []
     raw = [each for each in systems if not each.corrected]
-    if not labelled:
+    if systems[0].tested:
+        notes.append("The benchmark's own tests gave these scores. The intervals allow for the choice of tasks.")
+    elif not labelled:
         notes.append(
             "Not validated: these are the judge's scores. The intervals allow for the choice of tasks, and not for "
             f"the judge's mistakes; {MINIMUM_LABELS} human labels for each system would correct those "

@@ -39,6 +39,8 @@ class Standing(Frozen):
     """How many labels each label is worth, thanks to the judge."""
     unrepresented: int
     """How many items no label stands for, going by the stated probabilities."""
+    tested: bool = False
+    """Whether a benchmark's own tests gave the scores, with no judge."""
 
 
 class Pair(Frozen):
@@ -52,7 +54,7 @@ class Pair(Frozen):
     p: float
     separated: bool
     validated: bool
-    """Whether both systems are corrected by people's labels."""
+    """Whether both systems are corrected by people's labels, or were scored by tests."""
 
 
 class Standings(Result):
@@ -99,7 +101,9 @@ def _readings(labelled: Sequence[tuple[int, Label, float]]) -> list[estimates.La
     return [stated, *ends] if undecided.any() else [stated]
 
 
-def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling, families: int = 1) -> Standings:
+def standings(
+    items: Items, labels: Mapping[Key, Label], resampling: Resampling, families: int = 1, *, tested: bool = False
+) -> Standings:
     found, keys = estimate_systems(items, labels, resampling), by_system(items)
     names = sorted(found, key=lambda system: -found[system][1].value)
     comparisons = compare([found[system][1] for system in names], families)
@@ -124,13 +128,14 @@ def standings(items: Items, labels: Mapping[Key, Label], resampling: Resampling,
                 labels=sum(key in labels and not labels[key].undecided for key in keys[system]),
                 label_gain=best.gain,
                 unrepresented=round(best.unrepresented),
+                tested=tested,
             )
         )
     pairs = (
         Pair(
             **each._asdict() | {"a": names[each.a], "b": names[each.b]},
             separated=each.separated,
-            validated=systems[each.a].corrected and systems[each.b].corrected,
+            validated=tested or (systems[each.a].corrected and systems[each.b].corrected),
         )
         for each in comparisons
     )

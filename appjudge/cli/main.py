@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from appjudge.base import AppjudgeError
-from appjudge.cli import doctor, judging, labelling, reading, statistics
+from appjudge.cli import benches, doctor, judging, labelling, reading, statistics
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
 tasks = typer.Typer(help="Work with task files.", no_args_is_help=True)
 tasks.command("show")(reading.show_tasks)
 app.add_typer(labelling.app, name="label")
+app.add_typer(benches.app, name="bench")
 app.add_typer(tasks, name="tasks")
 
 

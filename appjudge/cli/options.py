@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from appjudge.base import InputError
+
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Out = Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write. The same one again resumes.")]
 Models = Annotated[
@@ -16,6 +18,20 @@ Models = Annotated[
         "base_url=URL, key_env=VARIABLE, price=IN/OUT, images=no, max_tokens=N, temperature=T, timeout=S.",
     ),
 ]
+Contestants = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model",
+        metavar="PROVIDER/NAME",
+        help="A model under test: openai/NAME or anthropic/NAME. Repeat it for several. Options follow after commas: "
+        "base_url=URL, key_env=VARIABLE, price=IN/OUT, max_tokens=N, temperature=T, timeout=S.",
+    ),
+]
+Systems = Annotated[
+    list[str] | None,
+    typer.Option("--system", metavar="NAME", help="A name for each model under test, in order. By default, its own."),
+]
+Samples = Annotated[int, typer.Option(metavar="N", help="How many times each model answers each task.")]
 AgentModel = Annotated[
     str | None,
     typer.Option(metavar="PROVIDER/NAME", help="The model that gathers evidence. By default, the first judge."),
@@ -56,3 +72,10 @@ FailUnder = Annotated[
 ]
 Repeat = Annotated[int, typer.Option(help="Which of the run's repeats, from 0.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def named(models: list[str] | None, systems: list[str] | None) -> list[str] | dict[str, str]:
+    """The models under test, with the names that --system gave them."""
+    if systems and not len(models or ()) == len(systems) == len(set(systems)):
+        raise InputError("Give --system once for each model under test, with a different name each time.")
+    return dict(zip(systems, models or (), strict=True)) if systems else models or []

@@ -27,8 +27,12 @@ Human = Annotated[
     Path | None, typer.Option(metavar="LABELS", help="People's labels, which you declare to be a random sample.")
 ]
 Metric = Annotated[
-    Literal["pass", "checkpoints", "intention", "static", "dynamic"] | None,
-    typer.Option(help="What to measure in a run. By default, whether each app passes."),
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="What to measure in a run: pass, checkpoints, intention, static, dynamic, appearance or pass@K. "
+        "By default, pass, or a benchmark's own metric.",
+    ),
 ]
 Columns = Annotated[
     list[str] | None,

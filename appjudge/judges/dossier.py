@@ -10,6 +10,7 @@ from appjudge.models.prompt import Image, Part, Prompt, Text
 from appjudge.tasks.task import Checkpoint, Task
 
 IMAGES_PER_CHECKPOINT = 4
+IMAGES_IN_ALL = 32
 
 _PACKAGE = "appjudge.judges"
 
@@ -28,6 +29,24 @@ def dossier(
     screenshots: Mapping[str, bytes],
     objections: Mapping[str, str],
 ) -> Dossier:
+    parts, ids = _record(task, checkpoints, evidence, screenshots, objections)
+    closing = Text(f"Give one verdict for each of: {', '.join(checkpoint.id for checkpoint in checkpoints)}.")
+    return Dossier(Prompt("judge", render("judge", _PACKAGE), (*parts, closing)), tuple(ids))
+
+
+def whole_dossier(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]) -> Prompt:
+    """All the checkpoints' evidence at once, for holistic scores."""
+    parts, _ = _record(task, task.checkpoints, evidence, screenshots, {})
+    return Prompt("judge", render("holistic", _PACKAGE), (*parts, Text("Score the three dimensions.")))
+
+
+def _record(
+    task: Task,
+    checkpoints: Sequence[Checkpoint],
+    evidence: Evidence,
+    screenshots: Mapping[str, bytes],
+    objections: Mapping[str, str],
+) -> tuple[list[Part], list[str]]:
     opening, inspection = evidence.opening, evidence.inspection
     wanted = {checkpoint.id for checkpoint in checkpoints}
     findings = [finding for finding in evidence.review.findings if finding.checkpoint in (*wanted, None)]
@@ -60,14 +79,14 @@ def dossier(
             "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, objection=objections.get(checkpoint.id)
         )
         parts.append(Text(text, cuttable=True))
-        for caption, name in _telling_screenshots(trials):
+        for caption, name in _telling_screenshots(
+            trials, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))
+        ):
             parts += album.show(caption, name)
-
-    parts.append(Text(f"Give one verdict for each of: {', '.join(checkpoint.id for checkpoint in checkpoints)}."))
-    return Dossier(Prompt("judge", render("judge", _PACKAGE), tuple(parts)), tuple(ids))
+    return parts, ids
 
 
-def _telling_screenshots(trials: Sequence[Trial]) -> list[tuple[str, str]]:
+def _telling_screenshots(trials: Sequence[Trial], most: int) -> list[tuple[str, str]]:
     """Those that the tester asked for, and those of what leaves no text: a canvas, or a change of style."""
     shots = []
     for trial in trials:
@@ -76,8 +95,10 @@ def _telling_screenshots(trials: Sequence[Trial]) -> list[tuple[str, str]]:
             is_last = result is trial.steps[-1]
             if result.screenshot and (result.step.do == "screenshot" or (is_last and (result.graphical or silent))):
                 shots.append((id, result.screenshot))
+    if most < 2:
+        return shots[-1:]
     # The first is the "before" that the later ones are compared with.
-    return shots if len(shots) <= IMAGES_PER_CHECKPOINT else [shots[0], *shots[1 - IMAGES_PER_CHECKPOINT :]]
+    return shots if len(shots) <= most else [shots[0], *shots[1 - most :]]
 
 
 class _Album:

@@ -14,9 +14,11 @@ from appjudge.agents.dynamic import interact
 from appjudge.agents.evidence import Evidence, Exploration, Inspection, Opening, Review
 from appjudge.agents.static_dom import inspect_page
 from appjudge.agents.workbench import Workbench
+from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
 from appjudge.judges.rulings import rule
-from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result, score
+from appjudge.judges.scorecard import Scorecard
+from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result
 from appjudge.judges.verdicts import Ruling
 from appjudge.tasks.task import Dimension
 
@@ -86,7 +88,9 @@ async def aggregate(state: State, runtime: Runtime[Context]) -> State:
     context, evidence = runtime.context, evidence_in(state)
     task = context.bench.task
     rulings = state["rulings"] if "rulings" in state else await rule(task, evidence, {}, context.panel)
-    return {"rulings": rulings, "result": score(task, rulings, evidence.checks, context.threshold, context.undrafted)}
+    grades = await grade(task, evidence, context.bench.screenshots, context.panel)
+    card = Scorecard(context.panel.scoring, task, rulings, evidence.checks, grades, context.undrafted)
+    return {"rulings": rulings, "result": card.result(context.threshold)}
 
 
 async def after_load(state: State) -> list[str]:

@@ -1,18 +1,23 @@
 """The panel: each judge model gives its verdicts on the same evidence, and the median decides."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import clip
 from appjudge.judges.dossier import Dossier, dossier
 from appjudge.judges.grounds import NO_EVIDENCE, objection, recorded
+from appjudge.judges.scorecard import Scoring
 from appjudge.judges.verdicts import Ruling, Vote, by_median
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.prompt import Reply
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import Checkpoint, Task, Verdict
+
+T = TypeVar("T")
 
 CHECKPOINTS_PER_CALL = 8
 
@@ -33,6 +38,17 @@ class _Verdicts(Reply):
 class Panel:
     members: Sequence[Model]
     meter: Meter
+    scoring: Scoring = "checkpoints"
+    grades_appearance: bool = False
+
+    async def poll(self, ask: Callable[[Model], Awaitable[T]]) -> list[T]:
+        # If one member stops the run, the others' calls are already paid for, so let them be counted.
+        answers = []
+        for answer in await asyncio.gather(*map(ask, self.members), return_exceptions=True):
+            if isinstance(answer, BaseException):
+                raise answer
+            answers.append(answer)
+        return answers
 
     async def decide(
         self,
@@ -50,20 +66,12 @@ class Panel:
         for start in range(0, len(checkpoints), CHECKPOINTS_PER_CALL):
             batch = checkpoints[start : start + CHECKPOINTS_PER_CALL]
             shown = dossier(task, batch, evidence, screenshots, objections)
-            # If one member stops the run, the others' calls are already paid for, so let them be counted.
-            ballots = await asyncio.gather(
-                *(self._ballot(member, batch, shown, evidence) for member in self.members), return_exceptions=True
-            )
-            cast = []
-            for ballot in ballots:
-                if isinstance(ballot, BaseException):
-                    raise ballot
-                cast.append(ballot)
+            cast = await self.poll(partial(self._ballot, batch, shown, evidence))
             rulings += [by_median(each.id, each.dimension, votes) for each, *votes in zip(batch, *cast, strict=True)]
         return rulings
 
     async def _ballot(
-        self, member: Model, batch: Sequence[Checkpoint], shown: Dossier, evidence: Evidence
+        self, batch: Sequence[Checkpoint], shown: Dossier, evidence: Evidence, member: Model
     ) -> list[Vote]:
         def flaw(reply: _Verdicts) -> str | None:
             for checkpoint in batch:

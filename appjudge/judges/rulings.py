@@ -10,6 +10,7 @@ from appjudge.judges.verdicts import Ruling
 from appjudge.tasks.task import Checkpoint, Task
 
 NEEDS_A_MODEL = "it has no steps, so it needs a model (--model)"
+AS_A_WHOLE = "it guided the tester; the judges score each dimension as a whole"
 
 
 async def rule(
@@ -26,12 +27,11 @@ async def rule(
     rulings = {ruling.id: ruling for ruling in earlier}
     undecided = [each for each in task.checkpoints if each.id not in rulings or _reopens(rulings[each.id], explored)]
     unscripted = [checkpoint for checkpoint in undecided if not checkpoint.steps]
-    if panel.members:
+    if panel.members and panel.scoring != "holistic":
         fresh = await panel.decide(task, unscripted, evidence, screenshots, rulings)
     else:
-        fresh = [
-            Ruling(id=each.id, dimension=each.dimension, verdict="unknown", reason=NEEDS_A_MODEL) for each in unscripted
-        ]
+        why = AS_A_WHOLE if panel.members else NEEDS_A_MODEL
+        fresh = [Ruling(id=each.id, dimension=each.dimension, verdict="unknown", reason=why) for each in unscripted]
     fresh += [_by_steps(each, evidence.trials_of(each.id)[-1]) for each in undecided if each.steps]
     rulings |= {ruling.id: ruling for ruling in fresh}
     return tuple(rulings[checkpoint.id] for checkpoint in task.checkpoints)

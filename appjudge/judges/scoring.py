@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from appjudge.agents.evidence import Check
 from appjudge.base import Frozen, listing
+from appjudge.judges.grades import Grade
 from appjudge.judges.verdicts import Ruling
 from appjudge.tasks.task import DIMENSIONS, Checkpoint, Dimension, Outcome, Task, Verdict
 
@@ -29,6 +30,7 @@ class Result(Frozen):
     outcome: Outcome
     reason: str
     scores: Scores
+    grades: tuple[Grade, ...] = ()
 
 
 class _Item(NamedTuple):
@@ -91,7 +93,7 @@ def score(
         return Result(outcome="unscored", reason=checks[0].detail, scores=scores)
     if in_doubt := [tally for tally in tallies.values() if tally.bound("no") < bar]:
         unknown = [item.label for tally in in_doubt for group in tally for item in group if item.verdict == "unknown"]
-        return Result(outcome="unscored", reason=_grouped(unknown), scores=scores)
+        return Result(outcome="unscored", reason=grouped(unknown), scores=scores)
     return Result(outcome="pass", reason=f"all three dimensions reach {threshold:g}", scores=scores)
 
 
@@ -158,7 +160,7 @@ def _mean(items: Sequence[_Item]) -> Fraction | None:
     return min(mean, CRITICAL_CAP) if any(item.critical and item.verdict == "no" for item in decided) else mean
 
 
-def _grouped(labels: Sequence[str]) -> str:
+def grouped(labels: Sequence[str]) -> str:
     """`a: why; b: why` as `a, b: why`."""
     names: dict[str, list[str]] = {}
     for label in labels:

@@ -33,11 +33,13 @@ class Ruling(Frozen):
     dimension: Dimension
     verdict: Verdict
     reason: str
-    by: Literal["steps", "panel", "load"] | None = None
+    by: Literal["steps", "panel", "load", "tests"] | None = None
     evidence: tuple[str, ...] = ()
     votes: tuple[Vote, ...] = ()
     probability: float | None = None
     """The chance that people would say yes, if a calibration combined the votes."""
+    output: str = ""
+    """What a benchmark's own tests printed."""
 
     @property
     def deferred(self) -> bool:

@@ -1,4 +1,4 @@
-"""Asking a model for a structured reply, and mending what can be mended a bounded number of times."""
+"""Asking a model for a structured reply or for free text, and mending what can be mended a bounded number of times."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import ValidationError
 
@@ -49,6 +49,13 @@ class Answer(Generic[R]):
     shortened: bool
 
 
+class Written(Reply):
+    """Free text, as it came."""
+
+    text: str
+    stop: Literal["end", "cut_off", "refusal"] = "end"
+
+
 class Model:
     """One model on one server. It remembers what the server turned out not to support."""
 
@@ -67,6 +74,13 @@ class Model:
         if self._transport:
             await self._transport.close()
 
+    async def write(self, prompt: Prompt, meter: Meter) -> Written:
+        """A reply that is cut off, empty or a refusal is the model's answer, and is not asked for again.
+
+        Raises as `ask` does.
+        """
+        return (await self.ask(prompt, Written, meter)).reply
+
     async def ask(
         self, prompt: Prompt, shape: type[R], meter: Meter, check: Callable[[R], str | None] | None = None
     ) -> Answer[R]:
@@ -80,10 +94,12 @@ class Model:
         while True:
             request = prompt if self.takes_images else prompt.without_images()
             saw_images, name = bool(request.images), digest(self.spec.identity, request.fingerprint)
-            if not self._takes_schema:
+            if not self._takes_schema and shape is not Written:
                 request = request.plus(f"Reply with only a JSON object of this schema: {schema}")
             # The room kept for the reply counts against the context too, and costs nothing to give up.
             max_tokens = min(self._max_tokens, 4000) if failures["too_long"] else self._max_tokens
+            if shape is Written:  # There it costs a part of the reply, so it is given up by halves.
+                max_tokens = max(self._max_tokens >> failures["too_long"], 1)
             try:
                 if recalled := meter.recall(name):
                     reply = shape.model_validate_json(recalled)
@@ -104,6 +120,8 @@ class Model:
                 self._takes_schema = False
             elif problem == "reply_limit":
                 self._max_tokens = min(self._max_tokens, max(max_tokens // 2, 1))
+            elif shape is Written and problem in ("too_long", "refusal"):
+                continue  # A contestant's prompt stays as it is.
             elif problem == "too_long":
                 prompt = prompt.halved()
                 self._warn("some requests are too long for it, so it sees only a part of them", problem)
@@ -133,7 +151,7 @@ class Model:
         completion, usable = None, None
         try:
             async with asyncio.timeout(self.spec.timeout):
-                schema = strict_schema(shape) if self._takes_schema else None
+                schema = strict_schema(shape) if self._takes_schema and shape is not Written else None
                 completion = await self._transport.send(prompt, schema, max_tokens)
             reply = _parse(completion, shape)
             if check and (flaw := check(reply)):
@@ -210,6 +228,8 @@ def _connect(spec: ModelSpec, key: str) -> Transport:
 
 
 def _parse(completion: Completion, shape: type[R]) -> R:
+    if shape is Written and completion.problem != "too_long":
+        return shape.model_validate({"text": clean(completion.text), "stop": completion.problem or "end"})
     if completion.problem == "refusal":
         raise CallFailed("refusal", f"it refused ({completion.text or 'no reason given'})")
     if completion.problem:

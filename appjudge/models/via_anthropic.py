@@ -31,7 +31,7 @@ class AnthropicTransport:
         try:
             response = await self._client.messages.create(
                 model=self._spec.name,
-                system=prompt.instructions,
+                system=prompt.instructions or anthropic.omit,
                 messages=[{"role": "user", "content": list(_content(prompt))}],
                 output_config=anthropic.omit
                 if schema is None

@@ -6,7 +6,7 @@ from typing import Any
 
 import openai
 from openai.types import CompletionUsage
-from openai.types.chat import ChatCompletion, ChatCompletionContentPartParam
+from openai.types.chat import ChatCompletion, ChatCompletionContentPartParam, ChatCompletionSystemMessageParam
 
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.spec import ModelSpec
@@ -21,11 +21,14 @@ class OpenAITransport:
 
     async def send(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
         texts = [part.text for part in prompt.parts if isinstance(part, Text)]
+        system: list[ChatCompletionSystemMessageParam] = []
+        if prompt.instructions:
+            system.append({"role": "system", "content": prompt.instructions})
         try:
             response = await self._client.chat.completions.create(
                 model=self._spec.name,
                 messages=[
-                    {"role": "system", "content": prompt.instructions},
+                    *system,
                     # Text-only servers often take nothing but a string.
                     {"role": "user", "content": list(_content(prompt)) if prompt.images else "\n\n".join(texts)},
                 ],

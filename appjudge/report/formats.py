@@ -8,9 +8,10 @@ from appjudge.base import InputError
 from appjudge.calibration.agreement import Agreement
 from appjudge.calibration.fitting import Calibration
 from appjudge.calibration.ranking import Ranking
+from appjudge.calibration.standings import Standing
 from appjudge.report.calibration_sheets import calibration_blocks
 from appjudge.report.exports import csv_line
-from appjudge.report.sheets import Block, Sheet, agreement_blocks, ranking_blocks
+from appjudge.report.sheets import Block, Sheet, agreement_blocks, ranking_blocks, status
 
 Format = Literal["json", "csv", "markdown", "latex"]
 Printable = Ranking | Agreement | Calibration
@@ -42,7 +43,7 @@ def render(result: Printable, format: Format, *, pairs: bool = False) -> str:
 def _csv(result: Printable, *, pairs: bool) -> str:
     rows = result.to_records()
     if isinstance(result, Ranking):
-        rows = [row | {"status": "corrected" if row["corrected"] else "not validated"} for row in rows]
+        rows = [row | {"status": status(Standing.model_construct(**row))} for row in rows]
         if pairs:
             parts = {"": result, **result.groups}
             rows = [{"group": group, **pair.model_dump()} for group, part in parts.items() for pair in part.pairs]

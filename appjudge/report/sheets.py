@@ -22,11 +22,16 @@ class Sheet(NamedTuple):
 
 Block = Sheet | str
 
-_METRICS = {"pass": "Pass rate", "checkpoints": "Checkpoints met", "score": "Mean score"}
+_METRICS = {
+    "pass": "Pass rate",
+    "checkpoints": "Checkpoints met",
+    "score": "Mean score",
+    "appearance": "Appearance, as a share of 5,",
+}
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, f"Mean {metric} score")
+    return metric if metric.startswith("pass@") else _METRICS.get(metric, f"Mean {metric} score")
 
 
 def in_points(value: float, low: float, high: float) -> str:
@@ -46,7 +51,7 @@ def ranks(each: Standing) -> str:
 
 
 def status(each: Standing) -> str:
-    return "corrected" if each.corrected else "not validated"
+    return "corrected" if each.corrected else "by tests" if each.tested else "not validated"
 
 
 def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:

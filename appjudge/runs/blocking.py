@@ -38,7 +38,7 @@ def _on_another_thread(work: Coroutine[Any, Any, T]) -> T:
         loop.close()
 
 
-def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         return wait_for(function(*args, **kwargs))
@@ -47,7 +47,7 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     return call
 
 
-judge = _blocking(judge_async)
-check = _blocking(check_async)
-rejudge = _blocking(rejudge_async)
-replay = _blocking(replay_async)
+judge = blocking(judge_async)
+check = blocking(check_async)
+rejudge = blocking(rejudge_async)
+replay = blocking(replay_async)

@@ -18,7 +18,7 @@ from appjudge.browser.projects.build import Build, Summary
 from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.record import FORMAT, Entry, Manifest, Record
 from appjudge.runs.settings import Settings
-from appjudge.tasks.app import App, safe_path
+from appjudge.tasks.app import App, Asked, safe_path
 from appjudge.tasks.documents import read_bytes
 from appjudge.tasks.ids import composed
 from appjudge.tasks.task import Outcome, Task
@@ -35,6 +35,7 @@ class AppIndex(Frozen):
     unfinished: str | None = None
     start: str | None = None
     problem: str | None = None
+    asked: Asked | None = None
 
 
 class BuildIndex(Frozen):
@@ -50,6 +51,7 @@ class Layout:
         self.drafts = path / "drafts.yaml"
         self.calls = path / "calls.jsonl"
         self.labels = path / "labels"
+        self.generated = path / "generated"
         self._path = path
 
     def _named(self, folder: str, name: str | None) -> Path:
@@ -65,7 +67,8 @@ class Layout:
         return self._named("evidence", entry.key) / "evidence.json"
 
     def journal(self, entry: Entry) -> Path:
-        name = digest(entry.model_dump(include=Entry.model_fields.keys() - {"key"}))  # It outlasts new settings.
+        """Its name has no key in it, so it outlasts new settings."""
+        name = digest(entry.model_dump(include={"system", "task", "sample", "app", "repeat"}))
         return self._named("unfinished", name).with_suffix(".jsonl")
 
     def app(self, entry: Entry) -> Path:
@@ -212,7 +215,7 @@ class Run:
         index = read_model(file, AppIndex)
         files = _read_files(file.with_name("files"), index.files)
         reply = read_bytes(file.with_name("reply.md")).decode() if index.has_reply else None
-        return App(files, reply, index.unfinished, index.start, index.problem)
+        return App(files, reply, index.unfinished, index.start, index.problem, index.asked)
 
     def build(self, record: Entry) -> Build | None:
         """What was made of the app, with the log. None if it is no project, or has not been reached."""
@@ -224,11 +227,11 @@ class Run:
         return Shelf.stored(record.libraries, {name: read_bytes(self._layout.library(name)) for name in names})
 
     def _record(self, entry: Entry) -> Record:
-        threshold = self.settings.threshold
         if (task := self.tasks.get(entry.task)) is None:
             raise InputError(f"{self._layout.tasks}: the task {entry.task!r} is missing. Run `judge` again.")
         if entry.key is None:
-            return Record.unjudged(entry, task, threshold, "the system has no app for this task")
+            return Record.unjudged(entry, task, self.settings, "the system has no app for this task")
         if not (file := self._layout.record(entry)).exists():
-            return Record.unjudged(entry, task, threshold, NOT_REACHED)
-        return read_model(file, Record).under(self.settings, task)
+            return Record.unjudged(entry, task, self.settings, NOT_REACHED)
+        record = read_model(file, Record).under(self.settings, task)
+        return record.model_copy(update={"generation": entry.generation}) if entry.generation else record

@@ -120,7 +120,9 @@ class Job:
         bench = Workbench(
             task, self._app(entry), self.browser, conditions, self._agent, meter, self.cdn, limit, self.builder
         )
-        panel = Panel([self.models[spec] for spec in settings.models], meter)
+        panel = Panel(
+            [self.models[spec] for spec in settings.models], meter, settings.scoring, settings.grades_appearance
+        )
         context = Context(bench, panel, settings.threshold, undrafted(task, settings))
         try:
             evidence, rulings, result = await judge_app(context)
@@ -132,14 +134,14 @@ class Job:
             why = f"appjudge itself failed ({clip(clean(repr(error)), 300)})"
             log.warning(f"{entry}: {why}")
             update = {"faults": (why,), "usage_by_role": meter.by_role, "judged_at": datetime.now(UTC)}
-            self.store.write_record(Record.unjudged(entry, task, settings.threshold, why).model_copy(update=update))
+            self.store.write_record(Record.unjudged(entry, task, settings, why).model_copy(update=update))
             return meter
         record = Record.judged(
             entry,
             evidence,
             rulings,
             result,
-            threshold=settings.threshold,
+            settings=settings,
             undrafted=context.undrafted,
             usage=meter.by_role,
             browser=self.browser.version,

@@ -64,12 +64,12 @@ async def judge_async(
         time_limit=time_limit,
         repeats=repeats,
     ).calibrated(calibration)
-    tasks = read_tasks(tasks) if isinstance(tasks, str | os.PathLike) else list(tasks)
-    if repeated := [id for id, count in Counter(task.id for task in tasks).items() if count > 1]:
-        raise InputError(f"Several tasks have the id {listing(repeated)}. Give each task its own.")
-    _refuse_nesting(out, apps)
+    tasks = as_tasks(tasks)
+    refuse_nesting(out, apps)
     submissions = read_apps(apps, dict.fromkeys(task.id for task in tasks))
-    return await _judge(tasks, submissions, Path(out), settings, concurrency, max_cost, on_progress, allow_unconfined)
+    return await judge_submissions(
+        tasks, submissions, Path(out), settings, concurrency, max_cost, on_progress, allow_unconfined
+    )
 
 
 async def check_async(
@@ -105,20 +105,27 @@ async def check_async(
             raise InputError("The prompt is empty. Say what the app was meant to do.")
         task = Task(id="task", prompt=clean(task))
     if not isinstance(app, App):
-        _refuse_nesting(out, app)
+        refuse_nesting(out, app)
         app = read_app(app)
     if Layout(Path(out)).manifest.exists() and {entry.system for entry in Run(out).manifest.entries} != {"app"}:
         raise InputError(f"{out}: this folder holds a run of `judge`, which would be replaced. Give another --out.")
     submissions = Submissions(("app",), {AppId(system="app", task=task.id): app}, ())
-    return await _judge([task], submissions, Path(out), settings, 1, max_cost, on_progress, allow_unconfined)
+    return await judge_submissions([task], submissions, Path(out), settings, 1, max_cost, on_progress, allow_unconfined)
 
 
-def _refuse_nesting(out: StrPath, apps: StrPath) -> None:
+def as_tasks(tasks: StrPath | Sequence[Task]) -> list[Task]:
+    tasks = read_tasks(tasks) if isinstance(tasks, str | os.PathLike) else list(tasks)
+    if repeated := [id for id, count in Counter(task.id for task in tasks).items() if count > 1]:
+        raise InputError(f"Several tasks have the id {listing(repeated)}. Give each task its own.")
+    return tasks
+
+
+def refuse_nesting(out: StrPath, apps: StrPath) -> None:
     if Path(out).resolve().is_relative_to(Path(apps).resolve()):
         raise InputError(f"{out}: a run folder inside {apps} would be taken for an app. Put --out elsewhere.")
 
 
-async def _judge(
+async def judge_submissions(
     tasks: Sequence[Task],
     submissions: Submissions,
     out: Path,

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from pydantic import ValidationError
+
 from appjudge.agents.templates import fingerprint
 from appjudge.base import digest, listing, plural
+from appjudge.models.usage import Usage
 from appjudge.runs.record import Entry, Manifest
 from appjudge.runs.settings import Settings
-from appjudge.tasks.app import AppId
+from appjudge.tasks.app import App, AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Dimension, Task
 
@@ -25,6 +28,14 @@ def panel_identity(settings: Settings) -> list[object]:
     return [METHOD, fingerprint("appjudge.judges"), [model.identity for model in settings.models]]
 
 
+def _usage(app: App) -> Usage | None:
+    """Other tools' rows have a `usage` too, in shapes of their own."""
+    try:
+        return Usage.model_validate(app.usage) if app.usage else None
+    except ValidationError:
+        return None
+
+
 def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings) -> Manifest:
     """Entries go task by task, so that an unfinished run has judged every system on the same tasks."""
     # The threshold is left out: it changes no verdict, and an outcome is cheap to work out again.
@@ -35,6 +46,7 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
         settings.conditions.model_dump(mode="json"),
         settings.cdn,
         sorted(settings.cdn_hosts),
+        *([settings.scoring, settings.grades_appearance] if settings.scoring != "checkpoints" else []),
     )
     attempts: dict[tuple[str, str], list[AppId]] = {}
     for id in submissions.apps:
@@ -43,7 +55,9 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
 
     entries = []
     for task in filter(lambda task: task.id in attempted, tasks):
-        checkpoints = [checkpoint.model_dump(mode="json", exclude_defaults=True) for checkpoint in task.checkpoints]
+        checkpoints = [
+            each.model_dump(mode="json", exclude={"kind"}, exclude_defaults=True) for each in task.checkpoints
+        ]
         asked = digest(task.prompt, checkpoints, undrafted(task, settings))
         for system in submissions.systems:
             for id in attempts.get((task.id, system), []):
@@ -54,6 +68,7 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
                         app=app,
                         key=digest(id.model_dump(), app, asked, judging, repeat),
                         repeat=repeat,
+                        generation=_usage(submissions.apps[id]),
                     )
                     for repeat in range(settings.repeats)
                 ]

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from appjudge.models.usage import Account, BudgetSpent, Meter, total
 
 T = TypeVar("T")
-Stage = Literal["drafting", "judging"]
+Stage = Literal["sifting", "drafting", "expanding", "generating", "judging", "testing"]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from pydantic import Field
 from appjudge.agents.evidence import Check, Evidence, Finding
 from appjudge.base import Frozen
 from appjudge.browser.cdn.library import Library
-from appjudge.judges.scoring import Result, Scores, score
+from appjudge.judges.grades import Grade
+from appjudge.judges.scorecard import Scorecard, Scoring
+from appjudge.judges.scoring import Result, Scores
 from appjudge.judges.tuning import Combiner
 from appjudge.judges.verdicts import Ruling, by_median
 from appjudge.models.usage import Usage, total
@@ -30,6 +32,8 @@ class Entry(AppId):
     """The name of its record: a hash of the app, the task, the prompts and the settings."""
     repeat: int = 0
     """Which time of judging it this is, from 0."""
+    generation: Usage | None = None
+    """What it took to write the app, if that is known."""
 
 
 class Manifest(Frozen):
@@ -52,7 +56,9 @@ class Record(Entry):
     scores: Scores = Scores()
     threshold: float
     """What the judge's scores were held to, which a calibration may have moved."""
+    scoring: Scoring = "checkpoints"
     checkpoints: tuple[Ruling, ...] = ()
+    grades: tuple[Grade, ...] = ()
     checks: tuple[Check, ...] = ()
     findings: tuple[Finding, ...] = ()
     """Those of text in the app that addresses the judge. The evidence has the others."""
@@ -72,15 +78,53 @@ class Record(Entry):
     @property
     def settled(self) -> bool:
         """Whether judging it again with the same settings would be a waste."""
-        return self.app is None or (self.judged_at is not None and not (self.outcome == "unscored" and self.faults))
+        # Where the figure counts checkpoints or grades, a fault leaves it open even though the outcome is known.
+        is_open = self.outcome == "unscored" or (
+            self.scoring in ("checklist", "tests")
+            and (
+                any(each.verdict == "unknown" for each in self.checkpoints)
+                or any(mark.fault for each in self.grades for mark in each.marks)
+            )
+        )
+        return self.app is None or (self.judged_at is not None and not (is_open and self.faults))
+
+    def scorecard(self, task: Task) -> Scorecard:
+        return Scorecard(self.scoring, task, self.checkpoints, self.checks, self.grades, self.undrafted)
 
     @classmethod
-    def unjudged(cls, entry: Entry, task: Task, threshold: float, reason: str) -> Self:
+    def unjudged(cls, entry: Entry, task: Task, settings: Settings, reason: str) -> Self:
         rulings = (
             Ruling(id=each.id, dimension=each.dimension, verdict="unknown", reason=reason) for each in task.checkpoints
         )
         return cls(
-            **entry.model_dump(), outcome="unscored", reason=reason, threshold=threshold, checkpoints=tuple(rulings)
+            **entry.model_dump(),
+            outcome="unscored",
+            reason=reason,
+            threshold=settings.threshold,
+            scoring=settings.scoring,
+            checkpoints=tuple(rulings),
+        )
+
+    @classmethod
+    def tested(
+        cls,
+        entry: Entry,
+        task: Task,
+        rulings: Sequence[Ruling],
+        *,
+        faults: Sequence[str] = (),
+        browser: str | None = None,
+    ) -> Self:
+        """Decided by a benchmark's own tests, with a ruling for each checkpoint. With `faults`, it is tried again."""
+        return cls(
+            **entry.model_dump(),
+            **dict(Scorecard("tests", task, rulings).result(1)),
+            threshold=1,
+            scoring="tests",
+            checkpoints=tuple(rulings),
+            faults=tuple(faults),
+            browser=browser,
+            judged_at=datetime.now(UTC),
         )
 
     @classmethod
@@ -91,7 +135,7 @@ class Record(Entry):
         rulings: Sequence[Ruling],
         result: Result,
         *,
-        threshold: float,
+        settings: Settings,
         undrafted: tuple[Dimension, ...],
         usage: Mapping[str, Usage],
         browser: str | None,
@@ -99,11 +143,13 @@ class Record(Entry):
         faults = [
             *evidence.faults,
             *(vote.rejected or vote.reason for each in rulings for vote in each.votes if vote.fault),
+            *(mark.reason for each in result.grades for mark in each.marks if mark.fault),
         ]
         return cls(
             **entry.model_dump(),
             **dict(result),
-            threshold=threshold,
+            threshold=settings.threshold,
+            scoring=settings.scoring,
             checkpoints=tuple(rulings),
             checks=evidence.checks,
             findings=tuple(each for each in evidence.review.findings if each.kind == "addresses_judge"),
@@ -122,7 +168,7 @@ class Record(Entry):
         rulings = [by_median(each.id, each.dimension, each.votes) if each.votes else each for each in self.checkpoints]
         if isinstance(tuned, Combiner):
             rulings = [tuned.ruling(each) for each in rulings]
-        if (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):
+        if self.scoring == "tests" or (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):
             return self
-        result = dict(score(task, rulings, self.checks, threshold, self.undrafted)) if self.checks else {}
-        return self.model_copy(update={**result, "threshold": threshold, "checkpoints": tuple(rulings)})
+        ruled = self.model_copy(update={"threshold": threshold, "checkpoints": tuple(rulings)})
+        return ruled.model_copy(update=dict(ruled.scorecard(task).result(threshold))) if self.checks else ruled

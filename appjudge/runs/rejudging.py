@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 
 from appjudge.base import InputError, digest
+from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
 from appjudge.judges.rulings import rule
-from appjudge.judges.scoring import score
+from appjudge.judges.scorecard import Scorecard
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.plan import panel_identity
@@ -40,6 +41,8 @@ async def rejudge_async(
     source, out = run if isinstance(run, Run) else Run(run), Path(out)
     if out.resolve() == source.path.resolve():
         raise InputError(f"{out}: rejudge writes a new run and leaves the old one whole. Give another --out.")
+    if source.settings.scoring == "tests":
+        raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to change.")
     threshold = source.settings.threshold if threshold is None else threshold
     asked = Settings.resolve(models, None, base_url, threshold=threshold)
     manifest = _plan(source, asked, calibration)
@@ -58,7 +61,8 @@ async def rejudge_async(
             queue = Queue(store.account(max_cost if members else None), at_once, on_progress)
 
             async def work(job: tuple[Entry, Record]) -> Meter:
-                panel = Panel(members, store.meter(job[0], queue.account))
+                meter = store.meter(job[0], queue.account)
+                panel = Panel(members, meter, source.settings.scoring, source.settings.grades_appearance)
                 await _rejudge(*job, source, store, panel, manifest.settings)
                 return panel.meter
 
@@ -125,14 +129,16 @@ async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: 
         store.write_record(old.under(settings, task).model_copy(update={"key": entry.key}), evidence, screenshots)
         return
     rulings = await rule(task, evidence, screenshots, panel)
+    grades = await grade(task, evidence, screenshots, panel)
     record = Record.judged(
         entry,
         evidence,
         rulings,
-        score(task, rulings, evidence.checks, settings.threshold, old.undrafted),
-        threshold=settings.threshold,
+        Scorecard(settings.scoring, task, rulings, evidence.checks, grades, old.undrafted).result(settings.threshold),
+        settings=settings,
         undrafted=old.undrafted,
-        usage={role: used for role, used in old.usage_by_role.items() if role != "judge"} | panel.meter.by_role,
+        usage={role: used for role, used in old.usage_by_role.items() if role not in ("judge", "appearance")}
+        | panel.meter.by_role,
         browser=old.browser,
     )
     store.write_record(record, evidence, screenshots)
@@ -140,4 +146,7 @@ async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: 
 
 def _panel_failed(record: Record) -> bool:
     """Faults in gathering the evidence cannot be mended from here."""
-    return any(vote.fault for ruling in record.checkpoints for vote in ruling.votes)
+    marks = (mark for each in record.grades for mark in each.marks)
+    return any(vote.fault for ruling in record.checkpoints for vote in ruling.votes) or any(
+        each.fault for each in marks
+    )

@@ -16,13 +16,13 @@ async def open_models(specs: Sequence[ModelSpec], max_cost: float | None) -> Asy
     if max_cost is not None:
         if not (max_cost >= 0 and math.isfinite(max_cost)):
             raise InputError(f"--max-cost is a number of dollars, not {max_cost}.")
-        for spec in specs:
+        for spec in dict.fromkeys(specs):
             if price(spec, Tokens(1, 1)) is None:
                 raise InputError(
                     f"--max-cost cannot be kept, because the price of {spec} is unknown. State it in dollars per "
                     f"million input and output tokens: --model {spec},price=1.25/10"
                 )
-    models = {spec: Model(spec) for spec in specs}
+    models = {spec: Model(spec) for spec in dict.fromkeys(specs)}
     try:
         yield models
     finally:

@@ -11,9 +11,11 @@ from appjudge.base import Frozen, InputError, explain
 from appjudge.browser.cdn.modes import CdnMode
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
+from appjudge.judges.scorecard import Scoring
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.judges.tuning import Tuning
 from appjudge.models.spec import ModelSpec
+from appjudge.runs.bench import Bench
 
 Models = str | ModelSpec | Sequence[str | ModelSpec]
 CalibrationFile = str | os.PathLike[str] | None
@@ -34,6 +36,7 @@ class Settings(Frozen):
     """The seconds that one app may take in the browser."""
     tuning: Tuning | None = None
     """The calibration in force."""
+    bench: Bench | None = None
 
     @model_validator(mode="after")
     def _hosts_are_of_use(self) -> Self:
@@ -47,6 +50,18 @@ class Settings(Frozen):
     @property
     def panel(self) -> list[str]:
         return [str(model) for model in self.models]
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.bench.scoring if self.bench else "checkpoints"
+
+    @property
+    def metric(self) -> str:
+        return self.bench.metric if self.bench else "pass"
+
+    @property
+    def grades_appearance(self) -> bool:
+        return self.bench is not None and self.bench.name == "webgen"
 
     def calibrated(self, file: CalibrationFile) -> Self:
         if file is None:

@@ -15,6 +15,7 @@ from appjudge.browser.projects.build import Build
 from appjudge.models.usage import Account, Meter
 from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest
 from appjudge.runs.record import Entry, Manifest, Record
+from appjudge.runs.settings import Settings
 from appjudge.tasks.app import App
 from appjudge.tasks.task import Task
 
@@ -49,6 +50,13 @@ class Store:
         self.earlier = read_manifest(path) if self.layout.manifest.exists() else None
         self._has_recorded = False
 
+    def check_holds(self, settings: Settings) -> None:
+        """Refuse to replace a run of another command."""
+        if self.earlier and (held := _command(self.earlier.settings)) != _command(settings):
+            raise InputError(
+                f"{self.path}: this folder holds a run of `{held}`, which would be replaced. Give another --out."
+            )
+
     def write_plan(self, manifest: Manifest, tasks: Sequence[Task]) -> None:
         rows = [task.as_row() for task in tasks]
         write_atomically(self.layout.tasks, json.dumps(rows, indent=1, ensure_ascii=False) + "\n")
@@ -67,6 +75,7 @@ class Store:
             unfinished=app.unfinished,
             start=app.start,
             problem=app.problem,
+            asked=app.asked,
         )
         write_atomically(file, index.model_dump_json(indent=1) + "\n")
 
@@ -100,15 +109,12 @@ class Store:
                 path.write_bytes(content)
 
     def account(self, cap: float | None) -> Account:
-        """The folder's account. Each call is written down as it ends, whatever becomes of its app."""
-        ledger = self.layout.calls
-        spent = sum(call.usage.cost or 0 for call in read_calls(ledger))
-        return Account(cap, spent, lambda call: _append(ledger, call.model_dump_json(exclude={"request", "reply"})))
+        return account_in(self.layout.calls, cap)
 
     def meter(self, entry: Entry, account: Account) -> Meter:
         """The app's meter, with the calls and replies of any attempt that was cut short."""
         journal = self.layout.journal(entry)
-        return Meter(account, read_calls(journal), lambda call: _append(journal, call.model_dump_json()))
+        return Meter(account, read_calls(journal), lambda call: append_line(journal, call.model_dump_json()))
 
     def _close_journal(self, record: Record) -> None:
         journal = self.layout.journal(record)
@@ -125,6 +131,8 @@ class Store:
     @contextmanager
     def planned(self, manifest: Manifest, tasks: Sequence[Task]) -> Iterator[None]:
         """Put the plan in force. If the set-up fails before any record is written, the old run is put back."""
+        if not manifest.rejudged:
+            self.check_holds(manifest.settings)
         before = {path: path.read_bytes() for path in (self.layout.tasks, self.layout.manifest) if path.exists()}
         self.write_plan(manifest, tasks)
         try:
@@ -135,7 +143,17 @@ class Store:
             raise
 
 
-def _append(file: Path, line: str) -> None:
+def account_in(ledger: Path, cap: float | None) -> Account:
+    """A folder's account. Each call is written down as it ends, whatever becomes of its app."""
+    spent = sum(call.usage.cost or 0 for call in read_calls(ledger))
+    return Account(cap, spent, lambda call: append_line(ledger, call.model_dump_json(exclude={"request", "reply"})))
+
+
+def _command(settings: Settings) -> str:
+    return f"bench {settings.bench.name}" if settings.bench else "judge"
+
+
+def append_line(file: Path, line: str) -> None:
     with writing(file), file.open("a+b") as stream:
         stream.seek(max(stream.tell() - 1, 0))
         torn = stream.read(1) not in (b"", b"\n")
@@ -150,15 +168,21 @@ def open_store(path: Path) -> Iterator[Store]:
     is_ours = Layout(path).manifest.exists() or (path / _LOCK).exists()
     if path.exists() and not is_ours and any(path.iterdir()):
         raise InputError(f"{path}: this folder holds other files and is not a run. Give --out a new folder.")
-    lock = FileLock(path / _LOCK, blocking=False)
-    with writing(path / _LOCK):
+    with locked(path / _LOCK, "run"):
+        yield Store(path)
+
+
+@contextmanager
+def locked(file: Path, what: str) -> Iterator[None]:
+    lock = FileLock(file, blocking=False)
+    with writing(file):
         try:
             lock.acquire()
         except Timeout:
             raise InputError(
-                f"{path}: another process is writing this run. Wait for it, or use another --out."
+                f"{file.parent}: another process is writing this {what}. Wait for it, or use another --out."
             ) from None
     try:
-        yield Store(path)
+        yield
     finally:
         lock.release()

@@ -36,6 +36,13 @@ class AppId(Frozen):
         return f"{self.system}/{self.task}" + ("" if self.sample is None else f"@{self.sample}")
 
 
+class Asked(Frozen):
+    """The messages that a reply answers."""
+
+    instructions: str = ""
+    request: str
+
+
 @dataclass(frozen=True)
 class App:
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -47,11 +54,14 @@ class App:
     """The page to open if there is no index.html."""
     problem: str | None = None
     """Why it cannot be judged, through no fault of the system's."""
+    asked: Asked | None = None
+    usage: Mapping[str, object] | None = None
+    """The tokens and dollars that the reply took, as its row states them."""
 
     @cached_property
     def digest(self) -> str:
         hashes = {path: hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
-        return digest(hashes, self.reply, self.unfinished, self.start, self.problem)
+        return digest(hashes, self.reply, self.unfinished, self.start, self.problem, *dict(self.asked or ()).values())
 
     @cached_property
     def pages(self) -> list[str]:

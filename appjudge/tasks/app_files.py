@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from appjudge.base import InputError, clean, listing, plural
-from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, assemble
+from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, Asked, assemble
 from appjudge.tasks.bundles import MAX_APP_BYTES, children, folder_files, zip_files
 from appjudge.tasks.charsets import encoding_of
 from appjudge.tasks.documents import Row, decode, log, read_bytes, read_rows
@@ -199,6 +199,17 @@ def _row_offer(row: Row) -> _Offer:
 
 
 def _app_in_row(place: str, fields: Mapping[str, object]) -> App:
+    """With what `generate` notes beside the reply."""
+    app, usage, error = _reply_in_row(place, fields), fields.get("usage"), fields.get("error")
+    if app.problem and isinstance(error, str) and error:
+        app = replace(app, problem=f"there is no reply: {error}")
+    instructions, request = fields.get("instructions"), fields.get("request")
+    if isinstance(instructions, str) and isinstance(request, str):
+        app = replace(app, asked=Asked(instructions=instructions, request=request))
+    return replace(app, usage=usage) if isinstance(usage, dict) else app
+
+
+def _reply_in_row(place: str, fields: Mapping[str, object]) -> App:
     given = {name: fields[name] for name in _REPLY_FIELDS if name in fields}
     if not given or not all(isinstance(reply, str | None) for reply in given.values()):
         raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")

@@ -54,12 +54,11 @@ def _miniappbench(row: Fields) -> Fields:
 
 
 def _webgen_bench(row: Fields) -> Fields:
-    category = row.get("Category")
     return {
         "id": _required(row, "id"),
         "prompt": _required(row, "instruction"),
         "tags": _tags(
-            category=category.get("primary_category") if isinstance(category, dict) else category,
+            category=_primary(row.get("Category")),
             application_type=row.get("application_type"),
         ),
         "checkpoints": [
@@ -67,11 +66,16 @@ def _webgen_bench(row: Fields) -> Fields:
                 "id": f"case-{number}",
                 "dimension": "static" if "Design" in _as_text(case.get("task_category")) else "dynamic",
                 "text": f"{_required(case, 'task')} Expected: {_required(case, 'expected_result')}",
+                "kind": _primary(case.get("task_category")),
             }
             for number, case in enumerate(_objects(row, "ui_instruct"), 1)
         ],
         "draft": False,
     }
+
+
+def _primary(category: Any) -> Any:
+    return category.get("primary_category") if isinstance(category, dict) else category
 
 
 def _webtestbench(row: Fields) -> Fields:

@@ -33,6 +33,8 @@ class Checkpoint(Frozen):
     critical: bool = False
     weight: float = Field(default=1, gt=0, allow_inf_nan=False)
     steps: tuple[Step, ...] = ()
+    kind: str | None = None
+    """For breakdowns, as a task's tags are."""
 
     _fold_dimension = field_validator("dimension", mode="before")(keyword)
 

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from appjudge.base import listing, plural
-from appjudge.calibration.items import METRICS, Items, Judged, by_system
+from appjudge.calibration.items import Items, Judged, by_system
 from appjudge.calibration.labelling.folder import LabelFolder, TableLabel
 from appjudge.calibration.labelling.outcomes import keys_of, scores_of
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, Label, Labelled, Sampling, resolve
+from appjudge.calibration.metrics import METRICS
 from appjudge.calibration.tables import Key, Scored
 from appjudge.tasks.task import DIMENSIONS
 

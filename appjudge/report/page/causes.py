@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from appjudge.agents.evidence import Evidence
-from appjudge.judges.scoring import bounds
 from appjudge.judges.verdicts import Ruling
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
@@ -37,23 +36,29 @@ class Causes(NamedTuple):
 
 
 def causes_of(record: Record, task: Task, evidence: Evidence | None) -> Causes:
-    ends = bounds(task, record.checkpoints, record.checks, record.undrafted)
+    ends = record.scorecard(task).dimensions()
     short = tuple(name for name, (_, best) in ends.items() if record.outcome == "fail" and best < record.threshold)
     failed = [check for check in record.checks if check.passed is False]
     cosmetic = tuple(_CHECKS.get(check.name, check.name) for check in failed if not check.critical)
     if record.outcome != "fail":
         return Causes((), (_why_unscored(record),) * (record.outcome == "unscored"), cosmetic)
     grave = [_CHECKS.get(check.name, check.name) for check in failed if check.critical]
+    if record.scoring == "holistic" and record.grades:
+        grave += [_DIMENSIONS[name] for name in short]
     grave += [
         _kind(ruling, evidence)
         for ruling in record.checkpoints
-        if ruling.verdict in ("no", "partial") and ruling.by != "load" and ruling.dimension in short
+        if ruling.verdict in ("no", "partial")
+        and ruling.by not in ("load", None)
+        and (ruling.dimension in short or not ends)
     ]
     return Causes(short, tuple(dict.fromkeys(grave)) or ("Cosmetic faults alone",), cosmetic)
 
 
 def _kind(ruling: Ruling, evidence: Evidence | None) -> str:
     """Only a task's own steps say how a checkpoint failed. A model's may have missed by its own fault."""
+    if ruling.by == "tests":
+        return "It fails the benchmark's tests"
     if ruling.by == "steps" and evidence and (trials := evidence.trials_of(ruling.id)):
         *before, last = trials[-1].repeat or trials[-1].steps
         if last.froze:
@@ -72,11 +77,11 @@ def _why_unscored(record: Record) -> str:
         return "Not judged yet"
     if record.faults:
         return "A fault on our side, which another try may mend"
-    if record.checks and record.checks[0].passed is None:
+    if record.scoring == "tests" or (record.checks and record.checks[0].passed is None):
         return "We could not run it"
     if any(ruling.deferred for ruling in record.checkpoints):
         return "Deferred to people"
-    if any(ruling.verdict == "unknown" and ruling.by for ruling in record.checkpoints):
+    if record.grades or any(ruling.verdict == "unknown" and ruling.by for ruling in record.checkpoints):
         return "The evidence does not settle it"
     return "It needs a model to judge it"
 
@@ -109,7 +114,7 @@ def hardest(run: Run, limit: int = 10) -> list[Hard]:
     verdicts: dict[tuple[str, Checkpoint], list[bool]] = {}
     for record in run.records:
         for checkpoint, ruling in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
-            if ruling.by != "load" and ruling.verdict != "unknown":
+            if ruling.by not in ("load", None) and ruling.verdict != "unknown":
                 verdicts.setdefault((record.task, checkpoint), []).append(ruling.verdict != "yes")
     found = [Hard(*key, sum(failures), len(failures)) for key, failures in verdicts.items() if sum(failures) > 1]
     return sorted(found, key=lambda each: (-each.failed, each.decided))[:limit]

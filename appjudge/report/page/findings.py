@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from appjudge.base import InputError
 from appjudge.calibration.agreement import Agreement, agree, labels_for
-from appjudge.calibration.items import METRICS, Judged, app_key
+from appjudge.calibration.items import Judged
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, Labelled
+from appjudge.calibration.metrics import METRICS, app_key
 from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.runs.folder import Run

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from appjudge.agents.transcript import search_lines
 from appjudge.base import InputError, clean, clip, digest, plural
-from appjudge.calibration.items import app_key
+from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.report import phrases, sheets
 from appjudge.report.page import dossier

@@ -51,7 +51,9 @@ def stored_run(
             ]
             result = score(task, rulings, evidence.checks)
             store.write_record(
-                Record.judged(entry, evidence, rulings, result, threshold=0.8, undrafted=(), usage={}, browser=None)
+                Record.judged(
+                    entry, evidence, rulings, result, settings=Settings(), undrafted=(), usage={}, browser=None
+                )
             )
     return Run(path)
 

@@ -1,0 +1,1 @@
+"""Generating apps, building task sets, and each public benchmark's protocol."""

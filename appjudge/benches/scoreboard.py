@@ -1,0 +1,115 @@
+"""A benchmark's own figures for a run, each with its interval."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from appjudge.calibration.items import Judged
+from appjudge.calibration.ranking import Ranking, rank
+from appjudge.calibration.standings import Standing, Standings
+from appjudge.judges.grades import BEST_APPEARANCE
+from appjudge.models.usage import Usage, total
+from appjudge.runs.folder import Run
+
+
+@dataclass(frozen=True)
+class Spending:
+    """What a system took to write its apps, over the apps for which that is known."""
+
+    apps: int
+    usage: Usage
+
+    @property
+    def tokens_per_app(self) -> float:
+        return (self.usage.input_tokens + self.usage.output_tokens) / self.apps
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    run: Run
+    figures: dict[str, Ranking]
+    """By the names that the benchmark uses. The first is its headline."""
+    breakdowns: dict[str, dict[str, Standings]] = field(default_factory=dict)
+    """The headline figure by tag, and then by the tag's value."""
+    counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """By system, and then by what is counted."""
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> Ranking:
+        return next(iter(self.figures.values()))
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys((*self.remarks, *self.headline.notes)))
+
+    @property
+    def spending(self) -> dict[str, Spending]:
+        known: dict[str, list[Usage]] = {}
+        for record in self.run.records:
+            if record.generation and record.generation.output_tokens:
+                known.setdefault(record.system, []).append(record.generation)
+        return {system: Spending(len(usages), total(usages)) for system, usages in known.items()}
+
+    def scale(self, figure: str) -> int:
+        """What a share of 1 stands for."""
+        return BEST_APPEARANCE if self.figures[figure].metric == "appearance" else 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints. Systems come best first."""
+        return {
+            "bench": self.run.settings.bench and self.run.settings.bench.name,
+            "run": str(self.run.path),
+            "systems": [self._row(each.system) for each in self.headline.systems],
+            "pairs": [pair.model_dump() for pair in self.headline.pairs],
+            "notes": self.notes,
+        }
+
+    def _row(self, system: str) -> dict[str, Any]:
+        figures = {
+            name: _figure(standing, self.scale(name))
+            for name, ranking in self.figures.items()
+            if (standing := standing_of(system, ranking))
+        }
+        spent = self.spending.get(system)
+        return {
+            "system": system,
+            **{name: figure["estimate"] for name, figure in figures.items()},
+            "intervals": figures,
+            "by": {
+                tag: {value: _figure(each) for value, group in groups.items() if (each := standing_of(system, group))}
+                for tag, groups in self.breakdowns.items()
+            },
+            "counts": dict(self.counts.get(system, {})),
+            "generation": spent and {"apps": spent.apps, "tokens_per_app": spent.tokens_per_app, **dict(spent.usage)},
+        }
+
+
+def standing_of(system: str, standings: Standings) -> Standing | None:
+    return next((each for each in standings.systems if each.system == system), None)
+
+
+def _figure(standing: Standing, scale: int = 1) -> dict[str, Any]:
+    scaled = {name: scale * getattr(standing, name) for name in ("estimate", "low", "high")}
+    return scaled | standing.model_dump(include={"rank_low", "rank_high", "n", "unscored", "corrected"})
+
+
+def scoreboard(
+    run: Run,
+    figures: Mapping[str, str],
+    *,
+    by: Sequence[str] = (),
+    counts: Mapping[str, Mapping[str, int]] | None = None,
+    remarks: Sequence[str] = (),
+) -> Scoreboard:
+    """`figures` maps the benchmark's names to metrics of `rank`. A tag with under two values gets no breakdown."""
+    headline = next(iter(figures.values()))
+    items = Judged(run).items(headline).values()
+    tags = [tag for tag in by if len({item.tag(tag) for item in items}) > 1]
+    return Scoreboard(
+        run,
+        {name: rank(run, metric=metric) for name, metric in figures.items()},
+        {tag: rank(run, metric=headline, by=tag).groups for tag in tags},
+        counts or {},
+        tuple(remarks),
+    )

@@ -1,0 +1,106 @@
+"""Asking the panel for grades: one for each dimension as a whole, or one for an app's appearance."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from appjudge.agents.evidence import Evidence
+from appjudge.agents.templates import render
+from appjudge.base import clip
+from appjudge.judges.dossier import whole_dossier
+from appjudge.judges.grades import BEST_APPEARANCE, Grade, Mark
+from appjudge.judges.panel import Panel
+from appjudge.models.model import Model, ModelFault
+from appjudge.models.prompt import Image, Prompt, Reply, Text
+from appjudge.models.usage import Meter
+from appjudge.tasks.task import DIMENSIONS, Task
+
+
+class _Scored(Reply):
+    # In this order, so that the number is written after its grounds.
+    reason: str
+    score: float | None
+
+
+class _Holistic(Reply):
+    intention: _Scored
+    static: _Scored
+    dynamic: _Scored
+
+
+class _Appearance(Reply):
+    reason: str
+    grade: int
+
+
+async def grade(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> tuple[Grade, ...]:
+    """The grades that the panel's rule calls for. An app that does not start needs none."""
+    grades: list[Grade] = []
+    if evidence.opening.started and panel.scoring == "holistic":
+        grades += await _grade_dimensions(task, evidence, screenshots, panel)
+    if evidence.opening.started and panel.grades_appearance:
+        grades.append(await _grade_appearance(task, evidence, screenshots, panel))
+    return tuple(grades)
+
+
+async def _grade_dimensions(
+    task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel
+) -> list[Grade]:
+    ballots = await panel.poll(partial(_dimension_marks, whole_dossier(task, evidence, screenshots), panel.meter))
+    handicap = next(_handicaps(evidence), None)
+    trials = (trial for trial in evidence.exploration.trials if trial.author != "sweep")
+    used = any(each.step.acts and each.status not in ("missed", "fault") for trial in trials for each in trial.steps)
+    return [
+        Grade(
+            name=name,
+            marks=tuple(marks),
+            may_be_higher=evidence.opening.doubt if name == "static" else handicap,
+            may_be_lower="the tester never used the app" if name == "dynamic" and not used else None,
+        )
+        for name, *marks in zip(DIMENSIONS, *ballots, strict=True)
+    ]
+
+
+def _handicaps(evidence: Evidence) -> Iterator[str]:
+    """What may have kept the tester from seeing the app work, through no fault of the app's."""
+    yield from evidence.exploration.faults
+    if evidence.opening.doubt:
+        yield evidence.opening.doubt
+    for trial in evidence.exploration.trials:
+        last = (trial.repeat or trial.steps)[-1]
+        if trial.author != "sweep" and last.status != "ok" and (last.doubt or last.status == "fault"):
+            yield last.doubt or last.detail
+
+
+async def _dimension_marks(prompt: Prompt, meter: Meter, member: Model) -> list[Mark]:
+    def flaw(reply: _Holistic) -> str | None:
+        return None if all(0 <= (each.score or 0) <= 1 for _, each in reply) else "each score must be from 0 to 1"
+
+    try:
+        reply = (await member.ask(prompt, _Holistic, meter, flaw)).reply
+    except ModelFault as fault:
+        return [Mark(model=str(member.spec), value=None, reason=str(fault), fault=True)] * len(DIMENSIONS)
+    return [Mark(model=str(member.spec), value=each.score, reason=clip(each.reason, 800)) for _, each in reply]
+
+
+async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> Grade:
+    jpeg = screenshots.get(evidence.inspection.whole_screenshot or evidence.opening.screenshot or "")
+    request = Text(render("task", task=task, checkpoints=()))
+
+    def flaw(reply: _Appearance) -> str | None:
+        return None if 1 <= reply.grade <= BEST_APPEARANCE else f"the grade must be from 1 to {BEST_APPEARANCE}"
+
+    async def mark(member: Model) -> Mark:
+        ungraded = partial(Mark, model=str(member.spec), value=None)
+        if jpeg is None:
+            return ungraded(reason="there is no screenshot")
+        if member.takes_images:
+            prompt = Prompt("appearance", render("appearance", "appjudge.judges"), (request, Image("The site:", jpeg)))
+            try:
+                answer = await member.ask(prompt, _Appearance, panel.meter, flaw)
+            except ModelFault as fault:
+                return ungraded(reason=str(fault), fault=True)
+            if answer.saw_images:
+                return Mark(model=str(member.spec), value=answer.reply.grade, reason=clip(answer.reply.reason, 800))
+        return ungraded(reason=f"{member.spec} takes no images")
+
+    return Grade(name="appearance", marks=tuple(await panel.poll(mark)), may_be_higher=evidence.opening.doubt)

@@ -1,0 +1,25 @@
+"""What a run records of the public benchmark whose protocol it follows."""
+
+from typing import Literal
+
+from appjudge.base import Frozen
+from appjudge.judges.scorecard import Scoring
+
+BenchName = Literal["miniapp", "webgen", "web-bench", "webapp1k"]
+
+TITLES: dict[BenchName, str] = {
+    "miniapp": "MiniAppBench", "webgen": "WebGen-Bench", "web-bench": "Web-Bench", "webapp1k": "WebApp1K",
+}  # fmt: skip
+
+
+class Bench(Frozen):
+    name: BenchName
+    scoring: Scoring
+    metric: str
+    """What `rank` and `report` measure unless told otherwise."""
+    method: str = ""
+    """Sentences for the report's methods paragraph, such as the versions that ran the tests."""
+
+    @property
+    def title(self) -> str:
+        return TITLES[self.name]
