@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from appjudge.base import AppjudgeError
-from appjudge.cli import benches, doctor, judging, labelling, reading, statistics
+from appjudge.cli import benches, doctor, judging, labelling, reading, statistics, task_sets
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -25,11 +25,9 @@ for command in (
 ):  # fmt: skip
     app.command()(command)
 
-tasks = typer.Typer(help="Work with task files.", no_args_is_help=True)
-tasks.command("show")(reading.show_tasks)
 app.add_typer(labelling.app, name="label")
 app.add_typer(benches.app, name="bench")
-app.add_typer(tasks, name="tasks")
+app.add_typer(task_sets.app, name="tasks")
 
 
 def _print_version(asked: bool) -> None:
