@@ -63,12 +63,15 @@ class Sandbox:
 
     @contextlib.asynccontextmanager
     async def workspace(
-        self, files: Mapping[str, bytes], installs: Mapping[str, Path] | None = None
+        self, files: Mapping[str, bytes], installs: Mapping[str, Path] | None = None, read_only: Sequence[str] = ()
     ) -> AsyncIterator["Workspace"]:
-        """`installs` gives the node_modules for each folder of the files; the top one is the empty string."""
+        """`installs` gives the node_modules for each folder of the files; the top one is the empty string.
+
+        `read_only` names those of the files and their folders that a confined command cannot write.
+        """
         root = Path(tempfile.mkdtemp(prefix="appjudge-")).resolve()
         try:
-            workspace = Workspace(self, root, installs or {})
+            workspace = Workspace(self, root, installs or {}, read_only)
             await asyncio.to_thread(workspace.lay_out, files)
             yield workspace
         finally:
@@ -98,12 +101,13 @@ def _showing(paths: Sequence[str | Path]) -> list[str]:
 class Workspace:
     """Commands share its files, but each has a network of its own, with nothing on it but loopback."""
 
-    def __init__(self, sandbox: Sandbox, root: Path, installs: Mapping[str, Path]) -> None:
+    def __init__(self, sandbox: Sandbox, root: Path, installs: Mapping[str, Path], read_only: Sequence[str] = ()) -> None:
         self._sandbox = sandbox
         self._root = root
         self._own = root / "own"
         self._app = self._own / "app"
         self._installs = installs
+        self._read_only = read_only
         self.confined = sandbox.bubblewrap is not None
         self.temporary = self._own / "tmp"
         """What commands know as $TMPDIR. They may have put links there, so follow none."""
@@ -177,8 +181,12 @@ class Workspace:
             *(("--ro-bind", file, f"/etc/{file.name}") for file in (_HERE / "etc").iterdir()),
             *(("--ro-bind", path, path) for path in (*self._sandbox.node.files, *self._sandbox.readable)),
         ]
+        # An earlier command could have left a link at a mount, which bubblewrap would follow.
+        for place in self._read_only:
+            if (outside := self._app / place).resolve() != outside:
+                raise Failure("limit", f"it replaced {place} with a link")
+            mounts.append(("--ro-bind", outside, Path("/app", place)))
         for number, (place, install) in enumerate(self._installs.items()):
-            # An earlier command could have left a link here, which bubblewrap would follow as it mounts.
             if (outside := self._app / place / "node_modules").resolve() != outside:
                 raise Failure("limit", f"it replaced its folder {place} with a link")
             inside = Path("/app", place, "node_modules")

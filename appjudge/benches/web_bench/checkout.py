@@ -1,0 +1,243 @@
+"""Reading projects from a checkout of Web-Bench, which is never written to."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pathspec import GitIgnoreSpec
+from pydantic import ConfigDict, ValidationError
+
+from appjudge.base import Frozen, InputError, digest, explain, listing
+from appjudge.browser.projects.failures import Failure
+from appjudge.browser.projects.packages import Dependencies, Package, read_package
+from appjudge.tasks.app import App
+from appjudge.tasks.documents import read_bytes, read_rows, read_text
+from appjudge.tasks.task import Checkpoint, Task, Text
+
+Files = Mapping[str, bytes]
+
+_LOCK = "common/config/rush/pnpm-lock.yaml"
+_SPEC = re.compile(r"projects/[^/]+/test/(?:init|task-(\d+))\.spec\.\w+")
+# What installing and running leave in a checkout.
+_LEFTOVERS = (
+    "node_modules", ".git", ".rush", ".next", ".nuxt", ".angular", ".parcel-cache", "dist", "test-results",
+    "playwright-report", "test.sqlite", ".DS_Store",
+)  # fmt: skip
+_NOT_FOR_THE_SANDBOX = re.compile(r"src(-.*)?|eval|tasks\.\w+|readme.*", re.IGNORECASE)
+
+
+class Assignment(Frozen):
+    """What Web-Bench calls a task. In a run folder it is a checkpoint, and the project is the task."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    id: Text
+    description: Text
+    level: str | None = None
+    number: int
+    """Its specs are `init.spec` and those up to this number."""
+
+    @property
+    def is_init(self) -> bool:
+        return self.id == "init"
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    assignments: tuple[Assignment, ...]
+    start: Files
+    reference: Files
+    assets: Files
+    """They underlie every state of the project."""
+    harness: Files
+    """Its specs, settings and libraries, by their paths in the checkout."""
+    scripts: Mapping[str, str]
+    libraries: Mapping[str, str]
+    """The folder of each `workspace:` dependency."""
+    dependencies: Dependencies
+    ignored: tuple[str, ...]
+    """Patterns for the files that an agent is not shown."""
+
+    @property
+    def folder(self) -> str:
+        return f"projects/{self.name}"
+
+    @property
+    def scored(self) -> list[Assignment]:
+        return [each for each in self.assignments if not each.is_init]
+
+    @cached_property
+    def digest(self) -> str:
+        files = [App(each).digest for each in (self.start, self.reference, self.assets, self.harness)]
+        return digest(files, [each.model_dump() for each in self.assignments], dict(self.dependencies), self.ignored)
+
+    def harness_for(self, number: int) -> dict[str, bytes]:
+        """Without the specs of later tasks."""
+        return {path: content for path, content in self.harness.items() if (spec_number(path) or 0) <= number}
+
+    def has_specs_for(self, number: int) -> bool:
+        return any(spec_number(path) is not None for path in self.harness_for(number))
+
+    def as_task(self) -> Task:
+        return Task(
+            id=self.name,
+            prompt=f"Web-Bench's project {self.name}. Its tasks are the checkpoints, and are given one at a time.",
+            tags={"project": self.name},
+            checkpoints=tuple(
+                Checkpoint(id=each.id, dimension="dynamic", text=each.description, kind=each.level)
+                for each in self.scored
+            ),
+            draft=False,
+        )
+
+
+def spec_number(path: str) -> int | None:
+    """0 for `init.spec`, and None for a file that is no spec."""
+    return int(spec[1] or 0) if (spec := _SPEC.fullmatch(path)) else None
+
+
+def read_projects(checkout: Path, names: Sequence[str] = ()) -> list[Project]:
+    """With no names, the stable ones. A name is that of the folder, or of the package."""
+    manifests = {file.parent.name: file for file in sorted(checkout.glob("projects/*/package.json"))}
+    if not manifests:
+        raise InputError(f"{checkout}: it has no projects/NAME/package.json. Give the top of a Web-Bench checkout.")
+    chosen = list(dict.fromkeys(name.removeprefix("@web-bench/") for name in names))
+    if unknown := [name for name in chosen if name not in manifests]:
+        raise InputError(f"{checkout}: there is no project {unknown[0]!r}. It has {listing(manifests, 60)}.")
+    if not (chosen := chosen or [name for name, file in manifests.items() if _is_stable(file)]):
+        raise InputError(f"{checkout}: no project has eval.stable in its package.json. Name one with --project.")
+    locked = _locked_versions(checkout / _LOCK)
+    return [_read_project(checkout, name, locked.get(name, {})) for name in chosen]
+
+
+def _read_project(checkout: Path, name: str, locked: Mapping[str, str]) -> Project:
+    folder = checkout / "projects" / name
+    package = _package(checkout, f"projects/{name}")
+    libraries = _libraries(checkout, package)
+    wanted = {name: spec for each in (*libraries, package) for name, spec in each.wanted.items()}
+    pinned = wanted | {name: version for name, version in locked.items() if name in wanted}
+    parts = [path for path in sorted(folder.iterdir()) if not _NOT_FOR_THE_SANDBOX.fullmatch(path.name)]
+    parts += [checkout / library.folder for library in libraries]
+    assets = _files([folder / "assets"], folder, checkout)
+    project = Project(
+        name=name,
+        assignments=_assignments(folder),
+        start=assets | _files([folder / "src-init"], folder / "src-init", checkout),
+        reference=(own := _files([folder / "src"], folder / "src", checkout)) and assets | own,
+        assets=assets,
+        harness=_files(parts, checkout, checkout),
+        scripts=package.scripts,
+        libraries={library.name: library.folder for library in libraries},
+        dependencies=Package("", pinned).dependencies(),
+        ignored=_ignored(folder, checkout),
+    )
+    if not any(path.startswith(f"{project.folder}/playwright.config.") for path in project.harness):
+        raise InputError(f"{folder}: it has no playwright.config.js. Restore it from the repository.")
+    specs = set(map(spec_number, project.harness))
+    if lacking := [each.number for each in project.scored if each.number not in specs]:
+        raise InputError(f"{folder}: it has no test/task-{lacking[0]}.spec.js. Restore it from the repository.")
+    return project
+
+
+def _assignments(folder: Path) -> tuple[Assignment, ...]:
+    file = next((file for name in ("tasks.yml", "tasks.jsonl") if (file := folder / name).is_file()), None)
+    if file is None:
+        raise InputError(f"{folder}: it has neither tasks.yml nor tasks.jsonl. Restore one from the repository.")
+    assignments: list[Assignment] = []
+    for row in read_rows(file):
+        number = 0 if row.fields.get("id") == "init" else (assignments[-1].number if assignments else 0) + 1
+        try:
+            assignment = Assignment.model_validate({**row.fields, "number": number})
+        except ValidationError as error:
+            raise InputError(f"{row.place}: {explain(error)}.") from None
+        if any(assignment.id == each.id or assignment.is_init for each in assignments):
+            raise InputError(f"{row.place}: each task needs an id of its own, and `init` can only come first.")
+        assignments.append(assignment)
+    if all(each.is_init for each in assignments):
+        raise InputError(f"{file}: it has no task to score. Restore it from the repository.")
+    return tuple(assignments)
+
+
+def _package(checkout: Path, folder: str) -> Package:
+    path = f"{folder}/package.json"
+    try:
+        return read_package(path, read_bytes(checkout / path))
+    except Failure as failure:
+        raise InputError(f"{checkout}: {failure.reason}. Restore it from the repository.") from None
+
+
+def _is_stable(manifest: Path) -> bool:
+    try:
+        return bool(json.loads(read_bytes(manifest)).get("eval", {}).get("stable"))
+    except (ValueError, AttributeError):
+        raise InputError(f"{manifest}: this is not a project's package.json. Restore it from the repository.") from None
+
+
+def _libraries(checkout: Path, project: Package) -> list[Package]:
+    """Those that it depends on, directly or through another."""
+    folders = (f"libraries/{file.parent.name}" for file in checkout.glob("libraries/*/package.json"))
+    unused = {(library := _package(checkout, folder)).name: library for folder in folders}
+    used = [project]
+    for package in used:
+        for name in (name for name, spec in package.wanted.items() if spec.startswith("workspace:")):
+            if name in unused:
+                used.append(unused.pop(name))
+            elif all(name != each.name for each in used):
+                raise InputError(f"{checkout}: {package.folder} needs {name}, which libraries/ lacks. Restore it.")
+    return used[1:]
+
+
+def _locked_versions(lock: Path) -> dict[str, dict[str, str]]:
+    """The versions of each project's own dependencies with which the benchmark's authors run it."""
+    if not lock.is_file():
+        return {}
+    try:
+        importers: dict[str, Any] = yaml.safe_load(read_text(lock).partition("\npackages:")[0])["importers"]
+        return {
+            posixpath.basename(folder): {
+                name: version
+                for kind in ("dependencies", "devDependencies")
+                for name, entry in importer.get(kind, {}).items()
+                if (version := str(entry["version"]).partition("(")[0])[:1].isdigit()
+            }
+            for folder, importer in importers.items()
+            if "projects/" in folder
+        }
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+        raise InputError(f"{lock}: this is not a lock file of pnpm 8 or later. Restore or remove it.") from None
+
+
+def _ignored(folder: Path, checkout: Path) -> tuple[str, ...]:
+    patterns: list[str] = []
+    for file in (folder / ".gitignore", folder / ".npmignore", checkout / ".gitignore", folder / ".evalignore"):
+        lines = read_text(file).splitlines() if file.is_file() else []
+        try:
+            GitIgnoreSpec.from_lines(lines)
+        except ValueError as error:
+            raise InputError(f"{file}: {error}. Correct that line.") from None
+        patterns += lines
+    return tuple(patterns)
+
+
+def _files(paths: Sequence[Path], base: Path, checkout: Path) -> dict[str, bytes]:
+    """Links are followed within the checkout only: another could hand one of the user's files to a model."""
+
+    def walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        if path.name in _LEFTOVERS or not path.exists() or (real := path.resolve()) in above:
+            return
+        if not real.is_relative_to(checkout.resolve()):
+            raise InputError(f"{path}: this link leads out of the checkout. Replace it with a copy.")
+        if path.is_file():
+            yield path
+        elif path.is_dir():
+            for child in sorted(path.iterdir()):
+                yield from walk(child, (*above, real))
+
+    return {file.relative_to(base).as_posix(): read_bytes(file) for path in paths for file in walk(path, ())}

@@ -1,0 +1,92 @@
+"""Testing a solution, and telling its failures from the set-up's by how the reference solution fares."""
+
+import asyncio
+import re
+from pathlib import Path
+
+from appjudge.base import clip, digest
+from appjudge.benches.web_bench.checkout import Files, Project
+from appjudge.benches.web_bench.tools import Tools
+from appjudge.benches.web_bench.trials import Trial, run_trial
+from appjudge.browser.projects.failures import Failure, our_doing
+from appjudge.runs.folder import read_model
+from appjudge.runs.store import write_atomically
+
+METHOD = 1
+"""Raise this with any change to the code that could change a verdict, so that runs test again."""
+
+_REMOTE_SCRIPT = re.compile(
+    rb"""(?:<script\b[^<>]{0,500}\bsrc=|\bfrom\s*|\bimport\s*\(?)["']((?:https?:)?//[^"'\s]+)"""
+)
+
+
+class Examiner:
+    """One project's, shared by all the systems. Its methods raise `Failure` where no verdict can be given."""
+
+    def __init__(self, project: Project, tools: Tools | Failure, seconds: float, folder: Path) -> None:
+        self.project = project
+        self._tools = tools
+        self._seconds = seconds
+        versions = None if isinstance(tools, Failure) else [tools.sandbox.node.version, tools.browser_version]
+        self.key = digest(METHOD, project.digest, versions, float(seconds))
+        """Changes with whatever could change a trial, but for the files on trial."""
+        self._stored = folder / f"{project.name}-{self.key}.json"
+        self._controls: list[Trial | Failure] = []
+        self._controlling = asyncio.Lock()
+
+    async def control(self, attempt: int = 1) -> Trial:
+        """The reference solution against all the specs. Only a clean run is kept for another sitting."""
+        async with self._controlling:
+            if not self._controls and self._stored.exists():
+                self._controls.append(read_model(self._stored, Trial))
+            while len(self._controls) < attempt:
+                try:
+                    self._controls.append(await self._run_control())
+                except Failure as failure:
+                    self._controls.append(failure)
+        if isinstance(control := self._controls[attempt - 1], Failure):
+            raise control
+        return control
+
+    async def _run_control(self) -> Trial:
+        trial = await self.test(self.project.reference, self.project.scored[-1].number)
+        if trial.passed and not self._controls:
+            write_atomically(self._stored, trial.model_dump_json(indent=1))
+        if trial.breakage or not any(test.passed for test in trial.tests):
+            log = f"{trial.error}\n{trial.server_log}"
+            cause = known.reason if (known := our_doing(log)) else trial.reason
+            remedy = "raise --time-limit" if "outran" in trial.reason else "see docs/web-bench.md for what it needs"
+            raise Failure("fault", f"the project's own reference solution does not work here: {cause}; {remedy}", log)
+        return trial
+
+    async def check_set_up(self) -> None:
+        """Before anything is paid for."""
+        if isinstance(self._tools, Failure):
+            raise self._tools
+        if self.project.reference:
+            await self.control()
+
+    async def confirm(self, trial: Trial, files: Files) -> None:
+        """Raise unless the files are to blame for their failed trial."""
+        if remote := sorted(_remote_scripts(files) - _remote_scripts(self.project.reference)):
+            url = clip(remote[0].decode(errors="replace"), 150)
+            raise Failure("limit", f"it failed, but it loads {url}, and the sandbox has no network", trial.error)
+        if not self.project.reference:
+            if trial.breakage:
+                raise Failure("fault", f"{trial.breakage}; restore src/, to tell whose fault that is", trial.error)
+            return
+        failed = {test.name for test in trial.failures}
+        for attempt in (1, 2):
+            if trial.breakage or failed - {test.name for test in (await self.control(attempt)).failures}:
+                return
+        reason = f"it fails only tests that the reference solution also fails here, such as {min(failed)}"
+        raise Failure("fault", f"{reason}; run --reference to see why", trial.error)
+
+    async def test(self, files: Files, number: int) -> Trial:
+        if isinstance(self._tools, Failure):
+            raise self._tools
+        return await run_trial(self.project, files, number, self._tools, self._seconds)
+
+
+def _remote_scripts(files: Files) -> set[bytes]:
+    return {url for content in files.values() for url in _REMOTE_SCRIPT.findall(content)}

@@ -1,0 +1,116 @@
+"""What the specs run on: the sandbox, a Chromium that can be seen from inside it, and the packages."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from playwright.async_api import async_playwright
+
+from appjudge.base import SetupError
+from appjudge.browser.locate import REMEDY, find_chromium
+from appjudge.browser.projects.failures import Failure, gist
+from appjudge.browser.projects.installs import install
+from appjudge.browser.projects.packages import Dependencies
+from appjudge.browser.projects.sandbox import Sandbox
+
+WORKERS = 2
+"""Playwright's workers in one run of the specs."""
+COMPILE_SECONDS = 1800
+
+_BINDING = "build/Release/node_sqlite3.node"
+
+
+@dataclass(frozen=True)
+class Tools:
+    sandbox: Sandbox
+    browser: Path
+    browser_version: str
+    turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(max((os.cpu_count() or 1) // 4, 1)))
+    """Specs have time-outs, which a crowded processor would turn into failures."""
+
+    @classmethod
+    async def find(cls, *, allow_unconfined: bool) -> Self:
+        """Raises `Failure` with the remedy."""
+        sandbox = Sandbox.find(allow_unconfined=allow_unconfined)
+        try:
+            browser = Path(find_chromium() or await _playwrights_chromium()).resolve()
+        except SetupError as error:
+            raise Failure("fault", str(error)) from None
+        # A launcher's folder may be the home. One with Chromium's data files is the browser's own.
+        own = browser.parent if any(browser.parent.glob("*.pak")) else browser
+        readable = tuple(path for path in (own, Path("/etc/chromium.d")) if path.exists())
+        return cls(replace(sandbox, readable=readable), browser, await asyncio.to_thread(_version, browser))
+
+    async def packages(self, wanted: Dependencies) -> Path:
+        """The node_modules to run with. Raises `Failure`."""
+        modules, receipt = await install(wanted, self.sandbox.node)
+        return (
+            await self._with_sqlite(modules, receipt.versions["sqlite3"]) if "sqlite3" in receipt.versions else modules
+        )
+
+    async def _with_sqlite(self, modules: Path, version: str) -> Path:
+        """Most projects with a server need sqlite3's native code, which an install without scripts lacks."""
+        if (whole := modules.parent / "with-sqlite3/node_modules").exists():
+            return whole
+        binding = modules.parent.with_name(f"sqlite3-{version}-{self.sandbox.node.platform}.node")
+        async with self.turns:
+            compiled = binding.read_bytes() if binding.exists() else await self._compile_sqlite(modules)
+            try:
+                with tempfile.TemporaryDirectory(dir=modules.parent) as scratch:
+                    copy = Path(scratch, "node_modules")
+                    await asyncio.to_thread(shutil.copytree, modules, copy, symlinks=True, copy_function=os.link)
+                    (copy / "sqlite3" / _BINDING).parent.mkdir(parents=True)
+                    for file in (copy / "sqlite3" / _BINDING, Path(scratch, "binding")):
+                        file.write_bytes(compiled)
+                    Path(scratch, "binding").replace(binding)
+                    whole.parent.mkdir(exist_ok=True)
+                    copy.rename(whole)
+            except OSError as error:
+                if not whole.exists():  # Another job may have been first.
+                    raise Failure(
+                        "fault", f"{modules.parent} cannot be written ({error}); set APPJUDGE_CACHE"
+                    ) from None
+        return whole
+
+    async def _compile_sqlite(self, modules: Path) -> bytes:
+        node = self.sandbox.node
+        prefix = node.program.parent.parent
+        headers = tuple(path for path in (Path("/usr/include"), prefix / "include/node") if path.exists())
+        variables = {"GYP": str(node.npm / "node_modules/node-gyp/bin/node-gyp.js"), "NODE_PREFIX": str(prefix)}
+        command = (
+            'cp -R node_modules/sqlite3/ sqlite3 && cd sqlite3 && CFLAGS=-O1 CXXFLAGS=-O1 node "$GYP" rebuild '
+            f'--nodedir="$NODE_PREFIX" --jobs={WORKERS} -- -Dnapi_build_version=6'
+        )
+        async with replace(self.sandbox, readable=headers).workspace({}, {"": modules}) as workspace:
+            done = await workspace.run(command, seconds=COMPILE_SECONDS, environment=variables)
+            if done.status:
+                remedy = "install g++, make, python3 and the headers of Node.js"
+                raise Failure("fault", f"sqlite3 does not compile ({gist(done.log)}); {remedy}", done.log)
+            return workspace.read()[f"sqlite3/{_BINDING}"]
+
+
+async def _playwrights_chromium() -> Path:
+    async with async_playwright() as playwright:
+        full = Path(playwright.chromium.executable_path)
+    build = next((folder for folder in full.parents if folder.name.startswith("chromium-")), full.parent)
+    shell = build.with_name(build.name.replace("chromium-", "chromium_headless_shell-"))
+    for path in (*shell.glob("*/*headless[-_]shell"), full):
+        if path.is_file():
+            return path
+    raise SetupError(f"No browser was found. {REMEDY}")
+
+
+def _version(browser: Path) -> str:
+    try:
+        answer = subprocess.run([browser, "--version"], capture_output=True, text=True, timeout=60).stdout
+    except (OSError, subprocess.SubprocessError):
+        answer = ""
+    if not (version := re.search(r"\d+(\.\d+)+", answer)):
+        raise Failure("fault", f"The browser {browser} does not start. {REMEDY}")
+    return version[0]
