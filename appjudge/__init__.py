@@ -11,9 +11,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from appjudge import label
+    from appjudge import bench, label
     from appjudge.agents.evidence import Evidence
     from appjudge.base import AppjudgeError, InputError, SetupError
+    from appjudge.benches.generation import Generated, generate, generate_async
     from appjudge.browser.observations import Conditions
     from appjudge.calibration.agreement import Agreement, agree
     from appjudge.calibration.fitting import Calibration, calibrate
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from appjudge.report.forest import forest_plot
     from appjudge.report.formats import render
     from appjudge.report.page.writing import Report, write_report
+    from appjudge.report.tokens import tokens_plot
     from appjudge.runs.blocking import check, judge, rejudge, replay
     from appjudge.runs.folder import Run
     from appjudge.runs.judging import check_async, judge_async
@@ -43,16 +45,18 @@ if TYPE_CHECKING:
     from appjudge.tasks.task_files import read_tasks
 
 __all__ = [
-    "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Evidence", "InputError",
-    "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling", "Run", "Scores", "SetupError",
-    "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "calibrate", "check", "check_async", "export",
-    "forest_plot", "judge", "judge_async", "label", "plan", "rank", "read_app", "read_tasks", "rejudge",
-    "rejudge_async", "render", "replay", "replay_async", "write_report",
+    "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Evidence", "Generated",
+    "InputError", "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling", "Run", "Scores",
+    "SetupError", "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "bench", "calibrate", "check",
+    "check_async", "export", "forest_plot", "generate", "generate_async", "judge", "judge_async", "label", "plan",
+    "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async", "tokens_plot",
+    "write_report",
 ]  # fmt: skip
 
 _HOMES = {
     "agents.evidence": ("Evidence",),
     "base": ("AppjudgeError", "InputError", "SetupError"),
+    "benches.generation": ("Generated", "generate", "generate_async"),
     "browser.observations": ("Conditions",),
     "calibration.agreement": ("Agreement", "agree"),
     "calibration.fitting": ("Calibration", "calibrate"),
@@ -67,6 +71,7 @@ _HOMES = {
     "report.forest": ("forest_plot",),
     "report.formats": ("render",),
     "report.page.writing": ("Report", "write_report"),
+    "report.tokens": ("tokens_plot",),
     "runs.blocking": ("check", "judge", "rejudge", "replay"),
     "runs.folder": ("Run",),
     "runs.judging": ("check_async", "judge_async"),
@@ -92,8 +97,8 @@ if not TYPE_CHECKING:  # Or a misspelt name would pass the user's type checker.
     def __getattr__(name: str) -> Any:
         if name == "__version__":
             return import_module("importlib.metadata").version("appjudge")
-        if name == "label":
-            return import_module("appjudge.label")
+        if name in ("bench", "label"):
+            return import_module(f"appjudge.{name}")
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"appjudge.{module}"), name)

@@ -14,6 +14,8 @@ ROLES = {
     "plans": "plan",
     "restart": "move",
     "verdicts": "judge",
+    "intention": "holistic",
+    "grade": "appearance",
 }
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 
@@ -32,7 +34,9 @@ class Request:
 
     @property
     def role(self):
-        return next((ROLES[name] for name in (self.schema or {}).get("properties", ()) if name in ROLES), None)
+        if self.schema is None:
+            return "generate"
+        return next((ROLES[name] for name in self.schema["properties"] if name in ROLES), None)
 
     @property
     def parts(self):

@@ -14,6 +14,7 @@ from appjudge.models.model import ModelFault, Written
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Account, Meter, Usage, total
+from appjudge.runs.blocking import blocking
 from appjudge.runs.folder import Layout
 from appjudge.runs.judging import StrPath, as_tasks
 from appjudge.runs.queue import OnProgress, Queue
@@ -84,6 +85,9 @@ async def generate_async(
     for warning in generated.warnings():
         log.warning(warning)
     return generated
+
+
+generate = blocking(generate_async)
 
 
 def requests(tasks: Sequence[Task], kind: Kind, instructions: str | None) -> dict[str, Asked]:

@@ -10,7 +10,7 @@ from appjudge.calibration.labels import Label, read_labels
 from appjudge.calibration.metrics import Metric
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
-from appjudge.calibration.standings import Pair, Standing, Standings, standings
+from appjudge.calibration.standings import Standing, Standings, standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Key, Source, Table
@@ -29,21 +29,6 @@ class Ranking(Standings):
     """A ranking for each value of the tag `by`. Their pairs share one 5% chance of error."""
     thresholds: dict[float, Standings] = {}  # noqa: RUF012
     noise: Noise | None = None
-
-    @property
-    def summary(self) -> str | None:
-        """The top comparison, in a sentence."""
-        return self.sentence(self.pairs[0]) if self.pairs else None
-
-    def sentence(self, pair: Pair) -> str:
-        gap = f"leads {pair.b} by {100 * pair.difference:.1f} points" if pair.difference else f"is level with {pair.b}"
-        verdict = "separated" if pair.separated else "not separated"
-        if len({each.corrected for each in self.systems if each.system in (pair.a, pair.b)}) > 1:
-            verdict += ", as only one of them is corrected"
-        elif pair.low > 0 and not pair.separated and len(self.pairs) > 1:
-            verdict += f" once all {len(self.pairs)} pairs are allowed for"
-        caveat = "" if pair.validated else " (not validated)"
-        return f"{pair.a} {gap}, from {100 * pair.low:.1f} to {100 * pair.high:.1f}: {verdict}{caveat}."
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each system. With a breakdown or thresholds their rows follow, and two columns say which."""

@@ -62,6 +62,21 @@ class Standings(Result):
     """Best first."""
     pairs: tuple[Pair, ...]
 
+    @property
+    def summary(self) -> str | None:
+        """The top comparison, in a sentence."""
+        return self.sentence(self.pairs[0]) if self.pairs else None
+
+    def sentence(self, pair: Pair) -> str:
+        gap = f"leads {pair.b} by {100 * pair.difference:.1f} points" if pair.difference else f"is level with {pair.b}"
+        verdict = "separated" if pair.separated else "not separated"
+        if len({each.corrected for each in self.systems if each.system in (pair.a, pair.b)}) > 1:
+            verdict += ", as only one of them is corrected"
+        elif pair.low > 0 and not pair.separated and len(self.pairs) > 1:
+            verdict += f" once all {len(self.pairs)} pairs are allowed for"
+        caveat = "" if pair.validated else " (not validated)"
+        return f"{pair.a} {gap}, from {100 * pair.low:.1f} to {100 * pair.high:.1f}: {verdict}{caveat}."
+
     def to_records(self) -> list[dict[str, Any]]:
         return [standing.model_dump() for standing in self.systems]
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from appjudge.base import AppjudgeError
-from appjudge.cli import benches, doctor, judging, labelling, reading, statistics, task_sets
+from appjudge.cli import benches, doctor, generating, judging, labelling, reading, statistics, task_sets
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    judging.demo, doctor.doctor, judging.judge, judging.check, judging.rejudge,
+    judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge,
     reading.show, reading.replay, reading.export, reading.report,
     statistics.rank, statistics.agree, statistics.plan, statistics.calibrate,
 ):  # fmt: skip

@@ -63,10 +63,30 @@ def replay(
 
 def export(
     run: options.RunFolder,
-    format: Annotated[Literal["jsonl", "csv", "junit"], typer.Option(help="The format.")] = "jsonl",
+    format: Annotated[
+        Literal["jsonl", "csv", "junit", "chat"],
+        typer.Option(help="The format. `chat` is training data: the generations that reach a bar."),
+    ] = "jsonl",
+    bars: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--bar",
+            metavar="SCORE=LEAST",
+            help="For chat, in place of passing: such as dynamic=0.9 or appearance=3. Repeat it for several.",
+        ),
+    ] = None,
+    per_task: Annotated[int | None, typer.Option(metavar="N", help="For chat: only each task's best N.")] = None,
 ) -> None:
     """Write a run to standard output, with one row for each app."""
-    sys.stdout.write(appjudge.export(run, format))
+    sys.stdout.write(appjudge.export(run, format, bars=dict(map(_bar, bars or ())), per_task=per_task))
+
+
+def _bar(text: str) -> tuple[str, float]:
+    name, _, least = ("pass=1" if text == "pass" else text).partition("=")
+    try:
+        return name.strip(), float(least)
+    except ValueError:
+        raise InputError(f"--bar {text}: write SCORE=LEAST, such as dynamic=0.9.") from None
 
 
 def report(

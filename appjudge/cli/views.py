@@ -15,7 +15,7 @@ from appjudge.agents.transcript import finding_line, search_lines, trial_lines
 from appjudge.base import clip, listing, plural
 from appjudge.cli.terminal import out, plain, say
 from appjudge.models.usage import total
-from appjudge.report.phrases import command_for, dollars, score_text, usage_line
+from appjudge.report.phrases import command_for, dollars, grade_text, has_verdict, score_text, usage_line
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
@@ -50,11 +50,12 @@ def print_run(run: Run) -> None:
     """Why each app that did not pass did not, and then the counts. It is not a ranking, so it is in name order."""
     in_order = sorted(run.records, key=lambda record: record.system)
     if failed := [record for record in in_order if record.outcome == "fail"]:
-        table = _table("Failed", right=("Intention", "Static", "Dynamic"))
+        shown = len(DIMENSIONS) * run.settings.has_dimensions
+        table = _table("Failed", right=map(str.capitalize, DIMENSIONS[:shown]))
         table.columns[0].max_width = max(out.width // 3, 24)
         table.add_column("Why", overflow="fold")
         for record in failed[:MOST_ROWS]:
-            table.add_row(plain(record, "red"), *_scores(record), plain(clip(record.reason, 400)))
+            table.add_row(plain(record, "red"), *_scores(record)[:shown], plain(clip(record.reason, 400)))
         _print_rows(table, len(failed))
     unscored: dict[str, list[Record]] = {}
     for record in in_order:
@@ -68,7 +69,7 @@ def print_run(run: Run) -> None:
         _print_rows(table, len(unscored))
 
     spent = run.spent
-    priced = spent.calls > 0
+    priced = spent.calls > 0 and bool(run.settings.models)
     table = _table("System", right=("Apps", "Pass", "Fail", "Unscored", *(("Tokens", "Cost") if priced else ())))
     for system, counts in run.counts().items():
         usage = total(record.usage for record in run.all_records if record.system == system)
@@ -78,7 +79,7 @@ def print_run(run: Run) -> None:
     out.print(table)
     say()
 
-    if priced:
+    if spent.calls:
         say(f"{'For the new panel' if run.manifest.rejudged else 'In all'}: {usage_line(spent)}")
     votes = [vote for record in run.all_records for ruling in record.checkpoints for vote in ruling.votes]
     cast = Counter(vote.model for vote in votes)
@@ -122,8 +123,14 @@ def _print_rows(table: Table, rows: int) -> None:
 def print_record(run: Run, record: Record, *, every_step: bool, files: bool = True) -> None:
     """One app's verdicts, with the steps of the checkpoints that fell short."""
     out.print(_marked(record.outcome) + plain(f": {record.reason}"), soft_wrap=True)
-    scores = ", ".join(f"{each} {score}" for each, score in zip(DIMENSIONS, _scores(record), strict=True))
-    say(f"{scores} (threshold {record.threshold:g})")
+    if run.settings.has_dimensions:
+        scores = ", ".join(f"{each} {score}" for each, score in zip(DIMENSIONS, _scores(record), strict=True))
+        say(f"{scores} (threshold {record.threshold:g})")
+    for grade in record.grades:
+        say(f"\n{grade.name}: {grade_text(grade)}", "bold")
+        _indented(dict.fromkeys((grade.reason, *grade.doubts)), "")
+    if record.scoring == "tests" and record.judged_at:
+        _print_tests(record, every_output=every_step)
     if (evidence := run.evidence(record)) is None:
         return
     screenshots = run.screenshots(record) if files else {}
@@ -137,8 +144,12 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
     for checkpoint, ruling in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
         critical = ", critical" if checkpoint.critical else ""
         say()
-        out.print(_marked(ruling.verdict) + plain(f"  {ruling.id} ({ruling.dimension}{critical}): {checkpoint.text}"))
-        _indented([ruling.reason + (f" [{listing(ruling.evidence)}]" if ruling.evidence else "")], "")
+        line = plain(f"{ruling.id} ({ruling.dimension}{critical}): {checkpoint.text}")
+        if has_verdict(record, ruling):
+            out.print(_marked(ruling.verdict) + "  " + line)
+            _indented([ruling.reason + (f" [{listing(ruling.evidence)}]" if ruling.evidence else "")], "")
+        else:
+            out.print(line)
         if len(ruling.votes) > 1:
             _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in ruling.votes)])
         if every_step or ruling.verdict != "yes":
@@ -170,6 +181,16 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         say(f"As it opens: {shot}")
     if record.usage.calls:
         say(usage_line(record.usage))
+
+
+def _print_tests(record: Record, *, every_output: bool) -> None:
+    say()
+    for ruling in record.checkpoints:
+        out.print(_marked(ruling.verdict) + plain(f"  {ruling.id}: {ruling.reason}"), soft_wrap=True)
+        if every_output or ruling.verdict != "yes":
+            _indented(ruling.output.splitlines())
+    if record.generation:
+        say(f"Writing it took {usage_line(record.generation)}")
 
 
 def print_blocks(blocks: Iterable["Block"]) -> None:

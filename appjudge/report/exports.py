@@ -6,25 +6,39 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Literal
 from xml.etree import ElementTree
 
 from appjudge.base import InputError
 from appjudge.models.usage import total
 from appjudge.report.phrases import task_name
+from appjudge.report.training import Bars, training_rows
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
 
-Format = Literal["jsonl", "csv", "junit"]
+Format = Literal["jsonl", "csv", "junit", "chat"]
 
 _USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "cost")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def export(run: str | os.PathLike[str] | Run, format: Format = "jsonl") -> str:
-    """The run as text. Apps that an unfinished run has not reached are included, as `unscored`."""
-    writers: dict[Format, Callable[[Run], str]] = {"jsonl": _jsonl, "csv": _csv, "junit": _junit}
+def export(
+    run: str | os.PathLike[str] | Run,
+    format: Format = "jsonl",
+    *,
+    bars: Bars | None = None,
+    per_task: int | None = None,
+) -> str:
+    """The run as text. Apps that an unfinished run has not reached are included, as `unscored`.
+
+    `chat` has only the generations that pass, or that reach `bars`, and at most `per_task` of each task.
+    """
+    chat = partial(training_rows, bars=bars, per_task=per_task)
+    writers: dict[Format, Callable[[Run], str]] = {"jsonl": _jsonl, "csv": _csv, "junit": _junit, "chat": chat}
+    if format != "chat" and (bars or per_task is not None):
+        raise InputError("--bar and --per-task choose training data. Add --format chat.")
     if format not in writers:
         raise InputError(f"There is no format {format!r}. Choose among {', '.join(writers)}.")
     return writers[format](run if isinstance(run, Run) else Run(run))
@@ -35,6 +49,7 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
         **record.model_dump(include={"system", "task", "sample", "outcome", "reason", "scores", "threshold"}),
         "tags": run.tasks[record.task].tags,
         "checkpoints": [{**ruling.model_dump(), "split": ruling.split} for ruling in record.checkpoints],
+        "grades": [{**grade.model_dump(), "value": grade.value} for grade in record.grades],
         "checks": [
             {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
         ],
@@ -43,6 +58,7 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
         "faults": record.faults,
         "repeats": [each.model_dump(include={"outcome", "scores"}) for each in run.repeats_of(record)],
         "usage": total(each.usage for each in run.repeats_of(record)).model_dump(),
+        "generation": record.generation and record.generation.model_dump(),
     }
 
 

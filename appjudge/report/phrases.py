@@ -3,6 +3,8 @@
 import shlex
 
 from appjudge.base import plural
+from appjudge.judges.grades import BEST_APPEARANCE, Grade
+from appjudge.judges.verdicts import Ruling
 from appjudge.models.usage import Usage
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Entry, Record
@@ -14,6 +16,17 @@ def score_text(record: Record, dimension: Dimension) -> str:
         return "-"
     # A score just short of the threshold must not be rounded up to it.
     return f"{score:.{4 if score < record.threshold <= round(score, 2) else 2}f}"
+
+
+def grade_text(grade: Grade) -> str:
+    if grade.value is None:
+        return "unknown"
+    return f"{grade.value:g}" + f" of {BEST_APPEARANCE}" * (grade.name == "appearance")
+
+
+def has_verdict(record: Record, ruling: Ruling) -> bool:
+    """Under holistic scoring, most checkpoints only guide the tester."""
+    return record.scoring != "holistic" or ruling.by is not None
 
 
 def dollars(usage: Usage) -> str:

@@ -21,5 +21,10 @@ class Bench(Frozen):
     """Sentences for the report's methods paragraph, such as the versions that ran the tests."""
 
     @property
+    def others(self) -> tuple[str, ...]:
+        """The metrics that it reports beside `metric`, whatever the number of samples."""
+        return {"webgen": ("appearance",), "web-bench": ("pass@2",)}.get(self.name, ())
+
+    @property
     def title(self) -> str:
         return TITLES[self.name]

@@ -60,6 +60,10 @@ class Settings(Frozen):
         return self.bench.metric if self.bench else "pass"
 
     @property
+    def has_dimensions(self) -> bool:
+        return self.scoring in ("checkpoints", "holistic")
+
+    @property
     def grades_appearance(self) -> bool:
         return self.bench is not None and self.bench.name == "webgen"
 

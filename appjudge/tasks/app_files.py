@@ -13,6 +13,7 @@ from appjudge.base import InputError, clean, listing, plural
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, Asked, assemble
 from appjudge.tasks.bundles import MAX_APP_BYTES, children, folder_files, zip_files
 from appjudge.tasks.charsets import encoding_of
+from appjudge.tasks.chats import chat_reply
 from appjudge.tasks.documents import Row, decode, log, read_bytes, read_rows
 from appjudge.tasks.fences import looks_like_a_reply
 from appjudge.tasks.ids import composed, match_groups, match_ids
@@ -38,13 +39,17 @@ class Submissions:
 
 
 def read_app(path: str | os.PathLike[str]) -> App:
-    """Read an HTML file, a raw reply (.md or .txt), a React or Vue component, a zip or a folder."""
+    """Read an HTML file, a raw reply (.md or .txt), a React or Vue component, a zip, a folder or a chat export."""
     path = Path(path)
     suffix = path.suffix.lower()
     if path.is_dir():
         return assemble(folder_files(path), start=f"{path.name.partition('@')[0]}.html")
     if suffix == ".zip":
-        return assemble(zip_files(path), start=f"{path.stem.partition('@')[0]}.html")
+        # The chat beside it says what else was installed.
+        reply = chat_reply(path.with_suffix(".json"))
+        return assemble(zip_files(path), reply, start=f"{path.stem.partition('@')[0]}.html")
+    if suffix == ".json" and (reply := chat_reply(path)) is not None:
+        return app_from_reply(reply)
     data = read_bytes(path, MAX_APP_BYTES)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: an app is a folder, or a file that ends in {', '.join(_SUFFIXES)}.")
@@ -87,13 +92,19 @@ class _Offer(NamedTuple):
         return [*split, *((unquote(task), sample) for task, sample in split)]
 
 
-def read_apps(folder: str | os.PathLike[str], task_ids: Collection[str]) -> Submissions:
-    """Read every system's apps for the given tasks."""
+def read_apps(
+    folder: str | os.PathLike[str], task_ids: Collection[str], *, may_be_one_system: bool = False
+) -> Submissions:
+    """Read every system's apps for the given tasks. With `may_be_one_system`, they may also lie in `folder` itself."""
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
     strays: list[str] = []
-    sources = _sources(folder, folder, task_ids, strays)
+    own = list(_file_offers(folder, folder, folder, task_ids)) if may_be_one_system else []
+    if match_ids(_names(own), task_ids):
+        sources = [_Source(composed(clean(folder.resolve().name)), own)]
+    else:
+        sources = _sources(folder, folder, task_ids, strays)
     apps: dict[AppId, App] = {}
     places: dict[AppId, str] = {}
     all_matches = match_groups([_names(source.offers) for source in sources], task_ids)
@@ -163,13 +174,18 @@ def _sources(root: Path, folder: Path, task_ids: Collection[str], strays: list[s
 
 def _file_offers(folder: Path, system: Path, root: Path, task_ids: Collection[str]) -> Iterator[_Offer]:
     """Only files that exist are matched to ids, and no id is made into a path, so none can lead out of the folder."""
-    for path in children(folder):
+    paths = children(folder)
+    taken = {path.with_suffix("") if path.is_file() else path for path in paths if path.suffix.lower() != ".json"}
+    for path in paths:
+        is_chat = path.suffix == ".json" and chat_reply(path) is not None
+        if is_chat and path.with_suffix("") in taken:
+            continue
         name = clean(path.relative_to(system).as_posix())
         if path.is_dir() and name not in task_ids and _holds_tasks(name, task_ids):
             yield from _file_offers(path, system, root, task_ids)
             continue
         if not path.is_dir():
-            name = name[: -len(path.suffix)] if path.suffix.lower() in _SUFFIXES else ""
+            name = name[: -len(path.suffix)] if is_chat or path.suffix.lower() in _SUFFIXES else ""
         yield _Offer(str(path), name, None, partial(_app_within, path, (system, root)), str(path))
 
 

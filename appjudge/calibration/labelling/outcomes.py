@@ -1,9 +1,13 @@
 """What a rater's answers come to, by the judge's scoring rule but with nothing of the judge's in it."""
 
+from collections.abc import Iterable
+
 from appjudge.calibration.labelling.cases import Case, questions
 from appjudge.calibration.labelling.folder import Form, LabelFolder
 from appjudge.calibration.tables import Key
+from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scoring import VALUES, mean_bounds
+from appjudge.judges.verdicts import Ruling
 from appjudge.tasks.task import DIMENSIONS, Verdict
 
 
@@ -21,6 +25,12 @@ def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
     }
     if case.unit == "checkpoint":
         return scores
+    if (settings := folder.run.settings).scoring in ("checklist", "tests"):
+        rulings = [
+            Ruling(id=each.id, dimension=each.dimension, verdict=form.answers[each.id], reason="")
+            for each in task.checkpoints
+        ]
+        return scores | {case.key: _passes(Scorecard(settings.scoring, task, rulings).overall(), settings.threshold)}
     ends = {
         dimension: mean_bounds([each for each in questions(task) if each.dimension == dimension], form.answers)
         for dimension in DIMENSIONS
@@ -28,8 +38,12 @@ def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
     looks = _value(form.looks)
     ends["static"] = min(ends["static"][0], looks or 0), min(ends["static"][1], 1 if looks is None else looks)
     scores |= {case.key._replace(dimension=name): low if low == high else None for name, (low, high) in ends.items()}
-    surely, possibly = (min(end) >= folder.run.settings.threshold for end in zip(*ends.values(), strict=True))
-    return scores | {case.key: float(surely) if surely == possibly else None}
+    return scores | {case.key: _passes(map(min, zip(*ends.values(), strict=True)), settings.threshold)}
+
+
+def _passes(ends: Iterable[float], threshold: float) -> float | None:
+    surely, possibly = (end >= threshold for end in ends)
+    return float(surely) if surely == possibly else None
 
 
 def keys_of(case: Case, folder: LabelFolder) -> list[Key]:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from appjudge.base import InputError
 from appjudge.calibration.agreement import Agreement, agree, labels_for
-from appjudge.calibration.items import Judged
+from appjudge.calibration.items import Judged, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, Labelled
-from appjudge.calibration.metrics import METRICS, app_key
+from appjudge.calibration.metrics import METRICS
 from appjudge.calibration.ranking import Ranking, rank
+from appjudge.calibration.results import Resampling
+from appjudge.calibration.standings import standings
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 
 MOST_GROUPS = 12
 
@@ -29,6 +30,8 @@ class Said(NamedTuple):
 @dataclass(frozen=True)
 class Findings:
     ranking: Ranking
+    others: list[Ranking]
+    """By a benchmark's other metrics."""
     breakdowns: dict[str, Ranking]
     unbroken: tuple[str, ...]
     """The tags that have too many values for a breakdown."""
@@ -55,6 +58,8 @@ def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
     for task in {record.task for record in run.records}:
         for name, value in tags_of(run, task).items():
             values.setdefault(name, set()).add(value)
+    if run.settings.metric == "checkpoints":
+        values["kind"] = {each.kind for task in run.tasks.values() for each in task.checkpoints if each.kind}
     spellings = Counter(name.lower() for name in values)  # `--by` cannot tell `Level` from `level`.
     tags = sorted(name for name, seen in values.items() if len(seen) > 1 and spellings[name.lower()] == 1)
     stored = StoredLabels.of(judged)
@@ -68,6 +73,9 @@ def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
             notes.setdefault(Key(*given.key[:3]), []).append(f"{given.rater}: {given.note}")
     return Findings(
         ranking=rank(run, human, seed=seed),
+        others=[rank(run, metric=metric, seed=seed) for metric in run.settings.bench.others]
+        if run.settings.bench
+        else [],
         breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MOST_GROUPS},
         unbroken=tuple(tag for tag in tags if len(values[tag]) > MOST_GROUPS),
         agreement=agreement,
@@ -95,20 +103,17 @@ def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) ->
 
 
 def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
-    """For each system in both runs, its change in pass rate on the apps that both have, in a sentence."""
-    before = {app_key(record): record for record in earlier.records}
-    pairs: dict[str, list[tuple[Record, Record]]] = {}
-    for record in run.records:
-        if old := before.get(app_key(record)):
-            pairs.setdefault(record.system, []).append((old, record))
+    """For each system in both runs, its change in the run's metric on the apps that both have, in a sentence."""
     if not {record.task for record in earlier.records} & {record.task for record in run.records}:
         raise InputError(f"--against {earlier.path}: it has no task in common with {run.path}.")
+    before, after = (Judged(each).items(run.settings.metric) for each in (earlier, run))
     sentences = {}
-    for system, both in pairs.items():
-        rows = [
-            {"system": name, "task": record.task, "sample": record.sample, "score": record.outcome}
-            for pair in both
-            for name, record in zip(("the earlier run", "this run"), pair, strict=True)
-        ]
-        sentences[system] = (rank(rows, seed=seed).summary or "").capitalize()
+    for system, keys in by_system({key: item for key, item in after.items() if key in before}).items():
+        both = {
+            key._replace(system=name): items[key]
+            for name, items in (("the earlier run", before), ("this run", after))
+            for key in keys
+        }
+        change = standings(both, {}, Resampling(seed=seed), tested=run.settings.scoring == "tests")
+        sentences[system] = (change.summary or "").capitalize()
     return sentences

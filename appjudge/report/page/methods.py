@@ -6,11 +6,23 @@ from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.report.page.findings import Findings
 from appjudge.report.sheets import shown
+from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Layout, Run
 
 
 def methods(run: Run, findings: Findings) -> str:
+    if (bench := run.settings.bench) and bench.scoring == "tests":
+        return " ".join(filter(None, (_testing(run, bench), bench.method, *_statistics(run, findings))))
     return " ".join((*_judging(run), *_statistics(run, findings), *_people(run, findings), *_agreement(findings)))
+
+
+def _testing(run: Run, bench: Bench) -> str:
+    tasks, unfinished = {record.task for record in run.records}, f", leaving {len(run.pending):,} untested"
+    return (
+        f"We ran {bench.title}'s tests for {plural(len(run.counts()), 'system')} on "
+        f"{plural(len(tasks), 'project' if bench.name == 'web-bench' else 'problem')} with appjudge "
+        f"{run.manifest.appjudge}{unfinished * bool(run.pending)}."
+    )
 
 
 def _judging(run: Run) -> Iterator[str]:
@@ -19,16 +31,21 @@ def _judging(run: Run) -> Iterator[str]:
     checkpoints = [checkpoint for task in tasks for checkpoint in task.checkpoints]
     scripted = sum(bool(checkpoint.steps) for checkpoint in checkpoints)
     browsers = listing(record.browser for record in run.all_records if record.browser)
+    source = f" of {settings.bench.title}" if settings.bench else ""
     yield (
         f"We judged {plural(sum(bool(record.app and record.judged_at) for record in records), 'app')} from "
-        f"{plural(len(run.counts()), 'system')} on {plural(len(tasks), 'task')} with appjudge {run.manifest.appjudge}"
+        f"{plural(len(run.counts()), 'system')} on {plural(len(tasks), 'task')}{source} with appjudge "
+        f"{run.manifest.appjudge}"
         f"{f' in Chromium {browsers}' if browsers else ''} (page seed {conditions.seed}, date "
         f"{conditions.date:%Y-%m-%d}, time zone {conditions.time_zone})."
     )
     if run.pending:
         yield f"The run is unfinished, with {plural(len(run.pending), 'app')} not judged yet."
     opening = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
-    if not checkpoints:
+    if settings.scoring == "holistic":
+        panel = "the median of " * (len(settings.models) > 1) + listing(settings.panel, 20)
+        yield f"Each dimension was scored as a whole by {panel}, on evidence gathered by {settings.agent_model}."
+    elif not checkpoints:
         yield "The tasks have no checkpoints, so only the built-in checks were applied."
     elif scripted == len(checkpoints) or not settings.models:
         yield f"{opening}, and no judge model {'decided any' if settings.models else 'was used'}."
@@ -42,7 +59,12 @@ def _judging(run: Run) -> Iterator[str]:
         yield "Checkpoints that a task lacked were drafted by a model from its prompt alone."
     thresholds = sorted({record.threshold for record in records if record.judged_at}) or [settings.threshold]
     bar = f"{thresholds[0]:g}" + f" to {thresholds[-1]:g}" * (len(thresholds) > 1)
-    yield f"An app passes when its Intention, Static and Dynamic scores all reach {bar}."
+    if settings.has_dimensions:
+        yield f"An app passes when its Intention, Static and Dynamic scores all reach {bar}."
+    else:
+        yield "Accuracy is the share of checkpoints met, with half credit for partial and none for a failed start."
+    if settings.grades_appearance:
+        yield "The same judges graded appearance from 1 to 5 on a screenshot, with 0 if the app does not start."
     if settings.tuning:
         yield (
             f"The judge was calibrated on labels held to {settings.tuning.bar:g}, and each labelled task was judged "
@@ -64,25 +86,26 @@ def _statistics(run: Run, findings: Findings) -> Iterator[str]:
         yield f"Separation is tested at 5% over {plural(len(ranking.pairs), 'pair')} together, by Holm's method."
     if unscored := sum(each.unscored for each in ranking.systems):
         yield (
-            f"With {plural(unscored, 'app')} unscored, an uncorrected estimate counts them as failures, and its "
-            "interval allows that they all pass."
+            f"With {plural(unscored, 'app' if ranking.metric == 'pass' else 'item')} unscored, an uncorrected estimate "
+            "counts them as failures, and its interval allows that they all pass."
         )
 
 
 def _people(run: Run, findings: Findings) -> Iterator[str]:
-    systems = findings.ranking.systems
+    systems, rates = findings.ranking.systems, "pass rates" if findings.ranking.metric == "pass" else "scores"
     if corrected := [each for each in systems if each.corrected]:
         sizes = listing((f"{each.system}: {each.labels:,} of {each.n:,}" for each in corrected), 50)
         sample = "a sample assumed to be random" if findings.assumed_random else "a random sample"
         yield (
-            f"Pass rates were corrected by power-tuned prediction-powered inference, from labels on {sample} ({sizes})."
+            f"{rates.capitalize()} were corrected by power-tuned prediction-powered inference, from labels on "
+            f"{sample} ({sizes})."
         )
         drawn = [case for case in LabelFolder(run).cases.values() if case.unit == "app"]
         if not findings.assumed_random and (lacking := sum(case.key not in findings.labels for case in drawn)):
             yield f"Of the {len(drawn):,} apps drawn, {lacking:,} were skipped, undecided or not labelled."
     if raw := [each.system for each in systems if not each.corrected]:
         which = f" for {listing(raw, 50)}" if corrected else ""
-        yield f"The pass rates{which} are the judge's own, and were not validated against human labels."
+        yield f"The {rates}{which} are the judge's own, and were not validated against human labels."
 
 
 def _agreement(findings: Findings) -> Iterator[str]:

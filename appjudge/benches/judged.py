@@ -1,0 +1,154 @@
+"""What the benchmarks that need a judge share: generate the apps or take them as given, and then judge them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from appjudge.base import InputError, listing
+from appjudge.benches.contestants import Contestants
+from appjudge.benches.contestants import contestants as name_systems
+from appjudge.benches.generation import Kind, requests, write_replies
+from appjudge.benches.selection import select
+from appjudge.browser.cdn.modes import CdnMode
+from appjudge.browser.chromium import Chromium
+from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
+from appjudge.browser.observations import Conditions
+from appjudge.judges.scoring import DEFAULT_THRESHOLD
+from appjudge.models.spec import ModelSpec
+from appjudge.runs.bench import Bench
+from appjudge.runs.folder import Layout, Run
+from appjudge.runs.judging import StrPath, judge_submissions, refuse_nesting
+from appjudge.runs.queue import OnProgress
+from appjudge.runs.resources import open_models
+from appjudge.runs.settings import CalibrationFile, Models, Settings
+from appjudge.runs.store import open_store
+from appjudge.tasks.app_files import Submissions, read_apps
+from appjudge.tasks.task import Task
+
+
+class Options(TypedDict, total=False):
+    """Beyond the first four, they are those of `judge`."""
+
+    contestants: Contestants
+    """The models that write the apps, where `models` are the judges."""
+    batch: str | None
+    """Only these tasks, as in `1-5,8`."""
+    samples: int
+    instructions: str | None
+    models: Models
+    agent_model: str | ModelSpec | None
+    base_url: str | None
+    threshold: float
+    calibration: CalibrationFile
+    conditions: Conditions | None
+    cdn: CdnMode
+    cdn_hosts: Sequence[str]
+    time_limit: float
+    allow_unconfined: bool
+    concurrency: int | None
+    max_cost: float | None
+    on_progress: OnProgress | None
+
+
+async def generate_and_judge(
+    bench: Bench,
+    every_task: Sequence[Task],
+    apps: StrPath | None,
+    out: Path,
+    kind: Kind,
+    *,
+    contestants: Contestants = (),
+    batch: str | None = None,
+    samples: int = 1,
+    instructions: str | None = None,
+    models: Models = (),
+    agent_model: str | ModelSpec | None = None,
+    base_url: str | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    calibration: CalibrationFile = None,
+    conditions: Conditions | None = None,
+    cdn: CdnMode = "npm",
+    cdn_hosts: Sequence[str] = (),
+    time_limit: float = DEFAULT_TIME_LIMIT,
+    allow_unconfined: bool = False,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    on_progress: OnProgress | None = None,
+) -> tuple[Run, list[str]]:
+    """The run, and remarks on what it covers. Systems that were generated into it earlier stay in it."""
+    tasks, systems, generated = select(every_task, batch), name_systems(contestants, base_url), Layout(out).generated
+    if not systems and apps is None and not any(generated.glob("*.jsonl")):
+        raise InputError("Name a model to write the apps with --model-name, or give a folder of APPS.")
+    if not models and len(systems) != 1:
+        raise InputError("Name the judge: --model PROVIDER/NAME.")
+    settings = Settings.resolve(
+        models or list(map(_as_judge, systems.values())),
+        agent_model,
+        base_url,
+        threshold=threshold,
+        conditions=conditions or Conditions(),
+        cdn=cdn,
+        cdn_hosts=cdn_hosts,
+        time_limit=time_limit,
+        bench=bench,
+    ).calibrated(calibration)
+    given = []
+    if apps is not None:
+        refuse_nesting(out, apps)
+        given.append(read_apps(apps, [task.id for task in every_task], may_be_one_system=True))
+        _refuse_clashes(given[0].systems, [*systems, *(file.stem for file in generated.glob("*.jsonl"))], apps)
+
+    remarks, stopped = [], False
+    if systems:
+        await _check_set_up(settings, max_cost)
+        with open_store(out) as store:
+            store.check_holds(settings)
+            asked, account = requests(tasks, kind, instructions), store.account(max_cost)
+            written = await write_replies(asked, systems, generated, account, samples, concurrency, on_progress)
+        remarks, stopped = written.warnings(), written.stopped
+    if any(generated.glob("*.jsonl")):
+        given.append(read_apps(generated, [task.id for task in every_task]))
+    submissions = _joined(given, tasks)
+    if not submissions.apps:
+        raise InputError(
+            "--max-cost was reached before any app was written. Raise it."
+            if stopped
+            else "There is no app for the chosen tasks. Choose others, or name a model with --model-name."
+        )
+    run = await judge_submissions(
+        tasks, submissions, out, settings, concurrency, max_cost, on_progress, allow_unconfined
+    )
+    if (covered := len({record.task for record in run.records})) < len(every_task):
+        remarks.append(
+            f"This covers {covered:,} of the file's {len(every_task):,} tasks, so it does not compare with figures "
+            "for all of them."
+        )
+    return Run(out, stopped=stopped or run.stopped), [*remarks, *run.manifest.warnings]
+
+
+def _as_judge(spec: ModelSpec) -> ModelSpec:
+    """Without the temperature and limits that it writes under."""
+    return ModelSpec(
+        **{name: getattr(spec, name) for name in ("provider", "name", "base_url", "key_env", "images", "price")}
+    )
+
+
+async def _check_set_up(settings: Settings, max_cost: float | None) -> None:
+    """A missing key, price or browser should show before any app is paid for."""
+    specs = [*settings.models, *filter(None, [settings.agent_model])]
+    async with open_models(specs, max_cost), Chromium() as browser:
+        await browser.start()
+
+
+def _refuse_clashes(given: Sequence[str], generated: Sequence[str], apps: StrPath) -> None:
+    if both := [system for system in given if system in generated]:
+        raise InputError(f"{apps}: {listing(both)} is also a generated system. Rename one, or use --system.")
+
+
+def _joined(parts: Sequence[Submissions], tasks: Sequence[Task]) -> Submissions:
+    chosen = {task.id for task in tasks}
+    return Submissions(
+        tuple(system for part in parts for system in part.systems),
+        {id: app for part in parts for id, app in part.apps.items() if id.task in chosen},
+        tuple(stray for part in parts for stray in part.strays),
+    )

@@ -1,0 +1,40 @@
+"""MiniAppBench (arXiv 2603.09652). docs/miniapp.md says where we differ from it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Unpack
+
+from appjudge.base import InputError
+from appjudge.benches.generation import Kind
+from appjudge.benches.judged import Options, generate_and_judge
+from appjudge.benches.scoreboard import Scoreboard, scoreboard
+from appjudge.runs.bench import Bench
+from appjudge.runs.judging import StrPath, as_tasks
+from appjudge.tasks.task import Task
+
+_THRESHOLD = (
+    "The paper set its threshold of 0.8 for Gemini-3-Pro as judge, and found that it does not carry over to other "
+    "judges. `calibrate` fits one for yours."
+)
+_NOT_HOLISTIC = "These are checkpoint scores. The paper's are holistic, so the figures do not compare."
+
+
+async def miniapp_async(
+    tasks: StrPath | Sequence[Task],
+    apps: StrPath | None = None,
+    *,
+    out: StrPath,
+    scoring: Literal["holistic", "checkpoints"] = "holistic",
+    kind: Kind = "page",
+    **options: Unpack[Options],
+) -> Scoreboard:
+    """Have the `contestants` write apps, judge those and any in the folder `apps`, and rank them by pass rate."""
+    if scoring not in ("holistic", "checkpoints"):
+        raise InputError(f"There is no scoring {scoring!r}. Choose holistic or checkpoints.")
+    bench = Bench(name="miniapp", scoring=scoring, metric="pass")
+    run, remarks = await generate_and_judge(bench, as_tasks(tasks), apps, Path(out), kind, **options)
+    if scoring == "checkpoints":
+        remarks.append(_NOT_HOLISTIC)
+    elif not run.settings.tuning:
+        remarks.append(_THRESHOLD)
+    return scoreboard(run, {"pass_rate": "pass"}, by=("domain", "level"), remarks=remarks)

@@ -1,0 +1,192 @@
+"""The `bench miniapp` and `bench webgen` commands."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+import appjudge
+from appjudge.base import InputError
+from appjudge.cli import options
+from appjudge.cli.generating import Instructions, Kind, read_instructions
+from appjudge.cli.terminal import working
+
+if TYPE_CHECKING:
+    from appjudge.bench import Scoreboard
+
+KEY_VARIABLE = "APPJUDGE_API_KEY"
+
+Apps = Annotated[
+    Path | None, typer.Argument(metavar="[APPS]", help="Apps that are already written, of one system or several.")
+]
+Writers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model-name",
+        metavar="[PROVIDER/]NAME",
+        help="A model that is to write the apps; the provider is openai unless stated. Repeat it for several.",
+    ),
+]
+Batch = Annotated[str | None, typer.Option(metavar="1-5,8", help="Only these tasks.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Plot tokens against the score, as .svg or .png.")]
+
+
+def miniapp(
+    tasks: Annotated[Path | None, typer.Argument(metavar="[TASKS]", help="MiniAppBench's task file.")] = None,
+    apps: Apps = None,
+    query_file: Annotated[Path | None, typer.Option(metavar="TASKS", help="Another way to give TASKS.")] = None,
+    out: options.Out = Path("appjudge-miniapp"),
+    writers: Writers = None,
+    systems: options.Systems = None,
+    api_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The key for --model-name's server. A variable is safer.")
+    ] = None,
+    index: Annotated[int | None, typer.Option(metavar="N", help="Only this task.")] = None,
+    batch: Batch = None,
+    samples: options.Samples = 1,
+    kind: Kind = "page",
+    instructions: Instructions = None,
+    models: options.Models = None,
+    agent_model: options.AgentModel = None,
+    base_url: options.BaseUrl = None,
+    scoring: Annotated[
+        Literal["holistic", "checkpoints"], typer.Option(help="The paper's scores for whole dimensions, or ours.")
+    ] = "holistic",
+    threshold: options.Threshold = 0.8,
+    calibration: options.Calibration = None,
+    seed: options.Seed = 0,
+    cdn: options.Cdn = "npm",
+    cdn_hosts: options.CdnHosts = None,
+    time_limit: options.TimeLimit = 1800,
+    no_sandbox: options.NoSandbox = False,
+    parallel: Annotated[bool, typer.Option(help="Whether to work on several apps at once.")] = True,
+    concurrency: options.Concurrency = None,
+    max_cost: options.MaxCost = None,
+    plot: Plot = None,
+    as_json: options.Json = False,
+) -> None:
+    """MiniAppBench: generate, judge and rank, with pass rates by domain and level."""
+    if query_file and apps is None:
+        tasks, apps = query_file, tasks
+    elif query_file or not tasks:
+        raise InputError("Give the task file once, either as TASKS or with --query-file.")
+    if index is not None and batch is not None:
+        raise InputError("Choose tasks with either --index or --batch.")
+    _check_plot(plot)
+    writers, models = _with_providers(writers), models or []
+    if api_key is not None:
+        writers, models = _keyed(api_key, writers, models, base_url)
+    with working() as on_progress:
+        board = appjudge.bench.miniapp(
+            tasks,
+            apps,
+            out=out,
+            scoring=scoring,
+            kind=kind,
+            contestants=options.named(writers, systems),
+            batch=batch if index is None else str(index),
+            samples=samples,
+            instructions=read_instructions(instructions),
+            models=models,
+            agent_model=agent_model,
+            base_url=base_url,
+            threshold=threshold,
+            calibration=calibration,
+            conditions=appjudge.Conditions(seed=seed),
+            cdn=cdn,
+            cdn_hosts=cdn_hosts or (),
+            time_limit=time_limit,
+            allow_unconfined=no_sandbox,
+            concurrency=concurrency if parallel else 1,
+            max_cost=max_cost,
+            on_progress=on_progress,
+        )
+    _finish(board, plot, as_json=as_json)
+
+
+def webgen(
+    tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="WebGen-Bench's data/test.jsonl.")],
+    apps: Apps = None,
+    out: options.Out = Path("appjudge-webgen"),
+    writers: Writers = None,
+    systems: options.Systems = None,
+    batch: Batch = None,
+    samples: options.Samples = 1,
+    kind: Kind = "project",
+    instructions: Instructions = None,
+    models: options.Models = None,
+    agent_model: options.AgentModel = None,
+    base_url: options.BaseUrl = None,
+    calibration: options.Calibration = None,
+    seed: options.Seed = 0,
+    cdn: options.Cdn = "npm",
+    cdn_hosts: options.CdnHosts = None,
+    time_limit: options.TimeLimit = 1800,
+    no_sandbox: options.NoSandbox = False,
+    concurrency: options.Concurrency = None,
+    max_cost: options.MaxCost = None,
+    plot: Plot = None,
+    as_json: options.Json = False,
+) -> None:
+    """WebGen-Bench: accuracy on its test cases, by category, and the appearance grade."""
+    _check_plot(plot)
+    with working() as on_progress:
+        board = appjudge.bench.webgen(
+            tasks,
+            apps,
+            out=out,
+            kind=kind,
+            contestants=options.named(_with_providers(writers), systems),
+            batch=batch,
+            samples=samples,
+            instructions=read_instructions(instructions),
+            models=models or (),
+            agent_model=agent_model,
+            base_url=base_url,
+            calibration=calibration,
+            conditions=appjudge.Conditions(seed=seed),
+            cdn=cdn,
+            cdn_hosts=cdn_hosts or (),
+            time_limit=time_limit,
+            allow_unconfined=no_sandbox,
+            concurrency=concurrency,
+            max_cost=max_cost,
+            on_progress=on_progress,
+        )
+    _finish(board, plot, as_json=as_json)
+
+
+def _with_providers(names: list[str] | None) -> list[str]:
+    return [name if name.startswith(("openai/", "anthropic/")) else f"openai/{name}" for name in names or ()]
+
+
+def _keyed(key: str, writers: list[str], judges: list[str], base_url: str | None) -> tuple[list[str], list[str]]:
+    """The key goes to one server only: the writers', and so to any judge that is on it too."""
+    specs = {text: appjudge.ModelSpec.parse(text, base_url) for text in (*writers, *judges)}
+    servers = {text: (spec.provider, spec.server) for text, spec in specs.items() if not spec.key_env}
+    owners = {servers[text] for text in writers or judges if text in servers}
+    if len(owners) != 1:
+        raise InputError("--api-key is for one server. Name each model's variable instead: NAME,key_env=VARIABLE.")
+    os.environ[KEY_VARIABLE] = key
+
+    def keyed(texts: list[str]) -> list[str]:
+        return [f"{text},key_env={KEY_VARIABLE}" if servers.get(text) in owners else text for text in texts]
+
+    return keyed(writers), keyed(judges)
+
+
+def _check_plot(plot: Path | None) -> None:
+    if plot:
+        from appjudge.report.plots import plot_path
+
+        plot_path(plot)
+
+
+def _finish(board: "Scoreboard", plot: Path | None, *, as_json: bool) -> None:
+    from appjudge.cli.scoreboards import finish
+
+    finish(board, as_json=as_json)
+    if plot:
+        tokens = {system: spent.tokens_per_app for system, spent in board.spending.items()}
+        appjudge.tokens_plot(board.headline, tokens, plot)

@@ -1,0 +1,110 @@
+"""The generations that reach a bar, as chat-format rows for rejection-sampled fine-tuning."""
+
+import json
+import logging
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from appjudge.base import InputError, listing, plural
+from appjudge.judges.grades import BEST_APPEARANCE
+from appjudge.judges.scorecard import Scorecard
+from appjudge.runs.folder import Run
+from appjudge.runs.record import Record
+from appjudge.tasks.app import App, Asked
+from appjudge.tasks.replies import app_from_reply
+from appjudge.tasks.task import DIMENSIONS
+
+Bars = Mapping[str, float]
+"""The least that each of some scores must be: `pass` (1), `checkpoints`, a dimension, or `appearance`."""
+
+_LOCK_FILE = re.compile(r"(^|/)(package-lock\.json|yarn\.lock|pnpm-lock\.yaml)$")
+
+log = logging.getLogger("appjudge")
+
+
+def training_rows(run: Run, bars: Bars | None = None, per_task: int | None = None) -> str:
+    """By default the apps that pass. With `per_task`, only the best few of each task, over all systems."""
+    bars = bars or {"pass": 1}
+    _check(run, bars, per_task)
+    reached = [
+        (scores, record)
+        for record in run.records
+        if record.app and (scores := _confirmed(run, record, bars)) is not None
+    ]
+    kept: dict[str, dict[str, str]] = {task: {} for task in run.tasks}
+    dropped: Counter[str] = Counter()
+    for _, record in sorted(reached, key=lambda each: each[0], reverse=True):
+        app, own = run.app(record), kept[record.task]
+        if record.findings:
+            dropped["with text that addresses the judge"] += 1
+        elif app.unfinished:
+            dropped["cut off"] += 1
+        elif (answer := _answer(app)) is None:
+            dropped["with files that are not text"] += 1
+        elif answer in own:
+            dropped["identical to another"] += 1
+        elif len(own) != per_task:
+            own[answer] = _row(app.asked or Asked(request=run.tasks[record.task].prompt), answer)
+    if dropped:
+        which = listing(f"{count:,} {why}" for why, count in dropped.items())
+        log.warning(f"Left out {plural(dropped.total(), 'app')} that reached the bar: {which}.")
+    if not reached:
+        log.warning(f"None of the run's {plural(len(run.records), 'app')} is known to reach the bar.")
+    elif run.settings.bench:
+        log.warning(f"If these are {run.settings.bench.title}'s test tasks, a model trained on them is spoilt for it.")
+    return "".join(f"{row}\n" for own in kept.values() for row in own.values())
+
+
+def _check(run: Run, bars: Bars, per_task: int | None) -> None:
+    if per_task is not None and per_task < 1:
+        raise InputError(f"--per-task must be at least 1, not {per_task}.")
+    settings = run.settings
+    known = ["pass", *["checkpoints"] * (settings.scoring != "holistic"), *DIMENSIONS * settings.has_dimensions]
+    known += ["appearance"] * settings.grades_appearance
+    for name, least in bars.items():
+        if name not in known:
+            raise InputError(f"--bar {name}: this run has no such score. It has {', '.join(known)}.")
+        if not 0 < least <= (best := BEST_APPEARANCE if name == "appearance" else 1):
+            raise InputError(f"--bar {name}={least:g}: a bar for it is above 0 and at most {best}.")
+
+
+def _confirmed(run: Run, record: Record, bars: Bars) -> list[float] | None:
+    """Its scores for choosing the best. None unless it reaches the bars in every repeat, with every unknown lost."""
+    repeats = [(each, each.scorecard(run.tasks[each.task])) for each in run.repeats_of(record)]
+    lowest = [min(_least(each, card, name) for each, card in repeats) for name in bars]
+    if any(score < least for score, least in zip(lowest, bars.values(), strict=True)):
+        return None
+    return [*lowest, min(card.overall()[0] for _, card in repeats)]
+
+
+def _least(record: Record, card: Scorecard, name: str) -> float:
+    if name == "pass":
+        return record.outcome == "pass"
+    if name in DIMENSIONS:
+        return card.dimensions()[name][0]
+    return (card.appearance() if name == "appearance" else card.share())[0]
+
+
+def _answer(app: App) -> str | None:
+    """The reply as it was written, if it is the whole app. Otherwise its files, as `generate` asks for them."""
+    if app.reply is not None and (app.asked or app_from_reply(app.reply).files == app.files):
+        return app.reply
+    try:
+        texts = {path: content.decode() for path, content in app.files.items() if not _LOCK_FILE.search(path)}
+    except UnicodeDecodeError:
+        return None
+    if list(texts) == ["index.html"]:
+        return _fenced("index.html", texts["index.html"])
+    return "\n\n".join(f"#### {path}\n{_fenced(path, text)}" for path, text in texts.items())
+
+
+def _fenced(path: str, text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{posixpath.splitext(path)[1][1:]}\n{text.rstrip()}\n{fence}"
+
+
+def _row(asked: Asked, answer: str) -> str:
+    turns = {"system": asked.instructions, "user": asked.request, "assistant": answer}
+    return json.dumps({"messages": [{"role": role, "content": text} for role, text in turns.items() if text]})
