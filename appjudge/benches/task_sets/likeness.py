@@ -1,0 +1,201 @@
+"""How alike prompts are, for every pair among thousands. Nothing here is approximate."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from scipy import sparse
+
+from appjudge.base import InputError
+
+Measure = Literal["edits", "ngrams", "quote", "words", "meaning", "family"]
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+NGRAM = 5
+SHORT = 20
+"""Below this many words, one word may be all that a prompt is about, and a share of its words says little."""
+
+_BLOCK = 256
+_RUN = 3
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af"
+_TOKEN = re.compile(f"[{_UNSPACED}]|[^ {_UNSPACED}]+")
+_WORDS = re.compile(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)")
+_IDLE_SPACE = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The likeness, from 0 to 1, at which a task is removed. None turns a measure off."""
+
+    edits: float | None = 0.9
+    ngrams: float | None = 0.6
+    words: float | None = 0.75
+    """Only against a test set."""
+    meaning: float | None = 0.55
+    """Against a test set."""
+    duplicate_meaning: float | None = 0.95
+    """Within the set."""
+
+    def __post_init__(self) -> None:
+        for name in (field.name for field in fields(self)):
+            if (limit := getattr(self, name)) is not None and not 0 < limit <= 1:
+                raise InputError(f"--{name.replace('_', '-')} is a likeness above 0 and up to 1, not {limit:g}.")
+
+
+class Match(NamedTuple):
+    other: int
+    measure: Measure
+    score: float
+
+
+def folded(text: str) -> str:
+    """Without case, punctuation, invisible characters and differences of width or spacing."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    kinds = {each: unicodedata.category(each) for each in set(text)}
+    table = {ord(each): "" if kind == "Cf" else " " for each, kind in kinds.items() if kind[0] == "P" or kind == "Cf"}
+    return _IDLE_SPACE.sub("", " ".join(text.translate(table).split())) or text.strip()
+
+
+def _words(text: str) -> set[Hashable]:
+    """Where there are no spaces, each pair of neighbouring characters stands for a word."""
+    return {word for run, spaced in _WORDS.findall(text) for word in ([spaced] if spaced else pairwise(run))}
+
+
+def _length_in_words(text: str) -> float:
+    return sum(len(run) / 2 or 1 for run, _ in _WORDS.findall(text))
+
+
+def _ngrams(text: str) -> set[Hashable]:
+    tokens = _TOKEN.findall(text)
+    return {" ".join(tokens[start : start + NGRAM]) for start in range(len(tokens) - NGRAM + 1)}
+
+
+def _runs(text: str) -> list[Hashable]:
+    """Its runs of three characters, with repeats numbered so that each one counts."""
+    counts = Counter(text[start : start + _RUN] for start in range(len(text) - _RUN + 1))
+    return [(run, number) for run, count in counts.items() for number in range(count)]
+
+
+def _swaps_a_word(text: str, other: str) -> bool:
+    """Whether each has words that the other lacks, beyond a slip of spelling: Mars for Venus."""
+    ours, theirs = (dict.fromkeys(_TOKEN.findall(each)) for each in (text, other))
+    lost, gained = (
+        "".join(each for each in ours if each not in theirs),
+        "".join(each for each in theirs if each not in ours),
+    )
+    return bool(lost and gained) and Levenshtein.normalized_similarity(lost, gained) <= 0.8
+
+
+class _Sets:
+    """Counts what sets have in common by multiplying matrices: dense for the common members, sparse for the rest."""
+
+    def __init__(self, sets: Iterable[Iterable[Hashable]]) -> None:
+        numbers: dict[Hashable, int] = {}
+        rows = [np.array([numbers.setdefault(member, len(numbers)) for member in each], np.int32) for each in sets]
+        self.sizes = np.array(list(map(len, rows)), np.float32)
+        columns, starts = np.concatenate(rows), np.cumsum([0, *map(len, rows)])
+        matrix = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), len(numbers)))
+        is_common = np.bincount(columns, minlength=len(numbers)) > len(rows) / 12
+        self._common, self._rare = matrix[:, is_common].toarray(), matrix[:, ~is_common]
+
+    def shared(self, count: int, start: int = 0) -> Iterator[Floats]:
+        """For each set from `start` on, how many members it shares with each of the first `count`."""
+        rare = self._rare[:count].T.tocsr()
+        for first in range(start, len(self.sizes), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            yield from self._common[block] @ self._common[:count].T + (self._rare[block] @ rare).toarray()
+
+
+class Texts:
+    """Prompts, known by their positions. `vectors` are their embeddings: of length 1, or 0 where there is none."""
+
+    def __init__(self, prompts: Sequence[str], vectors: Floats | None = None) -> None:
+        self._texts = list(map(folded, prompts))
+        self._vectors = vectors
+        self._characters = np.array(list(map(len, self._texts)), np.float32)
+        self._lengths = np.array(list(map(_length_in_words, self._texts)))
+        self._runs, self._ngrams = _Sets(map(_runs, self._texts)), _Sets(map(_ngrams, self._texts))
+
+    def overlaps(self, tests: int, limits: Limits) -> dict[int, Match]:
+        """The prompts that overlap with one of the first `tests`, which are the test set."""
+        words, everyone, found = _Sets(map(_words, self._texts)), np.ones(tests, bool), {}
+        shared = (each.shared(tests, start=tests) for each in (self._runs, self._ngrams, words))
+        for this, (runs, ngrams, common) in enumerate(zip(*shared, strict=True), tests):
+            quoted = (ngrams == self._ngrams.sizes[:tests]) & (self._lengths[:tests] >= NGRAM)
+            overlap = common / np.maximum(np.minimum(words.sizes[:tests], words.sizes[this]), 1)
+            if match := (
+                self._by_edits(this, everyone, runs, limits.edits)
+                or self._by_ngrams(this, everyone, ngrams, limits.ngrams)
+                or _best("quote", quoted.astype(np.float32), None if limits.ngrams is None else 1)
+                or _best("words", overlap * self._both_long(this, tests), limits.words)
+                or self._by_meaning(this, everyone, limits.meaning)
+            ):
+                found[this] = match
+        return found
+
+    def duplicates(self, among: Mask, limits: Limits) -> dict[int, Match]:
+        """The prompts `among` that repeat an earlier one which stays, so that no chain links unlike prompts."""
+        count, found = len(self._texts), {}
+        stays = np.zeros(count, bool)
+        for this, (runs, ngrams) in enumerate(zip(self._runs.shared(count), self._ngrams.shared(count), strict=True)):
+            if among[this] and (match := self._as_copy(this, stays[:this], runs[:this], ngrams[:this], limits)):
+                found[this] = match
+            else:
+                stays[this] = among[this]
+        return found
+
+    def last_as_copy(self, limits: Limits) -> Match | None:
+        """The earlier prompt that the last one repeats."""
+        last = len(self._texts) - 1
+        [runs], [ngrams] = self._runs.shared(last, start=last), self._ngrams.shared(last, start=last)
+        return self._as_copy(last, np.ones(last, bool), runs, ngrams, limits)
+
+    def _as_copy(self, this: int, others: Mask, runs: Floats, ngrams: Floats, limits: Limits) -> Match | None:
+        return (
+            self._by_edits(this, others, runs, limits.edits)
+            or self._by_ngrams(this, others, ngrams, limits.ngrams)
+            or self._by_meaning(this, others, limits.duplicate_meaning)
+        )
+
+    def _both_long(self, this: int, count: int) -> Mask:
+        return np.asarray(np.minimum(self._lengths[:count], self._lengths[this]) >= SHORT)
+
+    def _by_edits(self, this: int, others: Mask, runs: Floats, limit: float | None) -> Match | None:
+        if limit is None:
+            return None
+        longer = np.maximum(np.maximum(self._characters[: len(others)], self._characters[this]), 1)
+        allowed = np.floor(longer * (1 - limit) + 1e-3)
+        # An edit spoils at most three runs (Ukkonen's q-gram bound), which rules out most pairs unseen.
+        possible = others & (runs >= longer - (_RUN - 1) - _RUN * allowed)
+        text, is_long, scores = self._texts[this], self._both_long(this, len(others)), np.zeros(len(others), np.float32)
+        for other in np.flatnonzero(possible).tolist():
+            edits = Levenshtein.distance(text, self._texts[other], score_cutoff=int(allowed[other]))
+            if edits <= allowed[other] and (is_long[other] or not _swaps_a_word(text, self._texts[other])):
+                scores[other] = 1 - edits / longer[other]
+        return _best("edits", scores, limit)
+
+    def _by_ngrams(self, this: int, others: Mask, shared: Floats, limit: float | None) -> Match | None:
+        union = self._ngrams.sizes[: len(others)] + self._ngrams.sizes[this] - shared
+        return _best("ngrams", shared / np.maximum(union, 1) * (others & self._both_long(this, len(others))), limit)
+
+    def _by_meaning(self, this: int, others: Mask, limit: float | None) -> Match | None:
+        if self._vectors is None:
+            return None
+        return _best("meaning", self._vectors[: len(others)] @ self._vectors[this] * others, limit)
+
+
+def _best(measure: Measure, scores: Floats, limit: float | None) -> Match | None:
+    if limit is None or not scores.size:
+        return None
+    other = int(scores.argmax())
+    score = round(float(scores[other]), 5)
+    return Match(other, measure, score) if score >= limit else None
