@@ -26,7 +26,7 @@ _METRICS = {
     "pass": "Pass rate",
     "checkpoints": "Checkpoints met",
     "score": "Mean score",
-    "appearance": "Appearance grade over 5",
+    "appearance": "Appearance, share of the top grade",
 }
 
 
