@@ -49,7 +49,7 @@ class Examiner:
         return control
 
     async def _run_control(self) -> Trial:
-        trial = await self.test(self.project.reference, self.project.scored[-1].number)
+        trial = await self._run(self.project.reference, self.project.scored[-1].number)
         if trial.passed and not self._controls:
             write_atomically(self._stored, trial.model_dump_json(indent=1))
         if trial.breakage or not any(test.passed for test in trial.tests):
@@ -66,23 +66,40 @@ class Examiner:
         if self.project.reference:
             await self.control()
 
-    async def confirm(self, trial: Trial, files: Files) -> None:
-        """Raise unless the files are to blame for their failed trial."""
-        if remote := sorted(_remote_scripts(files) - _remote_scripts(self.project.reference)):
-            url = clip(remote[0].decode(errors="replace"), 150)
+    async def examine(self, files: Files, number: int) -> Trial:
+        """A trial that passed, or one whose failure is the files' own doing."""
+        trial = await self._run(files, number)
+        if not trial.passed:
+            self._rule_out_the_network(trial, files)
+            if trial.stalled:
+                await self._rule_out_the_machine(trial, number)
+            elif not trial.breakage and self.project.reference:
+                await self._rule_out_the_specs(trial)
+        return trial
+
+    def _rule_out_the_network(self, trial: Trial, files: Files) -> None:
+        given = _remote_scripts(self.project.reference) | _remote_scripts(self.project.start)
+        if remote := _remote_scripts(files) - given:
+            url = clip(min(remote).decode(errors="replace"), 150)
             raise Failure("limit", f"it failed, but it loads {url}, and the sandbox has no network", trial.error)
+
+    async def _rule_out_the_machine(self, trial: Trial, number: int) -> None:
+        """The control may be hours old, so the reference is run again now."""
         if not self.project.reference:
-            if trial.breakage:
-                raise Failure("fault", f"{trial.breakage}; restore src/, to tell whose fault that is", trial.error)
-            return
+            raise Failure("fault", f"{trial.reason}; restore src/, to tell whose fault that is", trial.error)
+        if (again := await self._run(self.project.reference, number)).breakage:
+            reason = f"the reference solution now fails too, as {again.reason}; free up the machine"
+            raise Failure("fault", reason, again.error)
+
+    async def _rule_out_the_specs(self, trial: Trial) -> None:
         failed = {test.name for test in trial.failures}
         for attempt in (1, 2):
-            if trial.breakage or failed - {test.name for test in (await self.control(attempt)).failures}:
+            if failed - {test.name for test in (await self.control(attempt)).failures}:
                 return
         reason = f"it fails only tests that the reference solution also fails here, such as {min(failed)}"
         raise Failure("fault", f"{reason}; run --reference to see why", trial.error)
 
-    async def test(self, files: Files, number: int) -> Trial:
+    async def _run(self, files: Files, number: int) -> Trial:
         if isinstance(self._tools, Failure):
             raise self._tools
         return await run_trial(self.project, files, number, self._tools, self._seconds)

@@ -76,15 +76,12 @@ class Contestant:
             return _mistake('the answer is not of the form {"files": {PATH: TEXT}}')
         if fragment:
             return _mistake(f"{fragment} is not a whole page, as it has neither <html> nor <body>")
-        trial = turn.trial if turn.tested_with == self._examiner.key else None
-        trial = trial or await self._examiner.test(self.files, assignment.number)
-        if not trial.passed:
-            await self._examiner.confirm(trial, self.files)
-        _write(file, turn.model_copy(update={"trial": trial, "tested_with": self._examiner.key}))
-        if refused and not trial.passed:
-            note = f"These paths cannot name a file of the project, and were not written: {listing(refused)}"
-            return trial.model_copy(update={"error": f"{note}\n{trial.error}"})
-        return trial
+        if turn.trial and turn.tested_with == self._examiner.key:
+            trial = turn.trial
+        else:
+            trial = await self._examiner.examine(self.files, assignment.number)
+            _write(file, turn.model_copy(update={"trial": trial, "tested_with": self._examiner.key}))
+        return trial if trial.passed else _explained(trial, turn.answer, refused)
 
     def _request(self, assignment: Assignment, failed: Trial | None) -> Request:
         files, error = shown(self.files, self._project.ignored), failed.error if failed else None
@@ -105,6 +102,19 @@ class Contestant:
 
 def _write(file: Path, turn: Turn) -> None:
     write_atomically(file, turn.model_dump_json(indent=1) + "\n")
+
+
+def _explained(trial: Trial, answer: Answer, refused: Sequence[str]) -> Trial:
+    """With what went wrong before the tests, which their output would not show."""
+    if answer.cut_off:
+        note = "the reply was cut off by the length limit"
+    elif refused:
+        note = f"what cannot name a file of the project was not written ({listing(refused)})"
+    elif not answer.files:
+        note = "the reply has no file with a path"
+    else:
+        return trial
+    return trial.model_copy(update={"breakage": f"{note}; {trial.reason}", "error": f"Note: {note}.\n{trial.error}"})
 
 
 def _mistake(reason: str) -> Trial:

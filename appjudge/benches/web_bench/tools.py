@@ -49,10 +49,13 @@ class Tools:
 
     async def packages(self, wanted: Dependencies) -> Path:
         """The node_modules to run with. Raises `Failure`."""
-        modules, receipt = await install(wanted, self.sandbox.node)
-        return (
-            await self._with_sqlite(modules, receipt.versions["sqlite3"]) if "sqlite3" in receipt.versions else modules
-        )
+        try:
+            modules, receipt = await install(wanted, self.sandbox.node)
+        except Failure as failure:
+            remedy = "; see that `npm install` works here" if failure.blame == "fault" else ""
+            raise Failure(failure.blame, failure.reason + remedy, failure.log) from None
+        sqlite = receipt.versions.get("sqlite3")
+        return await self._with_sqlite(modules, sqlite) if sqlite else modules
 
     async def _with_sqlite(self, modules: Path, version: str) -> Path:
         """Most projects with a server need sqlite3's native code, which an install without scripts lacks."""

@@ -54,6 +54,8 @@ class Trial(Frozen):
     tests: tuple[Test, ...] = ()
     breakage: str | None = None
     """Why the specs did not run to their end."""
+    stalled: bool = False
+    """Whether the breakage is of a kind that a crowded machine can bring about."""
     error: str = ""
     """What an agent is told."""
     server_log: str = ""
@@ -85,10 +87,7 @@ async def run_trial(project: Project, files: Files, number: int, tools: Tools, s
     try:
         installs = {"": await tools.packages(project.dependencies)}
     except Failure as failure:
-        reason = f"the project's packages cannot be installed: {failure.reason}; check npm's registry setting"
-        raise Failure(
-            "fault", failure.reason if "sqlite3 does not" in failure.reason else reason, failure.log
-        ) from None
+        raise Failure("fault", f"the project's packages are not installed: {failure.reason}", failure.log) from None
     if _INSTALLS.search(project.scripts.get("init", "")) and "package.json" in files:
         try:
             wanted = read_package("package.json", files["package.json"]).dependencies()
@@ -157,6 +156,7 @@ async def _build_and_test(project: Project, number: int, workspace: Workspace, b
     return Trial(
         tests=report.tests,
         breakage=None if is_explained else f"the tests could not run: {cause}",
+        stalled=not is_explained,
         error=(done.log or server_log) if done.status or not is_explained else "",
         server_log=server_log if done.status else "",
     )
@@ -164,9 +164,8 @@ async def _build_and_test(project: Project, number: int, workspace: Workspace, b
 
 def _outran(what: str, seconds: float, done: Finished) -> Trial:
     reason = f"the {what} outran the time limit of {seconds:g} s"
-    return Trial(
-        breakage=reason, error=f"Stopped, as {reason}. Is there an endless loop?", server_log=done.log[-10_000:]
-    )
+    error = f"Stopped, as {reason}. Is there an endless loop?"
+    return Trial(breakage=reason, stalled=True, error=error, server_log=done.log[-10_000:])
 
 
 def _links(project: Project) -> list[str]:

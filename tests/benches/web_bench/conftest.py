@@ -1,0 +1,11 @@
+import pytest
+
+from tests.benches.web_bench.lamp import OutsideAgent
+
+
+@pytest.fixture
+def agent(monkeypatch):
+    monkeypatch.setattr("appjudge.benches.web_bench.agents.PAUSES", (0, 0))
+    server = OutsideAgent()
+    yield server
+    server.close()
