@@ -1,6 +1,7 @@
 """Testing a solution, and telling its failures from the set-up's by how the reference solution fares."""
 
 import asyncio
+import os
 import re
 from pathlib import Path
 
@@ -71,10 +72,10 @@ class Examiner:
         trial = await self._run(files, number)
         if not trial.passed:
             self._rule_out_the_network(trial, files)
-            if trial.stalled:
-                await self._rule_out_the_machine(trial, number)
-            elif not trial.breakage and self.project.reference:
+            if not trial.breakage and self.project.reference:
                 await self._rule_out_the_specs(trial)
+            if trial.stalled or (self.project.reference and _may_be_starved(trial)):
+                await self._rule_out_the_machine(trial, number)
         return trial
 
     def _rule_out_the_network(self, trial: Trial, files: Files) -> None:
@@ -87,22 +88,28 @@ class Examiner:
         """The control may be hours old, so the reference is run again now."""
         if not self.project.reference:
             raise Failure("fault", f"{trial.reason}; restore src/, to tell whose fault that is", trial.error)
-        if (again := await self._run(self.project.reference, number)).breakage:
+        again = await self._run(self.project.reference, number)
+        if again.breakage or not (trial.breakage or trial.fails_more_than(again)):
             reason = f"the reference solution now fails too, as {again.reason}; free up the machine"
             raise Failure("fault", reason, again.error)
 
     async def _rule_out_the_specs(self, trial: Trial) -> None:
-        failed = {test.name for test in trial.failures}
         for attempt in (1, 2):
-            if failed - {test.name for test in (await self.control(attempt)).failures}:
+            if trial.fails_more_than(await self.control(attempt)):
                 return
-        reason = f"it fails only tests that the reference solution also fails here, such as {min(failed)}"
+        reason = f"it fails only tests that the reference solution also fails here, such as {trial.failures[0].name}"
         raise Failure("fault", f"{reason}; run --reference to see why", trial.error)
 
     async def _run(self, files: Files, number: int) -> Trial:
         if isinstance(self._tools, Failure):
             raise self._tools
         return await run_trial(self.project, files, number, self._tools, self._seconds)
+
+
+def _may_be_starved(trial: Trial) -> bool:
+    """Some specs allow a click half a second."""
+    is_crowded = os.getloadavg()[0] > 2 * (os.cpu_count() or 1)
+    return is_crowded and not trial.breakage and "timeout" in trial.error.lower()
 
 
 def _remote_scripts(files: Files) -> set[bytes]:

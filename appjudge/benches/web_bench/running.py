@@ -140,7 +140,7 @@ class _Sitting:
 
     async def work(self, queue: Queue) -> bool:
         """Returns False if the cost cap stopped it."""
-        costs = [record.generation and record.generation.cost for record in self._kept]
+        costs = [record.generation.cost if record.generation else None for record in self._kept]
         with self._store.planned(self._manifest, list(self._tasks.values())):
             return await queue.work_through(
                 "testing", self._left, lambda entry: self._take(entry, Meter(queue.account)), costs

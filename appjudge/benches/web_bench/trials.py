@@ -14,7 +14,7 @@ from appjudge.benches.web_bench.tools import WORKERS, Tools
 from appjudge.browser.locate import REMEDY
 from appjudge.browser.projects.failures import Failure, gist
 from appjudge.browser.projects.packages import read_package
-from appjudge.browser.projects.processes import Finished
+from appjudge.browser.projects.processes import Finished, plain_text
 from appjudge.browser.projects.sandbox import Workspace
 
 DEFAULT_TIME_LIMIT = 600
@@ -26,6 +26,7 @@ _SCRIPTS = Path(__file__).parent / "js"
 _MAX_FILE_BYTES = 5 * 2**20
 # The projects about bundlers install what the solution's own package.json names. We do that outside the sandbox.
 _INSTALLS = re.compile(r"(rimraf node_modules && )?npm i(nstall)?( -y)?(?= &&|$)")
+_NOISE = re.compile(r"\[\d+/\d+\]|<| +Error Context: ")
 _SERVER_TROUBLE = re.compile(r"config\.webServer|net::ERR_ABORTED")
 _MACHINE_TROUBLE = re.compile(r"^bwrap: .*|\b(ENOSPC|ENOMEM|EMFILE)\b.*", re.MULTILINE)
 
@@ -64,6 +65,9 @@ class Trial(Frozen):
     @property
     def failures(self) -> list[Test]:
         return [test for test in self.tests if not test.passed]
+
+    def fails_more_than(self, other: "Trial") -> bool:
+        return bool({test.name for test in self.failures} - {test.name for test in other.failures})
 
     @property
     def passed(self) -> bool:
@@ -143,7 +147,7 @@ async def _build_and_test(project: Project, number: int, workspace: Workspace, b
     done = await run('rm -rf "$TMPDIR/report.json"; playwright test --config appjudge.config.js 2>"$TMPDIR/stderr"')
     if done.timed_out:
         return _outran("tests", seconds, done)
-    server_log = _cleaned(_left_by(workspace, "stderr"), project)[-10_000:]
+    server_log = _cleaned(plain_text(_left_by(workspace, "stderr")), project)[-10_000:]
     try:
         report = _Report.model_validate_json(_left_by(workspace, "report.json"))
     except ValidationError:
@@ -190,9 +194,9 @@ def _left_by(workspace: Workspace, name: str) -> str:
 
 def _cleaned(log: str, project: Project) -> str:
     """Without progress lines, blank lines and the sandbox's own paths."""
-    log = re.sub(rf"(?:/[^\s/]+){{0,20}}/app/{re.escape(project.folder)}(?:/src\b)?", ".", log)
-    log = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", log)
-    return "\n".join(line for line in log.splitlines() if line.strip() and not re.match(r"\[\d+/\d+\]|<", line))
+    root = r"(?:/[^\s/]+){0,20}/app"
+    log = re.sub(rf"{root}(?:/{re.escape(project.folder)}(?:/src\b)?|(?=/(?:libraries|node_modules)/))", ".", log)
+    return "\n".join(line for line in log.splitlines() if line.strip() and not _NOISE.match(line))
 
 
 def _free_port() -> int:

@@ -17,9 +17,14 @@ import psutil
 
 # Only we hold the other end of standard input, so it closes even on kill -9, and the whole group is then killed.
 _TETHER = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
-_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LOG_BYTES = 200_000
 _WATCH_SECONDS = 0.25
+
+
+def plain_text(log: str) -> str:
+    """Without the codes that colour a terminal or move its cursor."""
+    return _ESCAPES.sub("", log)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Process:
             data = os.pread(file, size, 0)
         else:
             data = os.pread(file, half, 0) + b"\n[...]\n" + os.pread(file, half, size - half)
-        return _COLOURS.sub("", data.decode(errors="replace"))
+        return plain_text(data.decode(errors="replace"))
 
     async def finish(self, seconds: float) -> Finished:
         deadline = time.monotonic() + seconds

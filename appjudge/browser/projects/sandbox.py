@@ -101,7 +101,9 @@ def _showing(paths: Sequence[str | Path]) -> list[str]:
 class Workspace:
     """Commands share its files, but each has a network of its own, with nothing on it but loopback."""
 
-    def __init__(self, sandbox: Sandbox, root: Path, installs: Mapping[str, Path], read_only: Sequence[str] = ()) -> None:
+    def __init__(
+        self, sandbox: Sandbox, root: Path, installs: Mapping[str, Path], read_only: Sequence[str] = ()
+    ) -> None:
         self._sandbox = sandbox
         self._root = root
         self._own = root / "own"

@@ -11,12 +11,7 @@ from tests.benches.web_bench.lamp import SERVER, checkout, page
 from tests.fake_model import Raw
 from tests.helpers import cli
 
-pytestmark = pytest.mark.registry
-
-
-@pytest.fixture(autouse=True)
-def one_install(registry, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("APPJUDGE_CACHE", str(tmp_path_factory.getbasetemp() / "web-bench-cache"))
+pytestmark = [pytest.mark.registry, pytest.mark.usefixtures("one_install")]
 
 
 def reply(*words):
