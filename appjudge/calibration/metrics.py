@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from appjudge.base import InputError
+from appjudge.base import InputError, listing
 from appjudge.calibration.tables import Key
 from appjudge.judges.grades import BEST_APPEARANCE
 from appjudge.judges.scoring import VALUES
@@ -73,18 +73,26 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
 
 
 def _sampled_readings(run: Run, k: int) -> Iterator[Reading]:
-    """One for each task. Its ends take the unscored samples as failing, and as passing."""
+    """One for each task. Its ends take the unscored samples as failing, and as passing.
+
+    pass@k is undefined for a system with fewer than k samples of a task that it attempted, so it gets no reading.
+    """
     groups: dict[tuple[str, str, int], list[Record]] = {}
     for record in run.all_records:
         groups.setdefault((record.system, record.task, record.repeat), []).append(record)
+    short = {
+        system: f"{system} has {len(records)} of {task}"
+        for (system, task, _), records in groups.items()
+        if len(records) < k and any(record.app for record in records)
+    }
+    if short and all(record.system in short for record in run.all_records if record.app):
+        raise InputError(f"pass@{k} is undefined with fewer than {k} samples, and {listing(short.values())}.")
     for (system, task, _), records in groups.items():
         key = Key(system, task, dimension=f"pass@{k}")
-        if records[0].app is None and len(records) < k:
+        if system in short:
+            continue
+        if len(records) < k:
             yield Reading(key, 0, 1, run.tasks[task].tags)
-        elif len(records) < k:
-            raise InputError(
-                f"pass@{k} is undefined with fewer than {k} samples, and {system} has {len(records)} of {task}."
-            )
         else:
             outcomes = [record.outcome for record in records]
             counts = outcomes.count("pass"), len(records) - outcomes.count("fail")

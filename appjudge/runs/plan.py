@@ -28,7 +28,7 @@ def panel_identity(settings: Settings) -> list[object]:
     return [METHOD, fingerprint("appjudge.judges"), [model.identity for model in settings.models]]
 
 
-def _usage(app: App) -> Usage | None:
+def usage_of(app: App) -> Usage | None:
     """Other tools' rows have a `usage` too, in shapes of their own."""
     try:
         return Usage.model_validate(app.usage) if app.usage else None
@@ -68,7 +68,7 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
                         app=app,
                         key=digest(id.model_dump(), app, asked, judging, repeat),
                         repeat=repeat,
-                        generation=_usage(submissions.apps[id]),
+                        generation=usage_of(submissions.apps[id]),
                     )
                     for repeat in range(settings.repeats)
                 ]

@@ -1,0 +1,210 @@
+"""Running a problem's tests on a solution, each time in a new sandbox."""
+
+import asyncio
+import json
+import math
+import re
+import secrets
+import shlex
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import TypeAdapter
+
+from appjudge.base import Frozen, clip, digest, listing, plural
+from appjudge.benches.webapp1k.problems import WHOLE_FILE, Problem
+from appjudge.browser.projects.failures import Failure, gist
+from appjudge.browser.projects.installs import install
+from appjudge.browser.projects.packages import Dependencies
+from appjudge.browser.projects.processes import Finished, Limits
+from appjudge.browser.projects.sandbox import Sandbox
+from appjudge.judges.verdicts import Ruling
+from appjudge.tasks.task import Verdict
+
+PACKAGES = {
+    "react-scripts": "5.0.1",
+    "react": "18.3.1",
+    "react-dom": "18.3.1",
+    "react-router-dom": "6.25.1",
+    "fetch-mock": "10.1.1",
+    "@testing-library/dom": "10.4.0",
+    "@testing-library/jest-dom": "6.4.8",
+    "@testing-library/react": "16.0.0",
+    "@babel/preset-env": "7.24.8",
+    "@babel/preset-react": "7.24.7",
+}
+"""The benchmark's own list. It says `latest`, and these date from its release in July 2024."""
+
+METHOD = 1
+"""Raise this with any change to the code that could change a verdict, so that runs test again."""
+
+HEAP_MEGABYTES = 1024
+PATIENCE = 20
+"""How many times the time limit may pass on the clock before the machine is taken to be too busy."""
+
+_LIMITS = Limits(memory=2 * 2**30, disk=256 * 2**20, processes=32)
+_SURVEY_SECONDS = 600
+_MOST_OUTPUT = 6000
+_SCRIPTS = Path(__file__).parent / "js"
+
+
+class Survey(Frozen):
+    """What a test file needs."""
+
+    error: str | None = None
+    files: tuple[str, ...] = ()
+    lacking: tuple[str, ...] = ()
+    """The packages that it imports and that are not installed."""
+
+    def flaw(self, problem: Problem) -> str | None:
+        """Why no solution can pass it, here or in the original."""
+        if self.error:
+            return f"it does not parse ({self.error})"
+        if self.lacking:
+            return f"it imports {listing(self.lacking)}, which the benchmark does not install"
+        others = [file for file in self.files if _with_suffix(file).casefold() != f"./{problem.file}".casefold()]
+        return f"it imports {others[0]}, which is not the solution" if others else None
+
+
+class _Report(Frozen):
+    """From js/report.cjs. An empty one says that Jest is about to load the tests."""
+
+    tests: int | None = None
+    passed: int = 0
+    crashed: bool = False
+    late: str | None = None
+    output: str = ""
+
+
+def ruling(verdict: Verdict, reason: str, output: str = "") -> Ruling:
+    return Ruling(
+        id=WHOLE_FILE.id,
+        dimension=WHOLE_FILE.dimension,
+        verdict=verdict,
+        reason=clip(" ".join(reason.split()), 400),
+        by="tests",
+        output=clip(output.strip(), _MOST_OUTPUT),
+    )
+
+
+@dataclass(frozen=True)
+class Jest:
+    sandbox: Sandbox
+    modules: Path
+    seconds: float
+    """What a test file may take, not counting waits for a processor."""
+
+    @classmethod
+    async def set_up(cls, seconds: float, *, allow_unconfined: bool = False) -> Self:
+        """Raises `Failure` unless a solution that is known to be right passes."""
+        sandbox = replace(Sandbox.find(allow_unconfined=allow_unconfined), limits=_LIMITS)
+        modules, _ = await install(Dependencies(dependencies=PACKAGES), sandbox.node)
+        jest = cls(sandbox, modules, seconds)
+        control = Problem("", "control", "control", (_SCRIPTS / "control.test.js").read_text())
+        result = await jest.test(control, Survey(), (_SCRIPTS / "control.js").read_bytes())
+        if result.verdict != "yes":
+            remedy = f"Raise --time-limit if it is short, or remove {modules.parent} to install again"
+            raise Failure("fault", f"a solution that is known to be right did not pass ({result.reason}). {remedy}")
+        return jest
+
+    @property
+    def identity(self) -> str:
+        """Changes with whatever could change a verdict, down to the versions of the packages' own dependencies."""
+        installed = json.loads((self.modules / ".package-lock.json").read_bytes())["packages"]
+        versions = {path: package.get("version") for path, package in installed.items()}
+        scripts = [script.read_text() for script in sorted(_SCRIPTS.glob("*.cjs"))]
+        confined = self.sandbox.bubblewrap is not None
+        return digest(METHOD, versions, scripts, self.sandbox.node.version, float(self.seconds), confined)
+
+    @property
+    def method(self) -> str:
+        versions = ", ".join(f"{name} {version}" for name, version in PACKAGES.items() if "@" not in name)
+        where = "a sandbox with no network" if self.sandbox.bubblewrap else "a process with no sandbox"
+        return (
+            f"Each solution was tested alone, in {where}, for at most {self.seconds:g} s, by Jest 27 with "
+            f"{versions} and Node.js {self.sandbox.node.version}."
+        )
+
+    async def survey(self, problems: Sequence[Problem]) -> dict[str, Survey]:
+        tests = json.dumps([problem.tests for problem in problems]).encode()
+        done, files = await self._run("node harness/survey.cjs", {"tests.json": tests}, _SURVEY_SECONDS, read=True)
+        if done.status:
+            raise Failure("fault", f"the test files could not be read ({gist(done.log)})")
+        surveys = TypeAdapter(list[Survey]).validate_json(files["survey.json"])
+        return {problem.id: survey for problem, survey in zip(problems, surveys, strict=True)}
+
+    async def test(self, problem: Problem, survey: Survey, solution: bytes) -> Ruling:
+        """`unknown` is a fault of the test file's, the machine's or ours."""
+        if flaw := survey.flaw(problem):
+            return ruling("unknown", f"no solution can pass the test file, as {flaw}; mend it, or use --skip-flawed")
+        password = secrets.token_hex()
+        # Some test files spell the solution's name in another case, which macOS and Windows forgive.
+        names = [_with_suffix(file).removeprefix("./") for file in survey.files] or [problem.file]
+        files = {
+            "harness/password": password.encode(),
+            f"src/react/{problem.id}.test.js": problem.tests.encode(),
+            **{f"src/react/{problem.domain}/{name}": solution for name in names},
+        }
+        # The kernel counts processor time, so it also ends a loop that never yields.
+        command = (
+            f"ulimit -c 0; ulimit -S -t {math.ceil(self.seconds)}; export TZ=UTC TIME_LIMIT={self.seconds}; "
+            f"exec node --max-old-space-size={HEAP_MEGABYTES} harness/run.cjs"
+        )
+        try:
+            done, _ = await self._run(command, files, PATIENCE * self.seconds)
+        except OSError as error:
+            return ruling("unknown", f"the machine could not run its tests ({error.strerror})")
+        log, *told = re.split(rf"^{password} (.*)\n", done.log, flags=re.MULTILINE)
+        report = _Report.model_validate_json(told[-2]) if told else None
+        return self._rule(report, done._replace(log=log + "".join(told[1::2])))
+
+    def _rule(self, report: _Report | None, done: Finished) -> Ruling:
+        def ended_by(number: int) -> bool:
+            return done.status in (-number, 128 + number)
+
+        if report and report.late:
+            return ruling("no", report.late)
+        if report and report.tests is not None:
+            return _by_results(report)
+        if done.timed_out:
+            return ruling("unknown", "the machine was too busy to run its tests; try again, with a lower --concurrency")
+        if report is None:
+            why = "it ran out of time" if ended_by(signal.SIGXCPU) else gist(done.log)
+            return ruling("unknown", f"Jest did not start: {why}", done.log)
+        if ended_by(signal.SIGXCPU):
+            return ruling("no", f"its tests took over {self.seconds:g} s")
+        if done.exceeded or "JavaScript heap out of memory" in done.log:
+            return ruling("no", f"its tests took over {done.exceeded or f'{HEAP_MEGABYTES:,} MiB of heap'}")
+        if ended_by(signal.SIGKILL):
+            return ruling("unknown", "its tests were killed, as when the machine runs out of memory")
+        return ruling("no", "it ended the process before its tests had finished", done.log)
+
+    async def _run(
+        self, command: str, files: Mapping[str, bytes], seconds: float, *, read: bool = False
+    ) -> tuple[Finished, dict[str, bytes]]:
+        harness = {f"harness/{script.name}": script.read_bytes() for script in _SCRIPTS.glob("*.cjs")}
+        installs = {"": self.modules}
+        if not self.sandbox.bubblewrap:  # The workspace would copy a thousand packages for each solution.
+            installs, command = {}, f"ln -s {shlex.quote(str(self.modules))} node_modules; {command}"
+        async with self.sandbox.workspace({"package.json": b"{}", **harness, **files}, installs) as workspace:
+            done = await workspace.run(command, seconds=seconds)
+            return done, await asyncio.to_thread(workspace.read) if read else {}
+
+
+def _with_suffix(name: str) -> str:
+    return name.removesuffix(".js") + ".js"
+
+
+def _by_results(report: _Report) -> Ruling:
+    # Jest gives a heading for each failure, and then its message.
+    first = re.search(r"●.*\n\s*(.+)", report.output)
+    error = re.search(r"^ *(SyntaxError: .*)", report.output, re.MULTILINE) if report.crashed else None
+    message = found[1] if (found := error or first) else "the others did not run"
+    if report.crashed or not report.tests:
+        return ruling("no", f"its tests do not run: {message}", report.output)
+    if report.passed < report.tests:
+        return ruling("no", f"it passes {report.passed} of {plural(report.tests, 'test')}: {message}", report.output)
+    return ruling("yes", f"it passes {report.passed} of {plural(report.tests, 'test')}")
