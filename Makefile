@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
 
-.PHONY: demo test lint setup test-install test-registry test-label-studio test-local-model diagram
+.PHONY: demo test lint setup test-install test-registry test-embeddings test-label-studio test-local-model diagram
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -21,6 +22,10 @@ test-install: setup
 test-registry: setup
 	$(BIN)/pytest -q -m registry
 
+test-embeddings: setup
+	$(PIP) --editable '.[embeddings]'
+	$(BIN)/pytest -q -m embeddings
+
 test-label-studio: setup
 	$(BIN)/pytest -q -m label_studio
 
@@ -36,10 +41,10 @@ setup: .venv/ready
 
 .venv/ready: pyproject.toml
 	if command -v uv >/dev/null; then \
-		uv venv --quiet --allow-existing --python '>=3.11' .venv && \
-		uv pip install --quiet --python $(BIN)/python --editable '.[dev]'; \
+		uv venv --quiet --allow-existing --python '>=3.11' .venv; \
 	else \
 		$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("appjudge needs Python 3.11 or later: make PYTHON=python3.12")' && \
-		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --editable '.[dev]'; \
+		$(PYTHON) -m venv .venv; \
 	fi
+	$(PIP) --editable '.[dev]'
 	touch $@

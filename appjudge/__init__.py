@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from appjudge import bench, label
+    from appjudge import bench, label, task_sets
     from appjudge.agents.evidence import Evidence
     from appjudge.base import AppjudgeError, InputError, SetupError
     from appjudge.benches.generation import Generated, generate, generate_async
@@ -49,8 +49,8 @@ __all__ = [
     "InputError", "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling", "Run", "Scores",
     "SetupError", "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "bench", "calibrate", "check",
     "check_async", "export", "forest_plot", "generate", "generate_async", "judge", "judge_async", "label", "plan",
-    "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async", "tokens_plot",
-    "write_report",
+    "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async", "task_sets",
+    "tokens_plot", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
@@ -97,7 +97,7 @@ if not TYPE_CHECKING:  # Or a misspelt name would pass the user's type checker.
     def __getattr__(name: str) -> Any:
         if name == "__version__":
             return import_module("importlib.metadata").version("appjudge")
-        if name in ("bench", "label"):
+        if name in ("bench", "label", "task_sets"):
             return import_module(f"appjudge.{name}")
         for module, names in _HOMES.items():
             if name in names:

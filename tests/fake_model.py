@@ -16,6 +16,9 @@ ROLES = {
     "verdicts": "judge",
     "intention": "holistic",
     "grade": "appearance",
+    "needs_principle": "sift",
+    "request": "vary",
+    "same_intent": "compare",
 }
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 

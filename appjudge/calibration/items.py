@@ -13,6 +13,7 @@ from appjudge.calibration.metrics import METRICS, Metric, Reading, check_metric,
 from appjudge.calibration.tables import Key, Source, Table, read_table, text_of
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
+from appjudge.tasks.task import VARIANT_OF
 
 Scores = Run | Table | Source
 
@@ -133,9 +134,22 @@ class Judged:
                 f"Not every system has all {len(cases):,} items ({listing(partial)}). Each is scored on those that it "
                 "has, which is unfair if they are easier. To count a missing item as unscored, give it an empty score."
             )
+        if related := _related_tasks(items):
+            notes.append(
+                f"The intervals are too narrow: they take tasks to be independent, but {related:,} are variants of "
+                "another, or of the same one. Keep one of each family, with `tasks balance --per-family 1`."
+            )
         if self.run and (bare := {record.task for record in self.run.records} - {key.task for key in cases}):
             notes.append(f"Left out {plural(len(bare), 'task')} with no checkpoint: {listing(sorted(bare))}.")
+        if self.run and (absent := {record.system for record in self.run.records} - set(covered)):
+            notes.append(f"Left out {listing(sorted(absent))}, with too few samples for this figure.")
         return notes
+
+
+def _related_tasks(items: Items) -> int:
+    """How many more tasks there are than families."""
+    families = {key.task: item.readings[0].tags.get(VARIANT_OF) or key.task for key, item in items.items()}
+    return len(families) - len(set(map(text_of, families.values())))
 
 
 def collect(readings: Iterable[Reading]) -> Items:

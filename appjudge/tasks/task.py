@@ -14,6 +14,9 @@ Outcome = Literal["pass", "fail", "unscored"]
 
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 
+VARIANT_OF = "variant_of"
+"""The tag that names the task of which this one is a variant."""
+
 
 def _not_blank(text: str) -> str:
     if not text.strip():

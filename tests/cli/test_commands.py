@@ -170,5 +170,7 @@ def test_starting_the_command_imports_no_heavy_library():
 
 
 def test_every_public_name_can_be_imported():
-    assert [name for name in appjudge.__all__ if not callable(getattr(appjudge, name))] == ["label"]
-    assert all(callable(getattr(appjudge.label, name)) for name in appjudge.label.__all__)
+    modules = [name for name in appjudge.__all__ if not callable(getattr(appjudge, name))]
+    assert modules == ["bench", "label", "task_sets"]
+    for module in (getattr(appjudge, name) for name in modules):
+        assert all(callable(getattr(module, name)) for name in module.__all__)

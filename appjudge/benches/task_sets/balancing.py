@@ -96,11 +96,14 @@ def balance_tasks(
     pool = [task for task in source.tasks if None not in cells[task.id]]
     if not pool:
         raise InputError(f"No task has a value from the mix for all of {listing(mix)}. Widen the mix.")
+    outside, most, random = len(source.tasks) - len(pool), per_family or len(pool), np.random.default_rng(seed)
+    repeats = _repeats([(family_of(task), *cells[task.id]) for task in pool], random)
+    # Variants mostly share their tags, so this leaves the solver few families to watch.
+    pool, repeats = [task for task, nth in zip(pool, repeats, strict=True) if nth < most], repeats[repeats < most]
     members = [[at for at, task in enumerate(pool) if row in cells[task.id]] for row in range(len(shares))]
     families = defaultdict(list)
     for at, task in enumerate(pool):
         families[family_of(task)].append(at)
-    most = per_family or len(pool)
     crowded = [family for family in families.values() if len(family) > most]
     quotas = Quotas(_matrix(members, len(pool)), list(shares.values()), _matrix(crowded, len(pool)), most)
 
@@ -112,15 +115,13 @@ def balance_tasks(
             f"--size {size}: there are only {plural(capacity, 'task')} to choose from, and the mix can be met with "
             f"{largest:,}. Ask for fewer, or add tasks."
         )
-    random = np.random.default_rng(seed)
     counts = quotas.nearest(size, random)
-    repeats = _repeats([(family_of(task), *cells[task.id]) for task in pool], random)
     chosen = quotas.cheapest(counts, _REPEAT_COST * repeats - random.exponential(size=len(pool)))
     margins = [
         Margin(tag, value, float(share), float(share * size), len(members[row]), int(counts[row]))
         for row, ((tag, value), share) in enumerate(shares.items())
     ]
-    result = Balanced([pool[at] for at in chosen], margins, largest, len(source.tasks) - len(pool), seed)
+    result = Balanced([pool[at] for at in chosen], margins, largest, outside, seed)
     if output:
         output.write(result.tasks, force=force)
     return result

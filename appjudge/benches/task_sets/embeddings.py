@@ -27,7 +27,7 @@ class Embedder:
         if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
             raise SetupError("Embeddings need an extra. In appjudge's folder, run: pip install '.[embeddings]'")
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         self._is_default = folder is None
         folder = folder or _download()
@@ -37,11 +37,10 @@ class Embedder:
                 f"{folder}: an embedding model's folder holds tokenizer.json, and {' or '.join(_WEIGHTS)}."
             )
         try:
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(
-                _setting(folder / "sentence_bert_config.json", "max_seq_length") or _MOST_TOKENS
-            )
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            most = _setting(folder / "sentence_bert_config.json", "max_seq_length") or _MOST_TOKENS
+            tokenizer.padding, tokenizer.truncation = None, Truncation(most)
+            self._tokenizer = tokenizer.compile()
             self._pools_first = bool(_setting(folder / "1_Pooling/config.json", "pooling_mode_cls_token"))
             self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
             self._embed([self._tokenizer.encode("A trial.").ids])
@@ -52,25 +51,25 @@ class Embedder:
 
     def vectors(self, prompts: Sequence[str], on_progress: OnProgress | None = None) -> Floats:
         """A row of length 1 for each prompt. One that the model cannot read gets zeros, and so matches nothing."""
-        encodings = self._tokenizer.encode_batch(list(prompts))
-        readable = [at for at, each in enumerate(encodings) if self._can_read(prompts[at], each.tokens)]
+        encodings = [self._tokenizer.encode(prompt).ids for prompt in prompts]
+        readable = [at for at, each in enumerate(encodings) if self._can_read(prompts[at], each)]
         if unread := len(prompts) - len(readable):
             logging.getLogger("appjudge").warning(
                 f"The embedding model cannot read the language of {plural(unread, 'prompt')}, whose meaning was not "
                 "compared. Give --embedding-model the folder of a multilingual one."
             )
         readable.sort(key=lambda at: len(encodings[at]))  # So that a batch needs little padding.
-        vectors = np.zeros((len(prompts), self._embed([encodings[0].ids]).shape[1]), np.float32)
+        vectors = np.zeros((len(prompts), self._embed([encodings[0]]).shape[1]), np.float32)
         for start in range(0, len(readable), _BATCH):
             batch = readable[start : start + _BATCH]
-            vectors[batch] = self._embed([encodings[at].ids for at in batch])
+            vectors[batch] = self._embed([encodings[at] for at in batch])
             if on_progress:
                 on_progress(Progress("sifting", start + len(batch), len(readable)))
         return vectors
 
-    def _can_read(self, prompt: str, tokens: Sequence[str]) -> bool:
+    def _can_read(self, prompt: str, ids: Sequence[int]) -> bool:
         """To a model, all texts in a script that it does not know look alike."""
-        if sum(token in ("[UNK]", "<unk>") for token in tokens) > len(tokens) / 5:
+        if sum(token in ("[UNK]", "<unk>") for token in self._tokenizer.decode_tokens(ids)) > len(ids) / 5:
             return False
         if not self._is_default or prompt.isascii():
             return True

@@ -10,7 +10,7 @@ from appjudge.agents.templates import render
 from appjudge.base import InputError, listing
 from appjudge.benches.task_sets.drafting import with_checkpoints
 from appjudge.benches.task_sets.likeness import Limits, Texts
-from appjudge.benches.task_sets.sources import VARIANT_OF, Tasks, family_of, read_source
+from appjudge.benches.task_sets.sources import Tasks, family_of, read_source
 from appjudge.benches.task_sets.workshop import PACKAGE, Built, Findings, LeftOut, open_workshop, prompt_for
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
@@ -18,7 +18,7 @@ from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Meter
 from appjudge.runs.judging import StrPath
 from appjudge.runs.queue import OnProgress
-from appjudge.tasks.task import Task
+from appjudge.tasks.task import VARIANT_OF, Task
 
 ATTEMPTS = 2
 MOST_VARIANTS = 20

@@ -1,8 +1,7 @@
-"""How alike prompts are, for every pair among thousands. Nothing here is approximate."""
+"""How alike prompts are, for every pair among thousands."""
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
@@ -17,6 +16,7 @@ from appjudge.base import InputError
 
 Measure = Literal["edits", "ngrams", "quote", "words", "meaning", "family"]
 Floats = NDArray[np.float32]
+Hashes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 NGRAM = 5
@@ -60,59 +60,63 @@ class Match(NamedTuple):
 def folded(text: str) -> str:
     """Without case, punctuation, invisible characters and differences of width or spacing."""
     text = unicodedata.normalize("NFKC", text).casefold()
-    kinds = {each: unicodedata.category(each) for each in set(text)}
-    table = {ord(each): "" if kind == "Cf" else " " for each, kind in kinds.items() if kind[0] == "P" or kind == "Cf"}
+    kinds = {ord(each): unicodedata.category(each) for each in set(text)}
+    table = {code: " " * (kind != "Cf") for code, kind in kinds.items() if kind.startswith(("P", "Cf"))}
     return _IDLE_SPACE.sub("", " ".join(text.translate(table).split())) or text.strip()
 
 
-def _words(text: str) -> set[Hashable]:
+def _hashes(members: Iterable[Hashable]) -> Hashes:
+    return np.fromiter(set(map(hash, members)), np.int64)
+
+
+def _words(text: str) -> Hashes:
     """Where there are no spaces, each pair of neighbouring characters stands for a word."""
-    return {word for run, spaced in _WORDS.findall(text) for word in ([spaced] if spaced else pairwise(run))}
+    return _hashes(word for run, spaced in _WORDS.findall(text) for word in ([spaced] if spaced else pairwise(run)))
 
 
 def _length_in_words(text: str) -> float:
     return sum(len(run) / 2 or 1 for run, _ in _WORDS.findall(text))
 
 
-def _ngrams(text: str) -> set[Hashable]:
+def _ngrams(text: str) -> Hashes:
     tokens = _TOKEN.findall(text)
-    return {" ".join(tokens[start : start + NGRAM]) for start in range(len(tokens) - NGRAM + 1)}
+    return _hashes(zip(*(tokens[start:] for start in range(NGRAM)), strict=False))
 
 
-def _runs(text: str) -> list[Hashable]:
+def _runs(text: str) -> Hashes:
     """Its runs of three characters, with repeats numbered so that each one counts."""
-    counts = Counter(text[start : start + _RUN] for start in range(len(text) - _RUN + 1))
-    return [(run, number) for run, count in counts.items() for number in range(count)]
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.int64)
+    runs = np.sort(codes[:-2] << 42 | codes[1:-1] << 21 | codes[2:])
+    return np.asarray(runs * 0x5851F42D4C957F2D + np.arange(len(runs)) - np.searchsorted(runs, runs))
 
 
 def _swaps_a_word(text: str, other: str) -> bool:
     """Whether each has words that the other lacks, beyond a slip of spelling: Mars for Venus."""
     ours, theirs = (dict.fromkeys(_TOKEN.findall(each)) for each in (text, other))
-    lost, gained = (
-        "".join(each for each in ours if each not in theirs),
-        "".join(each for each in theirs if each not in ours),
-    )
+    lost = "".join(word for word in ours if word not in theirs)
+    gained = "".join(word for word in theirs if word not in ours)
     return bool(lost and gained) and Levenshtein.normalized_similarity(lost, gained) <= 0.8
 
 
 class _Sets:
     """Counts what sets have in common by multiplying matrices: dense for the common members, sparse for the rest."""
 
-    def __init__(self, sets: Iterable[Iterable[Hashable]]) -> None:
-        numbers: dict[Hashable, int] = {}
-        rows = [np.array([numbers.setdefault(member, len(numbers)) for member in each], np.int32) for each in sets]
+    def __init__(self, sets: Iterable[Hashes]) -> None:
+        rows = list(sets)
         self.sizes = np.array(list(map(len, rows)), np.float32)
-        columns, starts = np.concatenate(rows), np.cumsum([0, *map(len, rows)])
-        matrix = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), len(numbers)))
-        is_common = np.bincount(columns, minlength=len(numbers)) > len(rows) / 12
-        self._common, self._rare = matrix[:, is_common].toarray(), matrix[:, ~is_common]
+        _, columns, counts = np.unique(np.concatenate(rows), return_inverse=True, return_counts=True)
+        starts = np.cumsum([0, *map(len, rows)])
+        matrix = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), len(counts)))
+        is_common = counts > len(rows) / 16
+        self._common, self._rare = matrix[:, is_common].toarray(), matrix[:, ~is_common & (counts > 1)]
 
-    def shared(self, count: int, start: int = 0) -> Iterator[Floats]:
-        """For each set from `start` on, how many members it shares with each of the first `count`."""
-        rare = self._rare[:count].T.tocsr()
+    def shared(self, start: int = 0, count: int | None = None) -> Iterator[Floats]:
+        """For each set from `start` on, how many members it shares with each earlier one, or with the first `count`."""
         for first in range(start, len(self.sizes), _BLOCK):
-            block = slice(first, first + _BLOCK)
-            yield from self._common[block] @ self._common[:count].T + (self._rare[block] @ rare).toarray()
+            block, others = slice(first, first + _BLOCK), slice(count or first + _BLOCK)
+            rare = self._rare[block] @ self._rare[others].T
+            for this, row in enumerate(self._common[block] @ self._common[others].T + rare.toarray(), first):
+                yield row[:this]
 
 
 class Texts:
@@ -128,7 +132,7 @@ class Texts:
     def overlaps(self, tests: int, limits: Limits) -> dict[int, Match]:
         """The prompts that overlap with one of the first `tests`, which are the test set."""
         words, everyone, found = _Sets(map(_words, self._texts)), np.ones(tests, bool), {}
-        shared = (each.shared(tests, start=tests) for each in (self._runs, self._ngrams, words))
+        shared = (each.shared(tests, count=tests) for each in (self._runs, self._ngrams, words))
         for this, (runs, ngrams, common) in enumerate(zip(*shared, strict=True), tests):
             quoted = (ngrams == self._ngrams.sizes[:tests]) & (self._lengths[:tests] >= NGRAM)
             overlap = common / np.maximum(np.minimum(words.sizes[:tests], words.sizes[this]), 1)
@@ -144,10 +148,9 @@ class Texts:
 
     def duplicates(self, among: Mask, limits: Limits) -> dict[int, Match]:
         """The prompts `among` that repeat an earlier one which stays, so that no chain links unlike prompts."""
-        count, found = len(self._texts), {}
-        stays = np.zeros(count, bool)
-        for this, (runs, ngrams) in enumerate(zip(self._runs.shared(count), self._ngrams.shared(count), strict=True)):
-            if among[this] and (match := self._as_copy(this, stays[:this], runs[:this], ngrams[:this], limits)):
+        stays, found = np.zeros(len(among), bool), {}
+        for this, (runs, ngrams) in enumerate(zip(self._runs.shared(), self._ngrams.shared(), strict=True)):
+            if among[this] and (match := self._as_copy(this, stays[:this], runs, ngrams, limits)):
                 found[this] = match
             else:
                 stays[this] = among[this]
@@ -156,7 +159,7 @@ class Texts:
     def last_as_copy(self, limits: Limits) -> Match | None:
         """The earlier prompt that the last one repeats."""
         last = len(self._texts) - 1
-        [runs], [ngrams] = self._runs.shared(last, start=last), self._ngrams.shared(last, start=last)
+        [runs], [ngrams] = self._runs.shared(last), self._ngrams.shared(last)
         return self._as_copy(last, np.ones(last, bool), runs, ngrams, limits)
 
     def _as_copy(self, this: int, others: Mask, runs: Floats, ngrams: Floats, limits: Limits) -> Match | None:

@@ -12,6 +12,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 Numbers = NDArray[np.float64]
 
+_SOLVER = {"mip_rel_gap": 0, "presolve": False}  # On so many like columns, presolving takes 20 times the solving.
+
 
 @dataclass(frozen=True)
 class Quotas:
@@ -77,7 +79,7 @@ class Quotas:
             constraints=[*constraints, limits],
             integrality=1,
             bounds=Bounds(0, upper),
-            options={"mip_rel_gap": 0},
+            options=_SOLVER,
         )
         assert result.success, result.message
         return np.asarray(result.x.round())

@@ -14,12 +14,10 @@ from appjudge.runs.judging import StrPath, as_tasks
 from appjudge.tasks.benchmarks import Fields, translate
 from appjudge.tasks.documents import read_rows, read_text
 from appjudge.tasks.sheets import SHEET_SUFFIXES
-from appjudge.tasks.task import Task
+from appjudge.tasks.task import VARIANT_OF, Task
 from appjudge.tasks.task_files import parse_tasks, read_tasks
 
 Tasks = StrPath | Sequence[Task]
-
-VARIANT_OF = "variant_of"
 
 # The columns that reading a benchmark's row turns into a task's own fields.
 _TRANSLATED = {
