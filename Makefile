@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
 
-.PHONY: demo test lint setup test-install test-registry test-embeddings test-label-studio test-local-model diagram
+.PHONY: demo test lint setup test-resuming test-install test-registry test-embeddings test-label-studio test-local-model diagram
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -15,6 +15,9 @@ lint: .venv/ready
 	$(BIN)/ruff format --check . .ci
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+test-resuming: setup
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m resuming
 
 test-install: setup
 	$(BIN)/pytest -q -m install

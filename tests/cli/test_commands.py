@@ -84,6 +84,7 @@ def with_a_model(tmp_path, fake):
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
+@pytest.mark.resuming
 def test_a_run_that_is_killed_can_be_exported_and_resumed(tmp_path, fake, with_a_model, stop, status):
     working, reached, released = fake.answer, threading.Event(), threading.Event()
 
@@ -112,6 +113,7 @@ def test_a_run_that_is_killed_can_be_exported_and_resumed(tmp_path, fake, with_a
     assert (set(outcomes(appjudge.Run(tmp_path / "run")).values()), len(fake.of("judge"))) == ({"pass"}, 3)
 
 
+@pytest.mark.resuming
 def test_a_run_stopped_by_its_cap_or_its_key_says_how_to_go_on(fake, with_a_model):
     capped = cli(*with_a_model, "--max-cost", 4)
     assert (capped.returncode, "leaves 2 apps to judge. Raise it" in capped.stderr) == (1, True)
