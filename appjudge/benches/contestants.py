@@ -31,9 +31,9 @@ def contestants(models: Contestants, base_url: str | None = None) -> dict[str, M
 
 
 def _spec(model: str | ModelSpec, base_url: str | None) -> ModelSpec:
-    spec = ModelSpec.parse(model, base_url) if isinstance(model, str) else model
+    spec = ModelSpec.of(model, base_url)
     unstated = {name: value for name, value in _ROOM_TO_WRITE.items() if name not in spec.model_fields_set}
-    return spec.model_copy(update={**unstated, "base_url": spec.base_url or base_url})
+    return spec.model_copy(update=unstated)
 
 
 def _file_name(name: str) -> str:

@@ -49,6 +49,13 @@ class ModelSpec(Frozen):
             raise InputError(f"--model {model}: Anthropic's API takes no temperature. Leave it out.")
         return spec
 
+    @classmethod
+    def of(cls, model: str | Self, base_url: str | None) -> Self:
+        """`base_url` serves a model that names no server of its own."""
+        if isinstance(model, str):
+            return cls.parse(model, base_url)
+        return model.model_copy(update={"base_url": model.base_url or base_url})
+
     @field_validator("base_url")
     @classmethod
     def _is_url(cls, url: str | None) -> str | None:

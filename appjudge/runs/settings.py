@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
@@ -82,11 +83,7 @@ class Settings(Frozen):
     def resolve(cls, models: Models, agent_model: str | ModelSpec | None, base_url: str | None, **others: Any) -> Self:
         """Settings from options as a user gives them. `base_url` serves the models that have none."""
 
-        def spec(model: str | ModelSpec) -> ModelSpec:
-            if isinstance(model, str):
-                return ModelSpec.parse(model, base_url)
-            return model.model_copy(update={"base_url": model.base_url or base_url})
-
+        spec = partial(ModelSpec.of, base_url=base_url)
         panel = tuple(map(spec, [models] if isinstance(models, str | ModelSpec) else models))
         if not panel and (agent_model or base_url):
             option = "--agent-model" if agent_model else "--base-url"

@@ -186,7 +186,7 @@ async def open_workshop(
 ) -> AsyncIterator[Workshop]:
     """`purpose` names the command, and the options that must not differ within one file."""
     output, at_once = Output(out, source), apps_at_once(concurrency, with_models=True)
-    spec = ModelSpec.parse(model, base_url) if isinstance(model, str) else model
+    spec = ModelSpec.of(model, base_url)
     async with open_models([spec], max_cost) as models:
         with locked(_folder_for(out) / "lock", "task file"):
             account = account_in(_folder_for(out) / "calls.jsonl", max_cost)

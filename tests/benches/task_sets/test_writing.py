@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from appjudge import InputError, read_tasks
+from appjudge import InputError, ModelSpec, read_tasks
 from appjudge.task_sets import draft_async, expand_async
 from tests.fake_model import Raw, diligent
 from tests.helpers import cli
@@ -97,3 +97,9 @@ async def test_the_input_is_never_written_over(tmp_path, options):
     with pytest.raises(InputError, match=r"in\.jsonl"):
         await expand_async(file, **options | {"out": file})
     assert file.read_text() == text
+
+
+async def test_base_url_serves_a_model_that_is_given_as_a_spec(requests, fake, options):
+    fake.answer = diligent({}, sift=sift)
+    built = await draft_async(requests, **options | {"model": ModelSpec.parse("openai/m")})
+    assert [task.prompt for task in built.added] == [PENDULUM, TIDES]
