@@ -18,8 +18,7 @@ def contestants(models: Contestants, base_url: str | None = None) -> dict[str, M
     """Each system's model. A system is named after its model, in a form that can name a file."""
     if isinstance(models, Mapping):
         for name in models:
-            if name != _file_name(name) or not name:
-                raise InputError(f"--system {name}: a system's name may hold letters, digits and . _ + - only.")
+            check_system_name(name)
         return {name: _spec(model, base_url) for name, model in models.items()}
     listed: Sequence[str | ModelSpec] = [models] if isinstance(models, str | ModelSpec) else models
     systems: dict[str, ModelSpec] = {}
@@ -28,6 +27,11 @@ def contestants(models: Contestants, base_url: str | None = None) -> dict[str, M
             raise InputError(f"Two models would be the system {name!r}. Give each a name with --system.")
         systems[name] = spec
     return systems
+
+
+def check_system_name(name: str) -> None:
+    if name != _file_name(name) or not name:
+        raise InputError(f"--system {name}: a system's name may hold letters, digits and . _ + - only.")
 
 
 def _spec(model: str | ModelSpec, base_url: str | None) -> ModelSpec:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from appjudge.base import InputError, listing
+from appjudge.base import InputError
 from appjudge.benches.contestants import Contestants
 from appjudge.benches.contestants import contestants as name_systems
 from appjudge.benches.generation import Kind, requests, write_replies
+from appjudge.benches.replies import refuse_clashes, systems_in
 from appjudge.benches.selection import select
 from appjudge.browser.cdn.modes import CdnMode
 from appjudge.browser.chromium import Chromium
@@ -77,7 +78,7 @@ async def generate_and_judge(
 ) -> tuple[Run, list[str]]:
     """The run, and remarks on what it covers. Systems that were generated into it earlier stay in it."""
     tasks, systems, generated = select(every_task, batch), name_systems(contestants, base_url), Layout(out).generated
-    if not systems and apps is None and not any(generated.glob("*.jsonl")):
+    if not systems and apps is None and not systems_in(generated):
         raise InputError("Name a model to write the apps with --model-name, or give a folder of APPS.")
     if not models and len(systems) != 1:
         raise InputError("Name the judge: --model PROVIDER/NAME.")
@@ -96,7 +97,7 @@ async def generate_and_judge(
     if apps is not None:
         refuse_nesting(out, apps)
         given.append(read_apps(apps, [task.id for task in every_task], may_be_one_system=True))
-        _refuse_clashes(given[0].systems, [*systems, *(file.stem for file in generated.glob("*.jsonl"))], apps)
+        refuse_clashes(given[0].systems, Path(apps), systems, generated)
 
     remarks, stopped = [], False
     if systems:
@@ -106,7 +107,7 @@ async def generate_and_judge(
             asked, account = requests(tasks, kind, instructions), store.account(max_cost)
             written = await write_replies(asked, systems, generated, account, samples, concurrency, on_progress)
         remarks, stopped = written.warnings(), written.stopped
-    if any(generated.glob("*.jsonl")):
+    if systems_in(generated):
         given.append(read_apps(generated, [task.id for task in every_task]))
     submissions = _joined(given, tasks)
     if not submissions.apps:
@@ -138,11 +139,6 @@ async def _check_set_up(settings: Settings, max_cost: float | None) -> None:
     specs = [*settings.models, *filter(None, [settings.agent_model])]
     async with open_models(specs, max_cost), Chromium() as browser:
         await browser.start()
-
-
-def _refuse_clashes(given: Sequence[str], generated: Sequence[str], apps: StrPath) -> None:
-    if both := [system for system in given if system in generated]:
-        raise InputError(f"{apps}: {listing(both)} is also a generated system. Rename one, or use --system.")
 
 
 def _joined(parts: Sequence[Submissions], tasks: Sequence[Task]) -> Submissions:

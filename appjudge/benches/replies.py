@@ -1,13 +1,14 @@
 """A system's replies, in a JSON Lines file that `judge` reads as it is, and that grows by a row at a time."""
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from appjudge.base import Frozen, InputError, explain
+from appjudge.base import Frozen, InputError, explain, listing
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Usage
 from appjudge.runs.store import append_line, write_atomically
@@ -95,6 +96,18 @@ class ReplyFile:
 
     def _rewrite(self) -> None:
         write_atomically(self.path, "".join(f"{_line(row)}\n" for row in self.rows.values()))
+
+
+def systems_in(folder: Path) -> list[str]:
+    """Those that have a file of replies there."""
+    return sorted(file.stem for file in folder.glob("[!.]*.jsonl"))
+
+
+def refuse_clashes(given: Iterable[str], source: Path, writers: Iterable[str], folder: Path) -> None:
+    """The systems `given` in `source` must differ from those that write, or once wrote, into `folder`."""
+    generated = {*writers, *systems_in(folder)}
+    if both := [system for system in given if system in generated]:
+        raise InputError(f"{source}: {listing(both)} is also a generated system. Rename one, or use --system.")
 
 
 def _line(row: Generation) -> str:

@@ -30,6 +30,11 @@ async def open_models(specs: Sequence[ModelSpec], max_cost: float | None) -> Asy
             await model.close()
 
 
+def check_time_limit(time_limit: float) -> None:
+    if not (time_limit > 0 and math.isfinite(time_limit)):
+        raise InputError(f"--time-limit is a number of seconds above 0, not {time_limit}.")
+
+
 def apps_at_once(concurrency: int | None, *, with_models: bool) -> int:
     """By default, as many as keep the cores busy; more when they mostly wait for a model."""
     if concurrency is None:

@@ -1,11 +1,10 @@
 """Taking systems through Web-Bench's projects, into a run folder."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from appjudge.base import InputError, digest, listing, plural
-from appjudge.benches.contestants import Contestants, contestants
+from appjudge.benches.contestants import Contestants, check_system_name, contestants
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.web_bench.agents import Agent, HttpAgent, ModelAgent
 from appjudge.benches.web_bench.checkout import Project, read_projects
@@ -20,7 +19,7 @@ from appjudge.runs.folder import Run, read_model
 from appjudge.runs.judging import StrPath
 from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.record import Entry, Manifest, Record
-from appjudge.runs.resources import apps_at_once, open_models
+from appjudge.runs.resources import apps_at_once, check_time_limit, open_models
 from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.app import App
@@ -55,8 +54,7 @@ async def web_bench_async(
     checkout, out = Path(checkout), Path(out)
     specs, outsiders = contestants(models, base_url), _outsiders(agents)
     _check_names([*specs, *(name for name, _ in outsiders), *([REFERENCE] if reference else [])])
-    if not (time_limit > 0 and math.isfinite(time_limit)):
-        raise InputError(f"--time-limit is a number of seconds above 0, not {time_limit}.")
+    check_time_limit(time_limit)
     if max_cost is not None and outsiders:
         raise InputError("--max-cost cannot be kept, because an outside agent's cost is unknown. Leave it out.")
     at_once = apps_at_once(concurrency, with_models=bool(specs or outsiders))
@@ -92,8 +90,7 @@ def _check_names(names: Sequence[str]) -> None:
     if not names:
         raise InputError("Say who is to do the tasks: --model PROVIDER/NAME, --agent URL or --reference.")
     for name in names:
-        if not name or name.startswith(".") or len(name) > 100 or not all(c.isalnum() or c in "._+-" for c in name):
-            raise InputError(f"--system {name}: a system's name may hold letters, digits and . _ + - only.")
+        check_system_name(name)
         if names.count(name) > 1:
             raise InputError(f"Two systems would be called {name!r}. Give each a name with --system.")
 

@@ -1,7 +1,6 @@
 """Taking systems' solutions through WebApp1K's tests, into a run folder."""
 
 import logging
-import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from appjudge.base import InputError, digest, listing, plural
 from appjudge.benches.contestants import Contestants, contestants
 from appjudge.benches.generation import write_replies
+from appjudge.benches.replies import refuse_clashes
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.webapp1k.jest import Jest, Survey, ruling
 from appjudge.benches.webapp1k.problems import Problem, Suite, read_suite
@@ -23,7 +23,7 @@ from appjudge.runs.judging import StrPath, refuse_nesting
 from appjudge.runs.plan import usage_of
 from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.record import Entry, Manifest, Record
-from appjudge.runs.resources import apps_at_once
+from appjudge.runs.resources import apps_at_once, check_time_limit
 from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.app import AppId
@@ -63,8 +63,7 @@ async def webapp1k_async(
     checkout, out, specs = Path(checkout), Path(out), contestants(models, base_url)
     if not specs and solutions is None:
         raise InputError("Say whose solutions to test: --model PROVIDER/NAME or --solutions DIR.")
-    if not (time_limit > 0 and math.isfinite(time_limit)):
-        raise InputError(f"--time-limit is a number of seconds above 0, not {time_limit}.")
+    check_time_limit(time_limit)
     if min(k, default=1) < 1:
         raise InputError(f"--k must be at least 1, not {min(k)}.")
     at_once = min(apps_at_once(concurrency, with_models=False), os.cpu_count() or 1)
@@ -76,9 +75,7 @@ async def webapp1k_async(
     found = folder.read(whole, chosen) if folder else Solutions()
     if folder:
         refuse_nesting(out, folder.path)
-    earlier = [file.stem for file in Layout(out).generated.glob("[!.]*.jsonl")]
-    if both := [system for system in found.systems if system in (*specs, *earlier)]:
-        raise InputError(f"{solutions}: {listing(both)} is also a generated system. Rename one, or use --system.")
+        refuse_clashes(found.systems, folder.path, specs, Layout(out).generated)
 
     with open_store(out) as store:
         store.check_holds(_settings("", time_limit))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from appjudge.base import InputError, clean, listing, plural
-from appjudge.benches.replies import ReplyFile
+from appjudge.benches.replies import ReplyFile, systems_in
 from appjudge.benches.webapp1k.problems import MAX_CODE_BYTES, Problem, Suite
 from appjudge.tasks.app import App, AppId
 from appjudge.tasks.documents import decode, read_bytes
@@ -64,7 +64,7 @@ class Solutions:
 def generated_in(folder: Path, problems: Iterable[Problem], samples: Mapping[str, int]) -> Solutions:
     """The first `samples` of each of those systems, and all that earlier sittings' systems wrote."""
     by_id, apps = {problem.id: problem for problem in problems}, {}
-    for system in sorted(file.stem for file in folder.glob("[!.]*.jsonl")):
+    for system in systems_in(folder):
         for (task, sample), row in ReplyFile(folder, system).rows.items():
             problem = by_id.get(task)
             if problem and row.request == problem.asked.request and int(sample) <= samples.get(system, int(sample)):
