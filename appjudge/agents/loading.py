@@ -33,7 +33,7 @@ async def load(bench: Workbench) -> Opening:
     async with visit(bench) as first:
         if not (first.broken or first.snapshot.empty):
             return await _opening(bench, first, first)
-    async with visit(bench, patient=True, alone=first.broken is not None) as second:
+    async with visit(bench, patient=True, alone=first.broken is not None, new_tab=True) as second:
         return await _opening(bench, second, first)
 
 

@@ -104,13 +104,17 @@ async def _attempt(page: Page, step: Step, relay: Relay | None) -> tuple[Status,
 
 
 @asynccontextmanager
-async def visit(bench: Workbench, *, patient: bool = False, alone: bool = False) -> AsyncIterator[Visit]:
+async def visit(
+    bench: Workbench, *, patient: bool = False, alone: bool = False, new_tab: bool = False
+) -> AsyncIterator[Visit]:
     current = Visit(bench)
     async with AsyncExitStack() as stack:
         try:
             current.relay = await _own_server(bench, stack)
             hosting = replace(bench.hosting, relay=current.relay)
-            fresh = bench.browser.page(hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone)
+            fresh = bench.browser.page(
+                hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone, new_tab=new_tab
+            )
             current.page = await stack.enter_async_context(fresh)
             current.opened_as = current.snapshot = await current.page.guard(current.page.load)
         except Interrupted as interruption:
@@ -136,7 +140,7 @@ async def repeat(
     bench: Workbench, first: Sequence[StepResult], steps: Sequence[Step], *, past_failures: bool
 ) -> tuple[StepResult, ...]:
     """Take the steps on a second page, with longer limits, and on an idle machine if the first page froze."""
-    film: Film = "last" if all(result.status == "ok" for result in first) else "all"
-    async with visit(bench, patient=True, alone=any(result.froze for result in first)) as second:
-        await second.run(steps, film, past_failures=past_failures)
+    failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
+    async with visit(bench, patient=True, alone=froze, new_tab=failed) as second:
+        await second.run(steps, "all" if failed else "last", past_failures=past_failures)
         return tuple(second.results)

@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import os
+import secrets
 from collections.abc import AsyncIterator
 from typing import Self
 
-from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from appjudge.base import SetupError
 from appjudge.browser.clocks import TimeLimit
@@ -17,6 +18,7 @@ from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page, first_line
 from appjudge.browser.site import ORIGIN
+from appjudge.browser.tabs import Tab, Tabs
 
 _FLAGS = (
     # Routing alone leaks through redirects, workers, beacons and WebRTC. With these, nothing resolves.
@@ -29,6 +31,8 @@ _FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--disable-smooth-scrolling",
+    # A reload keeps its frame and compositor, which saves a fifth of its time. The first is Playwright's own choice.
+    "--enable-features=CDPScreenshotNewSurface,RenderDocument:level/crashed-frame",
     "--js-flags=--max-old-space-size=512",
 )
 _ENVIRONMENT = (
@@ -41,12 +45,14 @@ _PATIENCE = 30
 class Chromium:
     """Starts with the first page, and again if it has died."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_pages: int | None = None) -> None:
+        cores = os.cpu_count() or 1
+        self._tabs = Tabs(most_pages or 4 * cores)
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
-        self._gate = Gate((os.cpu_count() or 1) + 2)
+        self._gate = Gate(cores + 2)
         self.version: str | None = None
         self.sandboxed = False
 
@@ -63,6 +69,7 @@ class Chromium:
     async def start(self) -> Browser:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
+                self._tabs.forget()
                 self._browser = await self._launch()
                 self.version = self._browser.version
                 self._stop_watching()
@@ -98,34 +105,41 @@ class Chromium:
 
     @contextlib.asynccontextmanager
     async def page(
-        self, hosting: Hosting, conditions: Conditions, limit: TimeLimit, *, patient: bool = False, alone: bool = False
+        self,
+        hosting: Hosting,
+        conditions: Conditions,
+        limit: TimeLimit,
+        *,
+        patient: bool = False,
+        alone: bool = False,
+        new_tab: bool = False,
     ) -> AsyncIterator[Page]:
-        """A fresh page for the app, not yet loaded. It is closed on exit, even if it hangs.
+        """A fresh page for the app, not yet loaded. It is ended on exit, even if it hangs.
 
-        A `patient` page gets longer limits. While one that is `alone` works, no other page does.
+        A `patient` page gets longer limits. While one that is `alone` works, no other page does. One in a `new_tab`
+        shares not even a process with the app's earlier pages.
         """
-        context: BrowserContext | None = None
-        try:
-            browser = await self.start()
+        browser, owner = await self.start(), (hosting.shelf, conditions)
+        async with self._tabs.place(None if new_tab or hosting.relay else owner) as tab:
             try:
-                async with self._gate.enter(), asyncio.timeout(_PATIENCE):
-                    context = await browser.new_context(
-                        viewport={"width": conditions.viewport[0], "height": conditions.viewport[1]},
-                        locale=conditions.locale,
-                        timezone_id=conditions.time_zone,
-                        service_workers="block",
-                        accept_downloads=False,
-                    )
-                    page = Page(hosting, conditions, limit, lambda: self._gate.enter(alone=alone), patient=patient)
-                    await page.attach(context)
-                    page.doubt = hosting.build.summary.doubt if hosting.build else None
-                    if hosting.relay:
-                        await hosting.relay.attach(page.raw, ORIGIN, page.note)
-            except (Error, TimeoutError) as error:
-                raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
-            yield page
-        finally:
-            if context:
-                with contextlib.suppress(Exception):
-                    async with asyncio.timeout(_PATIENCE / 3):
-                        await context.close()
+                try:
+                    async with self._gate.enter(), asyncio.timeout(_PATIENCE):
+                        tab = tab or await Tab.open(browser, conditions, secrets.token_hex(8))
+                        page = Page(hosting, conditions, limit, lambda: self._gate.enter(alone=alone), patient=patient)
+                        await page.attach(tab)
+                        page.doubt = hosting.build.summary.doubt if hosting.build else None
+                        if hosting.relay:
+                            await hosting.relay.attach(page.raw, ORIGIN, page.note)
+                except (Error, TimeoutError) as error:
+                    raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
+                yield page
+                if page.is_ordinary and not hosting.relay and await tab.wipe():
+                    self._tabs.keep(owner, tab)
+                    tab = None
+            finally:
+                if tab:
+                    await tab.close()
+
+    async def release(self, hosting: Hosting, conditions: Conditions) -> None:
+        """Close the tabs that wait for this app's next page."""
+        await self._tabs.close_spares((hosting.shelf, conditions))

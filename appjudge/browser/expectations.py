@@ -1,8 +1,7 @@
 """The `expect` step."""
 
-from playwright.async_api import ElementHandle
-
 from appjudge.base import clean, clip, quote
+from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import LOOKING, MOMENT, Page
 from appjudge.browser.targets import find, look_up, not_found
@@ -35,7 +34,7 @@ async def _problem(page: Page, step: Step) -> Interrupted | None:
         if scope is None:
             return not_found(step.target)
     if scope and step.value is not None:
-        values = await scope.evaluate("element => __appjudge.valuesOf(element)")
+        values = await scope.call("valuesOf")
         if step.value.split() not in [value.split() for value in values]:
             held = quote(clip(clean(values[0]), 200))
             return Interrupted("unmet", f"the field holds {held}")
@@ -61,13 +60,13 @@ async def _expect_absent(page: Page, text: str, target: str | None) -> None:
         await page.advance(MOMENT)
 
 
-async def _read(page: Page, scope: ElementHandle | None, text: str, target: str | None) -> tuple[bool, str]:
+async def _read(page: Page, scope: Element | None, text: str, target: str | None) -> tuple[bool, str]:
     """Whether the text is visible, and the start of what is."""
     if scope:
         if inner := await scope.content_frame():
             reading = await page.call(inner, "read", None, text)
         else:
-            reading = await scope.evaluate("(element, query) => __appjudge.read(element, ...query)", [text, target])
+            reading = await scope.call("read", text, target)
         return reading["found"], reading["text"]
     alerted = any(" ".join(text.split()) in alert for alert in page.alerts)
     return alerted or any(reading["found"] for reading in await page.each("read", None, text)), ""

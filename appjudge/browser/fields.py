@@ -3,9 +3,8 @@
 import asyncio
 import mimetypes
 
-from playwright.async_api import ElementHandle
-
 from appjudge.base import listing, quote
+from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT, Page
 from appjudge.browser.targets import aim, look_up, not_found
@@ -14,12 +13,12 @@ _PICKERS = ("range", "color", "date", "datetime-local", "month", "week", "time")
 _TICKED = ("true", "yes", "on", "checked", "1")
 
 
-async def _field(page: Page, target: str) -> tuple[ElementHandle, str]:
+async def _field(page: Page, target: str) -> tuple[Element, str]:
     """The target and how it takes input, once it does."""
     found = None
     async for _ in page.looking():
         if element := await look_up(page, target, "field"):
-            found = element, await element.evaluate("element => __appjudge.fieldKind(element)")
+            found = element, await element.call("fieldKind")
             if found[1] not in ("disabled", "read-only", "covered"):
                 return found
     if found is None:
@@ -34,18 +33,18 @@ async def fill(page: Page, target: str, value: str) -> str:
     if kind == "select":
         return await _choose_option(element, value)
     if kind in ("checkbox", "radio"):
-        if await element.is_checked() != (value.lower() in _TICKED):
+        if await element.call("isChecked") != (value.lower() in _TICKED):
             await page.raw.mouse.click(*(await aim(page, target))[0])
         return ""
     if kind in _PICKERS:
-        taken = await element.evaluate("(element, value) => __appjudge.setValue(element, value)", value)
+        taken = await element.call("setValue", value)
         if value and not taken:
             raise Interrupted("missed", f"the {kind} field {quote(target)} does not take {quote(value)}")
         return "" if taken == value else f"the field took {quote(taken)}"
     # Typed as a person would, so a number field drops letters and `maxlength` holds.
-    value = await element.evaluate("(element, value) => __appjudge.beforeTyping(element, value)", value)
+    value = await element.call("beforeTyping", value)
     await (page.raw.keyboard.insert_text(value) if value else page.raw.keyboard.press("Delete"))
-    await element.evaluate("(element, key) => __appjudge.afterTyping(element, key)", value[-1:] or "Backspace")
+    await element.call("afterTyping", value[-1:] or "Backspace")
     return ""
 
 
@@ -59,15 +58,15 @@ async def select(page: Page, target: str, value: str) -> str:
         await page.advance(MOMENT)
         await page.settle()
     option = await look_up(page, value, "point", after=element)
-    if not option or not await option.evaluate("element => __appjudge.isChoice(element)"):
+    if not option or not await option.call("isChoice"):
         raise Interrupted("missed", f"{quote(target)} offers no option {quote(value)}")
     place, obstacle = await aim(page, value, after=element)
     await page.raw.mouse.click(*place)
     return obstacle
 
 
-async def _choose_option(element: ElementHandle, value: str) -> str:
-    choice = await element.evaluate("(element, value) => __appjudge.chooseOption(element, value)", value)
+async def _choose_option(element: Element, value: str) -> str:
+    choice = await element.call("chooseOption", value)
     if not choice["chosen"]:
         options = listing(map(quote, choice["labels"]), 10) or "none"
         raise Interrupted("missed", f"there is no option {quote(value)}; the options are {options}")

@@ -1,8 +1,9 @@
-"""One app in one fresh browser context, on a clock that moves only when we move it."""
+"""One app on one fresh page, on a clock that moves only when we move it."""
 
 import asyncio
 import contextlib
-import secrets
+import itertools
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -13,12 +14,12 @@ from playwright.async_api import Error
 from pydantic import ValidationError
 
 from appjudge.base import clean, clip
-from appjudge.browser import scripts
 from appjudge.browser.cdn.modules import lacks_a_global
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions, Event, EventKind, Interrupted, Snapshot
 from appjudge.browser.site import ORIGIN, Site
+from appjudge.browser.tabs import Tab
 
 T = TypeVar("T")
 
@@ -71,34 +72,41 @@ class Page:
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
         self.alerts: list[str] = []
         """What the last action's alerts said, which a person has seen though the page no longer shows it."""
+        self.leaves_traces = False
+        """Whether a key or button may still be down, or an operation was cut short."""
+        self.keys = itertools.count()
+        """For the elements that are found on it."""
         self._seat = seat
         self._limit = limit
         self._site = Site(hosting, self._record)
-        self._channel = secrets.token_hex(8)
         self._events: dict[Event, None] = {}
         self._crashed = False
         self._has_worker = False
 
-    async def attach(self, context: playwright.BrowserContext) -> None:
-        context.set_default_timeout(0)
-        await context.add_init_script(scripts.read("js/natives.js"))
-        await context.clock.pause_at(self.conditions.date)
-        await context.add_init_script(scripts.harness(origin=ORIGIN, channel=self._channel, seed=self.conditions.seed))
-        await context.route("**/*", self._site.handle)
-        self.raw = await context.new_page()
-        self.raw.on("console", self._on_console)
-        self.raw.on("dialog", self._on_dialog)
-        self.raw.on("crash", lambda _: setattr(self, "_crashed", True))
-        self.raw.on("worker", lambda _: setattr(self, "_has_worker", True))
-        self.raw.on("pageerror", lambda error: self.note("error", first_line(error)))
-        self.raw.on("websocket", lambda socket: self.note("blocked", socket.url))
-        self.raw.on("download", lambda file: self.note("notice", f"downloaded {file.suggested_filename}"))
-        self.raw.on("filechooser", lambda _: self.note("notice", "a file chooser opened"))
-        self.raw.on("popup", self._on_popup)
-        # CSS animations stand still, and js/time.js moves them along with page time.
-        self._devtools = await context.new_cdp_session(self.raw)
-        await self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
-        await self._devtools.send("Performance.enable")
+    async def attach(self, tab: Tab) -> None:
+        self._tab, self.raw, self._devtools = tab, tab.raw, tab.devtools
+        tab.answer = self._site.handle
+        tab.listeners = {
+            "console": self._on_console,
+            "dialog": self._on_dialog,
+            "crash": lambda _: setattr(self, "_crashed", True),
+            "worker": lambda _: setattr(self, "_has_worker", True),
+            "pageerror": lambda error: self.note("error", first_line(error)),
+            "websocket": lambda socket: self.note("blocked", socket.url),
+            "download": lambda file: self.note("notice", f"downloaded {file.suggested_filename}"),
+            "filechooser": lambda _: self.note("notice", "a file chooser opened"),
+            "popup": self._on_popup,
+        }
+        frames_budget = _CONFIRMING_FRAMES if self.patient else _FRAMES
+        await tab.context.add_init_script(f"__appjudge.begin({frames_budget * 1000})")
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether wiping its tab is certain to leave nothing of it."""
+        if self.leaves_traces or self.doubt or self._has_worker or self._crashed or len(self.raw.frames) > 1:
+            return False
+        width, height = self.conditions.viewport
+        return self.raw.url.startswith(ORIGIN) and self.raw.viewport_size == {"width": width, "height": height}
 
     def note(self, kind: EventKind, text: str) -> None:
         self._record(Event(kind=kind, text=clip(clean(text), 300)))
@@ -120,9 +128,9 @@ class Page:
             self._events[event] = None
 
     def _on_console(self, message: playwright.ConsoleMessage) -> None:
-        if message.text.startswith(self._channel):
+        if message.text.startswith(self._tab.channel):
             with contextlib.suppress(ValidationError):
-                self._record(Event.model_validate_json(message.text.removeprefix(self._channel)))
+                self._record(Event.model_validate_json(message.text.removeprefix(self._tab.channel)))
 
     def _on_popup(self, popup: playwright.Page) -> None:
         self.note("notice", f"opened a new tab at {popup.url}")
@@ -150,9 +158,11 @@ class Page:
                     raise Interrupted("crash", "the page crashed") from None
                 raise Interrupted("fault", f"the browser failed ({first_line(error)})") from None
             finally:
+                self.leaves_traces |= not work.done() or work.cancelled() or work.exception() is not None
                 work.cancel()
                 self._limit.spent += self._site.stopwatch.read() - began
         if loop := next((event for event in self._events if event.kind == "hang"), None):
+            self.leaves_traces = True
             raise Interrupted("hang", loop.text)
         return result
 
@@ -197,6 +207,13 @@ class Page:
 
     async def call(self, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
         """Call one of our scripts' functions, in the next document if this one is just leaving."""
+        if frame is self.raw.main_frame:
+            # Straight through the protocol, this takes under half the time. Playwright words any failure.
+            call = f"globalThis.__appjudge?.{name}?.(...{json.dumps(arguments)})"
+            options = {"expression": call, "returnByValue": True, "awaitPromise": True, "userGesture": True}
+            with contextlib.suppress(Error):
+                if "exceptionDetails" not in (reply := await self._devtools.send("Runtime.evaluate", options)):
+                    return reply["result"].get("value")
         for retries_left in (2, 1, 0):
             try:
                 return await frame.evaluate(
@@ -244,18 +261,16 @@ class Page:
         await self.advance(MOMENT)
         await self.settle()
 
-    async def advance(self, milliseconds: int) -> bool:
-        """Let page time pass. Every timer fires. Returns whether animation frames had to be skipped."""
+    async def advance(self, milliseconds: int) -> None:
+        """Let page time pass. Every timer fires."""
         await self._site.answers_sent()  # So that a library takes no page time, cached or not.
-        budget = _CONFIRMING_FRAMES if self.patient else _FRAMES
-        await self.each("beforeAdvance", {"duration": milliseconds, "budget": budget * 1000})
+        self._tab.advances += 1
         try:
             await self.raw.clock.run_for(milliseconds)
         except Error as error:
             if not any(cause in str(error) for cause in ("navigat", "detached")):
                 raise
         await self.raw.wait_for_load_state()
-        return any(await self.each("afterAdvance"))
 
     async def wait(self, seconds: float) -> None:
         # The wait pauses where an animation ends, since its handler may set a timer going.
@@ -263,7 +278,8 @@ class Page:
         for pauses_left in reversed(range(_PAUSES)):
             ends = await self.each("nextAnimationEnd") if pauses_left else []
             stretch = min([left, *(max(end, 1) for end in ends)])
-            if await self.advance(stretch):
+            await self.advance(stretch)
+            if any(await self.each("skippedFrames")):
                 self.doubt = self.doubt or "the page draws too slowly for every frame of the wait to be run"
             if not (left := left - stretch):
                 break
@@ -315,6 +331,10 @@ class Page:
         with contextlib.suppress(Error):  # On a busy machine, Chromium now and then has no frame to give.
             return await shoot()
         return await shoot()
+
+    async def has_earlier(self) -> bool:
+        """The first entry in a tab's history is a blank page of ours."""
+        return bool((await self._devtools.send("Page.getNavigationHistory"))["currentIndex"] > 1)
 
     async def resize(self, width: int, height: int) -> None:
         await self.raw.set_viewport_size({"width": width, "height": height})

@@ -4,7 +4,7 @@ import json
 from functools import cache
 from importlib.resources import files
 
-_PARTS = ("contain", "time", "canvas", "scan", "find", "fields", "read", "snapshot", "measure")
+_PARTS = ("contain", "time", "canvas", "scan", "find", "fields", "read", "snapshot", "measure", "reuse")
 
 
 @cache

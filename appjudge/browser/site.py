@@ -18,6 +18,8 @@ from appjudge.browser.observations import Event, EventKind
 
 # A real origin gives the page storage, and *.localhost is a secure context. No socket is behind it.
 ORIGIN = "http://app.localhost"
+WIPED = f"{ORIGIN}/.blank"
+"""What comes before the app in the history of a tab that has been wiped, as about:blank does in a new one."""
 
 _WEB_FONT = re.compile(r"fonts\.|/fonts?/|font-?awesome|fontsource|typekit|icons?[\w.@/-]*\.css", re.IGNORECASE)
 _ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
@@ -37,7 +39,9 @@ class Site:
     async def handle(self, route: Route) -> None:
         with contextlib.suppress(Error):  # The page may close while its request waits.
             request = route.request
-            if request.url.startswith(ORIGIN + "/"):
+            if request.url == WIPED:
+                await route.fulfill(body="", content_type="text/html")
+            elif request.url.startswith(ORIGIN + "/"):
                 await self._serve(route)
             elif request.resource_type == "document":
                 self._note("notice", f"tried to open {request.url}, which is outside the app")

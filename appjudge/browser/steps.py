@@ -14,7 +14,6 @@ from appjudge.browser import fields
 from appjudge.browser.expectations import expect
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT, Page
-from appjudge.browser.site import ORIGIN
 from appjudge.browser.targets import aim, find
 from appjudge.tasks.step import Step, parse_point
 
@@ -37,7 +36,9 @@ async def perform(page: Page, step: Step) -> str:
         await page.settle()
     if step.acts and step.do != "wait":
         page.alerts.clear()
+    left_traces, page.leaves_traces = page.leaves_traces, True
     remark = await _perform(page, step)
+    page.leaves_traces = left_traces or step.do == "hold"
     if step.acts:
         page.timed = step.do == "wait"
         if step.do not in ("wait", "reload"):
@@ -78,10 +79,9 @@ async def _perform(page: Page, step: Step) -> str:
             await page.raw.reload(wait_until="commit")
             await page.arrive()
         case "back":
-            await page.raw.go_back(wait_until="commit")
-            if not page.raw.url.startswith(ORIGIN):
-                await page.raw.go_forward()
+            if not await page.has_earlier():
                 raise Interrupted("missed", "there is no earlier page to go back to")
+            await page.raw.go_back(wait_until="commit")
         case "expect":
             await expect(page, step)
         case "screenshot":
@@ -135,7 +135,7 @@ async def _use_keyboard(page: Page, step: Step) -> None:
     if step.target and parse_point(step.target):
         await page.raw.mouse.click(*(await aim(page, step.target))[0])
     elif step.target:
-        await (await find(page, step.target, "field" if step.do == "type" else "read")).focus()
+        await (await find(page, step.target, "field" if step.do == "type" else "read")).call("focus")
     if step.do == "type":
         await keyboard.type(value)
         await page.each("afterTyping")

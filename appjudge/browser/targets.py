@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from playwright.async_api import ElementHandle, Error
+from playwright.async_api import Error
 
 from appjudge.base import quote
+from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
 from appjudge.tasks.step import Point, parse_point
@@ -13,33 +14,26 @@ Purpose = Literal["point", "field", "read"]
 Place = tuple[float, float]
 
 
-async def look_up(
-    page: Page, target: str, purpose: Purpose, after: ElementHandle | None = None
-) -> ElementHandle | None:
+async def look_up(page: Page, target: str, purpose: Purpose, after: Element | None = None) -> Element | None:
     """The best match in any frame, as the page is now."""
-    best: tuple[list[int], ElementHandle | None] | None = None
+    best: tuple[list[int], Element] | None = None
     for frame in await page.frames():
+        element = Element(page, frame, next(page.keys))
+        query = {"target": target, "purpose": purpose, "follows": after and after.key, "key": element.key}
         try:
-            match = await frame.evaluate_handle(
-                "query => globalThis.__appjudge?.find(query) ?? {}",
-                {
-                    "target": target,
-                    "purpose": purpose,
-                    "after": after if after and await after.owner_frame() == frame else None,
-                },
-            )
-            rank, invalid = await match.evaluate("match => [match.rank, match.invalid]")
-            if invalid:
-                raise Interrupted("fault", f"{quote(target)} is not a valid CSS selector")
-            if rank is not None and (best is None or rank < best[0]):
-                best = rank, (await match.get_property("element")).as_element()
+            match = await page.call(frame, "find", query) or {}
         except Error as error:
-            if "navigat" not in str(error) and not frame.is_detached():
+            if "navigat" not in str(error):
                 raise
+            continue
+        if match.get("invalid"):
+            raise Interrupted("fault", f"{quote(target)} is not a valid CSS selector")
+        if "rank" in match and (best is None or match["rank"] < best[0]):
+            best = match["rank"], element
     return best[1] if best else None
 
 
-async def find(page: Page, target: str, purpose: Purpose) -> ElementHandle:
+async def find(page: Page, target: str, purpose: Purpose) -> Element:
     async for _ in page.looking():
         if element := await look_up(page, target, purpose):
             return element
@@ -50,9 +44,7 @@ def not_found(target: str) -> Interrupted:
     return Interrupted("missed", f"nothing visible matches {quote(target)}")
 
 
-async def aim(
-    page: Page, target: str, *, after: ElementHandle | None = None, dropping: bool = False
-) -> tuple[Place, str]:
+async def aim(page: Page, target: str, *, after: Element | None = None, dropping: bool = False) -> tuple[Place, str]:
     """Where to put the mouse, and what is in the way.
 
     A control that stays disabled or covered is clicked all the same, as a person might. That is no
@@ -64,11 +56,9 @@ async def aim(
     async for _ in page.looking():
         if element := await look_up(page, target, "point", after):
             if dropping:
-                element = (
-                    await element.evaluate_handle("element => __appjudge.dropZone(element)")
-                ).as_element() or element
-            reach = await element.evaluate("element => __appjudge.reach(element)")
-            if box := await element.bounding_box():
+                await element.call("moveToDropZone", element.key)
+            box, reach = await element.reach()
+            if box:
                 found = (box["x"] + reach["x"], box["y"] + reach["y"]), reach["obstacle"] or ""
                 if dropping or not reach["obstacle"]:
                     break
@@ -79,11 +69,11 @@ async def aim(
 
 async def _place_of(page: Page, point: Point) -> Place:
     left = top = 0.0
-    width, height = await page.raw.evaluate("[innerWidth, innerHeight]")
+    width, height = await page.call(page.raw.main_frame, "viewport")
     if point.within:
         element = await find(page, point.within, "point")
-        await element.evaluate("element => __appjudge.reach(element, true)")
-        if not (box := await element.bounding_box()):
+        box, _ = await element.reach(whole=True)
+        if not box:
             raise not_found(point.within)
         left, top, width, height = box["x"], box["y"], box["width"], box["height"]
     return left + _pixels(point.x, width), top + _pixels(point.y, height)

@@ -118,9 +118,11 @@ def judging_graph() -> CompiledStateGraph[State, Context, State, State]:
 
 
 async def judge_app(context: Context) -> tuple[Evidence, tuple[Ruling, ...], Result]:
+    bench = context.bench
     final = await judging_graph().ainvoke({}, context=context)
+    await bench.browser.release(bench.hosting, bench.conditions)
     evidence = evidence_in(State(**final))  # type: ignore[typeddict-item]
-    libraries = context.bench.hosting.shelf.libraries
+    libraries = bench.hosting.shelf.libraries
     return evidence.model_copy(update={"libraries": libraries}), final["rulings"], final["result"]
 
 

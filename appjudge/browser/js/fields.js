@@ -12,6 +12,9 @@ api.fieldKind = (element) => {
   return isField(element) ? "text" : "none";
 };
 
+api.focus = (element) => element.focus();
+api.isChecked = (element) => element.checked;
+
 const announce = (element) => {
   for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
 };

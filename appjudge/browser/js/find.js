@@ -95,9 +95,18 @@ const misfit = (node, purpose) => {
 
 const compare = (a, b) => a.rank.map((part, at) => part - b.rank[at]).find(Boolean) ?? 0;
 
+const found = new Map();
+api.elementOf = (key) => {
+  if (!found.has(key)) throw new Error("the element's page has gone");
+  return found.get(key);
+};
+api.withElement = (key, name, ...values) => api[name](api.elementOf(key), ...values);
+
 // `purpose` is "point" (to click or drag), "field" (to fill or select) or "read" (to look within or focus).
-// With `after`, matches that follow that element come first. Returns {element, rank}, or {} if none matches.
-api.find = ({ target, purpose, after }) => {
+// With the key `follows`, matches after that element come first. Returns {rank} and keeps the element under `key`,
+// or returns {} if none matches.
+api.find = ({ target, purpose, follows, key }) => {
+  const after = found.get(follows);
   const nodes = scan();
   const bySelector = target.startsWith("css=");
   let closenessOf;
@@ -136,7 +145,9 @@ api.find = ({ target, purpose, after }) => {
       (match) => !compare(match, matches[0]) || (match.near <= WORDS && match.node.control && matches[0].node.control),
     );
   const best = (rivals.length > 1 && rivals.find((match) => !aim(match.handle.element).cover)) || matches[0];
-  return best ? { element: (purpose === "point" ? best.handle : best.node).element, rank: best.rank } : {};
+  if (!best) return {};
+  found.set(key, (purpose === "point" ? best.handle : best.node).element);
+  return { rank: best.rank };
 };
 
 api.exists = (target) => target.startsWith("css=") && select(target.slice(4)).size > 0;
@@ -146,7 +157,7 @@ addEventListener("dragstart", () => (dragging = true), true);
 addEventListener("dragend", () => (dragging = false), true);
 
 // To drop on a column's heading is to drop on the list beneath it.
-api.dropZone = (element) => {
+const dropZone = (element) => {
   const takesDrops = (each) => {
     const react = Object.keys(each).filter((key) => key.startsWith("__react"));
     if (react.length) return react.some((key) => key.startsWith("__reactProps") && each[key].onDrop);
@@ -161,6 +172,8 @@ api.dropZone = (element) => {
   return element;
 };
 
+api.moveToDropZone = (element, key) => void found.set(key, dropZone(element));
+
 // Scrolls to the element, or to the `whole` of it, and says where to click, measured from the top left of its box.
 api.reach = (element, whole) => {
   const before = element.getBoundingClientRect();
@@ -174,5 +187,6 @@ api.reach = (element, whole) => {
   const control = element.control ?? element.closest("button") ?? element;
   const disabled = control.matches(":disabled, [aria-disabled=true]");
   const obstacle = disabled ? "it is disabled" : cover ? `it is covered by ${api.selectorOf(cover)}` : null;
-  return { x: x - box.left, y: y - box.top, obstacle };
+  const drawn = element.getClientRects().length ? { x: box.x, y: box.y, width: box.width, height: box.height } : null;
+  return { x: x - box.left, y: y - box.top, obstacle, box: drawn };
 };

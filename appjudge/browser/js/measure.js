@@ -8,6 +8,8 @@ api.overflow = () => {
   return hidden ? 0 : root.scrollWidth - innerWidth;
 };
 
+api.viewport = () => [innerWidth, innerHeight];
+
 api.pageHeight = () => document.documentElement.scrollHeight;
 
 // The computed colours of the main parts, since a model cannot read exact values off a screenshot.

@@ -172,18 +172,17 @@ api.realFrame = () =>
     api.native.setTimeout(resolve, 200);
   });
 
-api.beforeAdvance = ({ duration, budget }) => {
+const runFor = clock.runFor.bind(clock);
+clock.runFor = async (duration) => {
   animate(0);
   Object.assign(frames, {
-    deadline: api.native.now() + budget,
+    deadline: api.native.now() + api.framesBudget,
     end: pageTime() + duration,
     gap: Math.max(250, duration / 20),
     skipped: false,
   });
-};
-
-// Resolves to whether frames were skipped.
-api.afterAdvance = async () => {
+  await runFor(duration);
+  await new Promise(postTask); // What the last timer or the last action set going has a turn, as after any other.
   frames.deadline = Infinity;
   animate(0);
   if (animationEnded) {
@@ -192,8 +191,9 @@ api.afterAdvance = async () => {
     // Its handler may put the final styles in place only on the next frame.
     if (frames.due) globalThis.setTimeout(() => {}, 32);
   }
-  return frames.skipped;
 };
+
+api.skippedFrames = () => frames.skipped;
 
 const timeLeft = (animation) => Math.ceil(animation.effect?.getComputedTiming().endTime - animation.currentTime);
 

@@ -1,0 +1,136 @@
+"""Browser tabs, each in a context of its own, and the bound on how many are open.
+
+Starting a renderer costs more than most checkpoints' steps. So a tab whose page did nothing unusual is wiped, and
+shows the same app's next page. It never shows another app.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page, Route
+
+from appjudge.browser import scripts
+from appjudge.browser.observations import Conditions
+from appjudge.browser.site import ORIGIN, WIPED
+
+_EVENTS = ("console", "dialog", "crash", "worker", "pageerror", "websocket", "download", "filechooser", "popup")
+_CLOSING = 10
+_WIPING = 2
+
+# Playwright's clock leaves an init script behind each time that it is moved, and they slow every load.
+_MOST_ADVANCES = 150
+
+
+@dataclass
+class Tab:
+    context: BrowserContext
+    raw: Page
+    devtools: CDPSession
+    channel: str
+    """What marks our own scripts' lines in the console."""
+    advances: int = 0
+    listeners: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
+    """Those of the page that it now shows."""
+    answer: Callable[[Route], Awaitable[None]] | None = None
+
+    @classmethod
+    async def open(cls, browser: Browser, conditions: Conditions, channel: str) -> Self:
+        context = await browser.new_context(
+            viewport={"width": conditions.viewport[0], "height": conditions.viewport[1]},
+            locale=conditions.locale,
+            timezone_id=conditions.time_zone,
+            service_workers="block",
+            accept_downloads=False,
+        )
+        try:
+            context.set_default_timeout(0)
+            await context.add_init_script(scripts.read("js/natives.js"))
+            await context.clock.pause_at(conditions.date)
+            await context.add_init_script(scripts.harness(origin=ORIGIN, channel=channel, seed=conditions.seed))
+            raw = await context.new_page()
+            tab = cls(context, raw, await context.new_cdp_session(raw), channel)
+            await context.route("**/*", tab._route)
+            for event in _EVENTS:
+                raw.on(event, partial(tab._tell, event))  # type: ignore[call-overload]
+            # CSS animations stand still, and js/time.js moves them along with page time.
+            await tab.devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
+            await tab.devtools.send("Performance.enable")
+        except BaseException:
+            await _close(context)
+            raise
+        return tab
+
+    def _tell(self, event: str, payload: object) -> object:
+        return self.listeners[event](payload) if event in self.listeners else None
+
+    async def _route(self, route: Route) -> None:
+        with contextlib.suppress(Error):  # The page may close while its request waits.
+            await (self.answer(route) if self.answer else route.abort())
+
+    async def wipe(self) -> bool:
+        """End the page, and forget all that it stored. Returns whether the tab is fit to show another."""
+        self.listeners, self.answer = {}, None
+        if self.advances > _MOST_ADVANCES:
+            return False
+        try:
+            async with asyncio.timeout(_WIPING):
+                ended = await self.devtools.send("Runtime.evaluate", {"expression": f"__appjudge.end({WIPED!r})"})
+                await asyncio.gather(
+                    self.devtools.send("Storage.clearDataForOrigin", {"origin": ORIGIN, "storageTypes": "all"}),
+                    self.devtools.send("Page.resetNavigationHistory"),
+                    self.raw.mouse.move(-1, -1),
+                )
+        except (Error, TimeoutError):
+            return False
+        return ended["result"].get("value") is True
+
+    async def close(self) -> None:
+        await _close(self.context)
+
+
+async def _close(context: BrowserContext) -> None:
+    with contextlib.suppress(Exception):
+        async with asyncio.timeout(_CLOSING):
+            await context.close()
+
+
+class Tabs:
+    """At most `most` tabs are open, those that wait for their app's next page included."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._places = asyncio.Semaphore(most)
+        self._in_use = 0
+        self._spares: list[tuple[object, Tab]] = []
+
+    @contextlib.asynccontextmanager
+    async def place(self, owner: object | None) -> AsyncIterator[Tab | None]:
+        """Room for one tab, with the one that this owner left, if it is still there."""
+        async with self._places:
+            self._in_use += 1
+            try:
+                spare = self._take(owner)
+                while self._in_use + len(self._spares) > self._most:
+                    await self._spares.pop(0)[1].close()
+                yield spare
+            finally:
+                self._in_use -= 1
+
+    def keep(self, owner: object, tab: Tab) -> None:
+        self._spares.append((owner, tab))
+
+    async def close_spares(self, owner: object) -> None:
+        while tab := self._take(owner):
+            await tab.close()
+
+    def forget(self) -> None:
+        """The browser has gone, and its tabs with it."""
+        self._spares.clear()
+
+    def _take(self, owner: object | None) -> Tab | None:
+        at = next((at for at, (whose, _) in enumerate(self._spares) if whose == owner), None)
+        return None if at is None else self._spares.pop(at)[1]

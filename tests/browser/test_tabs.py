@@ -1,0 +1,103 @@
+"""A tab that is used again must be indistinguishable from a new one."""
+
+import asyncio
+
+import pytest
+
+from appjudge import Task
+from appjudge.agents.visit import visit
+from appjudge.agents.workbench import Workbench
+from appjudge.browser.chromium import Chromium
+from tests.helpers import COUNTER, page, step
+
+HOARDER = """<style>button:hover { color: red } body { height: 3000px }</style>
+<pre id=out></pre><input aria-label=Name><button onclick="hoard()">Hoard</button><script>
+const open = () => new Promise(done => { const r = indexedDB.open("d"); r.onupgradeneeded = () => r.result.createObjectStore("s"); r.onsuccess = () => done(r.result) });
+const save = () => { localStorage.a = sessionStorage.b = window.name = "kept"; document.cookie = "c=1; max-age=999" };
+async function hoard() {
+  save(); onpagehide = onbeforeunload = document.onvisibilitychange = save; setInterval(save, 5);
+  const loop = new MessageChannel; loop.port1.onmessage = () => { localStorage.z = 1; loop.port2.postMessage(0) }; loop.port2.postMessage(0);
+  history.pushState({ deep: 1 }, "", "#deep"); scrollTo(0, 20);
+  await caches.open("c"); await open(); await (await navigator.storage.getDirectory()).getFileHandle("f", { create: true });
+  out.textContent = "hoarded";
+}
+const atLoad = [localStorage.length, sessionStorage.length, document.cookie, window.name, history.length, history.state, location.href,
+  Date.now(), performance.now(), Math.random(), innerWidth, document.referrer];
+onkeydown = async (event) => {
+  const files = await Array.fromAsync((await navigator.storage.getDirectory()).keys());
+  out.textContent = "state " + JSON.stringify([atLoad, await caches.keys(), await indexedDB.databases(), files, scrollY, event.shiftKey,
+    document.querySelector("input").value, !!document.querySelector("button:hover"), Date.now()]);
+};
+</script>"""
+HOARD = [
+    step("fill", "Name", value="x"),
+    step("click", "Hoard"),
+    step("expect", text="hoarded"),
+    step("wait", value="3"),
+]
+TELL = [step("press", value="a"), step("expect", text="state")]
+
+
+def bench_of(html, browser):
+    return Workbench(Task(id="t", prompt="p"), page(html), browser)
+
+
+async def take(bench, steps, **options):
+    async with visit(bench, patient=True, **options) as current:
+        await current.run(steps, "none")
+    return current
+
+
+async def test_a_wiped_tab_shows_a_page_that_cannot_tell_it_from_a_new_one(browser):
+    bench = bench_of(HOARDER, browser)
+    new = await take(bench, TELL)
+    hoarding = await take(bench, HOARD)
+    wiped = await take(bench, TELL)
+    assert [result.status for result in (*hoarding.results, *wiped.results)] == ["ok"] * 6
+    assert new.page.raw is hoarding.page.raw is wiped.page.raw
+    assert wiped.snapshot.lines == new.snapshot.lines
+
+
+async def test_storage_still_survives_a_reload_in_a_wiped_tab_and_there_is_no_going_back(browser):
+    bench = bench_of(
+        "<p id=out></p><script>out.textContent = 'Visit ' + (localStorage.n = +(localStorage.n ?? 0) + 1)</script>",
+        browser,
+    )
+    await take(bench, [step("reload")])
+    again = await take(
+        bench, [step("expect", text="Visit 1"), step("reload"), step("expect", text="Visit 2"), step("back")]
+    )
+    assert [result.status for result in again.results] == ["ok", "ok", "ok", "missed"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "last"),
+    [
+        ("", step("hold", value="Shift")),
+        ("", step("resize", value="400x400")),
+        ("", step("click", "Nothing")),
+        ("<iframe srcdoc=hi></iframe>", step("click", "Add")),
+        ("<script>new Worker(URL.createObjectURL(new Blob([''])))</script>", step("wait", value="1")),
+    ],
+)
+async def test_a_tab_that_may_hold_traces_is_closed(browser, extra, last):
+    assert (await take(bench_of(COUNTER + extra, browser), [last])).page.raw.is_closed()
+
+
+async def test_a_tab_never_shows_another_app_nor_a_page_that_asks_for_a_new_one(browser):
+    bench = bench_of(COUNTER, browser)
+    visits = [await take(bench, []), await take(bench_of(COUNTER, browser), []), await take(bench, [], new_tab=True)]
+    assert len({each.page.raw for each in visits}) == 3
+
+
+async def test_no_more_tabs_are_open_than_allowed():
+    open_at_once = []
+    async with Chromium(most_pages=2) as chromium:
+        browser = await chromium.start()
+
+        async def count():
+            async with visit(bench_of(COUNTER, chromium)):
+                open_at_once.append(len(browser.contexts))
+
+        await asyncio.gather(*(count() for _ in range(5)))
+    assert max(open_at_once) == 2
