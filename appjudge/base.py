@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+T = TypeVar("T")
 
 
 class AppjudgeError(Exception):
@@ -51,6 +53,12 @@ def listing(items: Iterable[str], limit: int = 5, separator: str = ", ") -> str:
     distinct = list(dict.fromkeys(items))
     more = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
     return separator.join(distinct[:limit]) + more
+
+
+def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """As few batches as can hold the items, all of much the same size."""
+    count = -(-len(items) // most)
+    return [items[at * len(items) // count : (at + 1) * len(items) // count] for at in range(count)]
 
 
 def explain(error: ValidationError) -> str:

@@ -12,7 +12,6 @@ ROLES = {
     "guide": "review",
     "description": "describe",
     "plans": "plan",
-    "restart": "move",
     "verdicts": "judge",
     "intention": "holistic",
     "grade": "appearance",
@@ -39,6 +38,8 @@ class Request:
     def role(self):
         if self.schema is None:
             return "generate"
+        if "plans" in self.schema["properties"] and "is being tested on a page of its own" in self.text:
+            return "move"
         return next((ROLES[name] for name in self.schema["properties"] if name in ROLES), None)
 
     @property
@@ -150,6 +151,12 @@ def listed_checkpoints(request):
     return re.findall(r"^- (\S+) \((?:intention|static|dynamic)\):", request.text, re.MULTILINE)
 
 
+def progress(request):
+    """What the agent is shown of each checkpoint that it is to go on with."""
+    sections = re.split(r"^- (\S+) \((?:intention|static|dynamic)\):", request.text, flags=re.MULTILINE)
+    return dict(zip(sections[1::2], sections[2::2], strict=True))
+
+
 def records(request):
     """What a judge is shown about each checkpoint."""
     sections = re.split(r"^# Checkpoint (\S+) .*$", request.text, flags=re.MULTILINE)
@@ -174,10 +181,13 @@ def read_the_record(request):
 
 
 def diligent(plans, **roles):
-    """A model that plans the given steps and judges by the record. It knows nothing of which app is which."""
+    """A model that plans the given steps and judges by the record. It knows nothing of which app is which.
 
-    def search_for_what_was_missed(request):
-        missed = re.findall(r'nothing visible matches "(\w+)', request.text)
+    `move` is the reply for one checkpoint, or a function of what is shown about it.
+    """
+
+    def search_for_what_was_missed(text):
+        missed = re.findall(r'nothing visible matches "(\w+)', text)
         return {"note": "That is all.", "steps": [], "search": missed[-1:]}
 
     def draft(_):
@@ -199,6 +209,11 @@ def diligent(plans, **roles):
 
     def answer(request):
         reply = answers[request.role]
+        if request.role == "move" and not isinstance(reply, Raw):
+            return {"plans": [{"checkpoint": id, **move(reply, text)} for id, text in progress(request).items()]}
         return reply(request) if callable(reply) else reply
+
+    def move(reply, text):
+        return reply(text) if callable(reply) else reply
 
     return answer

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from appjudge.agents.evidence import Finding, Opening, Review
+from appjudge.agents.listing import source_listing
 from appjudge.agents.pleas import find_pleas
-from appjudge.agents.source import source_checks, source_listing, text_files
+from appjudge.agents.source import source_checks, text_files
 from appjudge.agents.templates import as_data, render
 from appjudge.agents.workbench import Workbench
 from appjudge.base import clip
@@ -36,7 +37,7 @@ async def review_code(bench: Workbench, opening: Opening) -> Review:
         return Review(checks=checks, findings=tuple(findings))
     listing, has_all_code = source_listing(bench.app)
     parts = (
-        Text(render("task", task=bench.task, checkpoints=checkpoints)),
+        Text(render("task", task=bench.task, checkpoints=checkpoints), cache=True),
         Text("# Source\n" + as_data(listing), cuttable=True),
     )
     try:

@@ -1,21 +1,15 @@
-"""Reading an app's source: whether it is whole, how it is shown to a model, and what it mentions."""
+"""Reading an app's source: whether it is whole, and what it mentions."""
 
 import re
 from collections.abc import Iterator, Sequence
 from html.parser import HTMLParser
-from pathlib import PurePosixPath
 
 from appjudge.agents.evidence import Check
-from appjudge.base import clip, listing
+from appjudge.base import listing
 from appjudge.browser.observations import Event
 from appjudge.tasks.app import HTML_SUFFIXES, App
 from appjudge.tasks.documents import decode
 
-MAX_LISTING = 240_000
-_LARGEST_BUNDLE = 50_000  # Minified code of this size may still be the app's own; beyond it, it is a library.
-
-_NOT_WRITTEN = re.compile(r"\.min\.(js|css)$|\.map$|(^|/)(package-lock\.json|yarn\.lock|pnpm-lock\.yaml)$")
-_EMBEDDED_DATA = re.compile(r"(?<=base64,)[\w+/=]{100,}")
 _NEED_AN_END_TAG = frozenset({
     "div", "section", "main", "header", "footer", "nav", "aside", "article", "form", "table", "ul", "ol", "select",
     "button", "label", "span", "a", "textarea", "title", "svg", "canvas", "h1", "h2", "h3", "h4",
@@ -26,38 +20,6 @@ def text_files(app: App) -> dict[str, list[str]]:
     """The lines of each text file, the entry page first."""
     texts = {path: decode(app.files[path], "replace") for path in sorted(app.files, key=lambda p: p != app.entry)}
     return {path: text.split("\n") for path, text in texts.items() if "\0" not in text}
-
-
-def source_listing(app: App) -> tuple[str, bool]:
-    """The source with line numbers, and whether that shows all of the code."""
-    files, has_all_code, unused = [], True, _unused_kit(app)
-    for path, lines in text_files(app).items():
-        if path in unused:
-            files.append(f"=== {path} (never imported; not shown)")
-            continue
-        # Indentation and blank lines cost tokens and say nothing.
-        numbered = [f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip()]
-        text = _EMBEDDED_DATA.sub("…", "\n".join(numbered))
-        is_bundle = path != app.entry and len(text) > max(_LARGEST_BUNDLE, 500 * len(numbered))
-        if is_bundle or _NOT_WRITTEN.search(path):
-            files.append(f"=== {path} (generated; not shown)")
-            has_all_code &= not path.endswith("js")
-        else:
-            files.append(f"=== {path}\n{text}")
-    whole = "\n".join(files)
-    return clip(whole, MAX_LISTING), has_all_code and len(whole) <= MAX_LISTING
-
-
-def _unused_kit(app: App) -> set[str]:
-    """Templates come with a whole kit of components, which would crowd out the app's own code."""
-    unused = {path for path in app.files if re.search(r"(^|/)components/ui/[^/]+\.[jt]sx?$", path)}
-    used = [path for path in app.files if path not in unused]
-    for path in used:
-        names = {name.decode() for name in re.findall(rb"""/([\w-]+)(?:\.[jt]sx?)?["']""", app.files[path])}
-        imported = {each for each in unused if PurePosixPath(each).stem in (*names, "index")}
-        unused -= imported
-        used += imported
-    return unused
 
 
 def mentions(app: App, terms: Sequence[str]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A short walk over the visible controls, with no model, to turn up errors and hangs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from appjudge.agents.evidence import StepResult, Trial
 from appjudge.agents.static_dom import BROKEN_VALUE
@@ -65,7 +65,11 @@ def _worth_a_click(control: Control, clicked: list[Control]) -> bool:
     return not control.target.startswith("css=") or len(unnamed) < MOST_OF_A_KIND
 
 
-def sweep_leads(trial: Trial) -> list[str]:
+def sweep_leads(trials: Sequence[Trial]) -> list[str]:
+    return [lead for trial in trials for lead in _leads(trial)]
+
+
+def _leads(trial: Trial) -> list[str]:
     """What deserves a model's attention. A control that seems dead is never more: Reset looks dead too."""
     leads = [
         f"{result.step} raised {event.text}"

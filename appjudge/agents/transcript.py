@@ -6,6 +6,7 @@ from appjudge.agents.evidence import Finding, Search, StepResult, Trial
 from appjudge.base import clip, quote
 
 MAX_PAGE = 12_000
+_FEW_CHANGES = 4
 
 _STATUS_WORDS = {"missed": "NOT DONE", "unmet": "NOT MET", "hang": "HANG", "crash": "CRASH", "fault": "TESTER'S FAULT"}
 
@@ -36,11 +37,22 @@ def _aside(detail: str) -> str:
     return f" ({detail})" if detail else ""
 
 
-def trial_lines(trial: Trial) -> Iterator[str]:
+class Shown:
+    """The long changes that one request has spelt out. Checkpoints often start by going to the same screen."""
+
+    def __init__(self) -> None:
+        self._steps: dict[tuple[str, ...], str] = {}
+
+    def once(self, id: str, changes: Sequence[str]) -> Sequence[str]:
+        first = self._steps.setdefault(tuple(changes), id) if len(changes) > _FEW_CHANGES else id
+        return changes if first == id else (f"(the same {len(changes)} changes as at {first})",)
+
+
+def trial_lines(trial: Trial, shown: Shown | None = None) -> Iterator[str]:
     doubt = None
     for id, result in trial.numbered():
         yield f"{id} {step_line(result)}"
-        yield from (f"    {change}" for change in _changes(result))
+        yield from (f"    {change}" for change in (shown.once(id, _changes(result)) if shown else _changes(result)))
         yield from (f"    ! {event}" for event in result.events[:8])
         if result.doubt != doubt:
             doubt = result.doubt

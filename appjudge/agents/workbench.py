@@ -10,7 +10,7 @@ from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions
 from appjudge.browser.projects.builder import Builder
-from appjudge.models.model import Model
+from appjudge.models.model import Respondent
 from appjudge.models.usage import Meter
 from appjudge.tasks.app import App
 from appjudge.tasks.task import Task
@@ -24,7 +24,7 @@ class Workbench:
     app: App
     browser: Chromium
     conditions: Conditions = field(default_factory=Conditions)
-    model: Model | None = None
+    model: Respondent | None = None
     meter: Meter = field(default_factory=Meter)
     cdn: Cdn = field(default_factory=NoCdn)
     time_limit: TimeLimit = field(default_factory=TimeLimit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence, Trial
 from appjudge.agents.templates import render
-from appjudge.agents.transcript import finding_line, page_lines, search_lines, trial_lines
+from appjudge.agents.transcript import Shown, finding_line, page_lines, search_lines, trial_lines
 from appjudge.models.prompt import Image, Part, Prompt, Text
 from appjudge.tasks.task import Checkpoint, Task
 
@@ -48,17 +48,13 @@ def _record(
     objections: Mapping[str, str],
 ) -> tuple[list[Part], list[str]]:
     opening, inspection = evidence.opening, evidence.inspection
-    wanted = {checkpoint.id for checkpoint in checkpoints}
-    findings = [finding for finding in evidence.review.findings if finding.checkpoint in (*wanted, None)]
+    findings = evidence.review.findings
     ids = ["page", *(check.id for check in evidence.checks), *(finding.id for finding in findings)]
     ids += ["description"] if inspection.description else []
-    album = _Album(screenshots)
+    album, shown = _Album(screenshots), Shown()
 
-    parts: list[Part] = [Text(render("task", task=task, checkpoints=()))]
+    parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]
     parts += album.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
-    if inspection.phone_screenshot and any(checkpoint.dimension == "static" for checkpoint in checkpoints):
-        parts += album.show("phone, the same at 375 px", inspection.phone_screenshot)
-        ids.append("phone")
     overview = render(
         "overview",
         _PACKAGE,
@@ -68,13 +64,18 @@ def _record(
         failed=[f"{check.id}: {check.detail}" for check in evidence.checks if check.passed is False],
         findings=list(map(finding_line, findings)),
     )
-    parts.append(Text(overview, cuttable=True))
+    # Up to here, all of an app's requests are alike. Writing a cache costs extra, so it is for those with several.
+    parts.append(Text(overview, cuttable=True, cache=len(checkpoints) < len(task.unscripted)))
+    if inspection.phone_screenshot and any(checkpoint.dimension == "static" for checkpoint in checkpoints):
+        parts += album.show("phone, the page as it opens at 375 px", inspection.phone_screenshot)
+        ids.append("phone")
 
     for checkpoint in checkpoints:
         trials = evidence.trials_of(checkpoint.id)
         searches = evidence.searches_of(checkpoint.id)
         ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
-        record = [line for lines in (*map(trial_lines, trials), *map(search_lines, searches)) for line in lines]
+        record = [line for trial in trials for line in trial_lines(trial, shown)]
+        record += [line for search in searches for line in search_lines(search)]
         text = render(
             "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, objection=objections.get(checkpoint.id)
         )

@@ -9,7 +9,7 @@ from appjudge.base import clip
 from appjudge.judges.dossier import whole_dossier
 from appjudge.judges.grades import BEST_APPEARANCE, Grade, Mark
 from appjudge.judges.panel import Panel
-from appjudge.models.model import Model, ModelFault
+from appjudge.models.model import ModelFault, Respondent
 from appjudge.models.prompt import Image, Prompt, Reply, Text
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import DIMENSIONS, Task
@@ -71,7 +71,7 @@ def _handicaps(evidence: Evidence) -> Iterator[str]:
             yield last.doubt or last.detail
 
 
-async def _dimension_marks(prompt: Prompt, meter: Meter, member: Model) -> list[Mark]:
+async def _dimension_marks(prompt: Prompt, meter: Meter, member: Respondent) -> list[Mark]:
     def flaw(reply: _Holistic) -> str | None:
         return None if all(0 <= (each.score or 0) <= 1 for _, each in reply) else "each score must be from 0 to 1"
 
@@ -89,7 +89,7 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
     def flaw(reply: _Appearance) -> str | None:
         return None if 1 <= reply.grade <= BEST_APPEARANCE else f"the grade must be from 1 to {BEST_APPEARANCE}"
 
-    async def mark(member: Model) -> Mark:
+    async def mark(member: Respondent) -> Mark:
         ungraded = partial(Mark, model=str(member.spec), value=None)
         if jpeg is None:
             return ungraded(reason="there is no screenshot")

@@ -7,19 +7,19 @@ from functools import partial
 from typing import TypeVar
 
 from appjudge.agents.evidence import Evidence
-from appjudge.base import clip
+from appjudge.base import batches, clip
 from appjudge.judges.dossier import Dossier, dossier
 from appjudge.judges.grounds import NO_EVIDENCE, objection, recorded
 from appjudge.judges.scorecard import Scoring
 from appjudge.judges.verdicts import Ruling, Vote, by_median
-from appjudge.models.model import Model, ModelFault
+from appjudge.models.model import ModelFault, Respondent
 from appjudge.models.prompt import Reply
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import Checkpoint, Task, Verdict
 
 T = TypeVar("T")
 
-CHECKPOINTS_PER_CALL = 8
+CHECKPOINTS_PER_CALL = 10
 
 
 class _Given(Reply):
@@ -36,12 +36,12 @@ class _Verdicts(Reply):
 
 @dataclass(frozen=True)
 class Panel:
-    members: Sequence[Model]
+    members: Sequence[Respondent]
     meter: Meter
     scoring: Scoring = "checkpoints"
     grades_appearance: bool = False
 
-    async def poll(self, ask: Callable[[Model], Awaitable[T]]) -> list[T]:
+    async def poll(self, ask: Callable[[Respondent], Awaitable[T]]) -> list[T]:
         # If one member stops the run, the others' calls are already paid for, so let them be counted.
         answers = []
         for answer in await asyncio.gather(*map(ask, self.members), return_exceptions=True):
@@ -63,15 +63,14 @@ class Panel:
             id: rejected for id, ruling in earlier.items() for vote in ruling.votes if (rejected := vote.rejected)
         }
         rulings: list[Ruling] = []
-        for start in range(0, len(checkpoints), CHECKPOINTS_PER_CALL):
-            batch = checkpoints[start : start + CHECKPOINTS_PER_CALL]
+        for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
             shown = dossier(task, batch, evidence, screenshots, objections)
             cast = await self.poll(partial(self._ballot, batch, shown, evidence))
             rulings += [by_median(each.id, each.dimension, votes) for each, *votes in zip(batch, *cast, strict=True)]
         return rulings
 
     async def _ballot(
-        self, batch: Sequence[Checkpoint], shown: Dossier, evidence: Evidence, member: Model
+        self, batch: Sequence[Checkpoint], shown: Dossier, evidence: Evidence, member: Respondent
     ) -> list[Vote]:
         def flaw(reply: _Verdicts) -> str | None:
             for checkpoint in batch:

@@ -9,13 +9,16 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from functools import cache
+from typing import Generic, Literal, Protocol, TypeVar
 
 from pydantic import ValidationError
 
 from appjudge.base import SetupError, clean, clip, digest, explain
 from appjudge.models.prompt import Prompt, Reply, strict_schema
+from appjudge.models.sizes import most_tokens
 from appjudge.models.spec import ModelSpec, public_url
+from appjudge.models.throttle import LONGEST_PAUSE, Throttle
 from appjudge.models.transport import CallFailed, Completion, Problem, Transport
 from appjudge.models.usage import BudgetSpent, Call, Meter, Usage, price
 
@@ -27,7 +30,6 @@ RETRIES: dict[Problem, int] = {
     "malformed": 2, "cut_off": 1, "refusal": 1,
 }  # fmt: skip
 FIRST_PAUSE = 0.5
-LONGEST_PAUSE = 60
 
 _REPAIRS: dict[Problem, str] = {
     "malformed": "Your last reply could not be used: {detail}. Reply again, with only a JSON object that fits "
@@ -56,11 +58,23 @@ class Written(Reply):
     stop: Literal["end", "cut_off", "refusal"] = "end"
 
 
+class Respondent(Protocol):
+    """What agents and judges need of a model, which may be asked through another process."""
+
+    spec: ModelSpec
+    takes_images: bool
+
+    async def ask(
+        self, prompt: Prompt, shape: type[R], meter: Meter, check: Callable[[R], str | None] | None = None
+    ) -> Answer[R]: ...
+
+
 class Model:
     """One model on one server. It remembers what the server turned out not to support."""
 
-    def __init__(self, spec: ModelSpec) -> None:
+    def __init__(self, spec: ModelSpec, most_calls: int | None = None) -> None:
         self.spec = spec
+        self.throttle = Throttle(most_calls)
         self.takes_images = spec.images
         self.warnings: dict[Problem, str] = {}
         self._takes_schema = True
@@ -108,6 +122,8 @@ class Model:
                 return Answer(reply, saw_images, shortened=failures["too_long"] > 0)
             except CallFailed as failure:
                 problem, detail, retry_after = failure.problem, self._scrubbed(failure.detail), failure.retry_after
+                if failure.crowded and retry_after <= LONGEST_PAUSE:
+                    continue  # The throttle has narrowed. Only a call that is refused on its own uses up a retry.
             failures[problem] += 1
             exhausted = failures[problem] > RETRIES.get(problem, 0) or retry_after > LONGEST_PAUSE
             self._stop_if_hopeless(problem, detail, exhausted)
@@ -145,27 +161,38 @@ class Model:
         max_tokens: int,
         meter: Meter,
     ) -> R:
-        if not meter.account.has_room_for(0):
-            raise BudgetSpent
-        self._transport = self._transport or _connect(self.spec, self._key)
-        completion, usable = None, None
-        try:
-            async with asyncio.timeout(self.spec.timeout):
-                schema = strict_schema(shape) if self._takes_schema and shape is not Written else None
-                completion = await self._transport.send(prompt, schema, max_tokens)
-            reply = _parse(completion, shape)
-            if check and (flaw := check(reply)):
-                raise CallFailed("malformed", flaw)
-            usable = reply.model_dump_json()
-            return reply
-        except TimeoutError:
-            raise CallFailed("busy", f"no answer within {self.spec.timeout:g} s") from None
-        finally:
-            self._reached |= completion is not None
-            usage = self._usage(completion, failed=usable is None)
-            meter.charge(
-                Call(model=str(self.spec), role=prompt.role, usage=usage, request=usable and name, reply=usable)
-            )
+        schema = strict_schema(shape) if self._takes_schema and shape is not Written else None
+        most_input = cache(lambda: most_tokens(prompt, json.dumps(schema)))
+        async with self.throttle.turn(), meter.account.holding(self.spec, most_input, max_tokens) as affordable:
+            self._transport = self._transport or _connect(self.spec, self._key)
+            completion, usable = None, None
+            try:
+                async with asyncio.timeout(self.spec.timeout):
+                    completion = await self._transport.send(prompt, schema, affordable)
+                if completion.problem == "cut_off" and affordable < max_tokens:
+                    raise BudgetSpent  # The cap cut it off, which must not count against a model or an app.
+                reply = _parse(completion, shape)
+                if check and (flaw := check(reply)):
+                    raise CallFailed("malformed", flaw)
+                usable = reply.model_dump_json()
+                return reply
+            except TimeoutError:
+                raise CallFailed("busy", f"no answer within {self.spec.timeout:g} s") from None
+            finally:
+                self._reached |= completion is not None
+                if completion and completion.tokens and meter.account.cap is not None:
+                    billed = completion.tokens
+                    meter.account.allow_for(max(billed.input / most_input(), billed.output / affordable))
+                meter.charge(
+                    Call(
+                        model=str(self.spec),
+                        role=prompt.role,
+                        usage=self._usage(completion, failed=usable is None),
+                        request=usable and name,
+                        reply=usable,
+                        server=self.spec.public_server,
+                    )
+                )
 
     def _usage(self, completion: Completion | None, failed: bool) -> Usage:
         if completion is None or completion.tokens is None:

@@ -38,9 +38,11 @@ Part = Text | Image
 @dataclass(frozen=True)
 class Prompt:
     role: str
-    """What the call is for. It names the reply's schema, and the line in the bill."""
+    """What the call is for. It names the line in the bill."""
     instructions: str
     parts: tuple[Part, ...]
+    family: str | None = None
+    """The name of the reply's schema, if it is not the role. Only requests of one name share a cached prefix."""
 
     @property
     def images(self) -> list[Image]:

@@ -80,6 +80,10 @@ class ModelSpec(Frozen):
         return self.base_url or os.environ.get(f"{self.provider.upper()}_BASE_URL") or None
 
     @property
+    def public_server(self) -> str | None:
+        return self.server and public_url(self.server)
+
+    @property
     def key_variable(self) -> str:
         return self.key_env or f"{self.provider.upper()}_API_KEY"
 

@@ -25,6 +25,8 @@ class CallFailed(Exception):
         self.problem: Problem = problem
         self.detail = detail
         self.retry_after = retry_after
+        self.crowded = False
+        """Whether our own other calls may be the cause."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """Tokens, what they cost, and the cap on a run's spending."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
 from appjudge.base import Frozen, SetupError
 from appjudge.models.spec import ModelSpec, public_url
+
+_SHORTEST_REPLY = 500
 
 
 class Tokens(NamedTuple):
@@ -46,6 +50,7 @@ class Call(Frozen):
     usage: Usage
     request: str | None = None
     reply: str | None = None
+    server: str | None = None
 
 
 def total(usages: Iterable[Usage]) -> Usage:
@@ -87,6 +92,40 @@ class Account:
         self.spent = spent
         self._on_call = on_call
         self._unpriced: str | None = None
+        self._held: list[float] = []
+        self._margin = 1.0
+        self._freed = asyncio.Event()
+
+    @asynccontextmanager
+    async def holding(self, spec: ModelSpec, most_input: Callable[[], int], max_tokens: int) -> AsyncIterator[int]:
+        """Set aside the most that a call can cost, while it is in flight. Yields the longest reply that it may have.
+
+        A call that does not fit waits for the others to end. If it still does not, its reply is kept shorter.
+        """
+        if self.cap is None:
+            yield max_tokens
+            return
+        size = most_input()
+        least, most = (price(spec, Tokens(size, reply, cache_write=size)) or 0 for reply in (0, max_tokens))
+        while self._held and not self.has_room_for(sum(self._held) + most * self._margin):
+            self._freed.clear()
+            await self._freed.wait()
+        if not self.has_room_for(most * self._margin):
+            room = (self.cap - self.spent) / self._margin
+            affordable = int(max_tokens * (room - least) / (most - least)) if most > least else 0
+            if affordable < min(max_tokens, _SHORTEST_REPLY):
+                raise BudgetSpent
+            most, max_tokens = room, affordable
+        self._held.append(held := most * self._margin)
+        try:
+            yield max_tokens
+        finally:
+            self._held.remove(held)
+            self._freed.set()
+
+    def allow_for(self, excess: float) -> None:
+        """A server billed this many times what was set aside, and may do so again."""
+        self._margin = max(self._margin, excess)
 
     def has_room_for(self, dollars: float) -> bool:
         if self.cap is not None and self._unpriced:
@@ -106,7 +145,8 @@ class Account:
 class Meter:
     """What one piece of work, such as one app, has used, by the role that each call played.
 
-    It also holds the replies, so that work which was interrupted does not buy them twice.
+    It also holds replies, so that none is bought twice: the `earlier` ones of this work, which was interrupted, and
+    the `cached` ones that other work has paid for.
     """
 
     def __init__(
@@ -114,11 +154,17 @@ class Meter:
         account: Account | None = None,
         earlier: Iterable[Call] = (),
         on_call: Callable[[Call], None] | None = None,
+        cached: Iterable[Call] = (),
     ) -> None:
         self.account = account or Account()
         self.calls = list(earlier)
-        self._unused = {call.request: call.reply for call in self.calls}
+        self.reused = Usage()
+        """What the replies that came from the cache had cost."""
         self._on_call = on_call
+        self._unused: defaultdict[str | None, deque[tuple[Call, bool]]] = defaultdict(deque)
+        for calls, is_cached in ((cached, True), (self.calls, False)):
+            for call in filter(lambda call: call.reply, calls):
+                self._unused[call.request].append((call, is_cached))
 
     @property
     def by_role(self) -> dict[str, Usage]:
@@ -126,8 +172,13 @@ class Meter:
         return {role: total(call.usage for call in self.calls if call.role == role) for role in roles}
 
     def recall(self, request: str) -> str | None:
-        """The reply that this very request got in an earlier attempt. Asking twice gets a fresh one."""
-        return self._unused.pop(request, None)
+        """The reply that this very request got before. Each is given once, so asking twice gets a second one."""
+        if not (unused := self._unused.get(request)):
+            return None
+        call, is_cached = unused.popleft()
+        if is_cached:
+            self.reused += call.usage
+        return call.reply
 
     def charge(self, call: Call) -> None:
         self.calls.append(call)

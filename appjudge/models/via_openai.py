@@ -24,6 +24,7 @@ class OpenAITransport:
         system: list[ChatCompletionSystemMessageParam] = []
         if prompt.instructions:
             system.append({"role": "system", "content": prompt.instructions})
+        name = prompt.family or prompt.role
         try:
             response = await self._client.chat.completions.create(
                 model=self._spec.name,
@@ -34,7 +35,7 @@ class OpenAITransport:
                 ],
                 response_format=openai.omit
                 if schema is None
-                else {"type": "json_schema", "json_schema": {"name": prompt.role, "schema": schema, "strict": True}},
+                else {"type": "json_schema", "json_schema": {"name": name, "schema": schema, "strict": True}},
                 max_completion_tokens=max_tokens,
                 temperature=openai.omit if self._spec.temperature is None else self._spec.temperature,
             )

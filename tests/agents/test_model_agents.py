@@ -1,7 +1,7 @@
 from appjudge import Task
 from appjudge.agents.drafting import draft_checkpoints
 from appjudge.agents.explorer import MOST_TURNS
-from appjudge.agents.source import source_listing
+from appjudge.agents.listing import source_listing
 from appjudge.models.usage import Meter
 from tests.fake_model import Raw, diligent
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, COUNTS, page, without_steps
@@ -23,7 +23,7 @@ async def test_a_missing_target_sends_the_agent_looking_and_is_not_held_against_
     fake.answer = diligent({"counts": [{"do": "click", "target": "Increment"}]}, move={"steps": COUNTS})
     evidence, _, result = await judged(COUNTER, TASK, models())
     assert [each.status for each in evidence.trials_of("counts")[0].steps] == ["missed", "ok", "ok"]
-    assert 'The whole page now:\n<app_data>\nCount: 0\n[button "Add"]' in fake.of("move")[0].text
+    assert "The whole page is now as it was when it opened." in fake.of("move")[0].text
     assert result.outcome == "pass"
 
 
@@ -48,8 +48,8 @@ async def test_a_feature_is_absent_only_when_a_search_finds_nothing(judged, fake
 
 
 async def test_the_agent_plays_a_canvas_game_turn_by_turn(judged, fake, models):
-    def play(request):
-        if "Score 1" in request.text:
+    def play(text):
+        if "Score 1" in text:
             return {"note": "The coin was collected.", "steps": []}
         return {"steps": [{"do": "wait", "value": "1"}, {"do": "screenshot"}], "more": True}
 
@@ -143,3 +143,35 @@ async def test_only_bare_dimensions_are_drafted_and_a_short_draft_is_sent_back(f
     drafted = await draft_checkpoints(task, models(), Meter())
     assert [(each.id, each.critical) for each in drafted] == [("static-2", False), ("dynamic-1", True)]
     assert "no checkpoint for dynamic" in fake.requests[1].text
+
+
+def many(count):
+    checkpoints = [{"id": f"c{number}", "dimension": "dynamic", "text": "It counts."} for number in range(count)]
+    return {**TASK, "checkpoints": checkpoints}
+
+
+async def test_checkpoints_that_go_wrong_share_a_request_which_says_each_thing_once(judged, fake, models):
+    menu = "<button onclick=\"list.innerHTML = [...'abcdef'].map(x => `<p>Dish ${x}</p>`).join('')\">Menu</button><div id=list></div>"
+    lost = [{"do": "click", "target": "Menu"}, {"do": "click", "target": "Increment"}]
+    fake.answer = diligent({f"c{number}": lost for number in range(3)}, move={"steps": COUNTS})
+    evidence, rulings, _ = await judged(menu + COUNTER, many(3), models())
+    assert fake.roles == ["review", "plan", "move", "judge"]
+    (move,), (judge,) = fake.of("move"), fake.of("judge")
+    assert (move.text.count("+ Dish f"), move.text.count("The whole page now"), move.images) == (1, 1, 0)
+    assert (judge.text.count("+ Dish f"), judge.text.count("the same 6 changes as at t")) == (1, 2)
+    assert [each.status for each in evidence.trials_of("c2")[0].steps] == ["ok", "missed", "ok", "ok"]
+    assert {ruling.verdict for ruling in rulings.values()} == {"yes"}
+
+
+async def test_an_apps_requests_share_a_schema_and_a_prefix_that_is_marked_for_the_cache(judged, fake, models):
+    fake.answer = diligent({"c0": [{"do": "expect", "text": "Nowhere"}]}, judge=Raw("no", status=400))
+    await judged(COUNTER, many(11), models("anthropic/judge"))
+
+    def prefix(request):
+        last = max(at for at, part in enumerate(request.parts) if "cache_control" in part)
+        return request.schema, request.body["system"], request.parts[: last + 1]
+
+    for requests in (fake.of("plan")[:2] + fake.of("move")[:1], fake.of("judge")[:2]):
+        assert len(requests) > 1
+        assert all(prefix(request) == prefix(requests[0]) for request in requests)
+        assert "Count: 0" in prefix(requests[0])[2][-1]["text"]
