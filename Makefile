@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
 
-.PHONY: demo test lint setup test-resuming test-install test-registry test-embeddings test-label-studio test-local-model diagram
+.PHONY: demo test lint setup test-resuming test-install test-registry test-embeddings test-ray test-label-studio test-local-model diagram
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -28,6 +28,11 @@ test-registry: setup
 test-embeddings: setup
 	$(PIP) --editable '.[embeddings]'
 	$(BIN)/pytest -q -m embeddings
+
+# With no network but loopback, so that whatever Ray does, it reaches nothing.
+test-ray: setup
+	$(PIP) --editable '.[ray]'
+	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -m ray
 
 test-label-studio: setup
 	$(BIN)/pytest -q -m label_studio

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from appjudge.report.page.writing import Report, write_report
     from appjudge.report.tokens import tokens_plot
     from appjudge.runs.blocking import check, judge, rejudge, replay
+    from appjudge.runs.estimating import Estimate, estimate
     from appjudge.runs.folder import Run
     from appjudge.runs.judging import check_async, judge_async
     from appjudge.runs.queue import Progress
@@ -45,12 +46,12 @@ if TYPE_CHECKING:
     from appjudge.tasks.task_files import read_tasks
 
 __all__ = [
-    "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Evidence", "Generated",
-    "InputError", "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling", "Run", "Scores",
-    "SetupError", "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "bench", "calibrate", "check",
-    "check_async", "export", "forest_plot", "generate", "generate_async", "judge", "judge_async", "label", "plan",
-    "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async", "task_sets",
-    "tokens_plot", "write_report",
+    "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Estimate", "Evidence",
+    "Generated", "InputError", "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling",
+    "Run", "Scores", "SetupError", "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "bench", "calibrate",
+    "check", "check_async", "estimate", "export", "forest_plot", "generate", "generate_async", "judge", "judge_async",
+    "label", "plan", "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async",
+    "task_sets", "tokens_plot", "write_report",
 ]  # fmt: skip
 
 _HOMES = {
@@ -73,6 +74,7 @@ _HOMES = {
     "report.page.writing": ("Report", "write_report"),
     "report.tokens": ("tokens_plot",),
     "runs.blocking": ("check", "judge", "rejudge", "replay"),
+    "runs.estimating": ("Estimate", "estimate"),
     "runs.folder": ("Run",),
     "runs.judging": ("check_async", "judge_async"),
     "runs.queue": ("Progress",),

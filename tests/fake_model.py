@@ -20,6 +20,7 @@ ROLES = {
     "same_intent": "compare",
 }
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+A_DOLLAR_A_CALL = f"openai/x,price=0/{1e6 / OUTPUT_TOKENS},max_tokens={OUTPUT_TOKENS}"
 
 
 @dataclass
@@ -69,6 +70,10 @@ class Raw:
     body: str | None = None
 
 
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 class FakeModel:
     """`answer` maps a request to a reply: a dict, or a `Raw`."""
 
@@ -97,7 +102,7 @@ class FakeModel:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = Server(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *_: None  # A client that has timed out has hung up.
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

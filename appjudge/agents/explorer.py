@@ -56,10 +56,12 @@ class Explorer:
             self.log.faults.append(self.bench.time_limit.excuse)
             return {}
 
+        ids = [pursuit.checkpoint.id for pursuit in batch]
+
         def flaw(reply: Plans) -> str | None:
-            lacking = [each.checkpoint.id for each in batch if each.checkpoint.id not in reply.by_checkpoint]
+            lacking = [id for id in ids if id not in reply.by_checkpoint]
             # After the first turn, saying nothing more of one is a way of being done with it.
-            is_flawed = len(lacking) == len(batch) if turn else bool(lacking)
+            is_flawed = len(lacking) == len(ids) if turn else bool(lacking)
             return f"it has no plan for {', '.join(lacking)}" if is_flawed else None
 
         request = self._progress(batch, MOST_TURNS - turn) if turn else self._assignment(batch, undecided)

@@ -19,7 +19,8 @@ from appjudge.runs.folder import Layout
 from appjudge.runs.judging import StrPath, as_tasks
 from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.resources import apps_at_once, open_models
-from appjudge.runs.store import account_in, locked
+from appjudge.runs.store import account_in
+from appjudge.runs.writing import locked
 from appjudge.tasks.app import Asked
 from appjudge.tasks.task import Task
 

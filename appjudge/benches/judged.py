@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from appjudge.base import InputError
 from appjudge.benches.contestants import Contestants
@@ -20,7 +20,7 @@ from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.judging import StrPath, judge_submissions, refuse_nesting
 from appjudge.runs.queue import OnProgress
-from appjudge.runs.resources import open_models
+from appjudge.runs.resources import Resources, open_models
 from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import open_store
 from appjudge.tasks.app_files import Submissions, read_apps
@@ -47,7 +47,12 @@ class Options(TypedDict, total=False):
     time_limit: float
     allow_unconfined: bool
     concurrency: int | None
+    max_pages: int | None
+    max_calls: int | None
     max_cost: float | None
+    cache: StrPath | None
+    ray: str | None
+    workers: int | None
     on_progress: OnProgress | None
 
 
@@ -71,12 +76,11 @@ async def generate_and_judge(
     cdn: CdnMode = "npm",
     cdn_hosts: Sequence[str] = (),
     time_limit: float = DEFAULT_TIME_LIMIT,
-    allow_unconfined: bool = False,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
     on_progress: OnProgress | None = None,
+    **limits: Any,
 ) -> tuple[Run, list[str]]:
     """The run, and remarks on what it covers. Systems that were generated into it earlier stay in it."""
+    resources = Resources(**limits)
     tasks, systems, generated = select(every_task, batch), name_systems(contestants, base_url), Layout(out).generated
     if not systems and apps is None and not systems_in(generated):
         raise InputError("Name a model to write the apps with --model-name, or give a folder of APPS.")
@@ -101,11 +105,13 @@ async def generate_and_judge(
 
     remarks, stopped = [], False
     if systems:
-        await _check_set_up(settings, max_cost)
+        await _check_set_up(settings, resources)
         with open_store(out) as store:
             store.check_holds(settings)
-            asked, account = requests(tasks, kind, instructions), store.account(max_cost)
-            written = await write_replies(asked, systems, generated, account, samples, concurrency, on_progress)
+            asked, account = requests(tasks, kind, instructions), store.account(resources.max_cost)
+            written = await write_replies(
+                asked, systems, generated, account, samples, resources.concurrency, on_progress
+            )
         remarks, stopped = written.warnings(), written.stopped
     if systems_in(generated):
         given.append(read_apps(generated, [task.id for task in every_task]))
@@ -116,9 +122,7 @@ async def generate_and_judge(
             if stopped
             else "There is no app for the chosen tasks. Choose others, or name a model with --model-name."
         )
-    run = await judge_submissions(
-        tasks, submissions, out, settings, concurrency, max_cost, on_progress, allow_unconfined
-    )
+    run = await judge_submissions(tasks, submissions, out, settings, resources, on_progress)
     if (covered := len({record.task for record in run.records})) < len(every_task):
         remarks.append(
             f"This covers {covered:,} of the file's {len(every_task):,} tasks, so it does not compare with figures "
@@ -134,11 +138,11 @@ def _as_judge(spec: ModelSpec) -> ModelSpec:
     )
 
 
-async def _check_set_up(settings: Settings, max_cost: float | None) -> None:
+async def _check_set_up(settings: Settings, resources: Resources) -> None:
     """A missing key, price or browser should show before any app is paid for."""
-    specs = [*settings.models, *filter(None, [settings.agent_model])]
-    async with open_models(specs, max_cost), Chromium() as browser:
-        await browser.start()
+    async with open_models(settings.specs, resources.max_cost), Chromium() as browser:
+        if resources.ray is None:
+            await browser.start()
 
 
 def _joined(parts: Sequence[Submissions], tasks: Sequence[Task]) -> Submissions:

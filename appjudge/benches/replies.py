@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from appjudge.base import Frozen, InputError, explain, listing
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Usage
-from appjudge.runs.store import append_line, write_atomically
+from appjudge.runs.writing import append_line, write_atomically
 from appjudge.tasks.app import Asked
 from appjudge.tasks.documents import read_bytes
 

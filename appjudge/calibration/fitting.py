@@ -19,7 +19,7 @@ from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Source, Table
 from appjudge.judges.tuning import Combiner, Fit, Fold, Tuning, feature
 from appjudge.runs.folder import Run
-from appjudge.runs.store import write_atomically
+from appjudge.runs.writing import write_atomically
 
 FOLDS = 5
 

@@ -46,10 +46,33 @@ def judge(
         int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
     ] = 1,
     concurrency: options.Concurrency = None,
+    max_pages: options.MaxPages = None,
+    max_calls: options.MaxCalls = None,
+    cache: options.Cache = None,
+    ray: options.Ray = None,
+    workers: options.Workers = None,
     max_cost: options.MaxCost = None,
     fail_under: options.FailUnder = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and dollars.")] = False,
 ) -> None:
     """Judge every system's apps, and say why each failed."""
+    if dry_run:
+        from appjudge.cli.views import print_estimate
+
+        estimate = appjudge.estimate(
+            tasks,
+            apps,
+            out=out,
+            models=models or (),
+            agent_model=agent_model,
+            base_url=base_url,
+            conditions=appjudge.Conditions(seed=seed),
+            cdn=cdn,
+            cdn_hosts=cdn_hosts or (),
+            repeats=repeats,
+        )
+        print_estimate(estimate)
+        return
     with working() as on_progress:
         run = appjudge.judge(
             tasks,
@@ -67,6 +90,11 @@ def judge(
             allow_unconfined=no_sandbox,
             repeats=repeats,
             concurrency=concurrency,
+            max_pages=max_pages,
+            max_calls=max_calls,
+            cache=cache,
+            ray=ray,
+            workers=workers,
             max_cost=max_cost,
             on_progress=on_progress,
         )

@@ -10,6 +10,7 @@ import typer
 
 from appjudge.base import AppjudgeError
 from appjudge.cli import benches, doctor, generating, judging, labelling, reading, statistics, task_sets
+from appjudge.cli.options import WithRay
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -23,7 +24,7 @@ for command in (
     reading.show, reading.replay, reading.export, reading.report,
     statistics.rank, statistics.agree, statistics.plan, statistics.calibrate,
 ):  # fmt: skip
-    app.command()(command)
+    app.command(cls=WithRay if command is judging.judge else None)(command)
 
 app.add_typer(labelling.app, name="label")
 app.add_typer(benches.app, name="bench")

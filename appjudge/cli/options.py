@@ -1,9 +1,11 @@
 """The options that several commands share."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from appjudge.base import InputError
 
@@ -53,9 +55,32 @@ NoSandbox = Annotated[
     typer.Option("--no-sandbox", help="Where there is no sandbox, run projects' code anyway, with your own rights."),
 ]
 Concurrency = Annotated[int | None, typer.Option(metavar="N", help="How many apps to judge at once.")]
+MaxPages = Annotated[int | None, typer.Option(metavar="N", help="How many pages one browser may have open.")]
+MaxCalls = Annotated[
+    int | None, typer.Option(metavar="N", help="The most calls in flight to one model. Rate limits lower it.")
+]
+Cache = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Share models' replies between runs, here.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="[ADDRESS]", help="Judge on this Ray cluster (HOST:PORT or auto), or else on a local one."),
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="How many Ray workers. By default, one for each CPU.")]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", help="Stop when the run folder has cost this much in all.")
 ]
+
+
+class WithRay(TyperCommand):
+    """Lets `--ray` stand with no value, which Typer has no way to declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = [
+            "--ray=local"
+            if word == "--ray" and not re.fullmatch(r"auto|local|ray://.+|[^-].*:\d+", following)
+            else word
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, words)
 
 
 def _is_a_rate(rate: float | None) -> float | None:

@@ -22,6 +22,7 @@ from appjudge.tasks.task import DIMENSIONS
 
 if TYPE_CHECKING:
     from appjudge.report.sheets import Block
+    from appjudge.runs.estimating import Estimate
 
 MOST_ROWS = 50
 MOST_LOG_LINES = 30
@@ -85,6 +86,10 @@ def print_run(run: Run) -> None:
     cast = Counter(vote.model for vote in votes)
     for model, lost in Counter(vote.model for vote in votes if vote.fault or vote.rejected).items():
         say(f"{model} gave no usable verdict on {lost:,} of {plural(cast[model], 'checkpoint')}.", "yellow")
+    if twins := sum(record.same_as is not None for record in run.records):
+        say(f"Identical to another app, and so given its verdicts: {plural(twins, 'app')}.")
+    if (reused := total(record.reused for record in run.all_records)).calls:
+        say(f"Not paid again: {usage_line(reused)}")
     if skipped := run.manifest.skipped:
         say(f"Skipped {plural(len(skipped), 'task')} that no system attempted: {listing(skipped)}.")
     if faulted := [record for record in run.all_records if record.judged_at and not record.settled]:
@@ -101,6 +106,29 @@ def print_run(run: Run) -> None:
         say(f"See the evidence: {command_for('show', run, example)}")
     if len(run.counts()) > 1:
         say(f"Rank them, with error bars: {shlex.join(['appjudge', 'rank', str(run.path)])}")
+
+
+def print_estimate(estimate: "Estimate") -> None:
+    say(
+        f"To judge: {plural(estimate.apps, 'app')}. Already settled: {estimate.settled:,}. "
+        f"Identical to another: {estimate.identical:,}.\n"
+    )
+    table = _table("Estimate", right=("Calls", "Input tokens", "Output tokens", "Cost"))
+    cases = {"Low": estimate.low, "High": estimate.high, "Like the apps so far": estimate.so_far}
+    for name, usage in cases.items():
+        if usage:
+            numbers = (usage.calls, usage.input_tokens, usage.output_tokens)
+            table.add_row(name, *(f"{number:,}" for number in numbers), dollars(usage))
+    out.print(table)
+    say()
+    if not estimate.high.calls:
+        say("No model would be called.")
+        return
+    say("Low: every first plan works, and the models reply without reasoning.")
+    say("High: every checkpoint takes three more turns, and each reply has 2,000 tokens of reasoning.")
+    say("Neither is a bound; --max-cost is. No discount for cached input is taken off.")
+    if estimate.high.cost is None:
+        say("A price is unknown. State it in dollars per million tokens: --model NAME,price=1.25/10", "yellow")
 
 
 def _noise(run: Run) -> str:

@@ -58,6 +58,8 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
         "faults": record.faults,
         "repeats": [each.model_dump(include={"outcome", "scores"}) for each in run.repeats_of(record)],
         "usage": total(each.usage for each in run.repeats_of(record)).model_dump(),
+        "reused": total(each.reused for each in run.repeats_of(record)).model_dump(),
+        "same_as": record.same_as,
         "generation": record.generation and record.generation.model_dump(),
     }
 

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import defaultdict
+from dataclasses import dataclass
+from typing import Protocol
 
 from appjudge.browser.projects.build import Build
 from appjudge.browser.projects.builder import Builder
@@ -10,17 +12,37 @@ from appjudge.runs.store import Store
 from appjudge.tasks.app import App
 
 
+class Builds(Protocol):
+    async def find(self, app: str) -> Build | None:
+        """One that failed is kept for its log, but is not found, so it is tried again."""
+        ...
+
+    async def keep(self, app: str, build: Build) -> Build:
+        """Returns the one to use, which is another's if that was finished first."""
+        ...
+
+
+@dataclass(frozen=True)
+class StoredBuilds:
+    store: Store
+
+    async def find(self, app: str) -> Build | None:
+        build = read_build(self.store.layout.build(app))
+        return None if build is None or build.summary.blame else build
+
+    async def keep(self, app: str, build: Build) -> Build:
+        if first := await self.find(app):
+            return first
+        self.store.write_build(app, build)
+        return build
+
+
 class StoringBuilder(Builder):
-    def __init__(self, store: Store, *, allow_unconfined: bool) -> None:
+    def __init__(self, builds: Builds, *, allow_unconfined: bool) -> None:
         super().__init__(allow_unconfined=allow_unconfined)
-        self._store = store
+        self._builds = builds
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def build(self, app: App) -> Build:
-        """One that failed is kept for its log, but is tried again."""
         async with self._turns[app.digest]:
-            build = read_build(self._store.layout.build(app.digest))
-            if build is None or build.summary.blame:
-                build = await super().build(app)
-                self._store.write_build(app.digest, build)
-            return build
+            return await self._builds.find(app.digest) or await self._builds.keep(app.digest, await super().build(app))

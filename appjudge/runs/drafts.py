@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from appjudge.base import listing
-from appjudge.runs.store import write_atomically
+from appjudge.runs.writing import write_atomically
 from appjudge.tasks.documents import read_rows, read_text
 from appjudge.tasks.task import Checkpoint, Task
 from appjudge.tasks.task_files import parse_tasks

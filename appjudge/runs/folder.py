@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -50,6 +50,7 @@ class Layout:
         self.tasks = path / "tasks.json"
         self.drafts = path / "drafts.yaml"
         self.calls = path / "calls.jsonl"
+        self.replies = path / "replies"
         self.labels = path / "labels"
         self.generated = path / "generated"
         self._path = path
@@ -148,7 +149,11 @@ class Run:
     @cached_property
     def all_records(self) -> list[Record]:
         """One for every app and repeat. One that is missing or not yet judged is `unscored`, and says so."""
-        return [self._record(entry) for entry in self.manifest.entries]
+        return list(self.each_record())
+
+    def each_record(self) -> Iterator[Record]:
+        """Those of `all_records`, read one at a time and not kept."""
+        return map(self._record, self.manifest.entries)
 
     @cached_property
     def records(self) -> list[Record]:

@@ -2,33 +2,28 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from appjudge.agents.drafting import draft_checkpoints
-from appjudge.agents.workbench import Workbench
 from appjudge.base import AppjudgeError, clean, clip, listing
-from appjudge.browser.cdn.library import Cdn
-from appjudge.browser.chromium import Chromium
-from appjudge.browser.clocks import TimeLimit
-from appjudge.browser.projects.builder import Builder
-from appjudge.judges.graph import Context, judge_app
-from appjudge.judges.panel import Panel
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.models.usage import BudgetSpent, Meter
 from appjudge.runs.drafts import Drafts
+from appjudge.runs.examining import Assignment, Examiner, WorkerLost
 from appjudge.runs.folder import Run
-from appjudge.runs.plan import plan_run, undrafted
+from appjudge.runs.plan import identical, plan_run, undrafted
 from appjudge.runs.queue import Queue
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store
-from appjudge.tasks.app import App, AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Task
 
 log = logging.getLogger("appjudge")
+
+MOST_WORKERS_LOST = 3
 
 
 @dataclass
@@ -37,9 +32,7 @@ class Job:
     submissions: Submissions
     settings: Settings
     store: Store
-    browser: Chromium
-    cdn: Cdn
-    builder: Builder
+    examiner: Examiner
     models: Mapping[ModelSpec, Model]
     queue: Queue
 
@@ -55,7 +48,7 @@ class Job:
             log.warning(warning)
         for entry in manifest.entries:
             if entry.app:
-                self.store.write_app(entry, self._app(entry))
+                self.store.write_app(entry, self.submissions.apps[entry.id])
         with self.store.planned(manifest, tasks):
             try:
                 return await self._draft_all() and await self._judge_all()
@@ -81,71 +74,88 @@ class Job:
             if old.identity == new.identity and old.base_url and old.base_url != public_url(new.server or "")
         ]
 
-    def _app(self, entry: Entry) -> App:
-        return self.submissions.apps[AppId(system=entry.system, task=entry.task, sample=entry.sample)]
-
     async def _draft_all(self) -> bool:
         attempted = {id.task for id in self.submissions.apps}
         tasks = [task for task in self._tasks.values() if task.id in attempted and undrafted(task, self.settings)]
         if not tasks:
             return True
-        await self.browser.start()  # A missing browser should show before anything is paid for.
+        queue = await self._staffed()
         try:
-            return await self.queue.work_through("drafting", tasks, self._draft)
+            return await queue.work_through("drafting", tasks, self._draft)
         finally:
             self.store.write_plan(*self._plan())
 
     async def _draft(self, task: Task) -> Meter:
         assert self._agent
-        meter = Meter(self.queue.account)
+        meter = Meter(self.queue.account, cached=self.store.cache.read(task.prompt))
         try:
             drafted = await draft_checkpoints(task, self._agent, meter)
         except ModelFault as fault:
             log.warning(f"Task {task.id!r} got no checkpoints: {fault}")
         else:
+            self.store.cache.add(meter.calls, task.prompt)
             self._drafts.add(task, drafted, str(self._agent.spec))
             self._tasks[task.id] = task.model_copy(update={"checkpoints": (*task.checkpoints, *drafted)})
         return meter
 
     async def _judge_all(self) -> bool:
         run = Run(self.store.path)
-        entries = zip(run.manifest.entries, run.all_records, strict=True)
-        costs = [record.usage.cost for record in run.all_records if record.app and record.settled]
-        left = [entry for entry, record in entries if not record.settled]
-        return await self.queue.work_through("judging", left, self._judge, costs)
+        costs = {each.key: each.usage.cost for each in run.each_record() if each.app and each.settled}
+        left = []
+        for group in identical(run.manifest.entries, self.submissions):
+            unsettled = [entry for entry in group if entry.key not in costs]
+            if settled := next((entry for entry in group if entry.key in costs), None):
+                for entry in unsettled:
+                    self.store.copy_record(settled, entry)
+                    costs[entry.key] = 0
+            else:
+                left.append(unsettled)
+        queue = await self._staffed() if left else self.queue
+        return await queue.work_through("judging", left, self._judge, list(costs.values()), len)
 
-    async def _judge(self, entry: Entry) -> Meter:
-        task, settings, meter = self._tasks[entry.task], self.settings, self.store.meter(entry, self.queue.account)
-        conditions, limit = settings.conditions_of(entry.repeat), TimeLimit(settings.time_limit)
-        bench = Workbench(
-            task, self._app(entry), self.browser, conditions, self._agent, meter, self.cdn, limit, self.builder
-        )
-        panel = Panel(
-            [self.models[spec] for spec in settings.models], meter, settings.scoring, settings.grades_appearance
-        )
-        context = Context(bench, panel, settings.threshold, undrafted(task, settings))
-        try:
-            evidence, rulings, result = await judge_app(context)
-        except (AppjudgeError, BudgetSpent):
-            raise
-        except Exception as error:
-            # One app that trips up our code must not end a run of thousands, nor count against its system.
-            log.debug("while judging %s", entry, exc_info=True)
-            why = f"appjudge itself failed ({clip(clean(repr(error)), 300)})"
-            log.warning(f"{entry}: {why}")
-            update = {"faults": (why,), "usage_by_role": meter.by_role, "judged_at": datetime.now(UTC)}
-            self.store.write_record(Record.unjudged(entry, task, settings, why).model_copy(update=update))
-            return meter
-        record = Record.judged(
-            entry,
-            evidence,
-            rulings,
-            result,
-            settings=settings,
-            undrafted=context.undrafted,
-            usage=meter.by_role,
-            browser=self.browser.version,
-        )
-        self.store.write_libraries(bench.hosting.shelf)
-        self.store.write_record(record, evidence, bench.screenshots)
+    async def _staffed(self) -> Queue:
+        return replace(self.queue, concurrency=await self.examiner.start())
+
+    async def _judge(self, group: Sequence[Entry]) -> Meter:
+        entry, *twins = group
+        task, settings = self._tasks[entry.task], self.settings
+        assignment = Assignment(task, self.submissions.apps[entry.id], entry.repeat)
+        for workers_left in reversed(range(MOST_WORKERS_LOST)):
+            meter = self.store.meter(entry, self.queue.account)
+            try:
+                examined = await self.examiner.examine(assignment, self.models, meter)
+            except (AppjudgeError, BudgetSpent):
+                raise
+            except WorkerLost as loss:
+                if workers_left:
+                    log.warning(f"{entry}: its worker died, so it is judged again.")
+                    continue
+                self._give_up(entry, meter, f"{MOST_WORKERS_LOST} workers died while judging it ({loss})")
+            except Exception as error:
+                # One app that trips up our code must not end a run of thousands, nor count against its system.
+                log.debug("while judging %s", entry, exc_info=True)
+                self._give_up(entry, meter, f"appjudge itself failed ({clip(clean(repr(error)), 300)})")
+            else:
+                record = Record.judged(
+                    entry,
+                    examined.evidence,
+                    examined.rulings,
+                    examined.result,
+                    settings=settings,
+                    undrafted=undrafted(task, settings),
+                    usage=meter.by_role,
+                    reused=meter.reused,
+                    browser=examined.browser,
+                )
+                self.store.write_libraries(examined.libraries)
+                self.store.write_record(record, examined.evidence, examined.screenshots)
+            break
+        for twin in twins:
+            self.store.copy_record(entry, twin)
         return meter
+
+    def _give_up(self, entry: Entry, meter: Meter, why: str) -> None:
+        log.warning(f"{entry}: {why}")
+        record = Record.unjudged(entry, self._tasks[entry.task], self.settings, why)
+        update = {"faults": (why,), "usage_by_role": meter.by_role, "judged_at": datetime.now(UTC)}
+        self.store.write_record(record.model_copy(update=update))

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from appjudge.base import InputError, clean, listing
@@ -12,11 +13,13 @@ from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.models.spec import ModelSpec
-from appjudge.runs.builds import StoringBuilder
+from appjudge.runs.builds import Builds, StoredBuilds, StoringBuilder
+from appjudge.runs.cache import ReplyCache
+from appjudge.runs.examining import Examiner, LocalExaminer
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.job import Job
 from appjudge.runs.queue import OnProgress, Queue
-from appjudge.runs.resources import apps_at_once, open_models
+from appjudge.runs.resources import Resources, apps_at_once, open_models
 from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import open_store
 from appjudge.tasks.app import App, AppId
@@ -44,7 +47,12 @@ async def judge_async(
     allow_unconfined: bool = False,
     repeats: int = 1,
     concurrency: int | None = None,
+    max_pages: int | None = None,
+    max_calls: int | None = None,
     max_cost: float | None = None,
+    cache: StrPath | None = None,
+    ray: str | None = None,
+    workers: int | None = None,
     on_progress: OnProgress | None = None,
 ) -> Run:
     """Judge every system's apps in the folder `apps`, and return the run.
@@ -52,6 +60,7 @@ async def judge_async(
     With the same `out` it resumes, and redoes only what changed or was left unscored by a fault.
     If `max_cost` stops it, `Run.stopped` is true, and the apps that it did not reach are in `Run.pending`.
     Where there is no sandbox, `allow_unconfined` runs projects' code with your own rights.
+    `ray` is a cluster's address, or "local" for one on this machine.
     """
     settings = Settings.resolve(
         models,
@@ -64,12 +73,11 @@ async def judge_async(
         time_limit=time_limit,
         repeats=repeats,
     ).calibrated(calibration)
+    resources = Resources(concurrency, max_pages, max_calls, max_cost, cache, ray, workers, allow_unconfined)
     tasks = as_tasks(tasks)
     refuse_nesting(out, apps)
     submissions = read_apps(apps, dict.fromkeys(task.id for task in tasks))
-    return await judge_submissions(
-        tasks, submissions, Path(out), settings, concurrency, max_cost, on_progress, allow_unconfined
-    )
+    return await judge_submissions(tasks, submissions, Path(out), settings, resources, on_progress)
 
 
 async def check_async(
@@ -110,7 +118,8 @@ async def check_async(
     if Layout(Path(out)).manifest.exists() and {entry.system for entry in Run(out).manifest.entries} != {"app"}:
         raise InputError(f"{out}: this folder holds a run of `judge`, which would be replaced. Give another --out.")
     submissions = Submissions(("app",), {AppId(system="app", task=task.id): app}, ())
-    return await judge_submissions([task], submissions, Path(out), settings, 1, max_cost, on_progress, allow_unconfined)
+    resources = Resources(max_cost=max_cost, allow_unconfined=allow_unconfined)
+    return await judge_submissions([task], submissions, Path(out), settings, resources, on_progress)
 
 
 def as_tasks(tasks: StrPath | Sequence[Task]) -> list[Task]:
@@ -130,20 +139,32 @@ async def judge_submissions(
     submissions: Submissions,
     out: Path,
     settings: Settings,
-    concurrency: int | None,
-    max_cost: float | None,
+    resources: Resources,
     on_progress: OnProgress | None,
-    allow_unconfined: bool,
 ) -> Run:
-    at_once = apps_at_once(concurrency, with_models=bool(settings.models))
-    specs = [*settings.models, settings.agent_model] if settings.agent_model else []
-    async with (
-        open_models(specs, max_cost) as models,
-        open_cdn(settings.cdn, settings.cdn_hosts) as cdn,
-        Chromium() as browser,
-    ):
-        with open_store(out) as store:
-            queue = Queue(store.account(max_cost if specs else None), at_once, on_progress)
-            builder = StoringBuilder(store, allow_unconfined=allow_unconfined)
-            finished = await Job(tasks, submissions, settings, store, browser, cdn, builder, models, queue).run()
+    specs, cap = settings.specs, resources.max_cost
+    cache = None if resources.cache is None else ReplyCache(Path(resources.cache), tuple(specs))
+    async with open_models(specs, cap, resources.max_calls) as models:
+        with open_store(out, cache) as store:
+            queue = Queue(store.account(cap if specs else None), 1, on_progress)
+            async with _examiner(settings, resources, StoredBuilds(store)) as examiner:
+                finished = await Job(tasks, submissions, settings, store, examiner, models, queue).run()
     return Run(out, stopped=not finished)
+
+
+@asynccontextmanager
+async def _examiner(settings: Settings, resources: Resources, builds: Builds) -> AsyncIterator[Examiner]:
+    """It starts nothing until there is work."""
+    if resources.ray is not None:
+        from appjudge.runs.cluster.examiner import RayExaminer
+
+        cluster = RayExaminer(settings, resources, builds)
+        try:
+            yield cluster
+        finally:
+            await cluster.close()
+        return
+    async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(resources.max_pages) as browser:
+        builder = StoringBuilder(builds, allow_unconfined=resources.allow_unconfined)
+        at_once = apps_at_once(resources.concurrency, with_models=bool(settings.models))
+        yield LocalExaminer(settings, browser, cdn, builder, at_once)

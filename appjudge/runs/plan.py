@@ -1,6 +1,6 @@
 """Which apps a run is to judge, and the keys that say when a stored record still holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import ValidationError
 
@@ -13,7 +13,7 @@ from appjudge.tasks.app import App, AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Dimension, Task
 
-METHOD = 3
+METHOD = 4
 """Raise this with any change to the code that could change a verdict, so that runs judge again."""
 
 
@@ -26,6 +26,14 @@ def panel_identity(settings: Settings) -> list[object]:
     if not settings.models:
         return [METHOD]
     return [METHOD, fingerprint("appjudge.judges"), [model.identity for model in settings.models]]
+
+
+def identical(entries: Iterable[Entry], submissions: Submissions) -> list[list[Entry]]:
+    """The entries that have an app, in groups that need judging only once."""
+    groups: dict[tuple[str, str, int], list[Entry]] = {}
+    for entry in filter(lambda entry: entry.app, entries):
+        groups.setdefault((entry.task, submissions.apps[entry.id].likeness, entry.repeat), []).append(entry)
+    return list(groups.values())
 
 
 def usage_of(app: App) -> Usage | None:

@@ -33,10 +33,12 @@ class Queue:
         jobs: Sequence[T],
         work: Callable[[T], Awaitable[Meter]],
         finished_costs: Sequence[float | None] = (),
+        size: Callable[[T], int] = lambda _: 1,
     ) -> bool:
         """Returns False if the cap stopped it. Any other error cancels the jobs under way, and is raised.
 
-        `finished_costs` has the cost of each job that was finished in an earlier sitting.
+        `finished_costs` has the cost of each job that was finished in an earlier sitting. A job counts as
+        `size` items of progress.
 
         Under a cap, jobs go one at a time until one has shown
         what they cost, and then only as many start as the rest of the budget is likely to cover.
@@ -44,10 +46,11 @@ class Queue:
         active: set[asyncio.Task[None]] = set()
         costs = [cost for cost in finished_costs if cost]
         done, stopped = len(finished_costs), False
+        whole = done + sum(map(size, jobs))
 
         def report() -> None:
             if self.on_progress:
-                self.on_progress(Progress(stage, done, len(finished_costs) + len(jobs)))
+                self.on_progress(Progress(stage, done, whole))
 
         async def run(job: T) -> None:
             nonlocal done, stopped
@@ -58,7 +61,7 @@ class Queue:
                 return
             if cost := total(call.usage for call in meter.calls).cost:
                 costs.append(cost)
-            done += 1
+            done += size(job)
             report()
 
         def has_room() -> bool:

@@ -35,6 +35,10 @@ class Entry(AppId):
     generation: Usage | None = None
     """What it took to write the app, if that is known."""
 
+    @property
+    def id(self) -> AppId:
+        return AppId(system=self.system, task=self.task, sample=self.sample)
+
 
 class Manifest(Frozen):
     format: int = FORMAT
@@ -67,6 +71,10 @@ class Record(Entry):
     undrafted: tuple[Dimension, ...] = ()
     faults: tuple[str, ...] = ()
     usage_by_role: dict[str, Usage] = Field(default_factory=dict)
+    reused: Usage = Usage()
+    """What was not paid again, since the cache or an identical app had it. With `usage`, it is the whole cost."""
+    same_as: str | None = None
+    """The identical app whose verdicts these are."""
     browser: str | None = None
     judged_at: datetime | None = None
     """None for an app that is missing, or that the run has not reached."""
@@ -139,6 +147,7 @@ class Record(Entry):
         undrafted: tuple[Dimension, ...],
         usage: Mapping[str, Usage],
         browser: str | None,
+        reused: Usage,
     ) -> Self:
         faults = [
             *evidence.faults,
@@ -157,6 +166,7 @@ class Record(Entry):
             undrafted=undrafted,
             faults=tuple(dict.fromkeys(faults)),
             usage_by_role=dict(usage),
+            reused=reused,
             browser=browser,
             judged_at=datetime.now(UTC),
         )

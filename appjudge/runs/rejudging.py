@@ -16,7 +16,8 @@ from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, open_models
 from appjudge.runs.settings import CalibrationFile, Models, Settings
-from appjudge.runs.store import Store, open_store, write_atomically
+from appjudge.runs.store import Store, open_store
+from appjudge.runs.writing import write_atomically
 from appjudge.tasks.documents import read_bytes, read_text
 
 log = logging.getLogger("appjudge")
@@ -124,7 +125,7 @@ def _copy_labels(source: Path, out: Path) -> None:
 async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, settings: Settings) -> None:
     task, evidence = source.tasks[entry.task], source.evidence(old)
     screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
-    store.write_libraries(source.shelf(old))
+    store.write_libraries(source.shelf(old).contents)
     if evidence is None or not panel.members:
         store.write_record(old.under(settings, task).model_copy(update={"key": entry.key}), evidence, screenshots)
         return
@@ -140,6 +141,7 @@ async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: 
         usage={role: used for role, used in old.usage_by_role.items() if role not in ("judge", "appearance")}
         | panel.meter.by_role,
         browser=old.browser,
+        reused=old.reused + panel.meter.reused,
     )
     store.write_record(record, evidence, screenshots)
 

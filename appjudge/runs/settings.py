@@ -53,6 +53,11 @@ class Settings(Frozen):
         return [str(model) for model in self.models]
 
     @property
+    def specs(self) -> list[ModelSpec]:
+        """Every model that is called: the panel, and then the agents' one."""
+        return [*self.models, *([self.agent_model] if self.agent_model else [])]
+
+    @property
     def scoring(self) -> Scoring:
         return self.bench.scoring if self.bench else "checkpoints"
 
@@ -104,7 +109,7 @@ class Settings(Frozen):
             )
         if self.tuning and not self.tuning.helps:
             warnings.append("In cross-validation, this calibration was not shown to be more accurate than none.")
-        judges = dict.fromkeys((*self.models, *([self.agent_model] if self.agent_model else [])))
+        judges = dict.fromkeys(self.specs)
         warnings += [
             f"The judge {judge} seems also to be the system {system!r}. Models tend to favour their own work."
             for system in systems

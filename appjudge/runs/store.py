@@ -1,52 +1,33 @@
 """Writing a run folder, so that it can be read whenever the writer is stopped."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from appjudge.agents.evidence import Evidence
 from appjudge.base import InputError, SetupError
-from appjudge.browser.cdn.shelf import Shelf
 from appjudge.browser.projects.build import Build
 from appjudge.models.usage import Account, Meter
-from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest
+from appjudge.runs.cache import ReplyCache
+from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest, read_model
 from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.settings import Settings
+from appjudge.runs.writing import append_line, locked, write_atomically, writing
 from appjudge.tasks.app import App
+from appjudge.tasks.documents import read_bytes
 from appjudge.tasks.task import Task
 
 _LOCK = ".appjudge.lock"
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    partial = path.with_name(f".{path.name}.part")
-    with writing(path), partial.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
-    with writing(path):
-        partial.replace(path)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise SetupError(f"{path}: cannot write ({error.strerror}). Make room, or choose another --out.") from None
-
-
 class Store:
     """No record is ever deleted: going back to earlier settings finds the earlier records again."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cache: ReplyCache | None = None) -> None:
         self.path = path
         self.layout = Layout(path)
+        self.cache = cache or ReplyCache(self.layout.replies)
         self.earlier = read_manifest(path) if self.layout.manifest.exists() else None
         self._has_recorded = False
 
@@ -87,8 +68,8 @@ class Store:
         index = BuildIndex(summary=build.summary, site=tuple(build.site), server=tuple(build.server))
         write_atomically(file, index.model_dump_json(indent=1) + "\n")
 
-    def write_libraries(self, shelf: Shelf) -> None:
-        for sha256, content in shelf.contents.items():
+    def write_libraries(self, contents: Mapping[str, bytes]) -> None:
+        for sha256, content in contents.items():
             if not (file := self.layout.library(sha256)).exists():
                 write_atomically(file, content)
 
@@ -103,6 +84,14 @@ class Store:
         self._has_recorded = True
         self._close_journal(record)
 
+    def copy_record(self, original: Entry, twin: Entry) -> None:
+        """Give an app the verdicts and evidence of one that is identical."""
+        for file in self.layout.evidence(original).parent.glob("[!.]*"):
+            write_atomically(self.layout.evidence(twin).with_name(file.name), read_bytes(file))
+        record = read_model(self.layout.record(original), Record)
+        paid = {"usage_by_role": {}, "reused": record.usage + record.reused, "same_as": record.same_as or str(original)}
+        self.write_record(record.model_copy(update=dict(twin) | paid))
+
     def _write_beside(self, index: Path, contents: Mapping[str, bytes]) -> None:
         for name, content in contents.items():
             with writing(path := index.parent / name):
@@ -112,13 +101,15 @@ class Store:
         return account_in(self.layout.calls, cap)
 
     def meter(self, entry: Entry, account: Account) -> Meter:
-        """The app's meter, with the calls and replies of any attempt that was cut short."""
+        """The app's meter, with the calls of any attempt that was cut short, and the replies that are in the cache."""
         journal = self.layout.journal(entry)
-        return Meter(account, read_calls(journal), lambda call: append_line(journal, call.model_dump_json()))
+        cached = self.cache.read(entry.app, entry.repeat)
+        return Meter(account, read_calls(journal), lambda call: append_line(journal, call.model_dump_json()), cached)
 
     def _close_journal(self, record: Record) -> None:
         journal = self.layout.journal(record)
         if record.settled:
+            self.cache.add(read_calls(journal), record.app, record.repeat)
             journal.unlink(missing_ok=True)
         elif journal.exists():
             # The verdicts may be what was at fault, so the next attempt asks for them afresh.
@@ -153,15 +144,8 @@ def _command(settings: Settings) -> str:
     return f"bench {settings.bench.name}" if settings.bench else "judge"
 
 
-def append_line(file: Path, line: str) -> None:
-    with writing(file), file.open("a+b") as stream:
-        stream.seek(max(stream.tell() - 1, 0))
-        torn = stream.read(1) not in (b"", b"\n")
-        stream.write(b"\n" * torn + line.encode() + b"\n")
-
-
 @contextmanager
-def open_store(path: Path) -> Iterator[Store]:
+def open_store(path: Path, cache: ReplyCache | None = None) -> Iterator[Store]:
     """Take a new or existing run folder for this process alone."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: this is a file. --out names a folder.")
@@ -169,20 +153,4 @@ def open_store(path: Path) -> Iterator[Store]:
     if path.exists() and not is_ours and any(path.iterdir()):
         raise InputError(f"{path}: this folder holds other files and is not a run. Give --out a new folder.")
     with locked(path / _LOCK, "run"):
-        yield Store(path)
-
-
-@contextmanager
-def locked(file: Path, what: str) -> Iterator[None]:
-    lock = FileLock(file, blocking=False)
-    with writing(file):
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"{file.parent}: another process is writing this {what}. Wait for it, or use another --out."
-            ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+        yield Store(path, cache)

@@ -5,7 +5,7 @@ import json
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from appjudge.base import Frozen, digest
@@ -62,6 +62,13 @@ class App:
     def digest(self) -> str:
         hashes = {path: hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
         return digest(hashes, self.reply, self.unfinished, self.start, self.problem, *dict(self.asked or ()).values())
+
+    @cached_property
+    def likeness(self) -> str:
+        """Equal for apps that no judge could tell apart. The words around a page are nothing to one."""
+        if self.needs_build or not self.entry:
+            return self.digest
+        return replace(self, reply=None, asked=None, start=self.entry).digest
 
     @cached_property
     def pages(self) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 import appjudge
 from appjudge import InputError, Task
 from appjudge.tasks.app_files import read_apps
-from tests.fake_model import Raw
+from tests.fake_model import A_DOLLAR_A_CALL, Raw
 from tests.helpers import COUNTER, COUNTER_TASK
 
 TASKS = [Task.model_validate(COUNTER_TASK), Task(id="../odd id", prompt="A clock.")]
@@ -85,8 +85,8 @@ def test_a_cut_off_reply_or_a_refusal_is_the_models_answer_and_gets_no_second_ch
 
 
 def test_the_cost_cap_stops_it_and_counts_earlier_sittings(generate, fake):
-    assert generate(samples=5, max_cost=0.005).stopped
-    assert generate(samples=5, max_cost=0.005).stopped
+    assert generate(models=A_DOLLAR_A_CALL, samples=5, max_cost=2.5).stopped
+    assert generate(models=A_DOLLAR_A_CALL, samples=5, max_cost=2.5).stopped
     assert len(fake.requests) == 2
 
 

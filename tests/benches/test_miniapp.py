@@ -68,7 +68,7 @@ def test_one_command_goes_from_generation_to_a_ranking(done):
 
 def test_the_judge_scores_each_dimension_once_and_blind(done):
     folder, fake, _ = done
-    assert (len(fake.of("holistic")), len(fake.of("judge"))) == (4, 0)
+    assert (len(fake.of("holistic")), len(fake.of("judge"))) == (3, 0)  # Two of the four apps are identical.
     assert not any("sloppy" in json.dumps(each.body) for each in fake.requests if each.role != "generate")
     record = appjudge.Run(folder / "appjudge-miniapp").record("sloppy", "2")
     assert (record.reason, record.scores.dynamic) == ("dynamic: Its dynamic is so", 0.4)

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 import appjudge
-from tests.fake_model import Raw, diligent
+from tests.fake_model import A_DOLLAR_A_CALL, Raw, diligent
 from tests.helpers import (
     BROKEN_COUNTER,
     COUNTER,
@@ -76,10 +76,10 @@ def test_an_apps_text_cannot_restyle_the_terminal(tmp_path):
 
 @pytest.fixture
 def with_a_model(tmp_path, fake):
-    files = {f"apps/{name}/counter.html": COUNTER for name in "abc"}
+    files = {f"apps/{name}/counter.html": f"{COUNTER}<!-- {name} -->" for name in "abc"}
     write(tmp_path, {"tasks.json": [without_steps(COUNTER_TASK)], **files})
     fake.answer = diligent(COUNTER_PLANS)
-    model = ("--model", "openai/x,price=1000/0", "--base-url", fake.url)
+    model = ("--model", A_DOLLAR_A_CALL, "--base-url", fake.url)
     return ("judge", tmp_path / "tasks.json", tmp_path / "apps", "--out", tmp_path / "run", "--concurrency", 1, *model)
 
 
@@ -165,10 +165,13 @@ def test_doctor_tries_the_browser_and_names_the_remedy_when_there_is_none(tmp_pa
 
 
 def test_starting_the_command_imports_no_heavy_library():
-    script = (
-        "import sys, appjudge.cli.main; print(*{'langgraph', 'playwright', 'openai', 'anthropic'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+    heavy = "langgraph playwright openai anthropic ray numpy scipy sklearn matplotlib label_studio_sdk genai_prices"
+    for words in (["--help"], ["judge", "--help"], ["bench", "--help"]):
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", *command(*words)[1:]], capture_output=True, text=True
+        )
+        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert ("Usage" in done.stdout, "typer" in imported, imported & set(heavy.split())) == (True, True, set())
 
 
 def test_every_public_name_can_be_imported():

@@ -8,7 +8,7 @@ import appjudge
 from appjudge import InputError, Run, SetupError
 from appjudge.runs.settings import Settings
 from appjudge.runs.store import open_store
-from tests.fake_model import INPUT_TOKENS, Raw, diligent
+from tests.fake_model import A_DOLLAR_A_CALL, INPUT_TOKENS, Raw, diligent
 from tests.helpers import (
     COUNTER,
     COUNTER_PLANS,
@@ -73,7 +73,7 @@ def test_running_again_redoes_only_what_changed(tmp_path, judge, fake, monkeypat
         assert (judge().records, fake.requests) == (first, [])
         assert (judge(threshold=0.5).records[0].threshold, fake.requests) == (0.5, [])
 
-    write(tmp_path, {"apps/bad/counter.html": COUNTER})
+    write(tmp_path, {"apps/bad/counter.html": COUNTER + " "})
     mended = judge()
     assert (outcomes(mended)["bad/counter"], len(fake.of("judge"))) == ("pass", 1)
     assert mended.record("good", "counter") == first[1]
@@ -119,21 +119,19 @@ def test_a_key_that_stops_working_stops_the_run_and_loses_nothing(tmp_path, judg
 
 @pytest.mark.resuming
 def test_the_cost_cap_stops_between_apps_and_the_run_goes_on_when_it_is_raised(tmp_path, judge, fake):
-    write(tmp_path, {f"apps/good/counter@{sample}.html": COUNTER for sample in range(3)})
-    a_dollar_a_call = f"openai/x,price={1e6 / INPUT_TOKENS}/0"
-    stopped = judge(models=a_dollar_a_call, max_cost=8)
+    write(tmp_path, {f"apps/good/counter@{sample}.html": COUNTER + " " * (sample + 1) for sample in range(3)})
+    stopped = judge(models=A_DOLLAR_A_CALL, max_cost=8)
     assert (stopped.spent.cost, len(stopped.pending)) == (7, 3)
-    assert (judge(models=a_dollar_a_call, max_cost=8).spent.cost, fake.requests) == (7, [])
-    finished = judge(models=a_dollar_a_call, max_cost=100)
+    assert (judge(models=A_DOLLAR_A_CALL, max_cost=8).spent.cost, fake.requests) == (7, [])
+    finished = judge(models=A_DOLLAR_A_CALL, max_cost=100)
     assert (finished.spent.cost, finished.pending) == (16, [])
 
 
 @pytest.mark.resuming
 def test_the_cost_cap_holds_within_an_app_and_nothing_is_bought_twice(judge):
-    a_dollar_a_call = f"openai/x,price={1e6 / INPUT_TOKENS}/0"
-    run = judge(models=a_dollar_a_call, max_cost=2)
+    run = judge(models=A_DOLLAR_A_CALL, max_cost=2)
     assert (run.spent.cost, len(run.pending), run.stopped) == (2, 2, True)
-    run = judge(models=a_dollar_a_call)
+    run = judge(models=A_DOLLAR_A_CALL)
     assert (outcomes(run), run.spent.cost, run.stopped) == (EXPECTED, 7, False)
     assert not any((run.path / "unfinished").iterdir())
 
@@ -168,7 +166,7 @@ def test_drafts_are_made_once_without_sight_of_an_app_and_may_be_edited(tmp_path
     (request,) = fake.of("draft")
     assert "Count" not in request.text
 
-    write(tmp_path, {"apps/late/counter.html": COUNTER})
+    write(tmp_path, {"apps/late/counter.html": COUNTER + " "})
     run = judge()
     assert (fake.of("draft"), len(fake.of("judge"))) == ([], 1)
     assert {tuple(each.id for each in record.checkpoints) for record in run.records} == {

@@ -10,7 +10,7 @@ import yaml
 
 from appjudge.base import InputError, clean
 from appjudge.benches.task_sets.sources import Source
-from appjudge.runs.store import write_atomically
+from appjudge.runs.writing import write_atomically
 from appjudge.tasks.benchmarks import Fields
 from appjudge.tasks.documents import read_bytes, read_text
 from appjudge.tasks.task import Task

@@ -20,7 +20,8 @@ from appjudge.models.usage import Account, BudgetSpent, Meter, Usage, total
 from appjudge.runs.folder import read_calls
 from appjudge.runs.queue import OnProgress, Queue, Stage
 from appjudge.runs.resources import apps_at_once, open_models
-from appjudge.runs.store import account_in, append_line, locked, write_atomically
+from appjudge.runs.store import account_in
+from appjudge.runs.writing import append_line, locked, write_atomically
 from appjudge.tasks.documents import read_bytes, read_rows
 from appjudge.tasks.task import Task
 

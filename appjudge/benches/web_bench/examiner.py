@@ -11,7 +11,7 @@ from appjudge.benches.web_bench.tools import Tools
 from appjudge.benches.web_bench.trials import Trial, run_trial
 from appjudge.browser.projects.failures import Failure, our_doing
 from appjudge.runs.folder import read_model
-from appjudge.runs.store import write_atomically
+from appjudge.runs.writing import write_atomically
 
 METHOD = 1
 """Raise this with any change to the code that could change a verdict, so that runs test again."""

@@ -15,7 +15,7 @@ from appjudge.browser.projects.failures import Failure
 from appjudge.judges.verdicts import Ruling
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import read_model
-from appjudge.runs.store import write_atomically
+from appjudge.runs.writing import write_atomically
 from appjudge.tasks.app import App
 from appjudge.tasks.task import Verdict
 

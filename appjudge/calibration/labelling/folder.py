@@ -14,7 +14,7 @@ from appjudge.calibration.labelling.cases import Case, Unit, questions
 from appjudge.calibration.tables import Key
 from appjudge.runs.folder import Layout, Run, read_model
 from appjudge.runs.record import Record
-from appjudge.runs.store import write_atomically
+from appjudge.runs.writing import write_atomically
 from appjudge.tasks.task import Dimension, Verdict
 
 RunOrPath = Run | str | os.PathLike[str]

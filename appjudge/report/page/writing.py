@@ -25,7 +25,7 @@ from appjudge.report.page.findings import Findings, changes_since, findings_of, 
 from appjudge.report.page.methods import methods
 from appjudge.runs.folder import Run
 from appjudge.runs.record import Record
-from appjudge.runs.store import write_atomically, writing
+from appjudge.runs.writing import write_atomically, writing
 from appjudge.tasks.documents import read_bytes
 from appjudge.tasks.task import DIMENSIONS
 

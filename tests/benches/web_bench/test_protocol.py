@@ -35,7 +35,7 @@ def test_a_model_goes_from_generation_to_a_ranking_and_is_never_paid_twice(tmp_p
     before = contents(root)
     # The third task is done, twice, at the cost of the first.
     fake.replies(reply("shade"), reply("shade", "blub"), reply("shade", "bulb"), reply("bulb", "switch"))
-    model = ("--model", "openai/m,price=1000/0", "--base-url", fake.url)
+    model = ("--model", "openai/m,price=0/10000,max_tokens=100", "--base-url", fake.url)
     command = ("bench", "web-bench", root, "--project", "lamp", *model, "--reference", "--json")
 
     capped = cli(*command, "--max-cost", "2", cwd=tmp_path)

@@ -1,0 +1,179 @@
+"""What a run would cost, from the sizes of its prompts, tasks and source. No model is called, and no page opened."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from appjudge.agents.explorer import CHECKPOINTS_PER_PLAN
+from appjudge.agents.listing import source_listing
+from appjudge.agents.templates import render
+from appjudge.base import Frozen, batches
+from appjudge.browser.cdn.modes import CdnMode
+from appjudge.browser.observations import Conditions
+from appjudge.judges.panel import CHECKPOINTS_PER_CALL
+from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
+from appjudge.models.spec import ModelSpec
+from appjudge.models.usage import Tokens, Usage, price, total
+from appjudge.runs.drafts import Drafts
+from appjudge.runs.folder import Layout, read_model
+from appjudge.runs.judging import StrPath, as_tasks
+from appjudge.runs.plan import identical, plan_run, undrafted
+from appjudge.runs.record import Entry, Record
+from appjudge.runs.settings import Models, Settings
+from appjudge.tasks.app import App
+from appjudge.tasks.app_files import read_apps
+from appjudge.tasks.step import SIGNATURES
+from appjudge.tasks.task import Task
+
+_DRAFTED = 5
+_CHECKPOINT_TOKENS = 30
+_FRAMING = 250  # The reply's schema, and the headings.
+_ENOUGH_TO_GO_BY = 5
+
+
+class Estimate(Frozen):
+    apps: int
+    """How many would be judged, with each repeat counted."""
+    settled: int
+    """How many the run folder already has."""
+    identical: int
+    """How many would get the verdicts of an identical app."""
+    low: Usage
+    """If every first plan works, and the models reply without reasoning."""
+    high: Usage
+    """If every checkpoint takes three more turns, and each reply has 2,000 tokens of reasoning. It is no bound."""
+    so_far: Usage | None = None
+    """At the mean of the run folder's settled apps, if there are enough to go by."""
+
+
+class _Case(NamedTuple):
+    """The tokens of what cannot be known without the browser or the model."""
+
+    turns: int
+    page: int
+    record: int
+    """Of one checkpoint's steps, for each turn."""
+    reply: int
+    """For one checkpoint."""
+    reasoning: int
+
+
+_LOW, _HIGH = _Case(0, 100, 60, 50, 0), _Case(3, 1500, 400, 150, 2000)
+
+
+def estimate(
+    tasks: StrPath | Sequence[Task],
+    apps: StrPath,
+    *,
+    out: StrPath | None = None,
+    models: Models = (),
+    agent_model: str | ModelSpec | None = None,
+    base_url: str | None = None,
+    conditions: Conditions | None = None,
+    cdn: CdnMode = "npm",
+    cdn_hosts: Sequence[str] = (),
+    repeats: int = 1,
+) -> Estimate:
+    """What `judge` would still spend with the same arguments, at list prices with no discount for cached input.
+
+    It needs no key, and writes nothing.
+    """
+    settings = Settings.resolve(
+        models,
+        agent_model,
+        base_url,
+        conditions=conditions or Conditions(),
+        cdn=cdn,
+        cdn_hosts=cdn_hosts,
+        repeats=repeats,
+    )
+    layout, listed = None if out is None else Layout(Path(out)), as_tasks(tasks)
+    if layout:
+        listed = list(map(Drafts(layout.drafts).applied_to, listed))
+    by_id = {task.id: task for task in listed}
+    submissions = read_apps(apps, by_id)
+    groups = identical(plan_run(listed, submissions, settings).entries, submissions)
+    paid = {entry.key: usage for group in groups for entry in group if (usage := _paid_for(entry, layout))}
+    left = [group[0] for group in groups if not any(entry.key in paid for entry in group)]
+
+    def bill(case: _Case) -> Usage:
+        sizer = _Sizer(settings, case)
+        drafting = [call for id in {entry.task for entry in left} for call in sizer.drafting(by_id[id])]
+        return _priced(
+            [*drafting, *(c for each in left for c in sizer.calls(by_id[each.task], submissions.apps[each.id]))]
+        )
+
+    return Estimate(
+        apps=len(left),
+        settled=len(paid),
+        identical=sum(map(len, groups)) - len(paid) - len(left),
+        low=bill(_LOW),
+        high=bill(_HIGH),
+        so_far=_scaled(total(paid.values()), len(left) / len(paid)) if len(paid) >= _ENOUGH_TO_GO_BY else None,
+    )
+
+
+def _paid_for(entry: Entry, layout: Layout | None) -> Usage | None:
+    if layout is None or not (file := layout.record(entry)).exists():
+        return None
+    record = read_model(file, Record)
+    return record.usage + record.reused if record.settled else None
+
+
+def _scaled(usage: Usage, factor: float) -> Usage:
+    counts = {name: round(count * factor) for name, count in usage if name != "cost"}
+    return Usage(**counts, cost=None if usage.cost is None else usage.cost * factor)
+
+
+def _priced(calls: Sequence[tuple[ModelSpec, Tokens]]) -> Usage:
+    """At the price of a model's mean call, since some prices rise with a call's length."""
+    by_model: defaultdict[ModelSpec, list[Tokens]] = defaultdict(list)
+    for spec, tokens in calls:
+        by_model[spec].append(tokens)
+    usages = []
+    for spec, sizes in by_model.items():
+        count, read, written = len(sizes), sum(each.input for each in sizes), sum(each.output for each in sizes)
+        each = price(spec, Tokens(math.ceil(read / count), math.ceil(written / count)))
+        cost = None if each is None else each * count
+        usages.append(Usage(calls=count, input_tokens=read, output_tokens=written, cost=cost))
+    return total(usages)
+
+
+@dataclass
+class _Sizer:
+    settings: Settings
+    case: _Case
+
+    def __post_init__(self) -> None:
+        self._review = likely_tokens(render("review"))
+        self._explore = likely_tokens(render("explore", signatures=SIGNATURES, conditions=self.settings.conditions))
+        self._judge = likely_tokens(render("judge", "appjudge.judges"))
+
+    def _call(self, spec: ModelSpec, text: int, images: int, checkpoints: int) -> tuple[ModelSpec, Tokens]:
+        read = _FRAMING + text + IMAGE_TOKENS * images * spec.images
+        return spec, Tokens(read, self.case.reasoning + self.case.reply * checkpoints)
+
+    def drafting(self, task: Task) -> Iterator[tuple[ModelSpec, Tokens]]:
+        if self.settings.agent_model and (bare := undrafted(task, self.settings)):
+            text = likely_tokens(render("draft", dimensions=bare) + task.prompt)
+            yield self._call(self.settings.agent_model, text, 0, _DRAFTED * len(bare))
+
+    def calls(self, task: Task, app: App) -> Iterator[tuple[ModelSpec, Tokens]]:
+        agent, case = self.settings.agent_model, self.case
+        checkpoints = [likely_tokens(each.text) for each in task.unscripted]
+        checkpoints += [_CHECKPOINT_TOKENS] * _DRAFTED * len(undrafted(task, self.settings))
+        if not (agent and checkpoints and (app.entry or app.needs_build)):
+            return
+        request = likely_tokens(task.prompt)
+        yield self._call(agent, self._review + request + sum(checkpoints) + likely_tokens(source_listing(app)[0]), 0, 2)
+        for turn in range(case.turns + 1):
+            for batch in batches(checkpoints, CHECKPOINTS_PER_PLAN):
+                text = self._explore + request + case.page + sum(batch) + turn * case.record * len(batch)
+                yield self._call(agent, text, turn == 0, len(batch))
+        for member in self.settings.models:
+            for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
+                text = self._judge + request + case.page + sum(batch) + (case.turns + 1) * case.record * len(batch)
+                yield self._call(member, text, 1 + bool(case.turns), len(batch))

@@ -1,0 +1,56 @@
+"""Writing files so that a stop at any moment, or a full disk, leaves nothing half written in use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from appjudge.base import InputError, SetupError
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    partial = path.with_name(f".{path.name}.part")
+    with writing(path):
+        try:
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise SetupError(f"{path}: cannot write ({error.strerror}). Make room, or choose another --out.") from None
+
+
+def append_line(file: Path, line: str) -> None:
+    with writing(file), file.open("a+b") as stream:
+        stream.seek(max(stream.tell() - 1, 0))
+        torn = stream.read(1) not in (b"", b"\n")
+        stream.write(b"\n" * torn + line.encode() + b"\n")
+
+
+@contextmanager
+def locked(file: Path, what: str) -> Iterator[None]:
+    lock = FileLock(file, blocking=False)
+    with writing(file):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"{file.parent}: another process is writing this {what}. Wait for it, or use another --out."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()

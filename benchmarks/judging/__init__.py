@@ -1,0 +1,1 @@
+"""The time, memory and tokens that judging takes. docs/performance.md has the figures."""
