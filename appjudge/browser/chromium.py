@@ -120,7 +120,7 @@ class Chromium:
         shares not even a process with the app's earlier pages.
         """
         browser, owner = await self.start(), (hosting.shelf, conditions)
-        async with self._tabs.place(None if new_tab or hosting.relay else owner) as tab:
+        async with self._tabs.place(owner, reuse=not (new_tab or hosting.relay)) as tab:
             try:
                 try:
                     async with self._gate.enter(), asyncio.timeout(_PATIENCE):

@@ -20,6 +20,7 @@ from appjudge.browser.site import ORIGIN, WIPED
 _EVENTS = ("console", "dialog", "crash", "worker", "pageerror", "websocket", "download", "filechooser", "popup")
 _CLOSING = 10
 _WIPING = 2
+_RESERVED = 0.25
 
 # Playwright's clock leaves an init script behind each time that it is moved, and they slow every load.
 _MOST_ADVANCES = 150
@@ -98,30 +99,49 @@ async def _close(context: BrowserContext) -> None:
             await context.close()
 
 
+@dataclass(eq=False)
+class _Spare:
+    owner: object
+    tab: Tab
+    reservation: asyncio.TimerHandle | None = None
+    """While it lasts, the tab keeps its place."""
+
+
 class Tabs:
-    """At most `most` tabs are open, those that wait for their app's next page included."""
+    """At most `most` tabs are open, those that wait for their app's next page included.
+
+    An app's pages mostly follow each other at once. Were its place given up between them, the next app in line would
+    close the tab to make room, and with more apps than places, no tab would ever be used twice.
+    """
 
     def __init__(self, most: int) -> None:
         self._most = most
         self._places = asyncio.Semaphore(most)
         self._in_use = 0
-        self._spares: list[tuple[object, Tab]] = []
+        self._spares: list[_Spare] = []
 
     @contextlib.asynccontextmanager
-    async def place(self, owner: object | None) -> AsyncIterator[Tab | None]:
-        """Room for one tab, with the one that this owner left, if it is still there."""
-        async with self._places:
-            self._in_use += 1
-            try:
-                spare = self._take(owner)
-                while self._in_use + len(self._spares) > self._most:
-                    await self._spares.pop(0)[1].close()
-                yield spare
-            finally:
-                self._in_use -= 1
+    async def place(self, owner: object, *, reuse: bool) -> AsyncIterator[Tab | None]:
+        """Room for one tab, with the one that this owner left, if it is wanted and still there."""
+        if not self._claim(owner):
+            await self._places.acquire()
+        self._in_use += 1
+        try:
+            spare = self._take(owner) if reuse else None
+            while self._in_use + len(self._spares) > self._most:
+                unreserved = next(each for each in self._spares if each.reservation is None)
+                self._spares.remove(unreserved)
+                await unreserved.tab.close()
+            yield spare
+        finally:
+            self._in_use -= 1
+            if kept := next((each for each in self._own(owner) if each.reservation is None), None):
+                kept.reservation = asyncio.get_running_loop().call_later(_RESERVED, self._lapse, kept)
+            else:
+                self._places.release()
 
     def keep(self, owner: object, tab: Tab) -> None:
-        self._spares.append((owner, tab))
+        self._spares.append(_Spare(owner, tab))
 
     async def close_spares(self, owner: object) -> None:
         while tab := self._take(owner):
@@ -129,8 +149,30 @@ class Tabs:
 
     def forget(self) -> None:
         """The browser has gone, and its tabs with it."""
-        self._spares.clear()
+        while self._spares:
+            self._lapse(self._spares.pop())
 
-    def _take(self, owner: object | None) -> Tab | None:
-        at = next((at for at, (whose, _) in enumerate(self._spares) if whose == owner), None)
-        return None if at is None else self._spares.pop(at)[1]
+    def _own(self, owner: object) -> list[_Spare]:
+        return [each for each in self._spares if each.owner == owner]
+
+    def _claim(self, owner: object) -> bool:
+        """Take over the place that is reserved for this owner, if one is."""
+        for spare in self._own(owner):
+            if spare.reservation:
+                spare.reservation.cancel()
+                spare.reservation = None
+                return True
+        return False
+
+    def _lapse(self, spare: _Spare) -> None:
+        if spare.reservation:
+            spare.reservation.cancel()
+            spare.reservation = None
+            self._places.release()
+
+    def _take(self, owner: object) -> Tab | None:
+        for spare in self._own(owner):
+            self._spares.remove(spare)
+            self._lapse(spare)
+            return spare.tab
+        return None

@@ -147,7 +147,7 @@ class Record(Entry):
         undrafted: tuple[Dimension, ...],
         usage: Mapping[str, Usage],
         browser: str | None,
-        reused: Usage,
+        reused: Usage | None = None,
     ) -> Self:
         faults = [
             *evidence.faults,
@@ -166,7 +166,7 @@ class Record(Entry):
             undrafted=undrafted,
             faults=tuple(dict.fromkeys(faults)),
             usage_by_role=dict(usage),
-            reused=reused,
+            reused=reused or Usage(),
             browser=browser,
             judged_at=datetime.now(UTC),
         )

@@ -24,9 +24,10 @@ async function hoard() {
 const atLoad = [localStorage.length, sessionStorage.length, document.cookie, window.name, history.length, history.state, location.href,
   Date.now(), performance.now(), Math.random(), innerWidth, document.referrer];
 onkeydown = async (event) => {
+  const now = Date.now();
   const files = await Array.fromAsync((await navigator.storage.getDirectory()).keys());
   out.textContent = "state " + JSON.stringify([atLoad, await caches.keys(), await indexedDB.databases(), files, scrollY, event.shiftKey,
-    document.querySelector("input").value, !!document.querySelector("button:hover"), Date.now()]);
+    document.querySelector("input").value, !!document.querySelector("button:hover"), now]);
 };
 </script>"""
 HOARD = [
@@ -101,3 +102,12 @@ async def test_no_more_tabs_are_open_than_allowed():
 
         await asyncio.gather(*(count() for _ in range(5)))
     assert max(open_at_once) == 2
+
+
+async def test_with_more_apps_than_places_each_still_keeps_its_tab_from_page_to_page():
+    async def tabs_used(bench):
+        return {(await take(bench, [])).page.raw for _ in range(3)}
+
+    async with Chromium(most_pages=2) as chromium:
+        used = await asyncio.gather(*(tabs_used(bench_of(COUNTER, chromium)) for _ in range(4)))
+    assert list(map(len, used)) == [1] * 4
