@@ -19,8 +19,10 @@ async def interact(bench: Workbench, evidence: Evidence, undecided: Mapping[str,
             async with visit(bench, patient=log.patient) as page:
                 await page.run(checkpoint.steps, "last")
             await log.add(checkpoint.id, "task", page.results)
+    unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
     if not any(trial.author == "sweep" for trial in log.trials):
-        await log.add(None, "sweep", await sweep(bench, patient=log.patient))
-    if bench.model and (unscripted := [checkpoint for checkpoint in checkpoints if not checkpoint.steps]):
+        results, log.unrun = await sweep(bench, patient=log.patient, covered=bool(bench.model and unscripted))
+        await log.add(None, "sweep", results)
+    if bench.model and unscripted:
         await Explorer(bench, bench.model, evidence, log).explore(unscripted, undecided)
     return log.close()

@@ -137,6 +137,8 @@ class Exploration(Frozen):
     checks: tuple[Check, ...] = ()
     trials: tuple[Trial, ...] = ()
     searches: tuple[Search, ...] = ()
+    unrun: tuple[str, ...] = ()
+    """Places in the source that the sweep did not make run. They are sought only where a model explores."""
     faults: tuple[str, ...] = ()
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence, StepResult, Trial
+from appjudge.agents.leads import sweep_leads
 from appjudge.agents.logbook import Logbook
 from appjudge.agents.plans import Plan, Plans
 from appjudge.agents.pursuit import Pursuit
-from appjudge.agents.sweep import sweep_leads
 from appjudge.agents.templates import render
 from appjudge.agents.transcript import Shown, finding_line, page_lines, search_lines, trial_lines
 from appjudge.agents.workbench import Workbench
@@ -78,7 +78,8 @@ class Explorer:
         opening, review = self.evidence.opening, self.evidence.review
         leads = [*map(finding_line, review.findings), *review.leads]
         leads += [f"On load: {event}" for event in opening.events[:8]]
-        leads += sweep_leads([trial for trial in self.log.trials if trial.author == "sweep"])
+        swept = [result for trial in self.log.trials if trial.author == "sweep" for result in trial.steps]
+        leads += sweep_leads(swept, self.log.unrun)
         about = render("briefing", page=page_lines(opening.snapshot.lines), guide=review.guide, leads=leads)
         return (
             Text(render("task", task=self.bench.task, checkpoints=()), cache=True),

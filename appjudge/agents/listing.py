@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from appjudge.agents.source import text_files
 from appjudge.base import clip, listing
@@ -26,30 +26,49 @@ _EMBEDDED_DATA = re.compile(r"(?<=base64,)[\w+/=]{100,}|(?<=\bd=[\"'])[MmLlHhVvC
 
 def source_listing(app: App) -> tuple[str, bool]:
     """The listing, and whether it shows all of the app's own code."""
-    files, unused = text_files(app), _unused(app)
     shown: list[str] = []
     left_out: dict[str, list[str]] = {}
     has_all_code = True
-    for path, lines in files.items():
-        # Indentation and blank lines cost tokens and say nothing.
-        numbered = [f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip()]
-        text = _EMBEDDED_DATA.sub("…", "\n".join(numbered))
-        if path in unused:
-            left_out.setdefault("never imported", []).append(path)
-        elif _TOOLING.search(path):
-            left_out.setdefault("tooling", []).append(path)
-        elif _is_stock(path, app.files):
-            left_out.setdefault("stock components of shadcn/ui", []).append(path)
-        elif path != app.entry and (_GENERATED.search(path) or len(text) > max(_LARGEST_BUNDLE, 500 * len(numbered))):
+    for path, lines, why_not in _sorted_out(app):
+        if why_not is None:
+            shown.append(f"=== {path}\n{_numbered(lines)}")
+        elif why_not == "generated":
             shown.append(f"=== {path} (generated; not shown)")
             has_all_code &= not path.endswith("js")
         else:
-            shown.append(f"=== {path}\n{text}")
+            left_out.setdefault(why_not, []).append(path)
     shown += [
         f"=== Not shown ({why}): {listing(map(posixpath.basename, paths), 20)}" for why, paths in left_out.items()
     ]
     whole = "\n".join(shown)
     return clip(whole, MAX_LISTING), has_all_code and len(whole) <= MAX_LISTING
+
+
+def own_files(app: App) -> dict[str, list[str]]:
+    """The lines of each file that was written for this app and is in use."""
+    return {path: lines for path, lines, why_not in _sorted_out(app) if why_not is None}
+
+
+def _sorted_out(app: App) -> Iterator[tuple[str, list[str], str | None]]:
+    """Each text file, with what makes it none of the app's own code, if anything does."""
+    unused = _unused(app)
+    for path, lines in text_files(app).items():
+        if path in unused:
+            yield path, lines, "never imported"
+        elif _TOOLING.search(path):
+            yield path, lines, "tooling"
+        elif _is_stock(path, app.files):
+            yield path, lines, "stock components of shadcn/ui"
+        else:
+            text = _numbered(lines)
+            is_generated = _GENERATED.search(path) or len(text) > max(_LARGEST_BUNDLE, 500 * (text.count("\n") + 1))
+            yield path, lines, "generated" if is_generated and path != app.entry else None
+
+
+def _numbered(lines: Sequence[str]) -> str:
+    """Indentation and blank lines cost tokens and say nothing."""
+    numbered = (f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip())
+    return _EMBEDDED_DATA.sub("…", "\n".join(numbered))
 
 
 def _is_stock(path: str, files: Mapping[str, bytes]) -> bool:

@@ -21,6 +21,7 @@ class Logbook:
         self.patient = patient
         self.trials = list(evidence.exploration.trials)
         self.searches = list(evidence.exploration.searches)
+        self.unrun = evidence.exploration.unrun
         self.faults = list(evidence.exploration.faults)
 
     @property
@@ -68,6 +69,7 @@ class Logbook:
             checks=(self._responds(), self._errors()),
             trials=tuple(self.trials),
             searches=tuple(self.searches),
+            unrun=self.unrun,
             faults=tuple(dict.fromkeys(self.faults)),
         )
 

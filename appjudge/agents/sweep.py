@@ -1,94 +1,144 @@
-"""A short walk over the visible controls, with no model, to turn up errors and hangs."""
+"""A short walk through the app, with no model, to turn up errors and hangs.
 
+On each screen it fills the forms with ordinary values, presses the buttons, and goes back to the forms with edge
+values. Then it follows a link to the next route. Each step is chosen from the page as the last one left it.
+"""
+
+import itertools
+import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from appjudge.agents.evidence import StepResult, Trial
-from appjudge.agents.static_dom import BROKEN_VALUE
+from appjudge.agents import values
+from appjudge.agents.evidence import StepResult
+from appjudge.agents.unrun import unrun_code
+from appjudge.agents.values import Form
 from appjudge.agents.visit import Visit, visit
 from appjudge.agents.workbench import Workbench
-from appjudge.base import clip, listing, quote
 from appjudge.browser.observations import Control
 from appjudge.tasks.step import Step
 
-MOST_FIELDS = 6
-MOST_CLICKS = 10
+MOST_STEPS = 70
+MOST_ROUTES = 5
+MOST_FIELDS = 8
 MOST_OF_A_KIND = 3
+FIRST_SCREEN_CLICKS = 10
+LATER_SCREEN_CLICKS = 4
+MOST_FORMS = 2
+"""On one screen."""
 
-_ORDINARY_VALUES = {
-    "text": "12", "search": "a", "textarea": "Sample text", "editor": "Sample text", "number": "12", "range": "3",
-    "email": "sam@example.com", "password": "Correct-horse-9", "tel": "5550100", "url": "https://example.com",
-    "date": "2025-06-12", "time": "10:30", "datetime-local": "2025-06-12T10:30", "month": "2025-06",
-    "color": "#3366cc",
-}  # fmt: skip
-_NOT_CLICKED = (*_ORDINARY_VALUES, "select", "file", "week")
 _PLAY = (
     Step(do="click", target="point=50%,50% in css=canvas, svg"),
     *(Step(do="press", value=key) for key in ("Space", "ArrowRight", "ArrowUp")),
 )
 
 
-async def sweep(bench: Workbench, *, patient: bool) -> tuple[StepResult, ...]:
-    async with visit(bench, patient=patient) as page:
-        for step in _steps(page):
+class Swept(NamedTuple):
+    results: tuple[StepResult, ...]
+    unrun: tuple[str, ...]
+
+
+async def sweep(bench: Workbench, *, patient: bool, covered: bool = False) -> Swept:
+    """If it is `covered`, it also finds the app's functions that it did not make run."""
+    async with visit(bench, patient=patient, covered=covered) as page:
+        for step in _Walk(page).steps():
             await page.run([step], "none")
             if page.broken:
                 break
-        return tuple(page.results)
+        return Swept(tuple(page.results), await unrun_code(bench.hosting, page) if covered else ())
 
 
-def _steps(page: Visit) -> Iterator[Step]:
-    """Each step is chosen from the page as the last one left it: first the fields, then the buttons."""
-    fields: list[Control] = []
-    clicked: list[Control] = []
-    while len(clicked) < MOST_CLICKS:
-        fresh = [control for control in page.snapshot.controls if control not in fields + clicked]
-        field = next((control for control in fresh if control.kind in _ORDINARY_VALUES), None)
-        button = next((control for control in fresh if _worth_a_click(control, clicked)), None)
-        if field and len(fields) < MOST_FIELDS:
-            fields.append(field)
-            yield Step(do="fill", target=field.target, value=_ORDINARY_VALUES[field.kind])
-        elif button:
-            clicked.append(button)
-            yield Step(do="click", target=button.target)
-        else:
-            break
-    if page.snapshot.graphical:
-        yield from _PLAY
-    yield Step(do="wait", value="2")
+class _Walk:
+    def __init__(self, page: Visit) -> None:
+        self._page = page
+        self._used: list[Control] = []
+        self._routes: set[str | None] = {None, ""}
+
+    def steps(self) -> Iterator[Step]:
+        yield from itertools.islice(self._tour(), MOST_STEPS)
+        if self._page.snapshot.graphical:
+            yield from _PLAY
+        yield Step(do="wait", value="2")
+        yield Step(do="reload")  # What the app stored of those values, it must now read back.
+
+    @property
+    def _controls(self) -> tuple[Control, ...]:
+        return self._page.snapshot.controls
+
+    def _tour(self) -> Iterator[Step]:
+        yield from self._screen(FIRST_SCREEN_CLICKS)
+        for followed in range(MOST_ROUTES):
+            if followed and not self._next_link() and self._page.snapshot.address:
+                yield Step(do="back")
+            if not (link := self._next_link()):
+                return
+            self._routes.add(_route(link))
+            yield Step(do="click", target=link.target)
+            yield from self._screen(LATER_SCREEN_CLICKS)
+
+    def _next_link(self) -> Control | None:
+        return next((each for each in self._controls if _route(each) not in self._routes), None)
+
+    def _screen(self, clicks: int) -> Iterator[Step]:
+        forms: list[tuple[Form, Control | None]] = []
+        last_clicked = None
+        while clicks:
+            fresh = [control for control in self._controls if control not in self._used]
+            field = next(filter(values.is_field, fresh), None)
+            if field and len(forms) < MOST_FORMS:
+                form = values.form_from(field, self._controls)
+                self._used += filter(None, (*form.fields, form.submit))
+                forms.append((form := form._replace(fields=form.fields[:MOST_FIELDS]), last_clicked))
+                yield from self._enter(form, list(map(values.ordinary, form.fields)))
+            elif last_clicked := next(filter(self._is_worth_a_click, fresh), None):
+                self._used.append(last_clicked)
+                clicks -= 1
+                yield Step(do="click", target=last_clicked.target)
+            else:
+                break
+        for form, opener in forms:
+            yield from self._edges(form, opener)
+
+    def _edges(self, form: Form, opener: Control | None) -> Iterator[Step]:
+        """A form that has closed is opened again by the click after which it first appeared."""
+        reopened = False
+        for turn in range(values.EDGE_ROUNDS):
+            if not any(steps := [values.edge(field, turn) for field in form.fields]):
+                return
+            if form.fields[0] not in self._controls and opener and opener in self._controls:
+                reopened = True
+                yield Step(do="click", target=opener.target)
+            yield from self._enter(form, steps)
+        if reopened and form.fields[0] in self._controls:
+            yield Step(do="press", value="Escape")
+
+    def _enter(self, form: Form, steps: Sequence[Step | None]) -> Iterator[Step]:
+        entered = False
+        for field, step in zip(form.fields, steps, strict=True):
+            if step and field in self._controls:
+                entered = True
+                yield step
+        if entered and form.submit and form.submit in self._controls:
+            yield Step(do="click", target=form.submit.target)
+        elif entered and not form.submit and form.fields[-1].kind in ("text", "search", "number", "password"):
+            yield Step(do="press", value="Enter")
+
+    def _is_worth_a_click(self, control: Control) -> bool:
+        if not values.is_clickable(control) or _route(control) is not None:
+            return False
+        # A board or a list of rows would use up the whole sweep.
+        unnamed = [other for other in self._used if other.kind == control.kind and other.target.startswith("css=")]
+        return not control.target.startswith("css=") or len(unnamed) < MOST_OF_A_KIND
 
 
-def _worth_a_click(control: Control, clicked: list[Control]) -> bool:
-    if control.kind in _NOT_CLICKED or (control.href and "//app.localhost" not in control.href):
-        return False
-    # A board or a list of rows would use up the whole sweep.
-    unnamed = [other for other in clicked if other.kind == control.kind and other.target.startswith("css=")]
-    return not control.target.startswith("css=") or len(unnamed) < MOST_OF_A_KIND
-
-
-def sweep_leads(trials: Sequence[Trial]) -> list[str]:
-    return [lead for trial in trials for lead in _leads(trial)]
-
-
-def _leads(trial: Trial) -> list[str]:
-    """What deserves a model's attention. A control that seems dead is never more: Reset looks dead too."""
-    leads = [
-        f"{result.step} raised {event.text}"
-        for result in trial.steps
-        for event in result.events
-        if event.kind in ("error", "syntax") and not result.doubt
-    ]
-    leads += [
-        f"After {result.step} the page shows {clip(line[2:], 100)}"
-        for result in trial.steps
-        for line in result.changes
-        if line.startswith("+") and BROKEN_VALUE.search(line)
-    ][:1]
-    leads += [f"{result.step}: {result.detail}" for result in trial.steps if result.froze]
-    quiet = [
-        quote(result.step.target or "")
-        for result, following in zip(trial.steps, trial.steps[1:], strict=False)
-        if (result.step.do, result.status) == ("click", "ok")
-        and not (result.changes or result.events or result.graphical or result.detail)
-        and not (following.step.do == "wait" and following.changes)
-    ]
-    return [*leads[:5], *([f"No text changed at once on a click of {listing(quiet)}."] if quiet else [])]
+def _route(control: Control) -> str | None:
+    """The kind of page that a link leads to, so that /item/1 and /item/2 are one. None if it leads to no other."""
+    if not control.href or not values.is_clickable(control):
+        return None
+    parts = urlsplit(control.href)
+    if "#" in control.href and not parts.fragment.startswith("/"):
+        return None
+    *folders, last = (parts.fragment or parts.path).strip("/").split("/")
+    is_an_item = re.search(r"\d", last) or (folders and "." not in last)
+    return "/".join((*folders, "*" if is_an_item else last.removesuffix("index.html")))

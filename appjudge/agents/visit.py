@@ -105,7 +105,7 @@ async def _attempt(page: Page, step: Step, relay: Relay | None) -> tuple[Status,
 
 @asynccontextmanager
 async def visit(
-    bench: Workbench, *, patient: bool = False, alone: bool = False, new_tab: bool = False
+    bench: Workbench, *, patient: bool = False, alone: bool = False, new_tab: bool = False, covered: bool = False
 ) -> AsyncIterator[Visit]:
     current = Visit(bench)
     async with AsyncExitStack() as stack:
@@ -116,6 +116,8 @@ async def visit(
                 hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone, new_tab=new_tab
             )
             current.page = await stack.enter_async_context(fresh)
+            if covered:
+                await current.page.guard(current.page.start_coverage)
             current.opened_as = current.snapshot = await current.page.guard(current.page.load)
         except Interrupted as interruption:
             current.broken = interruption

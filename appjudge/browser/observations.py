@@ -42,6 +42,10 @@ class Control(Frozen):
     kind: str
     target: str
     href: str | None = None
+    options: tuple[str, ...] = ()
+    """The labels of a drop-down's first few choices."""
+    in_form: bool = False
+    submits: bool = False
 
 
 class Snapshot(Frozen):
@@ -55,6 +59,11 @@ class Snapshot(Frozen):
     @property
     def empty(self) -> bool:
         return not self.lines and not self.painted
+
+    @property
+    def address(self) -> str | None:
+        """None at the address at which the app opens."""
+        return next((line[9:-1] for line in self.lines[:1] if line.startswith("[address ")), None)
 
     def holding(self, text: str) -> list[str]:
         return [line for line in self.lines if text in line]

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from appjudge.base import clean, clip
 from appjudge.browser.cdn.modules import lacks_a_global
 from appjudge.browser.clocks import TimeLimit
+from appjudge.browser.coverage import Function, start_coverage, take_coverage
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Conditions, Event, EventKind, Interrupted, Snapshot
 from appjudge.browser.site import ORIGIN, Site
@@ -82,6 +83,7 @@ class Page:
         self._events: dict[Event, None] = {}
         self._crashed = False
         self._has_worker = False
+        self._is_covered = False
 
     async def attach(self, tab: Tab) -> None:
         self._tab, self.raw, self._devtools = tab, tab.raw, tab.devtools
@@ -103,7 +105,8 @@ class Page:
     @property
     def is_ordinary(self) -> bool:
         """Whether wiping its tab is certain to leave nothing of it."""
-        if self.leaves_traces or self.doubt or self._has_worker or self._crashed or len(self.raw.frames) > 1:
+        unusual = self.leaves_traces or self.doubt or self._has_worker or self._crashed or self._is_covered
+        if unusual or len(self.raw.frames) > 1:
             return False
         width, height = self.conditions.viewport
         return self.raw.url.startswith(ORIGIN) and self.raw.viewport_size == {"width": width, "height": height}
@@ -331,6 +334,15 @@ class Page:
         with contextlib.suppress(Error):  # On a busy machine, Chromium now and then has no frame to give.
             return await shoot()
         return await shoot()
+
+    async def start_coverage(self) -> None:
+        self._is_covered = True
+        await start_coverage(self._devtools)
+
+    async def coverage(self) -> list[Function]:
+        """Which functions have run since `start_coverage`."""
+        functions, self._is_covered = await take_coverage(self._devtools), False
+        return functions
 
     async def has_earlier(self) -> bool:
         """The first entry in a tab's history is a blank page of ours."""

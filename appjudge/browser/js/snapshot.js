@@ -115,7 +115,15 @@ api.snapshot = () => {
       !byName && `target=${api.native.stringify(target)}`,
     );
     if (!element.matches(":disabled, [readonly]") && !api.isCovered(element)) {
-      controls.push({ kind, target, href: element.href?.toString() ?? null });
+      const choices = kind === "select" ? [...(element.options ?? [])].filter((each) => !each.disabled) : [];
+      controls.push({
+        kind,
+        target,
+        href: element.href?.toString() ?? null,
+        options: choices.slice(0, 3).flatMap((each) => fold(each.label).toWellFormed() || []),
+        in_form: Boolean(element.form),
+        submits: Boolean(element.form) && element.type === "submit",
+      });
     }
   };
 

@@ -1,0 +1,69 @@
+"""What to put in a field when no model says, and which fields and button make a form."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from appjudge.browser.observations import Control
+from appjudge.tasks.step import Step
+
+_ORDINARY = {
+    "text": "12", "search": "a", "textarea": "Sample text", "editor": "Sample text", "number": "12", "range": "3",
+    "email": "sam@example.com", "password": "Correct-horse-9", "tel": "5550100", "url": "https://example.com",
+    "date": "2025-06-12", "time": "10:30", "datetime-local": "2025-06-12T10:30", "month": "2025-06",
+    "color": "#3366cc",
+}  # fmt: skip
+
+# None is huge, since honest work on a huge number looks like a hang. Empty comes last, as it also clears a filter.
+_AWKWARD_TEXT = ("<b>it's \"(-1", "0", "")
+_EDGES = {
+    **dict.fromkeys(("text", "search", "textarea", "editor", "email", "password", "tel", "url"), _AWKWARD_TEXT),
+    "number": ("-1", "0", ""),
+    "range": ("999999", "-999999", "3"),
+    "date": ("1999-12-31", "2024-02-29", ""),
+    "time": ("23:59", "00:00", ""),
+}
+EDGE_ROUNDS = 3
+
+_BACKS_OUT = re.compile(r"cancel|close|reset|clear|back|delete|remove|^css=|^\W+$", re.IGNORECASE)
+
+
+class Form(NamedTuple):
+    fields: tuple[Control, ...]
+    submit: Control | None
+
+
+def is_field(control: Control) -> bool:
+    return control.kind in _ORDINARY or bool(control.options)
+
+
+def is_clickable(control: Control) -> bool:
+    leaves_the_app = control.href and "//app.localhost" not in control.href
+    return control.kind not in (*_ORDINARY, "select", "file", "week") and not leaves_the_app
+
+
+def ordinary(field: Control) -> Step:
+    if field.options:
+        return Step(do="select", target=field.target, value=field.options[-1])
+    return Step(do="fill", target=field.target, value=_ORDINARY[field.kind])
+
+
+def edge(field: Control, turn: int) -> Step | None:
+    values = _EDGES.get(field.kind)
+    return Step(do="fill", target=field.target, value=values[turn]) if values else None
+
+
+def form_from(first: Control, controls: Sequence[Control]) -> Form:
+    """The field and those that follow it, with the button after them that is most likely to take their values."""
+    fields: list[Control] = []
+    buttons: list[Control] = []
+    for control in controls[controls.index(first) :]:
+        if control.href or (is_field(control) and buttons and not control.in_form):
+            break
+        if is_field(control):
+            fields, buttons = [*fields, control], []
+        elif control.kind == "button":
+            buttons.append(control)
+            if control.submits:
+                return Form(tuple(fields), control)
+    return Form(tuple(fields), next((each for each in buttons if not _BACKS_OUT.search(each.target)), None))
