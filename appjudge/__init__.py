@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from appjudge import bench, label, task_sets
     from appjudge.agents.evidence import Evidence
     from appjudge.base import AppjudgeError, InputError, SetupError
+    from appjudge.benches.ablation import Ablation, ablate, ablate_async
     from appjudge.benches.generation import Generated, generate, generate_async
+    from appjudge.benches.mutation.running import mutate, mutate_async
+    from appjudge.benches.mutation.tally import Mutation
     from appjudge.browser.observations import Conditions
     from appjudge.calibration.agreement import Agreement, agree
     from appjudge.calibration.fitting import Calibration, calibrate
@@ -46,18 +49,22 @@ if TYPE_CHECKING:
     from appjudge.tasks.task_files import read_tasks
 
 __all__ = [
-    "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Estimate", "Evidence",
-    "Generated", "InputError", "ModelSpec", "Plan", "Progress", "Ranking", "Record", "Replay", "Report", "Ruling",
-    "Run", "Scores", "SetupError", "Step", "Table", "Task", "Usage", "agree", "app_from_reply", "bench", "calibrate",
-    "check", "check_async", "estimate", "export", "forest_plot", "generate", "generate_async", "judge", "judge_async",
-    "label", "plan", "rank", "read_app", "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async",
-    "task_sets", "tokens_plot", "write_report",
+    "Ablation", "Agreement", "App", "AppjudgeError", "Calibration", "Checkpoint", "Conditions", "Estimate", "Evidence",
+    "Generated", "InputError", "ModelSpec", "Mutation", "Plan", "Progress", "Ranking", "Record", "Replay", "Report",
+    "Ruling", "Run", "Scores", "SetupError", "Step", "Table", "Task", "Usage", "ablate", "ablate_async", "agree",
+    "app_from_reply", "bench", "calibrate", "check", "check_async", "estimate", "export", "forest_plot", "generate",
+    "generate_async", "judge", "judge_async", "label", "mutate", "mutate_async", "plan", "rank", "read_app",
+    "read_tasks", "rejudge", "rejudge_async", "render", "replay", "replay_async", "task_sets", "tokens_plot",
+    "write_report",
 ]  # fmt: skip
 
 _HOMES = {
     "agents.evidence": ("Evidence",),
     "base": ("AppjudgeError", "InputError", "SetupError"),
+    "benches.ablation": ("Ablation", "ablate", "ablate_async"),
     "benches.generation": ("Generated", "generate", "generate_async"),
+    "benches.mutation.running": ("mutate", "mutate_async"),
+    "benches.mutation.tally": ("Mutation",),
     "browser.observations": ("Conditions",),
     "calibration.agreement": ("Agreement", "agree"),
     "calibration.fitting": ("Calibration", "calibrate"),

@@ -139,6 +139,8 @@ class Exploration(Frozen):
     searches: tuple[Search, ...] = ()
     unrun: tuple[str, ...] = ()
     """Places in the source that the sweep did not make run. They are sought only where a model explores."""
+    skipped: bool = False
+    """Whether the dynamic agent was switched off, so that verdicts must do without it."""
     faults: tuple[str, ...] = ()
 
 

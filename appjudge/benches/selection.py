@@ -7,11 +7,15 @@ from appjudge.base import InputError
 from appjudge.tasks.task import Task
 
 
+def number_of(id: str) -> int | None:
+    return int(match[1]) if (match := re.fullmatch(r"(?:[A-Za-z]+_)?([0-9]{1,18})", id)) else None
+
+
 def select(tasks: Sequence[Task], batch: str | None) -> list[Task]:
-    """`batch` lists ids and ranges, such as `1-5,8`. The number 7 also finds the id 000007."""
+    """`batch` lists ids and ranges, such as `1-5,8`. The number 7 also finds the ids 000007 and Name_0007."""
     if batch is None:
         return list(tasks)
-    numbers = {task.id: int(task.id) for task in tasks if re.fullmatch(r"[0-9]{1,18}", task.id)}
+    numbers = {task.id: number for task in tasks if (number := number_of(task.id)) is not None}
     chosen: set[str] = set()
     for part in (part.strip() for part in batch.split(",")):
         found = {task.id for task in tasks if task.id == part}

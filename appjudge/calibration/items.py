@@ -114,7 +114,7 @@ class Judged:
 
     def notes(self, items: Items) -> list[str]:
         """What a reader should know about how the rows became items."""
-        notes = []
+        notes = [self.run.settings.handicap] if self.run and self.run.settings.handicap else []
         if self.run and self.run.pending:
             notes.append(
                 f"The run is unfinished: {plural(len(self.run.pending), 'app')} not judged yet count as unscored."

@@ -129,6 +129,16 @@ class Both:
             ),
         )
 
+    def gain_over(self, other: "Both") -> Value:
+        """The share of the labels that these scores get right, minus that of the other's. Unscored is not right."""
+        keys = [key for key, label in self.labels.items() if label.settled]
+        return concordance.mean_gap(self._sample(keys), self._right(keys), other._right(keys))
+
+    def _right(self, keys: Sequence[Key]) -> Floats:
+        judge, human = self._sides(keys)
+        is_scored = np.array([not self.items[key].unscored for key in keys])
+        return np.asarray(is_scored & ((judge >= self.threshold) == (human >= self.threshold)), dtype=float)
+
     def humans(self, level: Level) -> Humans | None:
         keys = [key for key, label in self.labels.items() if len(label.raters) > 1]
         if not keys:
@@ -172,6 +182,15 @@ class Both:
             )
             for each in compare(estimates.estimate(gaps, len(tasks), *self.resampling))
         )
+
+
+def sample_of(tasks: Sequence[str]) -> Sample:
+    """Items of equal weight, each given by its task."""
+    return Sample(np.unique(tasks, return_inverse=True)[1], np.ones(len(tasks)), *Resampling())
+
+
+def share_of(tasks: Sequence[str], hits: Sequence[bool], if_empty: str = "there is none") -> Value:
+    return proportion(sample_of(tasks), np.array(hits, dtype=float), if_empty)
 
 
 def _are_verdicts(scores: Iterable[float]) -> bool:

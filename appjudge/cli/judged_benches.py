@@ -28,7 +28,6 @@ Writers = Annotated[
         help="A model that is to write the apps; the provider is openai unless stated. Repeat it for several.",
     ),
 ]
-Batch = Annotated[str | None, typer.Option(metavar="1-5,8", help="Only these tasks.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Plot tokens against the score, as .svg or .png.")]
 
 
@@ -43,7 +42,7 @@ def miniapp(
         str | None, typer.Option(metavar="KEY", help="The key for --model-name's server. A variable is safer.")
     ] = None,
     index: Annotated[int | None, typer.Option(metavar="N", help="Only this task.")] = None,
-    batch: Batch = None,
+    batch: options.Batch = None,
     samples: options.Samples = 1,
     kind: Kind = "page",
     instructions: Instructions = None,
@@ -121,7 +120,7 @@ def webgen(
     out: options.Out = Path("appjudge-webgen"),
     writers: Writers = None,
     systems: options.Systems = None,
-    batch: Batch = None,
+    batch: options.Batch = None,
     samples: options.Samples = 1,
     kind: Kind = "project",
     instructions: Instructions = None,

@@ -45,6 +45,7 @@ def judge(
     repeats: Annotated[
         int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
     ] = 1,
+    without: options.Without = None,
     concurrency: options.Concurrency = None,
     max_pages: options.MaxPages = None,
     max_calls: options.MaxCalls = None,
@@ -70,6 +71,7 @@ def judge(
             cdn=cdn,
             cdn_hosts=cdn_hosts or (),
             repeats=repeats,
+            without=options.parts(without),
         )
         print_estimate(estimate)
         return
@@ -89,6 +91,7 @@ def judge(
             time_limit=time_limit,
             allow_unconfined=no_sandbox,
             repeats=repeats,
+            without=options.parts(without),
             concurrency=concurrency,
             max_pages=max_pages,
             max_calls=max_calls,

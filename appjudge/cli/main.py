@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from appjudge.base import AppjudgeError
-from appjudge.cli import benches, doctor, generating, judging, labelling, reading, statistics, task_sets
+from appjudge.cli import benches, doctor, generating, judging, labelling, qualifying, reading, statistics, task_sets
 from appjudge.cli.options import WithRay
 from appjudge.cli.terminal import WarningHandler, complain
 
@@ -22,7 +22,7 @@ app = typer.Typer(
 for command in (
     judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge,
     reading.show, reading.replay, reading.export, reading.report,
-    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate,
+    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, qualifying.mutate, qualifying.ablate,
 ):  # fmt: skip
     app.command(cls=WithRay if command is judging.judge else None)(command)
 

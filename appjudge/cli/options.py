@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import re
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -95,8 +96,24 @@ FailUnder = Annotated[
         metavar="RATE", callback=_is_a_rate, help="Exit with 1 if any system passes a smaller share of its apps."
     ),
 ]
+
+
+class Part(StrEnum):
+    code_review = auto()
+    static_dom = auto()
+    dynamic = auto()
+    checkpoints = auto()
+
+
+Without = Annotated[list[Part] | None, typer.Option(help="Switch off this part of the judge. Repeat it for several.")]
+Batch = Annotated[str | None, typer.Option(metavar="1-5,8", help="Only these tasks.")]
 Repeat = Annotated[int, typer.Option(help="Which of the run's repeats, from 0.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def parts(without: list[Part] | None) -> list[Any]:
+    """Typer takes a list of choices only as an enum."""
+    return [part.value for part in without or ()]
 
 
 def named(models: list[str] | None, systems: list[str] | None) -> list[str] | dict[str, str]:

@@ -31,13 +31,17 @@ def dossier(
 ) -> Dossier:
     parts, ids = _record(task, checkpoints, evidence, screenshots, objections)
     closing = Text(f"Give one verdict for each of: {', '.join(checkpoint.id for checkpoint in checkpoints)}.")
-    return Dossier(Prompt("judge", render("judge", _PACKAGE), (*parts, closing)), tuple(ids))
+    return Dossier(Prompt("judge", _instructions("judge", evidence), (*parts, closing)), tuple(ids))
 
 
 def whole_dossier(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]) -> Prompt:
     """All the checkpoints' evidence at once, for holistic scores."""
     parts, _ = _record(task, task.checkpoints, evidence, screenshots, {})
-    return Prompt("judge", render("holistic", _PACKAGE), (*parts, Text("Score the three dimensions.")))
+    return Prompt("judge", _instructions("holistic", evidence), (*parts, Text("Score the three dimensions.")))
+
+
+def _instructions(name: str, evidence: Evidence) -> str:
+    return render("untested" if evidence.exploration.skipped else name, _PACKAGE, holistic=name == "holistic")
 
 
 def _record(
@@ -63,6 +67,7 @@ def _record(
         passed=[check.id for check in evidence.checks if check.passed],
         failed=[f"{check.id}: {check.detail}" for check in evidence.checks if check.passed is False],
         findings=list(map(finding_line, findings)),
+        guide=evidence.review.guide if evidence.exploration.skipped else "",
     )
     # Up to here, all of an app's requests are alike. Writing a cache costs extra, so it is for those with several.
     parts.append(Text(overview, cuttable=True, cache=len(checkpoints) < len(task.unscripted)))

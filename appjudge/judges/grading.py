@@ -49,12 +49,13 @@ async def _grade_dimensions(
     handicap = next(_handicaps(evidence), None)
     trials = (trial for trial in evidence.exploration.trials if trial.author != "sweep")
     used = any(each.step.acts and each.status not in ("missed", "fault") for trial in trials for each in trial.steps)
+    is_unused = not (used or evidence.exploration.skipped)
     return [
         Grade(
             name=name,
             marks=tuple(marks),
             may_be_higher=evidence.opening.doubt if name == "static" else handicap,
-            may_be_lower="the tester never used the app" if name == "dynamic" and not used else None,
+            may_be_lower="the tester never used the app" if name == "dynamic" and is_unused else None,
         )
         for name, *marks in zip(DIMENSIONS, *ballots, strict=True)
     ]

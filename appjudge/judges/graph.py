@@ -16,6 +16,7 @@ from appjudge.agents.static_dom import inspect_page
 from appjudge.agents.workbench import Workbench
 from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
+from appjudge.judges.parts import Part
 from appjudge.judges.rulings import rule
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result
@@ -33,6 +34,7 @@ class Context:
     panel: Panel
     threshold: float = DEFAULT_THRESHOLD
     undrafted: tuple[Dimension, ...] = ()
+    without: tuple[Part, ...] = ()
 
 
 class State(TypedDict, total=False):
@@ -61,14 +63,20 @@ async def load(state: State, runtime: Runtime[Context]) -> State:
 
 
 async def code_review(state: State, runtime: Runtime[Context]) -> State:
+    if "code_review" in runtime.context.without:
+        return {"review": Review()}
     return {"review": await review_code(runtime.context.bench, state["opening"])}
 
 
 async def static_dom(state: State, runtime: Runtime[Context]) -> State:
+    if "static_dom" in runtime.context.without:
+        return {"inspection": Inspection()}
     return {"inspection": await inspect_page(runtime.context.bench, state["opening"])}
 
 
 async def dynamic(state: State, runtime: Runtime[Context]) -> State:
+    if "dynamic" in runtime.context.without:
+        return {"exploration": Exploration(skipped=True), "explored": set()}
     before = evidence_in(state)
     exploration = await interact(runtime.context.bench, before, _undecided(state))
     explored = {trial.checkpoint for trial in exploration.trials[len(before.exploration.trials) :]}

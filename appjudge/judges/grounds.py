@@ -28,6 +28,8 @@ def objection(checkpoint: Checkpoint, verdict: Verdict, cited: Sequence[str], ev
         return None
     if not cited:
         return NO_EVIDENCE
+    if evidence.exploration.skipped:
+        return None
     steps = [
         (trial, index)
         for trial in evidence.exploration.trials

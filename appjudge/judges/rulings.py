@@ -10,6 +10,7 @@ from appjudge.judges.verdicts import Ruling
 from appjudge.tasks.task import Checkpoint, Task
 
 NEEDS_A_MODEL = "it has no steps, so it needs a model (--model)"
+UNTESTED = "the dynamic agent is switched off, so it needs a model (--model)"
 AS_A_WHOLE = "it guided the tester; the judges score each dimension as a whole"
 
 
@@ -30,7 +31,7 @@ async def rule(
     if panel.members and panel.scoring != "holistic":
         fresh = await panel.decide(task, unscripted, evidence, screenshots, rulings)
     else:
-        why = AS_A_WHOLE if panel.members else NEEDS_A_MODEL
+        why = AS_A_WHOLE if panel.members else UNTESTED if evidence.exploration.skipped else NEEDS_A_MODEL
         fresh = [Ruling(id=each.id, dimension=each.dimension, verdict="unknown", reason=why) for each in unscripted]
     fresh += [_by_steps(each, evidence.trials_of(each.id)[-1]) for each in undecided if each.steps]
     rulings |= {ruling.id: ruling for ruling in fresh}

@@ -7,7 +7,8 @@ from appjudge.judges.grades import BEST_APPEARANCE, Grade
 from appjudge.judges.verdicts import Ruling
 from appjudge.models.usage import Usage
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Entry, Record
+from appjudge.runs.record import Record
+from appjudge.tasks.app import AppId
 from appjudge.tasks.task import Dimension
 
 
@@ -39,11 +40,11 @@ def usage_line(usage: Usage) -> str:
     return f"{plural(usage.calls, 'model call')}{failed}, {tokens}; cost {dollars(usage)}."
 
 
-def task_name(entry: Entry) -> str:
+def task_name(entry: AppId) -> str:
     """With its sample, as the commands take it."""
     return str(entry).removeprefix(f"{entry.system}/")
 
 
-def command_for(name: str, run: Run, entry: Entry) -> str:
-    arguments = [str(run.path), entry.system, task_name(entry)]
+def command_for(name: str, run: Run | str, entry: AppId) -> str:
+    arguments = [str(run.path) if isinstance(run, Run) else run, entry.system, task_name(entry)]
     return shlex.join(["appjudge", name, *["--"] * any(each.startswith("-") for each in arguments), *arguments])

@@ -5,10 +5,11 @@ from typing import Literal
 from appjudge.base import Frozen
 from appjudge.judges.scorecard import Scoring
 
-BenchName = Literal["miniapp", "webgen", "web-bench", "webapp1k"]
+BenchName = Literal["miniapp", "webgen", "webtest", "web-bench", "webapp1k"]
 
 TITLES: dict[BenchName, str] = {
-    "miniapp": "MiniAppBench", "webgen": "WebGen-Bench", "web-bench": "Web-Bench", "webapp1k": "WebApp1K",
+    "miniapp": "MiniAppBench", "webgen": "WebGen-Bench", "webtest": "WebTestBench", "web-bench": "Web-Bench",
+    "webapp1k": "WebApp1K",
 }  # fmt: skip
 
 

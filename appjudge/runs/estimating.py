@@ -14,6 +14,7 @@ from appjudge.base import Frozen, batches
 from appjudge.browser.cdn.modes import CdnMode
 from appjudge.browser.observations import Conditions
 from appjudge.judges.panel import CHECKPOINTS_PER_CALL
+from appjudge.judges.parts import Part, task_without
 from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Tokens, Usage, price, total
@@ -76,6 +77,7 @@ def estimate(
     cdn: CdnMode = "npm",
     cdn_hosts: Sequence[str] = (),
     repeats: int = 1,
+    without: Sequence[Part] = (),
 ) -> Estimate:
     """What `judge` would still spend with the same arguments, at list prices with no discount for cached input.
 
@@ -89,8 +91,10 @@ def estimate(
         cdn=cdn,
         cdn_hosts=cdn_hosts,
         repeats=repeats,
+        without=without,
     )
-    layout, listed = None if out is None else Layout(Path(out)), as_tasks(tasks)
+    layout = None if out is None else Layout(Path(out))
+    listed = [task_without(task, settings.without) for task in as_tasks(tasks)]
     if layout:
         listed = list(map(Drafts(layout.drafts).applied_to, listed))
     by_id = {task.id: task for task in listed}
@@ -168,8 +172,10 @@ class _Sizer:
         if not (agent and checkpoints and (app.entry or app.needs_build)):
             return
         request = likely_tokens(task.prompt)
-        yield self._call(agent, self._review + request + sum(checkpoints) + likely_tokens(source_listing(app)[0]), 0, 2)
-        for turn in range(case.turns + 1):
+        if "code_review" not in self.settings.without:
+            source = likely_tokens(source_listing(app)[0])
+            yield self._call(agent, self._review + request + sum(checkpoints) + source, 0, 2)
+        for turn in () if "dynamic" in self.settings.without else range(case.turns + 1):
             for batch in batches(checkpoints, CHECKPOINTS_PER_PLAN):
                 text = self._explore + request + case.page + sum(batch) + turn * case.record * len(batch)
                 yield self._call(agent, text, turn == 0, len(batch))

@@ -71,10 +71,8 @@ class LocalExaminer:
         return self.at_once
 
     async def examine(self, assignment: Assignment, models: Mapping[ModelSpec, Respondent], meter: Meter) -> Examined:
-        from appjudge.judges.graph import (
-            Context,
-            judge_app,
-        )  # LangGraph is slow to import, and a finished run has no use for it.
+        # LangGraph is slow to import, and a finished run has no use for it.
+        from appjudge.judges.graph import Context, judge_app
 
         task, settings = assignment.task, self.settings
         bench = Workbench(
@@ -90,7 +88,7 @@ class LocalExaminer:
         )
         panel = Panel([models[spec] for spec in settings.models], meter, settings.scoring, settings.grades_appearance)
         _check_scratch_space()
-        judged = await judge_app(Context(bench, panel, settings.threshold, undrafted(task, settings)))
+        judged = await judge_app(Context(bench, panel, settings.threshold, undrafted(task, settings), settings.without))
         _check_scratch_space()
         return Examined(*judged, bench.screenshots, bench.hosting.shelf.contents, self.browser.version)
 

@@ -52,6 +52,7 @@ class Layout:
         self.calls = path / "calls.jsonl"
         self.replies = path / "replies"
         self.labels = path / "labels"
+        self.answers = path / "answers.jsonl"
         self.generated = path / "generated"
         self._path = path
 

@@ -11,6 +11,7 @@ from appjudge.browser.cdn.modes import CdnMode, open_cdn
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
+from appjudge.judges.parts import Part, task_without
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.models.spec import ModelSpec
 from appjudge.runs.builds import Builds, StoredBuilds, StoringBuilder
@@ -46,6 +47,7 @@ async def judge_async(
     time_limit: float = DEFAULT_TIME_LIMIT,
     allow_unconfined: bool = False,
     repeats: int = 1,
+    without: Sequence[Part] = (),
     concurrency: int | None = None,
     max_pages: int | None = None,
     max_calls: int | None = None,
@@ -60,6 +62,7 @@ async def judge_async(
     With the same `out` it resumes, and redoes only what changed or was left unscored by a fault.
     If `max_cost` stops it, `Run.stopped` is true, and the apps that it did not reach are in `Run.pending`.
     Where there is no sandbox, `allow_unconfined` runs projects' code with your own rights.
+    `without` switches parts of the judge off.
     `ray` is a cluster's address, or "local" for one on this machine.
     """
     settings = Settings.resolve(
@@ -72,6 +75,7 @@ async def judge_async(
         cdn_hosts=cdn_hosts,
         time_limit=time_limit,
         repeats=repeats,
+        without=without,
     ).calibrated(calibration)
     resources = Resources(concurrency, max_pages, max_calls, max_cost, cache, ray, workers, allow_unconfined)
     tasks = as_tasks(tasks)
@@ -143,6 +147,7 @@ async def judge_submissions(
     on_progress: OnProgress | None,
 ) -> Run:
     specs, cap = settings.specs, resources.max_cost
+    tasks = [task_without(task, settings.without) for task in tasks]
     cache = None if resources.cache is None else ReplyCache(Path(resources.cache), tuple(specs))
     async with open_models(specs, cap, resources.max_calls) as models:
         with open_store(out, cache) as store:

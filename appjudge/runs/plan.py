@@ -54,6 +54,7 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
         settings.conditions.model_dump(mode="json"),
         settings.cdn,
         sorted(settings.cdn_hosts),
+        *settings.without,
         *([settings.scoring, settings.grades_appearance] if settings.scoring != "checkpoints" else []),
     )
     attempts: dict[tuple[str, str], list[AppId]] = {}

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from appjudge.base import Frozen, InputError, explain
 from appjudge.browser.cdn.modes import CdnMode
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.browser.observations import Conditions
+from appjudge.judges.parts import PARTS, Part
 from appjudge.judges.scorecard import Scoring
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.judges.tuning import Tuning
@@ -38,6 +39,13 @@ class Settings(Frozen):
     tuning: Tuning | None = None
     """The calibration in force."""
     bench: Bench | None = None
+    without: tuple[Part, ...] = ()
+    """The parts of the judge that are switched off."""
+
+    @field_validator("without")
+    @classmethod
+    def _in_one_order(cls, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        return tuple(part for part in PARTS if part in parts)
 
     @model_validator(mode="after")
     def _hosts_are_of_use(self) -> Self:
@@ -73,6 +81,11 @@ class Settings(Frozen):
     def grades_appearance(self) -> bool:
         return self.bench is not None and self.bench.name == "webgen"
 
+    @property
+    def handicap(self) -> str | None:
+        """What any figure from a run with parts switched off must be given with."""
+        return f"Part of the judge was switched off: {', '.join(self.without)}." if self.without else None
+
     def calibrated(self, file: CalibrationFile) -> Self:
         if file is None:
             return self
@@ -101,7 +114,7 @@ class Settings(Frozen):
             raise InputError(f"{explain(error)}.") from None
 
     def warnings(self, systems: Iterable[str]) -> list[str]:
-        warnings = []
+        warnings = [self.handicap] if self.handicap else []
         if self.models and len(self.models) % 2 == 0:
             warnings.append(
                 f"A panel of {len(self.models)} has no middle member, so the lower of the two middle verdicts "

@@ -89,6 +89,7 @@ def _webtestbench(row: Fields) -> Fields:
                 "id": _required(item, "id"),
                 "dimension": "static" if str(item.get("class")).lower() == "content" else "dynamic",
                 "text": _required(item, "content"),
+                "kind": item.get("class"),
             }
             for item in _objects(row, "checklist")
         ],

@@ -39,6 +39,8 @@ def _judging(run: Run) -> Iterator[str]:
         f"{f' in Chromium {browsers}' if browsers else ''} (page seed {conditions.seed}, date "
         f"{conditions.date:%Y-%m-%d}, time zone {conditions.time_zone})."
     )
+    if settings.handicap:
+        yield settings.handicap
     if run.pending:
         yield f"The run is unfinished, with {plural(len(run.pending), 'app')} not judged yet."
     opening = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"

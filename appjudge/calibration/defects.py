@@ -1,0 +1,65 @@
+"""The judge as a finder of defects: agreement in which a checkpoint that does not hold is the positive."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from appjudge.base import Frozen
+from appjudge.calibration.measures import sample_of, share_of
+from appjudge.calibration.stats import concordance
+from appjudge.calibration.stats.concordance import Value
+from appjudge.tasks.task import Verdict
+
+
+class Case(NamedTuple):
+    task: str
+    verdict: Verdict
+    is_defect: bool
+
+    @property
+    def is_flagged(self) -> bool:
+        """`partial` says that a part was shown to be wrong."""
+        return self.verdict in ("no", "partial")
+
+
+class Detection(Frozen):
+    items: int
+    defects: int
+    decided: int
+    accuracy: Value
+    kappa: Value
+    precision: Value
+    recall: Value
+    f1: Value
+    """These five are over the decided items."""
+    accuracy_of_all: Value
+    recall_of_all: Value
+    """These two take an undecided item as wrong, so that a judge gains nothing by abstaining."""
+
+
+def detection(cases: Sequence[Case]) -> Detection:
+    """The intervals resample whole tasks."""
+    decided = [case for case in cases if case.verdict != "unknown"]
+    kappa = f1 = Value(reason="no item was decided")
+    if decided:
+        sample = sample_of([case.task for case in decided])
+        judge, human = np.array([(case.is_flagged, case.is_defect) for case in decided], dtype=float).T
+        kappa, f1 = concordance.cohen_kappa(sample, judge, human), concordance.f1(sample, judge, human)
+    return Detection(
+        items=len(cases),
+        defects=sum(case.is_defect for case in cases),
+        decided=len(decided),
+        accuracy=_share_right(decided, "no item was decided"),
+        kappa=kappa,
+        precision=_share_right([case for case in decided if case.is_flagged], "the judge found no defect"),
+        recall=_share_right([case for case in decided if case.is_defect], "no decided item is a defect"),
+        f1=f1,
+        accuracy_of_all=_share_right(cases, "there is no item"),
+        recall_of_all=_share_right([case for case in cases if case.is_defect], "no item is a defect"),
+    )
+
+
+def _share_right(cases: Sequence[Case], if_empty: str) -> Value:
+    right = [case.verdict != "unknown" and case.is_flagged == case.is_defect for case in cases]
+    return share_of([case.task for case in cases], right, if_empty)
