@@ -18,7 +18,7 @@ from appjudge.runs.record import Entry
 from appjudge.runs.resources import Resources, open_models
 from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store, open_store
-from appjudge.runs.writing import locked
+from appjudge.runs.writing import locked, writing
 from appjudge.tasks.app import App, AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Task
@@ -102,12 +102,14 @@ async def open_study(
     settings = _with_servers(source, [base_urls] if isinstance(base_urls, str) else base_urls)
     beside = source.path if source.path.name not in ("", "..") else source.path.resolve()
     folder = beside.with_name(f"{beside.name}-{kind}") if out is None else Path(out)
-    lock = folder / f".appjudge-{kind}.lock"
-    if folder.exists() and not lock.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    marker = folder / f".appjudge-{kind}"
+    if folder.exists() and not marker.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: this holds something else, which must not be mixed in. Give --out a new folder.")
     async with open_models(settings.specs, resources.max_cost):
         pass  # A missing key or price shows now, and not after the browser's work.
-    with locked(lock, "folder"):
+    with writing(marker):
+        marker.touch()
+    with locked(folder / ".lock", "folder"):
         yield Study(source, folder, settings, resources, on_progress)
 
 

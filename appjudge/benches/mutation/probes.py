@@ -63,7 +63,7 @@ class Behaviour:
         trials = (trial.steps for trial in evidence.exploration.trials)
         probes = [tuple(each.step for each in steps if each.step.acts and each.status == "ok") for steps in trials]
         if evidence.opening.started:
-            probes += [await _random_walk(bench, seed) for seed in range(WALKS)]
+            probes += [await random_walk(bench, seed) for seed in range(WALKS)]
         sights = {}
         for probe in dict.fromkeys((*steps, *_AFTERWARDS) for steps in probes or [()]):
             first, second = [[sight async for sight in _observe(bench, probe)] for _ in range(2)]
@@ -124,10 +124,10 @@ async def _sight(page: Visit) -> _Sight:
     return _Sight(status, lines, messages, await page.screenshot() if is_pictured else None)
 
 
-async def _random_walk(bench: Workbench, seed: int) -> Probe:
+async def random_walk(bench: Workbench, seed: int, length: int = WALK_STEPS) -> Probe:
     chance = random.Random(f"{bench.conditions.seed}/{seed}")
     async with visit(bench) as page:
-        while len(page.results) < WALK_STEPS and not page.broken:
+        while len(page.results) < length and not page.broken:
             await page.run(chance.choice(list(_moves(page.snapshot, chance))), "none")
         return tuple(result.step for result in page.results if result.status == "ok")
 
