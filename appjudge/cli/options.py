@@ -105,7 +105,10 @@ class Part(StrEnum):
     checkpoints = auto()
 
 
-Without = Annotated[list[Part] | None, typer.Option(help="Switch off this part of the judge. Repeat it for several.")]
+Without = Annotated[
+    list[Part] | None,
+    typer.Option(metavar="PART", help=f"Switch off a part of the judge: {', '.join(Part)}. Repeat it for several."),
+]
 Batch = Annotated[str | None, typer.Option(metavar="1-5,8", help="Only these tasks.")]
 Repeat = Annotated[int, typer.Option(help="Which of the run's repeats, from 0.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -67,7 +67,8 @@ def ablate(
         Path | None, typer.Option(metavar="FOLDER", help="Where the new runs go. By default, RUN-ablated.")
     ] = None,
     without: Annotated[
-        list[options.Part] | None, typer.Option(help="Only this part. Repeat it for several, one at a time.")
+        list[options.Part] | None,
+        typer.Option(metavar="PART", help=f"Try only this one of {', '.join(options.Part)}. Repeat it for several."),
     ] = None,
     base_urls: BaseUrls = None,
     no_sandbox: options.NoSandbox = False,

@@ -48,7 +48,7 @@ def renamed(app: App) -> list[Splice]:
     script is changed only if nothing else in the app so much as mentions it.
     """
     words = Counter(re.findall(r"[\w$]+", b"\n".join(app.files.values()).decode(errors="replace")))
-    fresh = (name for number in itertools.count(1) if (name := f"v{number}") not in words)
+    fresh = (f"v{number}" for number in itertools.count(1) if f"v{number}" not in words)
     names: dict[str, str] = {}
     splices: set[Splice] = set()
     for tree in trees(app):
