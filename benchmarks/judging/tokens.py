@@ -2,13 +2,14 @@
 
 python -m benchmarks.judging.tokens TASKS APPS [TOKENIZER]
 
-TOKENIZER is a tokenizer.json, which needs the `tokenizers` package. Without it, tokens are estimated from lengths.
+TOKENIZER is a tokenizer.json, which needs `tokenizers>=1`. Without it, tokens are estimated from lengths.
 The stand-in for the model knows nothing of what a checkpoint means. Its plan for each is a random walk over the app's
 real controls, tried out beforehand, so the pages and their changes are real. Its verdicts are not.
 """
 
 import asyncio
 import itertools
+import logging
 import statistics
 import sys
 import tempfile
@@ -95,11 +96,12 @@ def main(tasks: str, apps: str, count: Callable[[str], int], scratch: Path) -> N
 def counter(file: str) -> Callable[[str], int]:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(file)
-    return lambda text: len(tokenizer.encode(text))
+    tokenizer = Tokenizer.from_file(file).compile()
+    return lambda text: len(tokenizer.encode(text).ids)
 
 
 if __name__ == "__main__":
     print(machine())
+    logging.disable(logging.WARNING)  # Apps are judged one by one, and the others would be said to match no task.
     with tempfile.TemporaryDirectory() as folder:
         main(sys.argv[1], sys.argv[2], counter(sys.argv[3]) if sys.argv[3:] else likely_tokens, Path(folder))
