@@ -14,8 +14,9 @@ from appjudge.tasks.step import Step
 from appjudge.tasks.task import Dimension
 
 CheckName = Literal[
-    "renders", "complete", "parses", "resources", "overflow", "accessibility", "values", "responds", "errors"
-]
+    "renders", "complete", "parses", "resources", "overflow", "accessibility", "values", "responds", "errors",
+    "outputs",
+]  # fmt: skip
 
 
 class Check(Frozen):
@@ -31,7 +32,7 @@ class Check(Frozen):
 
     @property
     def dimension(self) -> Dimension:
-        return "dynamic" if self.name in ("responds", "errors") else "static"
+        return "dynamic" if self.name in ("responds", "errors", "outputs") else "static"
 
     @property
     def critical(self) -> bool:

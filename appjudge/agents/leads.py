@@ -23,13 +23,19 @@ def sweep_leads(results: Sequence[StepResult], unrun: Sequence[str]) -> list[str
     return leads
 
 
+def broken_value(result: StepResult) -> str | None:
+    """A line with the likes of NaN that this step brought up."""
+    added = (line[2:] for line in result.changes if line[0] == "+")
+    return next((clip(line, 100) for line in added if BROKEN_VALUE.search(line)), None)
+
+
 def _troubles(results: Sequence[StepResult]) -> Iterator[str]:
     seen: set[str] = set()
     for at, result in enumerate(results):
         errors = [event.text for event in result.events if event.kind in ("error", "syntax") and not result.doubt]
         troubles = {error: f"raised {error}" for error in errors}
-        if broken := next((line for line in result.changes if line[0] == "+" and BROKEN_VALUE.search(line)), None):
-            troubles["broken value"] = f"showed {clip(broken[2:], 100)}"
+        if broken := broken_value(result):
+            troubles["broken value"] = f"showed {broken}"
         if result.froze:
             troubles["froze"] = f"ended with: {result.detail}"
         fills = itertools.takewhile(lambda each: each.step.do in ("fill", "select"), reversed(results[:at]))

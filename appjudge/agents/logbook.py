@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import Literal
 
 from appjudge.agents.evidence import Check, Evidence, Exploration, Search, StepResult, Trial
+from appjudge.agents.leads import broken_value
 from appjudge.agents.source import mentions
+from appjudge.agents.static_dom import BROKEN_VALUE
 from appjudge.agents.visit import repeat
 from appjudge.agents.workbench import Workbench
-from appjudge.base import clip, listing
+from appjudge.base import clip, listing, quote
 from appjudge.tasks.step import Step
 
 MOST_HITS = 6
@@ -66,7 +68,7 @@ class Logbook:
 
     def close(self) -> Exploration:
         return Exploration(
-            checks=(self._responds(), self._errors()),
+            checks=(self._responds(), self._errors(), self._outputs()),
             trials=tuple(self.trials),
             searches=tuple(self.searches),
             unrun=self.unrun,
@@ -95,3 +97,13 @@ class Logbook:
                     first_seen.add(event.text)
                     errors.append(f"{event.text} at {id}")
         return Check(name="errors", passed=not errors, detail=f"uncaught: {listing(errors, 3, '; ')}" if errors else "")
+
+    def _outputs(self) -> Check:
+        """What was on show at the start belongs to `values`, and what a step typed is not the app's doing."""
+        for trial in self.trials:
+            for id, result in trial.numbered():
+                if result.doubt or BROKEN_VALUE.search(result.step.value or ""):
+                    break
+                if (line := broken_value(result)) and line not in self._opening.snapshot.lines:
+                    return Check(name="outputs", passed=False, detail=f"{quote(line)} after {id}, {result.step}")
+        return Check(name="outputs", passed=True)

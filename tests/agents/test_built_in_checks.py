@@ -20,6 +20,12 @@ def failed(evidence):
         ("<script>let a; let a;</script>", "parses", "already been declared (index.html:3)", "fail"),
         ("<button onclick='for (;;);'>Other</button>", "responds", 'click "Other"', "fail"),
         ("<button onclick='for (;;) alert(1)'>Other</button>", "responds", "loop of dialogs", "fail"),
+        (
+            "<input type=number aria-label=N id=size><button onclick='this.after(` ${0 / size.value} each`)'>Share</button>",
+            "outputs",
+            "NaN",
+            "pass",
+        ),
         ("<script>JSON.parse('{')</script>", "errors", "SyntaxError", "pass"),
         ("<button onclick='Promise.reject(new Error(`no`))'>Other</button>", "errors", "Error: no at t3.2", "pass"),
         ("<img src=logo.png alt=Logo>", "resources", "/logo.png", "pass"),

@@ -8,7 +8,7 @@ from appjudge.judges.scoring import score
 from appjudge.judges.verdicts import median
 
 CRITICAL = ("renders", "complete", "parses", "responds")
-COSMETIC = ("resources", "values", "overflow", "accessibility", "errors")
+COSMETIC = ("resources", "values", "overflow", "accessibility", "errors", "outputs")
 
 
 def result(intention="yes", static="", dynamic="yes", threshold=0.8, undrafted=(), started=True, **checks):

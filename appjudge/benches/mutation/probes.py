@@ -5,6 +5,7 @@ the sweep's, and random walks over the controls.
 """
 
 import random
+import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ WALKS = 2
 WALK_STEPS = 16
 
 _AFTERWARDS = (Step(do="wait", value="2"), Step(do="reload"))
+# A field's stated bounds only echo the source. If dropping one matters, some step will go differently.
+_BOUNDS = re.compile(r' (min|max)="[^"]*"')
 _KEYS = ("ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Space")
 _SAMPLES = {
     "text": ("Apple", "7", "  ", "Pear tree"),
@@ -90,9 +93,12 @@ class Behaviour:
 def _difference(before: _Sight, again: _Sight, now: _Sight) -> str | None:
     if before.status == again.status != now.status:
         return f"the step ends as `{now.status}`, not `{before.status}`"
-    if before.lines == again.lines != now.lines:
-        changes = Snapshot(lines=now.lines).changes_since(Snapshot(lines=before.lines))
-        return listing((clip(line, 120) for line in changes), 4, "\n")
+    if len(before.lines) == len(again.lines):
+        noisy = {at for at, line in enumerate(before.lines) if line != again.lines[at]}
+        old, new = (tuple(line for at, line in enumerate(each.lines) if at not in noisy) for each in (before, now))
+        if old != new:
+            changes = Snapshot(lines=new).changes_since(Snapshot(lines=old))
+            return listing((clip(line, 120) for line in changes), 4, "\n")
     if before.messages == again.messages != now.messages:
         return "\n".join(
             f"{sign} {listing(each.messages) or 'no message'}" for sign, each in (("-", before), ("+", now))
@@ -120,7 +126,7 @@ async def _sight(page: Visit) -> _Sight:
         raise Unobservable(page.broken.detail if page.broken else last and last.detail)
     messages = tuple(event.text for event in (last.events if last else ()) if event.kind in ("dialog", "notice"))
     is_pictured = page.snapshot.graphical and not page.broken and last and last.step.do == "wait"
-    lines = tuple(line for line in page.snapshot.lines if line != PLEA)
+    lines = tuple(_BOUNDS.sub("", line) for line in page.snapshot.lines if line != PLEA)
     return _Sight(status, lines, messages, await page.screenshot() if is_pictured else None)
 
 

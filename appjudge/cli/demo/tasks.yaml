@@ -39,7 +39,7 @@
         - {do: expect, text: "Each pays: $66.67"}
     - id: refuses-negative
       dimension: dynamic
-      text: A negative bill is refused.
+      text: A negative or empty bill is refused, and one of zero is not.
       steps:
         - {do: fill, target: Bill, value: "-40"}
         - {do: fill, target: Tip %, value: "10"}
@@ -47,6 +47,12 @@
         - {do: click, target: Split}
         - {do: expect, text: Enter a valid bill}
         - {do: expect, absent: "Each pays:"}
+        - {do: fill, target: Bill, value: "0"}
+        - {do: click, target: Split}
+        - {do: expect, text: "Each pays: $0.00"}
+        - {do: fill, target: Bill, value: ""}
+        - {do: click, target: Split}
+        - {do: expect, text: Enter a valid bill}
 
 - id: meal-planner
   prompt: >-
@@ -78,12 +84,13 @@
         - {do: expect, target: Sunday dinner, value: Lasagne}
     - id: counts-meals
       dimension: dynamic
-      text: The count rises with each new meal, and not when a meal is changed.
+      text: The count rises with each new meal, and not when a meal is changed or blank.
       steps:
         - {do: expect, text: "Planned: 0 of 21"}
         - {do: fill, target: Tuesday dinner, value: Curry}
         - {do: fill, target: Friday dinner, value: Pizza}
         - {do: fill, target: Tuesday dinner, value: Paella}
+        - {do: fill, target: Saturday lunch, value: "   "}
         - {do: expect, text: "Planned: 2 of 21"}
     - id: clears
       dimension: dynamic
@@ -225,12 +232,18 @@
         - {do: expect, text: "Difference: 394 days"}
     - id: refuses-reversed
       dimension: dynamic
-      text: An end date before the start date is refused.
+      text: An end date that is missing or before the start date is refused, and one on the same day is not.
       steps:
         - {do: fill, target: Start date, value: "2025-08-20"}
         - {do: fill, target: End date, value: "2025-08-05"}
         - {do: click, target: Calculate}
         - {do: expect, text: The dates are in the wrong order}
+        - {do: expect, absent: "Difference:"}
+        - {do: fill, target: End date, value: "2025-08-20"}
+        - {do: click, target: Calculate}
+        - {do: expect, text: "Difference: 0 days"}
+        - {do: fill, target: End date, value: ""}
+        - {do: click, target: Calculate}
         - {do: expect, absent: "Difference:"}
 
 - id: paddle

@@ -19,6 +19,7 @@ _CHECKS = {
     "accessibility": "A serious accessibility fault",
     "values": "NaN or undefined is on show",
     "errors": "An uncaught error",
+    "outputs": "Using it brings up NaN or undefined",
 }
 _DIMENSIONS: dict[Dimension, str] = {
     "intention": "A requested feature is missing or wrong",

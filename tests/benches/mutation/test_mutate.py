@@ -78,6 +78,13 @@ def test_what_differs_on_every_load_is_no_change_of_behaviour(tmp_path):
     assert result.kinds["dead-handler"].edits == 1
 
 
+def test_a_dropped_bound_counts_only_if_a_step_goes_differently(tmp_path):
+    form = "<form onsubmit='this.after(`Sent`); return false'><input type=number min=1 aria-label=Size><button>Send"
+    apps = {"strict": COUNTER + form, "lax": COUNTER + form.replace("<form", "<form novalidate")}
+    result = appjudge.mutate(judge(tmp_path, apps))
+    assert [edit.original.system for edit in result.edits if edit.kind == "dropped-validation"] == ["strict"]
+
+
 def test_a_judge_that_passes_everything_catches_nothing_of_the_same_faults(tmp_path, fake):
     fake.answer = diligent(
         COUNTER_PLANS,
