@@ -75,7 +75,8 @@ class Behaviour:
 
     async def change_in(self, bench: Workbench) -> Change | None:
         for probe in self.sights:
-            if (change := await self._compare(bench, probe)) and change == await self._compare(bench, probe):
+            change = await self._compare(bench, probe)
+            if change and (again := await self._compare(bench, probe)) and again.steps == change.steps:
                 return change
         return None
 
