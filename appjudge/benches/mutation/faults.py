@@ -121,7 +121,7 @@ def _dropped_validation(node: Node) -> Edits:
             yield condition, "(true)"
     elif node.type == "call_expression" and (callee := text(field(node, "function"))).endswith(".trim"):
         yield node, callee.removesuffix(".trim").removesuffix("?")
-    elif node.type in _TAGS:
+    elif node.type in _TAGS and not re.match(r"(?i)<(progress|meter)\b", text(node)):
         for name, attribute, value in attributes(node):
             if name.lower() in _CONSTRAINTS or (name == "disabled" and text(value).startswith("{")):
                 yield attribute, ""

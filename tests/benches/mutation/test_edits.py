@@ -30,7 +30,7 @@ def faults(kind, source, name="app.js"):
         ("lost-persistence", "app.js", "localStorage.setItem(k, v); map.clear()", ["null; map.clear()"]),
         ("dropped-validation", "app.js", "() => { if (!x) return; go() }", ["() => { if (false) return; go() }"]),
         ("dropped-validation", "app.js", "f(x?.trim())", ["f(x)"]),
-        ("dropped-validation", "index.html", "<input required>", ["<input >"]),
+        ("dropped-validation", "index.html", "<input required><meter max=3>", ["<input ><meter max=3>"]),
         ("hidden-control", "index.html", "<p><input></p>", ['<p><input style="display: none !important"></p>']),
         ("hidden-control", "App.jsx", "<Button style={s} />", ['<Button style={{ display: "none" }} />']),
     ],
