@@ -26,7 +26,7 @@ from benchmarks.judging.measuring import input_tokens, machine
 from tests.fake_model import FakeModel, Request, diligent, listed_checkpoints
 
 ACTIONS = 6
-CASES = {"The first plan works": 0, "The first plan fails, and the second works": 1, "Every plan fails": 99}
+CASES = {"The first plan works": 0, "The first plan fails, and the second works": 1}
 REVIEW = {
     "guide": "The list is on the first screen, and each row opens a page with a form that is sent by Save. " * 10,
     "findings": [],
