@@ -181,8 +181,7 @@ class Model:
             finally:
                 self._reached |= completion is not None
                 if completion and completion.tokens and meter.account.cap is not None:
-                    billed = completion.tokens
-                    meter.account.allow_for(max(billed.input / most_input(), billed.output / affordable))
+                    meter.account.allow_for(completion.tokens, most_input(), affordable)
                 meter.charge(
                     Call(
                         model=str(self.spec),

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from math import ceil
 from typing import NamedTuple
 
 from appjudge.base import Frozen, SetupError
@@ -93,7 +94,7 @@ class Account:
         self._on_call = on_call
         self._unpriced: str | None = None
         self._held: list[float] = []
-        self._margin = 1.0
+        self._input_margin = self._output_margin = 1.0
         self._freed = asyncio.Event()
 
     @asynccontextmanager
@@ -105,27 +106,32 @@ class Account:
         if self.cap is None:
             yield max_tokens
             return
-        size = most_input()
-        least, most = (price(spec, Tokens(size, reply, cache_write=size)) or 0 for reply in (0, max_tokens))
-        while self._held and not self.has_room_for(sum(self._held) + most * self._margin):
+
+        def cost(reply: int) -> float:
+            size = ceil(most_input() * self._input_margin)
+            return price(spec, Tokens(size, ceil(reply * self._output_margin), cache_write=size)) or 0
+
+        while self._held and not self.has_room_for(sum(self._held) + cost(max_tokens)):
             self._freed.clear()
             await self._freed.wait()
-        if not self.has_room_for(most * self._margin):
-            room = (self.cap - self.spent) / self._margin
+        most = cost(max_tokens)
+        if not self.has_room_for(most):
+            least, room = cost(0), self.cap - self.spent
             affordable = int(max_tokens * (room - least) / (most - least)) if most > least else 0
             if affordable < min(max_tokens, _SHORTEST_REPLY):
                 raise BudgetSpent
             most, max_tokens = room, affordable
-        self._held.append(held := most * self._margin)
+        self._held.append(most)
         try:
             yield max_tokens
         finally:
-            self._held.remove(held)
+            self._held.remove(most)
             self._freed.set()
 
-    def allow_for(self, excess: float) -> None:
-        """A server billed this many times what was set aside, and may do so again."""
-        self._margin = max(self._margin, excess)
+    def allow_for(self, billed: Tokens, most_input: int, max_tokens: int) -> None:
+        """A server that bills more tokens than a call allowed for may do so again."""
+        self._input_margin = max(self._input_margin, billed.input / most_input)
+        self._output_margin = max(self._output_margin, billed.output / max_tokens)
 
     def has_room_for(self, dollars: float) -> bool:
         if self.cap is not None and self._unpriced:

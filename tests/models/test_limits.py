@@ -10,7 +10,7 @@ from appjudge.models.model import Model
 from appjudge.models.prompt import Prompt, Reply, Text
 from appjudge.models.sizes import likely_tokens, most_tokens
 from appjudge.models.usage import Account, BudgetSpent, Meter
-from tests.fake_model import Raw
+from tests.fake_model import A_DOLLAR_A_CALL, Raw
 
 PROMPT = Prompt("judge", "Answer.", (Text("Is snow white? " * 300),))
 YES = json.dumps({"yes": True})
@@ -83,6 +83,13 @@ async def test_a_server_that_bills_more_than_was_set_aside_is_allowed_for_from_t
     await model.ask(short, Answer, Meter(account))
     await asyncio.gather(*(model.ask(short, Answer, Meter(account)) for _ in range(20)), return_exceptions=True)
     assert account.spent == pytest.approx(5)
+
+
+async def test_input_that_is_billed_high_sets_no_more_aside_for_output(fake, models):
+    fake.answer, account, model = Crowd(), Account(cap=3), models(A_DOLLAR_A_CALL)
+    for _ in range(3):
+        await model.ask(Prompt("judge", "", (Text("?"),)), Answer, Meter(account))
+    assert account.spent == 3
 
 
 @pytest.mark.parametrize("text", ["plain words " * 50, "1.25,3.75 " * 50, "计算器" * 50, "if(a[i]>=b){x++}" * 50])
