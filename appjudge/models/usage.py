@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from functools import cache, partial
 from math import ceil
 from typing import NamedTuple
 
@@ -106,10 +107,11 @@ class Account:
         if self.cap is None:
             yield max_tokens
             return
+        priced = cache(partial(price, spec))  # Each call that ends wakes every waiter, and the margins seldom move.
 
         def cost(reply: int) -> float:
             size = ceil(most_input() * self._input_margin)
-            return price(spec, Tokens(size, ceil(reply * self._output_margin), cache_write=size)) or 0
+            return priced(Tokens(size, ceil(reply * self._output_margin), cache_write=size)) or 0
 
         while self._held and not self.has_room_for(sum(self._held) + cost(max_tokens)):
             self._freed.clear()
