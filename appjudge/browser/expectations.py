@@ -5,7 +5,7 @@ from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import LOOKING, MOMENT, Page
 from appjudge.browser.targets import find, look_up, not_found
-from appjudge.tasks.step import Step
+from appjudge.tasks.step import Step, Target
 
 
 async def expect(page: Page, step: Step) -> None:
@@ -30,9 +30,9 @@ async def _expect_present(page: Page, step: Step) -> None:
 async def _problem(page: Page, step: Step) -> Interrupted | None:
     scope = None
     if step.target:
-        scope = await look_up(page, step.target, "read" if step.value is None else "field")
+        scope = await look_up(page, step.subject, "read" if step.value is None else "field")
         if scope is None:
-            return not_found(step.target)
+            return not_found(step.subject)
     if scope and step.value is not None:
         values = await scope.call("valuesOf")
         if step.value.split() not in [value.split() for value in values]:
@@ -48,9 +48,9 @@ async def _problem(page: Page, step: Step) -> Interrupted | None:
 async def _expect_absent(page: Page, text: str, target: str | None) -> None:
     while True:
         await page.settle()
-        if target and not await look_up(page, target, "read") and any(await page.each("exists", target)):
+        if target and not await look_up(page, Target(target), "read") and any(await page.each("exists", target)):
             return  # An error box that is hidden shows no error.
-        scope = await find(page, target, "read") if target else None
+        scope = await find(page, Target(target), "read") if target else None
         if not (await _read(page, scope, text, target))[0]:
             if any(await page.each("isTooLargeToRead")):  # That casts doubt, so this is no failure of the app's.
                 raise Interrupted("unmet", "it may be in the part of the page that was not searched")

@@ -8,12 +8,13 @@ from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT, Page
 from appjudge.browser.targets import aim, look_up, not_found
+from appjudge.tasks.step import Target
 
 _PICKERS = ("range", "color", "date", "datetime-local", "month", "week", "time")
 _TICKED = ("true", "yes", "on", "checked", "1")
 
 
-async def _field(page: Page, target: str) -> tuple[Element, str]:
+async def _field(page: Page, target: Target) -> tuple[Element, str]:
     """The target and how it takes input, once it does."""
     found = None
     async for _ in page.looking():
@@ -23,13 +24,13 @@ async def _field(page: Page, target: str) -> tuple[Element, str]:
                 return found
     if found is None:
         raise not_found(target)
-    raise Interrupted("missed", f"the field {quote(target)} is {found[1]}")
+    raise Interrupted("missed", f"the field {target} is {found[1]}")
 
 
-async def fill(page: Page, target: str, value: str) -> str:
+async def fill(page: Page, target: Target, value: str) -> str:
     element, kind = await _field(page, target)
     if kind in ("none", "file"):
-        raise Interrupted("missed", f"{quote(target)} is not a field that takes text")
+        raise Interrupted("missed", f"{target} is not a field that takes text")
     if kind == "select":
         return await _choose_option(element, value)
     if kind in ("checkbox", "radio"):
@@ -39,7 +40,7 @@ async def fill(page: Page, target: str, value: str) -> str:
     if kind in _PICKERS:
         taken = await element.call("setValue", value)
         if value and not taken:
-            raise Interrupted("missed", f"the {kind} field {quote(target)} does not take {quote(value)}")
+            raise Interrupted("missed", f"the {kind} field {target} does not take {quote(value)}")
         return "" if taken == value else f"the field took {quote(taken)}"
     # Typed as a person would, so a number field drops letters and `maxlength` holds.
     value = await element.call("beforeTyping", value)
@@ -48,7 +49,7 @@ async def fill(page: Page, target: str, value: str) -> str:
     return ""
 
 
-async def select(page: Page, target: str, value: str) -> str:
+async def select(page: Page, target: Target, value: str) -> str:
     element, kind = await _field(page, target)
     if kind == "select":
         return await _choose_option(element, value)
@@ -57,10 +58,10 @@ async def select(page: Page, target: str, value: str) -> str:
         await page.raw.mouse.click(*(await aim(page, target))[0])
         await page.advance(MOMENT)
         await page.settle()
-    option = await look_up(page, value, "point", after=element)
+    option = await look_up(page, Target(value), "point", after=element)
     if not option or not await option.call("isChoice"):
-        raise Interrupted("missed", f"{quote(target)} offers no option {quote(value)}")
-    place, obstacle = await aim(page, value, after=element)
+        raise Interrupted("missed", f"{target} offers no option {quote(value)}")
+    place, obstacle = await aim(page, Target(value), after=element)
     await page.raw.mouse.click(*place)
     return obstacle
 
@@ -73,7 +74,7 @@ async def _choose_option(element: Element, value: str) -> str:
     return ""
 
 
-async def upload(page: Page, target: str, name: str, text: str | None) -> str:
+async def upload(page: Page, target: Target, name: str, text: str | None) -> str:
     kind = mimetypes.guess_type(name)[0] or "text/plain"
     if text is None and kind in ("image/png", "image/jpeg"):
         content = await page.raw.screenshot(type="png" if kind == "image/png" else "jpeg")
@@ -86,7 +87,7 @@ async def upload(page: Page, target: str, name: str, text: str | None) -> str:
         await page.advance(MOMENT)
         chooser = await asyncio.wait_for(opening, 2)
     except TimeoutError:
-        raise Interrupted("missed", f"clicking {quote(target)} opens no file chooser") from None
+        raise Interrupted("missed", f"clicking {target} opens no file chooser") from None
     finally:
         opening.cancel()
     await chooser.set_files({"name": name, "mimeType": kind, "buffer": content})

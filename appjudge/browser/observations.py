@@ -17,6 +17,9 @@ class Conditions(Frozen):
     time_zone: str = "UTC"
     locale: str = "en-US"
     viewport: tuple[int, int] = (1280, 800)
+    touch: bool = False
+    location: tuple[float, float] | None = None
+    """Latitude and longitude. With none, the page is refused its position."""
     hang_seconds: float = Field(default=5, gt=0)
     """The processor time that a page may use without answering. It gets three times as much on a repeat."""
 

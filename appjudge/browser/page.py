@@ -73,6 +73,10 @@ class Page:
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
         self.alerts: list[str] = []
         """What the last action's alerts said, which a person has seen though the page no longer shows it."""
+        self.sightings: set[str] = set()
+        """Those of the texts that js/watch.js was told to watch for which have been on show."""
+        self.touched = ""
+        """The control that the current step has found, as a person would name it."""
         self.leaves_traces = False
         """Whether a key or button may still be down, or an operation was cut short."""
         self.keys = itertools.count()
@@ -131,7 +135,9 @@ class Page:
             self._events[event] = None
 
     def _on_console(self, message: playwright.ConsoleMessage) -> None:
-        if message.text.startswith(self._tab.channel):
+        if message.text.startswith(sighting := f"{self._tab.channel}seen:"):
+            self.sightings.add(message.text.removeprefix(sighting))
+        elif message.text.startswith(self._tab.channel):
             with contextlib.suppress(ValidationError):
                 self._record(Event.model_validate_json(message.text.removeprefix(self._tab.channel)))
 
@@ -247,6 +253,11 @@ class Page:
         results = [await self.call(frame, name, *arguments) for frame in await self.frames()]
         return [result for result in results if result is not None]
 
+    async def carry(self, name: str, value: Any) -> None:
+        """Set `api.carried[name]` for our scripts, in the present documents and in every later one."""
+        await self._tab.context.add_init_script(f"__appjudge.carry({json.dumps(name)}, {json.dumps(value)})")
+        await self.each("carry", name, value)
+
     async def load(self) -> Snapshot:
         await self.raw.goto(self._site.url, wait_until="commit")
         await self.arrive()
@@ -291,12 +302,12 @@ class Page:
         if self._has_worker:
             self.doubt = self.doubt or "the page has a worker, whose clock a wait cannot move"
 
-    async def settle(self) -> None:
-        """Let fetches, delayed updates and short animations end, but not loops, which never would."""
+    async def settle(self, *, timers: bool = True) -> None:
+        """Let fetches, finite animations and, with `timers`, delayed updates end. Loops never would."""
         left = LOOKING
         while left > 0:
             await self._site.quiet()
-            pending = min(left, max(await self.each("unsettledFor"), default=0))
+            pending = min(left, max(await self.each("unsettledFor", timers), default=0))
             if not pending:
                 return
             await self.advance(pending)

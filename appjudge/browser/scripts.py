@@ -4,7 +4,10 @@ import json
 from functools import cache
 from importlib.resources import files
 
-_PARTS = ("contain", "time", "canvas", "scan", "find", "fields", "read", "snapshot", "measure", "reuse")
+_PARTS = (
+    "contain", "time", "animations", "workers", "canvas", "clipboard", "downloads", "uploads",
+    "scan", "names", "selectors", "find", "fields", "read", "watch", "snapshot", "measure", "reuse",
+)  # fmt: skip
 
 
 @cache

@@ -15,7 +15,7 @@ from appjudge.browser.expectations import expect
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT, Page
 from appjudge.browser.targets import aim, find
-from appjudge.tasks.step import Step, parse_point
+from appjudge.tasks.step import Step, Target, parse_point
 
 _KEY_PRESS = 150  # A game that polls the keyboard once a frame would miss a shorter one.
 _KEY_NAMES = {
@@ -47,12 +47,12 @@ async def perform(page: Page, step: Step) -> str:
 
 
 async def _perform(page: Page, step: Step) -> str:
-    target, value = step.target or "", step.value or ""
+    target, value = step.subject, step.value or ""
     match step.do:
         case "click" | "double_click" | "right_click" | "hover":
             return await _use_mouse(page, step)
         case "drag":
-            return await _drag(page, target, step.to or "")
+            return await _drag(page, target, Target(step.to or ""))
         case "fill":
             return await fields.fill(page, target, value)
         case "select":
@@ -63,7 +63,7 @@ async def _perform(page: Page, step: Step) -> str:
             await _use_keyboard(page, step)
         case "scroll":
             width, height = page.conditions.viewport
-            await page.raw.mouse.move(*((await aim(page, target))[0] if target else (width / 4, height / 2)))
+            await page.raw.mouse.move(*((await aim(page, target))[0] if step.target else (width / 4, height / 2)))
             await page.raw.mouse.wheel(0, step.number)
             await page.each("realFrame")
             await page.each("realFrame")  # The first moves the page; the second tells its scripts.
@@ -92,7 +92,7 @@ async def _perform(page: Page, step: Step) -> str:
 
 
 async def _use_mouse(page: Page, step: Step) -> str:
-    target, mouse = step.target or "", page.raw.mouse
+    target, mouse = step.subject, page.raw.mouse
     place, obstacle = await aim(page, target)
     if step.do == "hover":
         await mouse.move(*place, steps=2)
@@ -100,7 +100,7 @@ async def _use_mouse(page: Page, step: Step) -> str:
         await mouse.dblclick(*place)
     elif step.do == "right_click":
         await mouse.click(*place, button="right")
-    elif parse_point(target):
+    elif parse_point(target.name):
         # A sketch reads the mouse once a frame, so a frame must pass between each event and the next.
         await mouse.move(*place)
         await page.advance(MOMENT)
@@ -112,15 +112,15 @@ async def _use_mouse(page: Page, step: Step) -> str:
     return obstacle
 
 
-async def _drag(page: Page, source: str, destination: str) -> str:
+async def _drag(page: Page, source: Target, destination: Target) -> str:
     mouse = page.raw.mouse
-    if not parse_point(destination):
+    if not parse_point(destination.name):
         await find(page, destination, "point")  # Fail before anything is picked up.
     (x, y), obstacle = await aim(page, source)
     await mouse.move(x, y)
     await mouse.down()
     await page.advance(MOMENT)
-    if not parse_point(destination):
+    if not parse_point(destination.name):
         await mouse.move(x + 6, y + 6, steps=2)  # The drag must have begun before the page scrolls to its end.
     (to_x, to_y), _ = await aim(page, destination, dropping=True)
     for share in (0.1, 0.5, 1, 1):
@@ -133,9 +133,9 @@ async def _drag(page: Page, source: str, destination: str) -> str:
 async def _use_keyboard(page: Page, step: Step) -> None:
     keyboard, value = page.raw.keyboard, step.value or ""
     if step.target and parse_point(step.target):
-        await page.raw.mouse.click(*(await aim(page, step.target))[0])
+        await page.raw.mouse.click(*(await aim(page, step.subject))[0])
     elif step.target:
-        await (await find(page, step.target, "field" if step.do == "type" else "read")).call("focus")
+        await (await find(page, step.subject, "field" if step.do == "type" else "read")).call("focus")
     if step.do == "type":
         await keyboard.type(value)
         await page.each("afterTyping")

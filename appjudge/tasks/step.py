@@ -1,20 +1,23 @@
 """The one vocabulary of steps that task files, the dynamic agent and replay share."""
 
+import json
 import math
 import re
 from typing import Literal, NamedTuple, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from appjudge.base import Frozen, clip, quote
 
 Action = Literal[
-    "click", "double_click", "right_click", "hover", "fill", "type", "select", "press", "hold", "release",
-    "drag", "scroll", "upload", "answer", "dismiss", "resize", "wait", "reload", "back", "expect",
-    "screenshot",
+    "click", "double_click", "right_click", "hover", "fill", "type", "select", "paste", "press", "hold", "release",
+    "drag", "swipe", "mouse_down", "mouse_move", "mouse_up", "scroll", "upload", "answer", "dismiss", "resize", "wait",
+    "reload", "back", "set_storage", "expect", "screenshot",
 ]  # fmt: skip
+Source = Literal["download", "storage", "clipboard"]
 
-FIELDS = ("target", "value", "to", "text", "absent")
+FIELDS = ("target", "near", "value", "to", "text", "absent", "never", "disabled", "count", "order", "source")
+_CLAIMS = ("text", "absent", "never", "value", "disabled", "count", "order")
 LONGEST_WAIT = 366 * 24 * 3600
 
 
@@ -26,34 +29,51 @@ class Signature(NamedTuple):
 
 # The dynamic agent's prompt is generated from this table, so the two cannot drift apart.
 SIGNATURES: dict[Action, Signature] = {
-    "click": Signature(("target",), (), ""),
-    "double_click": Signature(("target",), (), ""),
-    "right_click": Signature(("target",), (), ""),
-    "hover": Signature(("target",), (), ""),
+    "click": Signature(("target",), ("near",), ""),
+    "double_click": Signature(("target",), ("near",), ""),
+    "right_click": Signature(("target",), ("near",), ""),
+    "hover": Signature(("target",), ("near",), ""),
     "fill": Signature(
-        ("target", "value"), (), "set a field, slider, date (2025-01-31), colour (#ff0000) or checkbox (true)"
+        ("target", "value"),
+        ("near",),
+        "set a field, editor, slider, date or date picker (2025-01-31), colour (#ff0000) or checkbox (true)",
     ),
-    "type": Signature(("value",), ("target",), "type text key by key"),
-    "select": Signature(("target", "value"), (), "choose an option by its label or value"),
-    "press": Signature(("value",), ("target",), "tap a key for 0.15 s: Enter, Space, ArrowLeft, Control+z"),
+    "type": Signature(("value",), ("target", "near"), "type text key by key"),
+    "select": Signature(("target", "value"), ("near",), "open any kind of drop-down, and choose an option"),
+    "paste": Signature((), ("target", "value", "near"), "paste `value`, or else what was last copied"),
+    "press": Signature(("value",), ("target", "near"), "tap a key for 0.15 s: Enter, Space, ArrowLeft, Control+z"),
     "hold": Signature(("value",), (), "keep a key down until `release`"),
     "release": Signature(("value",), (), "let a held key go"),
-    "drag": Signature(("target", "to"), (), ""),
-    "scroll": Signature(("value",), ("target",), "turn the wheel by `value` pixels; negative is up"),
+    "drag": Signature(("target", "to"), ("near",), ""),
+    "swipe": Signature(("target", "to"), ("near",), "drag with a finger"),
+    "mouse_down": Signature(("target",), ("value", "near"), "keep a button down: left, right or middle"),
+    "mouse_move": Signature(("target",), ("near",), ""),
+    "mouse_up": Signature((), (), ""),
+    "scroll": Signature(("value",), ("target", "near"), "turn the wheel by `value` pixels; negative is up"),
     "upload": Signature(
-        ("target", "value"), ("text",), "give a file named `value` that holds `text`, or a sample .png or .jpg"
+        ("target", "value"),
+        ("text", "near"),
+        "give a button, file input or drop zone a file named `value` that holds `text`. An .xlsx is made from `text` "
+        "as CSV, a .pdf from its lines, and a .png or .jpg with no `text` is a sample picture",
     ),
-    "answer": Signature(("value",), (), "what to type into the next prompt() dialog"),
+    "answer": Signature(("value",), (), "what to type into the next prompt() dialog, even one during a reload"),
     "dismiss": Signature((), (), "cancel the next confirm() or prompt() dialog"),
     "resize": Signature(("value",), (), "set the viewport, as 375x667"),
     "wait": Signature(("value",), (), "let `value` seconds of page time pass; long waits are quick"),
     "reload": Signature((), (), "storage survives"),
-    "back": Signature((), (), "the browser's back button"),
+    "back": Signature((), (), "the browser's back button; in a tab that the app opened, it returns to the earlier tab"),
+    "set_storage": Signature(
+        ("target", "value"),
+        ("text",),
+        "set the localStorage key `target` to `value`, or replace just `text` in it with `value`, and reload",
+    ),
     "expect": Signature(
         (),
-        ("target", "text", "absent", "value"),
-        "`text` is visible, or `absent` is not (case-sensitive substrings), anywhere or within `target`; "
-        "or the field `target` holds `value`",
+        ("text", "target", "near", "absent", "never", "value", "disabled", "count", "order", "source"),
+        "check that `text` is visible, `absent` is not, `never` has not been since the last action began, or the texts "
+        "in the list `order` stand in that order (all case-sensitive substrings), anywhere or within `target`; or that "
+        "`target` holds `value`, is `disabled` (True or False), or has `count` matches. With `source` (download, "
+        "storage or clipboard), the texts are sought there, and what it holds is recorded",
     ),
     "screenshot": Signature((), (), "record how the page looks now"),
 }
@@ -68,6 +88,16 @@ class Point(NamedTuple):
     x: str
     y: str
     within: str | None
+
+
+class Target(NamedTuple):
+    """What a step names. With `near`, it is the match that shares the smallest enclosing element with that text."""
+
+    name: str
+    near: str | None = None
+
+    def __str__(self) -> str:
+        return quote(self.name) + (f" near {quote(self.near)}" if self.near else "")
 
 
 def parse_point(target: str) -> Point | None:
@@ -89,8 +119,14 @@ class Step(Frozen):
     to: str | None = None
     text: str | None = None
     absent: str | None = None
+    near: str | None = None
+    never: str | None = None
+    disabled: bool | None = None
+    count: int | None = Field(default=None, ge=0)
+    order: tuple[str, ...] | None = Field(default=None, min_length=2)
+    source: Source | None = None
 
-    _fold_action = field_validator("do", mode="before")(keyword)
+    _fold_keywords = field_validator("do", "source", mode="before")(keyword)
 
     @field_validator("value", mode="before")
     @classmethod
@@ -107,8 +143,10 @@ class Step(Frozen):
                     raise ValueError(f"`{self.do}` needs `{name}`")
             elif name not in required + optional:
                 raise ValueError(f"`{self.do}` takes no `{name}`")
-            elif name != "value" and self.do != "upload" and not given.strip():
+            elif name != "value" and (name, self.do) != ("text", "upload") and _is_blank(given):
                 raise ValueError(f"`{name}` is empty")
+        if self.near and (self.target is None or (self.target.startswith("point=") and " in " not in self.target)):
+            raise ValueError("`near` chooses among the matches of a `target`, so it needs one")
         for target in (self.target, self.to):
             if target and target.startswith("point=") and not parse_point(target):
                 raise ValueError(f"write {target!r} as `point=X,Y` or `point=X,Y in TARGET`")
@@ -117,10 +155,9 @@ class Step(Frozen):
 
     def _check_value(self) -> None:
         if self.do == "expect":
-            if self.text is None and self.absent is None and self.value is None:
-                raise ValueError("`expect` needs `text`, `absent`, or `target` with `value`")
-            if self.value is not None and self.target is None:
-                raise ValueError("`expect` with `value` needs the field as `target`")
+            self._check_expectation()
+        elif self.do == "mouse_down" and keyword(self.value) not in (None, "left", "right", "middle"):
+            raise ValueError(f"`mouse_down` takes left, right or middle, not {self.value!r}")
         elif self.do == "wait" and not 0 <= self.number <= LONGEST_WAIT:
             raise ValueError(f"`wait` takes seconds, from 0 to a year, not {self.value!r}")
         elif self.do == "scroll" and not math.isfinite(self.number):
@@ -129,6 +166,26 @@ class Step(Frozen):
             raise ValueError(f"`resize` takes WIDTHxHEIGHT, each from 200 to 4000, not {self.value!r}")
         elif self.do in ("press", "hold", "release", "upload") and not self.value:
             raise ValueError("`value` is empty")
+
+    def _check_expectation(self) -> None:
+        claims = [name for name in _CLAIMS if getattr(self, name) is not None]
+        if not claims:
+            raise ValueError(
+                "`expect` needs `text`, `absent`, `never` or `order`, or `target` with `value`, `disabled` or `count`"
+            )
+        if self.source and self.target:
+            raise ValueError(f"`expect` reads the {self.source} as a whole, so it takes no `target`")
+        if self.source and self.never:
+            raise ValueError("`never` watches the page; with `source`, use `absent`")
+        for name in ("value", "disabled", "count"):
+            if name in claims and self.target is None:
+                raise ValueError(
+                    f"`expect` with `{name}` needs the {'field' if name == 'value' else 'element'} as `target`"
+                )
+
+    @property
+    def subject(self) -> Target:
+        return Target(self.target or "", self.near)
 
     @property
     def number(self) -> float:
@@ -152,5 +209,10 @@ class Step(Frozen):
         for name in FIELDS:
             if (given := getattr(self, name)) is not None:
                 bare = name == "target" or (name == "value" and self.target is None)
-                words.append(("" if bare else f"{name}=") + quote(clip(given, 200)))
+                shown = clip(given, 200) if isinstance(given, str) else given
+                words.append(("" if bare else f"{name}=") + json.dumps(shown, ensure_ascii=False))
         return " ".join(words)
+
+
+def _is_blank(given: object) -> bool:
+    return any(map(_is_blank, given)) if isinstance(given, tuple) else isinstance(given, str) and not given.strip()

@@ -32,4 +32,7 @@ api.begin = (framesBudget) => {
   const clock = globalThis.__pwClock.controller;
   clock._log = clock._log.filter((entry) => entry.type !== "runFor");
   api.framesBudget = framesBudget;
+  api.carried = {};
 };
+
+api.carry = (name, value) => void (api.carried[name] = value);
