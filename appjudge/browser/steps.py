@@ -28,11 +28,17 @@ _KEY_NAMES = {
 }  # fmt: skip
 
 
+def is_timed(step: Step) -> bool:
+    """Whether the step is a wait or a part of play, which must come at once rather than when the page has settled."""
+    if step.do == "press":
+        return step.target is None and _KEY_NAMES.get((step.value or "").lower()) not in ("Escape", "Enter", "Tab")
+    return step.do in ("wait", "hold", "release", "mouse_move", "mouse_up")
+
+
 async def perform(page: Page, step: Step) -> str:
     """Carry out the step inside `page.guard`. Returns a remark, or raises `Interrupted`."""
     await page.each("beginStep")
-    in_play = step.do in ("press", "hold", "release") and step.target is None
-    if step.acts and step.do != "wait" and not in_play and not page.timed:
+    if step.acts and not is_timed(step) and not page.timed:
         await page.settle()
     if step.acts and step.do != "wait":
         page.alerts.clear()
