@@ -75,8 +75,8 @@ class Page:
         """What the last action's alerts said, which a person has seen though the page no longer shows it."""
         self.sightings: set[str] = set()
         """Those of the texts that js/watch.js was told to watch for which have been on show."""
-        self.touched = ""
-        """The control that the current step has found, as a person would name it."""
+        self.touched: dict[object, str] = {}
+        """What each target of the current step was found to be, where its own words do not say."""
         self.leaves_traces = False
         """Whether a key or button may still be down, or an operation was cut short."""
         self.keys = itertools.count()
