@@ -13,7 +13,7 @@ from appjudge.tasks.app import App, AppId
 from appjudge.tasks.app_files import Submissions
 from appjudge.tasks.task import Dimension, Task
 
-METHOD = 5
+METHOD = 6
 """Raise this with any change to the code that could change a verdict, so that runs judge again."""
 
 

@@ -1,6 +1,7 @@
 """Writing a run folder, so that it can be read whenever the writer is stopped."""
 
 import json
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from appjudge.agents.evidence import Evidence
 from appjudge.base import InputError, SetupError
 from appjudge.browser.projects.build import Build
+from appjudge.browser.projects.locks import lock_file
 from appjudge.models.usage import Account, Meter
 from appjudge.runs.cache import ReplyCache
 from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest, read_model
@@ -64,6 +66,8 @@ class Store:
         file = self.layout.build(app)
         parts = {"site": build.site, "server": build.server}
         contents = {f"{part}/{path}": content for part, files in parts.items() for path, content in files.items()}
+        for folder, installed in build.summary.installed.items():
+            contents[posixpath.join("locks", folder, "package-lock.json")] = lock_file(installed.locked).encode()
         self._write_beside(file, {**contents, "build.log": build.log.encode()})
         index = BuildIndex(summary=build.summary, site=tuple(build.site), server=tuple(build.server))
         write_atomically(file, index.model_dump_json(indent=1) + "\n")

@@ -38,6 +38,8 @@ class Summary(Frozen):
     routes_itself: bool = False
     """Whether any address opens its first page, as under a development server."""
     launch: Launch | None = None
+    installed: dict[Folder, Dependencies] = Field(default_factory=dict)
+    """Each package's dependencies, locked to the versions that it was built with."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from appjudge.browser.observations import Conditions
 from appjudge.browser.projects.build import Build, Launch, Proxy, Summary
 from appjudge.browser.projects.failures import Failure, diagnose
 from appjudge.browser.projects.installs import install
-from appjudge.browser.projects.packages import Dependencies
+from appjudge.browser.projects.locks import find_lock
+from appjudge.browser.projects.packages import NESTED, Dependencies, Package
 from appjudge.browser.projects.recipes import VITE_OUTPUT, Recipe, recipe_for
 from appjudge.browser.projects.routing import LOCAL_SERVER
 from appjudge.browser.projects.sandbox import Sandbox
@@ -74,13 +75,15 @@ class _Attempt:
         self._log: list[str] = []
         self._excuses: list[str] = []
         """What the project was denied, any of which could be why it fails."""
-        self._guessed = False
+        self._guessed: str | None = None
+        """Why some versions are of our choosing, if any are."""
+        self._installed: dict[str, Dependencies] = {}
         self._unset: str | None = None
 
     def failed(self, failure: Failure) -> Build:
         blame, reason = failure.blame, failure.reason
         if self._guessed and _DRIFT.search(failure.log):
-            self._excuses.append("it names no versions, so appjudge chose them")
+            self._excuses.append(self._guessed)
         if _UNRESOLVED.search(failure.log) and _has_unplaced_code(self._app):
             self._excuses.append("the reply has code that appjudge could not match to a file")
         if re.search(r"\bENOENT\b|\.env\b\S*: not found", failure.log) and (lost := _left_undone(self._app)):
@@ -91,13 +94,16 @@ class _Attempt:
             reason += f"; the reply is cut off in {self._app.unfinished}"
         elif blame == "app" and self._excuses:
             blame, reason = "limit", f"{reason}; but {self._excuses[0]}"
-        return Build(Summary(blame=blame, reason=reason), "\n".join([*self._log, failure.log]).strip() + "\n")
+        summary = Summary(blame=blame, reason=reason, installed=self._installed)
+        return Build(summary, "\n".join([*self._log, failure.log]).strip() + "\n")
 
     async def follow(self, recipe: Recipe, sandbox: Sandbox) -> Build:
-        self._guessed = recipe.guessed
+        self._guessed = "it names no versions, so appjudge chose them" if recipe.guessed else None
         self._log.append(f"Node.js {sandbox.node.version}, {'in' if sandbox.bubblewrap else 'with no'} sandbox")
-        wanted = self._dependencies(recipe)
-        installs = {folder: await self._install(each, sandbox) for folder, each in wanted.items()}
+        installs = {}
+        for package in recipe.packages:
+            if wanted := self._dependencies(recipe, package):
+                installs[package.folder] = await self._install(package.folder, wanted, sandbox)
         async with self._seats:
             files = await self._compile(recipe, sandbox, installs)
             site = {} if recipe.front is None else _site(recipe.files, files, recipe.front)
@@ -106,32 +112,50 @@ class _Attempt:
             if recipe.server is None:
                 if proxies:
                     doubt = f"the app passes {proxies[0].prefix} on to {proxies[0].target}, which is not here"
-                return Build(Summary(doubt=doubt, routes_itself=True), "\n".join(self._log) + "\n", site)
+                summary = Summary(doubt=doubt, routes_itself=True, installed=self._installed)
+                return Build(summary, "\n".join(self._log) + "\n", site)
 
             self._unset = doubt
             files = {path: content for path, content in files.items() if f"{VITE_OUTPUT}/" not in path}
-            launch = Launch(command=recipe.server, installs=wanted, port=_port(self._app), proxies=proxies)
+            launch = Launch(command=recipe.server, installs=self._installed, port=_port(self._app), proxies=proxies)
             self._log.append(f"$ {recipe.server.line}")
             async with serve(sandbox, files, launch, Conditions(), on_any_port=True) as server:
                 site = site or await self._pages_beside(server, recipe.server.folder)
                 self._log.append(server.process.log)
             launch = launch.model_copy(update={"port": server.port})
-            summary = Summary(doubt=doubt, routes_itself=recipe.front is not None, launch=launch)
+            summary = Summary(
+                doubt=doubt, routes_itself=recipe.front is not None, launch=launch, installed=self._installed
+            )
             return Build(summary, "\n".join(self._log) + "\n", site, files)
 
-    def _dependencies(self, recipe: Recipe) -> dict[str, Dependencies]:
-        wanted = {}
-        for package in recipe.packages:
-            kept = package.dependencies([other.name for other in recipe.packages if other is not package])
-            if left_out := [name for name in package.wanted if name not in kept.dependencies]:
-                self._excuses.append(f"appjudge installs only from the registry, so it left out {listing(left_out)}")
-                self._log.append(self._excuses[-1])
-            if kept:
-                wanted[package.folder] = kept
-        return wanted
+    def _dependencies(self, recipe: Recipe, package: Package) -> Dependencies:
+        kept = package.dependencies([other.name for other in recipe.packages if other is not package])
+        if left_out := [name for name in package.wanted if name not in kept.dependencies]:
+            self._excuses.append(f"appjudge installs only from the registry, so it left out {listing(left_out)}")
+            self._log.append(self._excuses[-1])
+        if not kept:
+            return kept
+        lock = find_lock(self._app.files, package)
+        if lock is None or not lock.versions:
+            why = f"appjudge can read no versions in {lock.path}" if lock else "it has no lock file"
+            self._log.append(f"The versions for {package.path('package.json')} are the newest in range, as {why}.")
+            self._guessed = why if lock else self._guessed
+            return kept
+        self._log.append(f"The versions for {package.path('package.json')} come from {lock.path}.")
+        # Under these names, the registry has other packages than the ones that are meant.
+        others = {*left_out, *(name for name, spec in kept.dependencies.items() if spec.startswith("npm:"))}
+        return kept.locked_to({at: each for at, each in lock.versions.items() if at.split(NESTED)[0] not in others})
 
-    async def _install(self, wanted: Dependencies, sandbox: Sandbox) -> Path:
+    async def _install(self, folder: str, wanted: Dependencies, sandbox: Sandbox) -> Path:
         path, receipt = await install(wanted, sandbox.node)
+        self._installed[folder] = wanted.locked_to(receipt.resolved)
+        if receipt.unlocked:
+            self._guessed = receipt.unlocked
+            self._log.append(f"The newest versions in range were taken where {receipt.unlocked}.")
+        elif wanted.locked and (
+            stale := [at for at, each in receipt.versions.items() if wanted.locked.get(at) != each]
+        ):
+            self._log.append(f"package.json decides where the lock file does not match it: {listing(stale, 20)}.")
         self._log.append("Installed " + " ".join(f"{name}@{version}" for name, version in receipt.versions.items()))
         if receipt.other_node:
             self._excuses.append(f"Node.js {sandbox.node.version} does not suit {listing(receipt.other_node)}")

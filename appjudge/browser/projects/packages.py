@@ -14,6 +14,9 @@ from appjudge.browser.projects.failures import Failure
 from appjudge.tasks.app import safe_path
 
 NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
+NESTED = "/node_modules/"
+_PLACE = re.compile(rf"{NAME}(?:{NESTED}{NAME})*", re.ASCII)
+_EXACT = re.compile(r"\d+\.\d+\.\d+(?:[-+][\w.+-]+)?", re.ASCII)
 # With no slash or colon there is no host or path, but npm also takes `.`, `..` and `x.tgz` for files.
 _VERSIONS = r"(?! *\.)(?!.*\.(?:tgz|tar|gz) *$)[\w .^~<>=|*+-]*"
 _FROM_THE_REGISTRY = re.compile(
@@ -33,6 +36,18 @@ def _only_from_the_registry(specs: dict[str, str]) -> dict[str, str]:
     return specs
 
 
+def is_locked_version(place: str, version: object) -> bool:
+    """Whether this is one version in the registry, for a place inside node_modules."""
+    is_exact = isinstance(version, str) and _EXACT.fullmatch(version) and _FROM_THE_REGISTRY.fullmatch(version)
+    return bool(is_exact and _PLACE.fullmatch(place))
+
+
+def _only_versions(locked: dict[str, str]) -> dict[str, str]:
+    if not all(is_locked_version(place, version) for place, version in locked.items()):
+        raise ValueError("a locked version is not from the registry")
+    return locked
+
+
 # These are also read back from run folders, which are passed around.
 Folder = Annotated[str, AfterValidator(_inside_the_project)]
 _Specs = Annotated[dict[str, str], AfterValidator(_only_from_the_registry)]
@@ -43,6 +58,11 @@ class Dependencies(Frozen):
 
     dependencies: _Specs = Field(default_factory=dict)
     overrides: _Specs = Field(default_factory=dict)
+    locked: Annotated[dict[str, str], AfterValidator(_only_versions)] = Field(default_factory=dict)
+    """Versions by their place in node_modules, such as `a` or `a/node_modules/b`."""
+
+    def locked_to(self, versions: Mapping[str, str]) -> "Dependencies":
+        return Dependencies(dependencies=self.dependencies, overrides=self.overrides, locked=dict(versions))
 
     def __bool__(self) -> bool:
         return bool(self.dependencies)

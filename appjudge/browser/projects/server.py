@@ -15,7 +15,7 @@ import httpx
 from appjudge.browser.observations import Conditions
 from appjudge.browser.projects.build import Launch
 from appjudge.browser.projects.failures import Failure, diagnose
-from appjudge.browser.projects.installs import install
+from appjudge.browser.projects.installs import install_again
 from appjudge.browser.projects.processes import Process
 from appjudge.browser.projects.recipes import SCRIPTS, Command
 from appjudge.browser.projects.sandbox import Sandbox, Workspace
@@ -142,7 +142,7 @@ async def serve(
     on_any_port: bool = False,
 ) -> AsyncIterator[Server]:
     """A new server on a new copy of the files, so with fresh state. With no conditions, it has the real date."""
-    installs = {folder: (await install(wanted, sandbox.node))[0] for folder, wanted in launch.installs.items()}
+    installs = {folder: await install_again(wanted, sandbox.node) for folder, wanted in launch.installs.items()}
     async with sandbox.workspace(files, installs) as workspace, contextlib.AsyncExitStack() as stack:
         (path := workspace.temporary / _SOCKETS).mkdir()
         stack.callback(os.close, sockets := os.open(path, os.O_RDONLY | os.O_DIRECTORY))
