@@ -20,6 +20,15 @@ _OPENING = re.compile(
 )
 _DOCUMENT = re.compile(r"<!doctype html|<html[\s>]", re.IGNORECASE)
 _END_OF_DOCUMENT = re.compile(r"</html\s*>", re.IGNORECASE)
+_A_DRAFT = re.compile(r"\b(?:draft|first attempt|rough sketch|something like)\W*$|草稿\W*$", re.IGNORECASE)
+_DELIBERATES = re.compile(
+    r"(?:^|[.!?] )(?:(?:but )?wait[,.!:—]|hmm|actually,)|\blet me (?!know)"
+    r"|\bI (?:still |also )?(?:need|should|must|forgot)\b"
+    r"|\bnow,? (?:I|let's)\b|\bthe user (?:wants|asked|said)|^等等|让我(?!们|知道)|我还?需要",
+    re.IGNORECASE | re.MULTILINE,
+)
+# The items of a closing list often have no full stop.
+_MID_SENTENCE = re.compile(r"(?!\s*(?:[-*•]|\d+\.) ).*[^\W_]$|.*[,:;(\uff0c\uff1a]$")
 _SUFFIXES = (
     "html?|css|scss|less|[cm]?[jt]s|[jt]sx|json|svg|vue|svelte|astro|ejs|hbs|handlebars|pug|njk|md|txt|csv|xml|ya?ml"
     "|sql|prisma|py|php|glsl|webmanifest"
@@ -91,14 +100,27 @@ def _after_unopened_thought(reply: str) -> str:
     return reply if in_code else reply[closing.end() :]
 
 
-def _blocks(reply: str) -> Iterator[Block]:
+def _answer_in_thought(thought: str) -> list[Block]:
+    """A model may go on to its answer without closing the tag. Reasoning that was cut off holds only drafts."""
+    blocks = list(_blocks(thought, outside_a_thought=False))
+    if not blocks or not (last := blocks[-1]).closed or not (last.fenced or _END_OF_DOCUMENT.search(last.code)):
+        return []
+    before, _, after = thought.rpartition(last.code.strip() or thought)
+    after = re.sub(r"^\s*(`{3,}|~{3,})|</\w+>", "", after).strip()
+    is_a_draft = _A_DRAFT.search(re.sub(r"(```|~~~).*\s*\Z", "", before[-500:]).rstrip().rpartition("\n")[2])
+    return [] if is_a_draft or _DELIBERATES.search(after) or _MID_SENTENCE.match(after.rpartition("\n")[2]) else blocks
+
+
+def _blocks(reply: str, *, outside_a_thought: bool = True) -> Iterator[Block]:
     position, found = 0, False
     while opening := _OPENING.search(reply, position):
         lead, start = reply[position : opening.start()], opening.end()
         if opening["thought"]:
             closing = re.compile(f"</{opening['thought']}>", re.IGNORECASE).search(reply, start)
             if not closing and not lead.rpartition("\n")[2].strip():
-                return  # The reply ends in mid-thought.
+                if outside_a_thought and not found:
+                    yield from _answer_in_thought(reply[start:])
+                return
             position = closing.end() if closing else start
             continue
         # A fence that is only mentioned, or that wraps the whole reply, holds no file.

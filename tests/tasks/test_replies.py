@@ -36,6 +36,10 @@ def files(reply):
         f'```html\n{PAGE}\n```\n- Language: <html lang="en"> is set.',
         f"In ```html``` format.\n```html\n{PAGE}\n``` Hope this helps!",
         f"Draft index.html:\n```html\n{DRAFT}\n```\nFix it.</think>Here.\n```html\n{PAGE}\n```",
+        f"<think>\nEasy.\n```html\n{DRAFT}\n```\nWait, no.\n\nHere it is:\n```html\n{PAGE}\n```\nLet me know!",
+        f"<think>\nEasy.\n```html\n{PAGE}\n```\nIt has:\n- A button",
+        f"<think>\nEasy.\n{PAGE}",
+        f"```html\n{PAGE}\n```\n<think>\n```html\n{DRAFT}\n```",
         f"````markdown\n```html\n{PAGE}\n```\n````",
         f"## A game with Three.js\n```html\n{PAGE}\n```",
         f"#### some-model.html\n```html\n{PAGE}\n```",
@@ -80,6 +84,21 @@ def test_fences_and_reasoning_tags_inside_the_page_belong_to_it():
 @pytest.mark.parametrize("reply", ["", "I cannot help with that.", f"<think>\n```html\n{DRAFT}\n```\nand then"])
 def test_a_reply_may_hold_no_app(reply):
     assert files(reply) == {}
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        f"```html\n{DRAFT}",
+        f"```html\n{DRAFT}\n```\nWait, that lacks a reset.",
+        f"```html\n{DRAFT}\n```\nGood. Now I will check the sums.",
+        f"```html\n{DRAFT}\n```\nBetter:\n```html\n<html><body>",
+        f"A first draft:\n```html\n{DRAFT}\n```",
+        "It starts so:\n<!doctype html><html><body>",
+    ],
+)
+def test_a_draft_in_reasoning_that_was_cut_off_is_no_app(thought):
+    assert files(f"<think>\n{thought}") == {}
 
 
 def test_a_reply_that_stops_in_mid_file_says_which():
