@@ -9,8 +9,10 @@ import typer
 import appjudge
 from appjudge.base import InputError
 from appjudge.cli import options
+from appjudge.cli.conditions import with_conditions
 from appjudge.cli.generating import Instructions, Kind, read_instructions
 from appjudge.cli.terminal import working
+from appjudge.tasks.conditions import Conditions
 
 if TYPE_CHECKING:
     from appjudge.bench import Scoreboard
@@ -31,6 +33,7 @@ Writers = Annotated[
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Plot tokens against the score, as .svg or .png.")]
 
 
+@with_conditions
 def miniapp(
     tasks: Annotated[Path | None, typer.Argument(metavar="[TASKS]", help="MiniAppBench's task file.")] = None,
     apps: Apps = None,
@@ -54,7 +57,7 @@ def miniapp(
     ] = "holistic",
     threshold: options.Threshold = 0.8,
     calibration: options.Calibration = None,
-    seed: options.Seed = 0,
+    conditions: Conditions | None = None,
     cdn: options.Cdn = "npm",
     cdn_hosts: options.CdnHosts = None,
     time_limit: options.TimeLimit = 1800,
@@ -97,7 +100,7 @@ def miniapp(
             base_url=base_url,
             threshold=threshold,
             calibration=calibration,
-            conditions=appjudge.Conditions(seed=seed),
+            conditions=conditions,
             cdn=cdn,
             cdn_hosts=cdn_hosts or (),
             time_limit=time_limit,
@@ -114,6 +117,7 @@ def miniapp(
     _finish(board, plot, as_json=as_json)
 
 
+@with_conditions
 def webgen(
     tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="WebGen-Bench's data/test.jsonl.")],
     apps: Apps = None,
@@ -128,7 +132,7 @@ def webgen(
     agent_model: options.AgentModel = None,
     base_url: options.BaseUrl = None,
     calibration: options.Calibration = None,
-    seed: options.Seed = 0,
+    conditions: Conditions | None = None,
     cdn: options.Cdn = "npm",
     cdn_hosts: options.CdnHosts = None,
     time_limit: options.TimeLimit = 1800,
@@ -159,7 +163,7 @@ def webgen(
             agent_model=agent_model,
             base_url=base_url,
             calibration=calibration,
-            conditions=appjudge.Conditions(seed=seed),
+            conditions=conditions,
             cdn=cdn,
             cdn_hosts=cdn_hosts or (),
             time_limit=time_limit,

@@ -11,8 +11,10 @@ import typer
 import appjudge
 from appjudge.base import InputError, listing, plural
 from appjudge.cli import options
+from appjudge.cli.conditions import with_conditions
 from appjudge.cli.reading import report
 from appjudge.cli.terminal import complain, say, working
+from appjudge.tasks.conditions import Conditions
 
 if TYPE_CHECKING:
     from appjudge import Run
@@ -28,6 +30,7 @@ def demo(out: options.Out = Path("appjudge-demo")) -> None:
     report(out)
 
 
+@with_conditions
 def judge(
     tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file: YAML, JSON or JSON Lines.")],
     apps: Annotated[Path, typer.Argument(metavar="APPS", help="A folder with a folder or .jsonl file per system.")],
@@ -37,7 +40,7 @@ def judge(
     base_url: options.BaseUrl = None,
     threshold: options.Threshold = 0.8,
     calibration: options.Calibration = None,
-    seed: options.Seed = 0,
+    conditions: Conditions | None = None,
     cdn: options.Cdn = "npm",
     cdn_hosts: options.CdnHosts = None,
     time_limit: options.TimeLimit = 1800,
@@ -67,7 +70,7 @@ def judge(
             models=models or (),
             agent_model=agent_model,
             base_url=base_url,
-            conditions=appjudge.Conditions(seed=seed),
+            conditions=conditions,
             cdn=cdn,
             cdn_hosts=cdn_hosts or (),
             repeats=repeats,
@@ -85,7 +88,7 @@ def judge(
             base_url=base_url,
             threshold=threshold,
             calibration=calibration,
-            conditions=appjudge.Conditions(seed=seed),
+            conditions=conditions,
             cdn=cdn,
             cdn_hosts=cdn_hosts or (),
             time_limit=time_limit,
@@ -104,6 +107,7 @@ def judge(
     _finish(run, fail_under)
 
 
+@with_conditions
 def check(
     app: Annotated[Path, typer.Argument(metavar="APP", help="An HTML file, a raw reply, a zip or a folder.")],
     prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What the app was meant to do.")] = None,
@@ -115,7 +119,7 @@ def check(
     agent_model: options.AgentModel = None,
     base_url: options.BaseUrl = None,
     threshold: options.Threshold = 0.8,
-    seed: options.Seed = 0,
+    conditions: Conditions | None = None,
     cdn: options.Cdn = "npm",
     cdn_hosts: options.CdnHosts = None,
     time_limit: options.TimeLimit = 1800,
@@ -140,7 +144,7 @@ def check(
                 agent_model=agent_model,
                 base_url=base_url,
                 threshold=threshold,
-                conditions=appjudge.Conditions(seed=seed),
+                conditions=conditions,
                 cdn=cdn,
                 cdn_hosts=cdn_hosts or (),
                 time_limit=time_limit,

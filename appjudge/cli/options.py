@@ -42,7 +42,6 @@ AgentModel = Annotated[
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The server of each model that names none.")]
 Threshold = Annotated[float, typer.Option(help="What each of the three scores must reach.")]
 Calibration = Annotated[Path | None, typer.Option(metavar="FILE", help="Apply what `calibrate --out` saved.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the pages' random numbers.")]
 Cdn = Annotated[
     Literal["npm", "live", "off"],
     typer.Option(help="Where apps' CDN libraries come from: npm packages, the CDNs themselves, or nowhere."),

@@ -8,7 +8,9 @@ import typer
 
 import appjudge
 from appjudge.cli import options
+from appjudge.cli.conditions import with_conditions
 from appjudge.cli.terminal import complain, working
+from appjudge.tasks.conditions import Conditions
 
 if TYPE_CHECKING:
     from appjudge.bench import WebTest
@@ -98,6 +100,7 @@ def ablate(
     _finish(result, ablation_blocks(result), as_json=as_json)
 
 
+@with_conditions
 def webtest(
     dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="WebTestBench's folder, or its checklists' file.")],
     projects: Annotated[
@@ -112,7 +115,7 @@ def webtest(
         Literal["all", "odd", "even"], typer.Option(help="Only half the projects, by their numbers.")
     ] = "all",
     without: options.Without = None,
-    seed: options.Seed = 0,
+    conditions: Conditions | None = None,
     cdn: options.Cdn = "npm",
     time_limit: options.TimeLimit = 1800,
     no_sandbox: options.NoSandbox = False,
@@ -139,7 +142,7 @@ def webtest(
             batch=batch,
             split=split,
             without=options.parts(without),
-            conditions=appjudge.Conditions(seed=seed),
+            conditions=conditions,
             cdn=cdn,
             time_limit=time_limit,
             allow_unconfined=no_sandbox,

@@ -79,7 +79,7 @@ class LocalExaminer:
             task,
             assignment.app,
             self.browser,
-            settings.conditions_of(assignment.repeat),
+            settings.conditions_of(assignment.repeat, task),
             models[settings.agent_model] if settings.agent_model else None,
             meter,
             self.cdn,

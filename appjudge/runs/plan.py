@@ -67,7 +67,7 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
         checkpoints = [
             each.model_dump(mode="json", exclude={"kind"}, exclude_defaults=True) for each in task.checkpoints
         ]
-        asked = digest(task.prompt, checkpoints, undrafted(task, settings))
+        asked = digest(task.prompt, checkpoints, undrafted(task, settings), *task.conditions.stated.items())
         for system in submissions.systems:
             for id in attempts.get((task.id, system), []):
                 app = submissions.apps[id].digest

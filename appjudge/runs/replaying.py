@@ -50,7 +50,8 @@ async def replay_async(
 
     replays = []
     hosting = Hosting(run.app(record), run.shelf(record), run.build(record))
-    builder, conditions = Builder(allow_unconfined=allow_unconfined), run.settings.conditions_of(record.repeat)
+    builder = Builder(allow_unconfined=allow_unconfined)
+    conditions = run.settings.conditions_of(record.repeat, run.tasks[record.task])
     if hosting.build and hosting.build.summary.launch:
         try:
             builder.sandbox()

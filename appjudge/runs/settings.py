@@ -18,6 +18,7 @@ from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.judges.tuning import Tuning
 from appjudge.models.spec import ModelSpec
 from appjudge.runs.bench import Bench
+from appjudge.tasks.task import Task
 
 Models = str | ModelSpec | Sequence[str | ModelSpec]
 CalibrationFile = str | os.PathLike[str] | None
@@ -93,9 +94,10 @@ class Settings(Frozen):
         tuning.check(self.panel, self.threshold)
         return self.model_copy(update={"tuning": tuning})
 
-    def conditions_of(self, repeat: int) -> Conditions:
-        """Each repeat takes the next seed."""
-        return self.conditions.model_copy(update={"seed": (self.conditions.seed + repeat) % 2**31})
+    def conditions_of(self, repeat: int, task: Task) -> Conditions:
+        """A task's own conditions override the run's, and each repeat takes the next seed."""
+        seed = (self.conditions.seed + repeat) % 2**31
+        return task.conditions.applied_to(self.conditions).model_copy(update={"seed": seed})
 
     @classmethod
     def resolve(cls, models: Models, agent_model: str | ModelSpec | None, base_url: str | None, **others: Any) -> Self:

@@ -10,18 +10,28 @@ from appjudge.tasks.task import DIMENSIONS
 
 Fields = dict[str, Any]
 
+TRANSLATED = {
+    "index", "query", "class", "subclass", "level", "eval-reference", "eval_reference",
+    "instruction", "application_type", "ui_instruct", "category", "checklist",
+}  # fmt: skip
+"""The columns that reading a benchmark's row turns into a task's own fields."""
+COLUMNS = TRANSLATED | {"Category"}
+"""All the columns of the benchmarks' own files."""
+
 
 def translate(row: Fields) -> Fields:
     """The row in our format, whichever format it came in. Raises ValueError if it is malformed."""
     if "checkpoints" in row:
         return row
     if "eval-reference" in row or "eval_reference" in row or ("query" in row and "prompt" not in row):
-        return _miniappbench(row)
-    if "ui_instruct" in row:
-        return _webgen_bench(row)
-    if "checklist" in row:
-        return _webtestbench(row)
-    return row
+        read = _miniappbench
+    elif "ui_instruct" in row:
+        read = _webgen_bench
+    elif "checklist" in row:
+        read = _webtestbench
+    else:
+        return row
+    return read(row) | ({"conditions": row["conditions"]} if row.get("conditions") else {})
 
 
 def _miniappbench(row: Fields) -> Fields:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
 from appjudge.base import Frozen
+from appjudge.tasks.conditions import TaskConditions
 from appjudge.tasks.step import Step, keyword
 
 Dimension = Literal["intention", "static", "dynamic"]
@@ -49,6 +50,8 @@ class Task(Frozen):
     checkpoints: tuple[Checkpoint, ...] = ()
     draft: bool = True
     """Whether a model may draft checkpoints for the dimensions that have none."""
+    conditions: TaskConditions = TaskConditions()
+    """They override the run's."""
 
     @model_validator(mode="after")
     def _ids_are_distinct(self) -> Self:

@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from appjudge.base import InputError, explain, listing
-from appjudge.tasks.benchmarks import translate
-from appjudge.tasks.documents import Row, read_rows
+from appjudge.base import InputError, explain, listing, plural
+from appjudge.tasks.benchmarks import COLUMNS, translate
+from appjudge.tasks.conditions import TaskConditions
+from appjudge.tasks.documents import Row, log, read_rows
 from appjudge.tasks.ids import KEEP_AS_TEXT, composed, may_be_several
 from appjudge.tasks.sheets import SHEET_SUFFIXES, cell_text, table_rows
 from appjudge.tasks.task import Task
@@ -54,13 +55,14 @@ def _from_sheet(row: Row) -> Row:
 
 def parse_tasks(rows: list[Row]) -> list[Task]:
     places: dict[str, str] = {}
+    unknown: dict[str, list[str]] = {}
     tasks = []
     for place, fields in rows:
         if fields.keys() == {"tasks"}:
             raise InputError(f"{place}: write the tasks as a list at the top level, not under `tasks`.")
         where = f"{place}, task {fields['id']!r}" if "id" in fields else place
         try:
-            task = Task.model_validate(_own_fields(translate(fields)))
+            task = Task.model_validate(_own_fields(translated := translate(fields)))
         except ValidationError as error:
             raise InputError(f"{where}: {explain(error)}.") from None
         except ValueError as error:
@@ -72,7 +74,22 @@ def parse_tasks(rows: list[Row]) -> list[Task]:
             raise InputError(f"{where}: the id is already used at {places[id]}. Give each task its own.{hint}")
         places[id] = place
         tasks.append(task)
+        for name in fields:
+            if name.strip().lower() not in Task.model_fields and (translated is fields or name not in COLUMNS):
+                unknown.setdefault(name, []).append(place)
+    if unknown:
+        _warn_of(unknown)
     return tasks
+
+
+def _warn_of(unknown: dict[str, list[str]]) -> None:
+    """One warning for the whole file, with the first place of each field."""
+    named = (
+        f"`{name}` ({first}" + (f", and {plural(len(others), 'more task')})" if others else ")")
+        for name, (first, *others) in unknown.items()
+    )
+    home = "conditions" if unknown.keys() & TaskConditions.model_fields.keys() else "tags"
+    log.warning(f"Ignored what is not a field of a task: {listing(named, 10)}. Did you mean to put it under `{home}`?")
 
 
 def _own_fields(fields: dict[str, Any]) -> dict[str, Any]:

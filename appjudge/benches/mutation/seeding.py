@@ -127,12 +127,12 @@ class Seeder:
 
     async def _bench(self, record: Record, app: App) -> Workbench | None:
         """None if there is no page to open."""
-        settings = self._run.settings
+        settings, task = self._run.settings, self._run.tasks[record.task]
         bench = Workbench(
-            self._run.tasks[record.task],
+            task,
             app,
             self._browser,
-            settings.conditions,
+            settings.conditions_of(record.repeat, task),
             cdn=self._cdn,
             time_limit=TimeLimit(settings.time_limit),
             builder=self._builder,

@@ -119,7 +119,8 @@ async def _objection_to(request: str, parent: Task, siblings: Sequence[str], mod
 async def _as_task(parent: Task, id: str, prompt: str, model: Model, meter: Meter) -> Task:
     """A parent's checkpoints and steps name its own values and labels, so a variant inherits none of them."""
     tags = {name: value for name, value in parent.tags.items() if name != "drafted_by"}
-    variant = Task(id=id, prompt=prompt, tags=tags | {VARIANT_OF: parent.id, "varied_by": str(model.spec)})
+    tags |= {VARIANT_OF: parent.id, "varied_by": str(model.spec)}
+    variant = Task(id=id, prompt=prompt, tags=tags, conditions=parent.conditions)
     if parent.checkpoints:
         return await with_checkpoints(variant, model, meter)
     return variant.model_copy(update={"draft": parent.draft})

@@ -11,7 +11,7 @@ from typing import Any
 
 from appjudge.base import InputError, digest, plural
 from appjudge.runs.judging import StrPath, as_tasks
-from appjudge.tasks.benchmarks import Fields, translate
+from appjudge.tasks.benchmarks import TRANSLATED, Fields, translate
 from appjudge.tasks.documents import read_rows, read_text
 from appjudge.tasks.sheets import SHEET_SUFFIXES
 from appjudge.tasks.task import VARIANT_OF, Task
@@ -19,11 +19,6 @@ from appjudge.tasks.task_files import parse_tasks, read_tasks
 
 Tasks = StrPath | Sequence[Task]
 
-# The columns that reading a benchmark's row turns into a task's own fields.
-_TRANSLATED = {
-    "index", "query", "class", "subclass", "level", "eval-reference", "eval_reference",
-    "instruction", "application_type", "ui_instruct", "category", "checklist",
-}  # fmt: skip
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
@@ -74,7 +69,7 @@ def _requests(path: Path, text: str) -> list[Task]:
 
 
 def _is_extra(name: str, is_foreign: bool) -> bool:
-    return name.strip().lower() not in Task.model_fields and not (is_foreign and name in _TRANSLATED)
+    return name.strip().lower() not in Task.model_fields and not (is_foreign and name in TRANSLATED)
 
 
 def _with_decimals(path: Path, rows: list[Fields]) -> list[Fields]:

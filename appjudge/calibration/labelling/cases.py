@@ -24,6 +24,11 @@ def questions(task: Task, checkpoint: str | None = None) -> tuple[Checkpoint, ..
     return (*task.checkpoints, *(Checkpoint(id=f"({each})", dimension=each, text=_GENERAL[each]) for each in bare))
 
 
+def request(task: Task) -> str:
+    """A rater's own browser opens the app, so the rater is told the conditions that the task sets."""
+    return f"{task.prompt}\n\nThe task's conditions: {task.conditions}." if task.conditions else task.prompt
+
+
 class Case(Frozen):
     id: str
     """A hash of all that a rater sees. It tells them nothing, and it changes if the app or a question does."""
@@ -44,7 +49,7 @@ class Case(Frozen):
         assert entry.app
         asked = [(each.id, each.text) for each in questions(task, checkpoint)]
         return cls(
-            id=digest(entry.system, entry.task, entry.sample, entry.app, task.prompt, checkpoint, asked, unsure),
+            id=digest(entry.system, entry.task, entry.sample, entry.app, request(task), checkpoint, asked, unsure),
             **entry.model_dump(include={"system", "task", "sample", "app"}),
             checkpoint=checkpoint,
             unsure=unsure,

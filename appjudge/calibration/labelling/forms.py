@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 from appjudge.base import InputError
 from appjudge.calibration.labelling.app_server import DOMAIN, VIEWER
-from appjudge.calibration.labelling.cases import Case, questions
+from appjudge.calibration.labelling.cases import Case, questions, request
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.calibration.labelling.outcomes import split_cases
 from appjudge.runs.writing import write_atomically
@@ -50,7 +50,7 @@ def task_data(folder: LabelFolder, cases: Iterable[Case], queue: Queue, apps_url
             {
                 "case": f"case-{case.id}",  # A spreadsheet would take some hashes for numbers.
                 "round": "final" if queue == "adjudication" else "first",
-                "request": task.prompt,
+                "request": request(task),
                 "app": f'<embed type="text/html" src="{html.escape(viewer)}">',  # Label Studio strips iframes.
                 "questions": [{"id": each.id, "text": each.text} for each in questions(task, case.checkpoint)],
             }

@@ -8,6 +8,7 @@ from appjudge.report.page.findings import Findings
 from appjudge.report.sheets import shown
 from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Layout, Run
+from appjudge.tasks.conditions import Conditions
 
 
 def methods(run: Run, findings: Findings) -> str:
@@ -25,6 +26,15 @@ def _testing(run: Run, bench: Bench) -> str:
     )
 
 
+def _conditions(conditions: Conditions) -> str:
+    width, height = conditions.viewport
+    return (
+        f"page seed {conditions.seed}, date {conditions.local_date:%Y-%m-%d %H:%M}, time zone {conditions.time_zone}, "
+        f"locale {conditions.locale}, viewport {width}x{height}{', touch' * conditions.touch}"
+        f"{f', location {list(conditions.location)}' if conditions.location else ''}"
+    )
+
+
 def _judging(run: Run) -> Iterator[str]:
     settings, conditions, records = run.settings, run.settings.conditions, run.records
     tasks = [run.tasks[id] for id in dict.fromkeys(record.task for record in records)]
@@ -36,9 +46,13 @@ def _judging(run: Run) -> Iterator[str]:
         f"We judged {plural(sum(bool(record.app and record.judged_at) for record in records), 'app')} from "
         f"{plural(len(run.counts()), 'system')} on {plural(len(tasks), 'task')}{source} with appjudge "
         f"{run.manifest.appjudge}"
-        f"{f' in Chromium {browsers}' if browsers else ''} (page seed {conditions.seed}, date "
-        f"{conditions.date:%Y-%m-%d}, time zone {conditions.time_zone})."
+        f"{f' in Chromium {browsers}' if browsers else ''} ({_conditions(conditions)})."
     )
+    if own := [task.conditions for task in tasks if task.conditions]:
+        yield (
+            f"In {plural(len(own), 'task')}, the task's own conditions took precedence "
+            f"({listing(map(str, own), 3, '; ')})."
+        )
     if settings.handicap:
         yield settings.handicap
     if run.pending:
