@@ -5,6 +5,7 @@ import contextlib
 import os
 import secrets
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Self
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
@@ -13,10 +14,11 @@ from appjudge.base import SetupError
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.gate import Gate
 from appjudge.browser.hosting import Hosting
+from appjudge.browser.listener import first_line
 from appjudge.browser.locate import REMEDY, find_chromium
 from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
-from appjudge.browser.page import Page, first_line
+from appjudge.browser.page import Page
 from appjudge.browser.site import ORIGIN
 from appjudge.browser.tabs import Tab, Tabs
 
@@ -120,14 +122,14 @@ class Chromium:
         shares not even a process with the app's earlier pages.
         """
         browser, owner = await self.start(), (hosting.shelf, conditions)
+        seat = partial(self._gate.enter, alone=alone)
         async with self._tabs.place(owner, reuse=not (new_tab or hosting.relay)) as tab:
             try:
                 try:
                     async with self._gate.enter(), asyncio.timeout(_PATIENCE):
                         tab = tab or await Tab.open(browser, conditions, secrets.token_hex(8))
-                        page = Page(hosting, conditions, limit, lambda: self._gate.enter(alone=alone), patient=patient)
-                        await page.attach(tab)
-                        page.doubt = hosting.build.summary.doubt if hosting.build else None
+                        page = Page(tab, hosting, conditions, limit, seat, patient=patient)
+                        await page.begin()
                         if hosting.relay:
                             await hosting.relay.attach(page.raw, ORIGIN, page.note)
                 except (Error, TimeoutError) as error:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -11,16 +12,16 @@ from typing import Any, TypeVar
 
 from playwright import async_api as playwright
 from playwright.async_api import Error
-from pydantic import ValidationError
 
-from appjudge.base import clean, clip
-from appjudge.browser.cdn.modules import lacks_a_global
+from appjudge.base import clip
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.coverage import Function, start_coverage, take_coverage
 from appjudge.browser.hosting import Hosting
-from appjudge.browser.observations import Conditions, Event, EventKind, Interrupted, Snapshot
-from appjudge.browser.site import ORIGIN, Site
+from appjudge.browser.listener import Listener, first_line
+from appjudge.browser.observations import Conditions, Interrupted, Snapshot
+from appjudge.browser.site import ORIGIN
 from appjudge.browser.tabs import Tab
+from appjudge.browser.watchdog import any_done, watch
 
 T = TypeVar("T")
 
@@ -36,28 +37,23 @@ _PATIENCE = 3
 # Real time, in seconds, that one wait may spend on drawing every frame.
 _FRAMES = 3
 _CONFIRMING_FRAMES = 30
+_CONFIRMING_LIGHT_FRAMES = 90
+_SAMPLE = 2000  # The page time from which we tell whether a page's frames are light.
+
+# Real time, in seconds, that page time stands still for a worker, or for other work in the background.
+_WORK = 20
 
 _PAUSES = 10
-_MAX_EVENTS = 60
 _MAX_FRAMES = 20
 _IS_VISIBLE = "frame => frame.checkVisibility({opacityProperty: true, visibilityProperty: true})"
-
-
-def first_line(error: BaseException) -> str:
-    return clip(clean(str(error).strip().partition("\n")[0]), 200) or type(error).__name__
-
-
-async def _any_done(seconds: float, *futures: asyncio.Future[Any]) -> bool:
-    return bool((await asyncio.wait(futures, timeout=seconds, return_when=asyncio.FIRST_COMPLETED))[0])
 
 
 class Page:
     """Every use of `raw` belongs inside `guard`: Playwright's own time-outs do not survive an endless loop."""
 
-    raw: playwright.Page
-
     def __init__(
         self,
+        tab: Tab,
         hosting: Hosting,
         conditions: Conditions,
         limit: TimeLimit,
@@ -65,15 +61,12 @@ class Page:
         *,
         patient: bool,
     ) -> None:
+        self._listener = listener = Listener(tab, hosting)
         self.conditions = conditions
         self.patient = patient
-        self.doubt: str | None = None
-        """Why a failure on this page might be our doing rather than the app's."""
         self.timed = False
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
-        self.alerts: list[str] = []
-        """What the last action's alerts said, which a person has seen though the page no longer shows it."""
-        self.sightings: set[str] = set()
+        self.sightings = listener.sightings
         """Those of the texts that js/watch.js was told to watch for which have been on show."""
         self.touched: dict[object, str] = {}
         """What each target of the current step was found to be, where its own words do not say."""
@@ -81,74 +74,53 @@ class Page:
         """Whether a key or button may still be down, or an operation was cut short."""
         self.keys = itertools.count()
         """For the elements that are found on it."""
+        self.carried: dict[str, Any] = {}
+        self.downloads = listener.downloads
+        self.note, self.take_events = listener.journal.note, listener.journal.take_events
+        self._journal, self._site, self._windows = listener.journal, listener.site, listener.windows
+        self._tab = tab
         self._seat = seat
         self._limit = limit
-        self._site = Site(hosting, self._record)
-        self._events: dict[Event, None] = {}
-        self._crashed = False
-        self._has_worker = False
+        self._frames_budget = _CONFIRMING_FRAMES if patient else _FRAMES
         self._is_covered = False
 
-    async def attach(self, tab: Tab) -> None:
-        self._tab, self.raw, self._devtools = tab, tab.raw, tab.devtools
-        tab.answer = self._site.handle
-        tab.listeners = {
-            "console": self._on_console,
-            "dialog": self._on_dialog,
-            "crash": lambda _: setattr(self, "_crashed", True),
-            "worker": lambda _: setattr(self, "_has_worker", True),
-            "pageerror": lambda error: self.note("error", first_line(error)),
-            "websocket": lambda socket: self.note("blocked", socket.url),
-            "download": lambda file: self.note("notice", f"downloaded {file.suggested_filename}"),
-            "filechooser": lambda _: self.note("notice", "a file chooser opened"),
-            "popup": self._on_popup,
-        }
-        frames_budget = _CONFIRMING_FRAMES if self.patient else _FRAMES
-        await tab.context.add_init_script(f"__appjudge.begin({frames_budget * 1000})")
+    async def begin(self) -> None:
+        self._tab.answer, self._tab.listeners = self._site.handle, self._listener.handlers
+        budgets = f"{self._frames_budget * 1000}, {self._allowance(_WORK) * 1000}"
+        await self._tab.context.add_init_script(f"__appjudge.begin({budgets})")
+
+    @property
+    def raw(self) -> playwright.Page:
+        """The tab that steps now act on."""
+        return self._windows.current.raw
+
+    @property
+    def devtools(self) -> playwright.CDPSession:
+        return self._windows.current.devtools
+
+    @property
+    def alerts(self) -> list[str]:
+        """What the last action's alerts said, which a person has seen though the page no longer shows it."""
+        return self._journal.alerts
+
+    @property
+    def doubt(self) -> str | None:
+        """Why what this page shows might be our doing rather than the app's. Setting it adds a reason."""
+        return self._journal.doubt
+
+    @doubt.setter
+    def doubt(self, reason: str | None) -> None:
+        if reason:
+            self._journal.cast_doubt(reason)
 
     @property
     def is_ordinary(self) -> bool:
         """Whether wiping its tab is certain to leave nothing of it."""
-        unusual = self.leaves_traces or self.doubt or self._has_worker or self._crashed or self._is_covered
-        if unusual or len(self.raw.frames) > 1:
+        unusual = self.leaves_traces or self.doubt or self._listener.has_worker or self._is_covered
+        if unusual or self._windows.crashed or self._windows.has_opened_any or len(self.raw.frames) > 1:
             return False
         width, height = self.conditions.viewport
         return self.raw.url.startswith(ORIGIN) and self.raw.viewport_size == {"width": width, "height": height}
-
-    def note(self, kind: EventKind, text: str) -> None:
-        self._record(Event(kind=kind, text=clip(clean(text), 300)))
-
-    def take_events(self) -> tuple[Event, ...]:
-        events, self._events = tuple(self._events), {}
-        return events
-
-    def _record(self, event: Event) -> None:
-        if event.kind in ("library", "blocked"):
-            self.doubt = self.doubt or f"the page asked for {event.text}, and has no network here"
-        elif event.kind == "dialog" and event.text.startswith("alert: "):
-            self.alerts = [*self.alerts[-_MAX_EVENTS:], " ".join(event.text.split()[1:])]
-        elif event.kind == "error" and lacks_a_global(event.text):
-            self.doubt = self.doubt or f"a library's stand-in failed with {event.text}"
-        elif event.kind == "limit":
-            self.doubt = self.doubt or event.text
-        if sum(other.kind == event.kind for other in self._events) < _MAX_EVENTS:
-            self._events[event] = None
-
-    def _on_console(self, message: playwright.ConsoleMessage) -> None:
-        if message.text.startswith(sighting := f"{self._tab.channel}seen:"):
-            self.sightings.add(message.text.removeprefix(sighting))
-        elif message.text.startswith(self._tab.channel):
-            with contextlib.suppress(ValidationError):
-                self._record(Event.model_validate_json(message.text.removeprefix(self._tab.channel)))
-
-    def _on_popup(self, popup: playwright.Page) -> None:
-        self.note("notice", f"opened a new tab at {popup.url}")
-        self.doubt = self.doubt or "the page opened a new tab, which steps do not follow"
-
-    async def _on_dialog(self, dialog: playwright.Dialog) -> None:
-        """Only `beforeunload` gets this far; js/contain.js answers the rest."""
-        with contextlib.suppress(Error):
-            await dialog.accept(dialog.default_value)
 
     def _allowance(self, seconds: float) -> float:
         return seconds * (_PATIENCE if self.patient else 1)
@@ -163,14 +135,14 @@ class Page:
                 await self._watch(work)
                 result = work.result()
             except Error as error:
-                if self._crashed or "crashed" in str(error):
+                if self._windows.crashed or "crashed" in str(error):
                     raise Interrupted("crash", "the page crashed") from None
                 raise Interrupted("fault", f"the browser failed ({first_line(error)})") from None
             finally:
                 self.leaves_traces |= not work.done() or work.cancelled() or work.exception() is not None
                 work.cancel()
                 self._limit.spent += self._site.stopwatch.read() - began
-        if loop := next((event for event in self._events if event.kind == "hang"), None):
+        if loop := self._journal.hang:
             self.leaves_traces = True
             raise Interrupted("hang", loop.text)
         return result
@@ -182,37 +154,8 @@ class Page:
             limit, too_slow = self._limit.left, self._limit.excuse
         now = self._site.stopwatch.read
         deadline = now() + limit
-        while not await _any_done(0.25, work):
-            if now() > deadline:
-                raise Interrupted("fault", too_slow)
-            ping, began = asyncio.ensure_future(self._ping()), None
-            try:
-                while not await _any_done(0.25, work, ping) and now() < deadline and not self._crashed:
-                    if (worked := await self._processor_time()) is None:
-                        continue
-                    began = worked if began is None else began
-                    if worked - began > hang and not await _any_done(0.5, work, ping):
-                        raise Interrupted("hang", "the page stopped responding")
-            finally:
-                ping.cancel()
-            if self._crashed:
-                raise Interrupted("crash", "the page crashed")
-
-    async def _processor_time(self) -> float | None:
-        """The seconds that the page's thread has worked. This request interrupts a script, but not a wait.
-
-        A busy machine, or drawing WebGL with no graphics card, can stall a page for many seconds of real time,
-        which is no fault of the app.
-        """
-        try:
-            reply = await asyncio.wait_for(self._devtools.send("Performance.getMetrics"), 2)
-        except (TimeoutError, Error):
-            return None
-        return next((metric["value"] for metric in reply["metrics"] if metric["name"] == "ThreadTime"), None)
-
-    async def _ping(self) -> None:
-        with contextlib.suppress(Error):
-            await self.raw.evaluate("0")
+        if not await watch(work, self._windows, hang, lambda: now() > deadline):
+            raise Interrupted("fault", too_slow)
 
     async def call(self, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
         """Call one of our scripts' functions, in the next document if this one is just leaving."""
@@ -221,7 +164,7 @@ class Page:
             call = f"globalThis.__appjudge?.{name}?.(...{json.dumps(arguments)})"
             options = {"expression": call, "returnByValue": True, "awaitPromise": True, "userGesture": True}
             with contextlib.suppress(Error):
-                if "exceptionDetails" not in (reply := await self._devtools.send("Runtime.evaluate", options)):
+                if "exceptionDetails" not in (reply := await self.devtools.send("Runtime.evaluate", options)):
                     return reply["result"].get("value")
         for retries_left in (2, 1, 0):
             try:
@@ -255,8 +198,38 @@ class Page:
 
     async def carry(self, name: str, value: Any) -> None:
         """Set `api.carried[name]` for our scripts, in the present documents and in every later one."""
+        self.carried[name] = value
+        self._tab.advances += 1  # Like an advance of the clock, this leaves an init script behind.
         await self._tab.context.add_init_script(f"__appjudge.carry({json.dumps(name)}, {json.dumps(value)})")
-        await self.each("carry", name, value)
+        for window in self._windows.open:
+            for frame in window.raw.frames[:_MAX_FRAMES]:
+                if frame.url:
+                    await self.call(frame, "carry", name, value)
+
+    async def answer_next_dialog(self, value: str | None) -> None:
+        """Answer one `prompt` or `confirm`, in this document or a later one. None dismisses it."""
+        await self.catch_up()
+        await self.carry("answers", [*self.carried.get("answers", []), value])
+
+    async def catch_up(self) -> None:
+        """Take in the tabs that the page has opened or closed, its downloads, and what it has copied."""
+        await self._windows.follow()
+        await self._loaded()
+        await self.downloads.read()
+        for name in list(self._listener.kept):
+            await self.carry(name, self._listener.kept.pop(name))
+
+    async def _loaded(self) -> None:
+        """A document that a script has opened and not closed never loads, and nor do those that hold it."""
+        loading = asyncio.ensure_future(self.raw.wait_for_load_state())
+        try:
+            while not await any_done(0.03, loading):
+                with contextlib.suppress(Error):
+                    if await self.raw.evaluate("__appjudge.isHeldOpen()"):
+                        return await self._site.quiet()
+            return loading.result()
+        finally:
+            loading.cancel()
 
     async def load(self) -> Snapshot:
         await self.raw.goto(self._site.url, wait_until="commit")
@@ -271,42 +244,59 @@ class Page:
         return snapshot
 
     async def arrive(self) -> None:
-        await self.raw.wait_for_load_state()
+        await self._loaded()
         await self.advance(MOMENT)
         await self.settle()
 
     async def advance(self, milliseconds: int) -> None:
         """Let page time pass. Every timer fires."""
         await self._site.answers_sent()  # So that a library takes no page time, cached or not.
+        await self.catch_up()
         self._tab.advances += 1
         try:
             await self.raw.clock.run_for(milliseconds)
         except Error as error:
             if not any(cause in str(error) for cause in ("navigat", "detached")):
                 raise
-        await self.raw.wait_for_load_state()
+        await self.catch_up()
 
     async def wait(self, seconds: float) -> None:
-        # The wait pauses where an animation ends, since its handler may set a timer going.
         left = round(seconds * 1000)
+        await self.each("finishWork")
+        had_worker_timers = any(await self.each("hasWorkerTimers"))
+        budget = self._frames_budget
+        if self.patient and left > _SAMPLE:
+            # A busy machine must not cost a light page any frames, and more time would not get a heavy one them all.
+            began, left = time.monotonic(), left - _SAMPLE
+            await self._run(_SAMPLE, budget)
+            if (time.monotonic() - began) * left / _SAMPLE < 2 * _CONFIRMING_LIGHT_FRAMES:
+                budget = _CONFIRMING_LIGHT_FRAMES
+        await self._run(left, budget)
+        if any(await self.each("refreshesItself")):
+            self.doubt = "the page refreshes itself, by a clock that a wait cannot move"
+        if seconds and (had_worker_timers or any(await self.each("hasWorkerTimers"))):
+            self.doubt = "the page has a worker with a timer, which a wait cannot move"
+
+    async def _run(self, left: int, frames_budget: float) -> None:
+        # The wait pauses where an animation ends, since its handler may set a timer going.
+        deadline = time.monotonic() + frames_budget
         for pauses_left in reversed(range(_PAUSES)):
             ends = await self.each("nextAnimationEnd") if pauses_left else []
             stretch = min([left, *(max(end, 1) for end in ends)])
+            await self.each("limitFrames", (deadline - time.monotonic()) * 1000)
             await self.advance(stretch)
             if any(await self.each("skippedFrames")):
-                self.doubt = self.doubt or "the page draws too slowly for every frame of the wait to be run"
+                self.doubt = "the page draws too slowly for every frame of the wait to be run"
             if not (left := left - stretch):
                 break
-        if any(await self.each("refreshesItself")):
-            self.doubt = self.doubt or "the page refreshes itself, by a clock that a wait cannot move"
-        if self._has_worker:
-            self.doubt = self.doubt or "the page has a worker, whose clock a wait cannot move"
+        await self.each("limitFrames", self._frames_budget * 1000)
 
     async def settle(self, *, timers: bool = True) -> None:
         """Let fetches, finite animations and, with `timers`, delayed updates end. Loops never would."""
         left = LOOKING
         while left > 0:
             await self._site.quiet()
+            await self.each("finishWork")
             pending = min(left, max(await self.each("unsettledFor", timers), default=0))
             if not pending:
                 return
@@ -319,13 +309,14 @@ class Page:
         yield spent
         while spent < LOOKING:
             interval = MOMENT if spent < 200 else 2 * MOMENT
-            await self._pause(interval / 1000 if self._has_worker else 0.01)
+            has_clock = self.patient and self._listener.has_worker and any(await self.each("hasWorkerTimers"))
+            await self._pause(interval / 1000 if has_clock else 0.01)
             await self.advance(interval)
             spent += interval
             yield spent
 
     async def _pause(self, seconds: float) -> None:
-        """Files, workers and decoders run in real time. Before a failure counts, they are given some."""
+        """Some work in real time goes unseen by js/work.js. Before a failure counts, it is given a little."""
         if self.patient:
             await asyncio.sleep(seconds)
 
@@ -348,16 +339,27 @@ class Page:
 
     async def start_coverage(self) -> None:
         self._is_covered = True
-        await start_coverage(self._devtools)
+        await start_coverage(self._windows.first.devtools)
 
     async def coverage(self) -> list[Function]:
         """Which functions have run since `start_coverage`."""
-        functions, self._is_covered = await take_coverage(self._devtools), False
+        functions, self._is_covered = await take_coverage(self._windows.first.devtools), False
         return functions
 
     async def has_earlier(self) -> bool:
-        """The first entry in a tab's history is a blank page of ours."""
-        return bool((await self._devtools.send("Page.getNavigationHistory"))["currentIndex"] > 1)
+        """The first entry in the first tab's history is a blank page of ours."""
+        ours = self._windows.current is self._windows.first
+        return bool((await self.devtools.send("Page.getNavigationHistory"))["currentIndex"] > ours)
+
+    async def go_back(self) -> None:
+        """Go back in history, or else from a tab that the app opened to the one before it."""
+        if await self.has_earlier():
+            await self.raw.go_back(wait_until="commit")
+        elif self._windows.current is self._windows.first:
+            raise Interrupted("missed", "there is no earlier page to go back to")
+        else:
+            self._windows.close_soon(self.raw)
+            await self.catch_up()
 
     async def resize(self, width: int, height: int) -> None:
         await self.raw.set_viewport_size({"width": width, "height": height})

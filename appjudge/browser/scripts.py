@@ -4,8 +4,11 @@ import json
 from functools import cache
 from importlib.resources import files
 
+from appjudge.browser.documents import MOST_BYTES
+
 _PARTS = (
-    "contain", "time", "animations", "workers", "canvas", "clipboard", "downloads", "uploads",
+    "contain", "time", "animations", "work", "workers", "requests", "storage",
+    "canvas", "clipboard", "downloads", "uploads",
     "scan", "names", "selectors", "find", "fields", "read", "watch", "snapshot", "measure", "reuse",
 )  # fmt: skip
 
@@ -17,7 +20,10 @@ def read(path: str) -> str:
 
 def harness(*, origin: str, channel: str, seed: int) -> str:
     """One init script that runs each part as a function of `api` and `config`."""
-    config = json.dumps({"origin": origin, "channel": channel, "seed": seed})
+    config = {"origin": origin, "channel": channel, "seed": seed, "mostBytes": MOST_BYTES}
+    extras = {"workers": {"insideWorker": read("js/work.js") + read("js/inside-worker.js")}}
     return "\n".join(
-        f"((api, config) => {{\n{read(f'js/{part}.js')}\n}})(globalThis.__appjudge, {config});" for part in _PARTS
+        f"((api, config) => {{\n{read(f'js/{part}.js')}\n}})"
+        f"(globalThis.__appjudge, {json.dumps(config | extras.get(part, {}))});"
+        for part in _PARTS
     )

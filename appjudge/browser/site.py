@@ -4,17 +4,18 @@ import asyncio
 import contextlib
 import re
 import time
-from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
-from playwright.async_api import Error, Request, Route
+from playwright.async_api import Error, Frame, Request, Route
 
-from appjudge.base import clip
 from appjudge.browser.cdn.library import Library
 from appjudge.browser.clocks import Stopwatch
 from appjudge.browser.files import file_at, start_path
 from appjudge.browser.hosting import Hosting
-from appjudge.browser.observations import Event, EventKind
+from appjudge.browser.journal import Journal
+from appjudge.browser.pictures import stand_in
+from appjudge.browser.trackers import is_tracker
+from appjudge.browser.windows import Windows
 
 # A real origin gives the page storage, and *.localhost is a secure context. No socket is behind it.
 ORIGIN = "http://app.localhost"
@@ -27,11 +28,15 @@ _QUIET = 0.05  # Seconds without a request, after which no other is likely to fo
 
 
 class Site:
-    def __init__(self, hosting: Hosting, report: Callable[[Event], None]) -> None:
+    def __init__(self, hosting: Hosting, journal: Journal, windows: Windows) -> None:
         self._hosting = hosting
-        self._report = report
+        self._journal = journal
+        self._note = journal.note
+        self._windows = windows
         self._last_fetch = 0.0
         self._supplying: set[asyncio.Task[None]] = set()
+        self.stood_in: set[str] = set()
+        """The addresses of the pictures that were stood in for."""
         self.url = ORIGIN + start_path(hosting.app)
         self.stopwatch = hosting.relay.stopwatch if hosting.relay else Stopwatch()
         """It stands still while the page waits for us to get a library, or for a page from its server."""
@@ -45,6 +50,8 @@ class Site:
                 await self._serve(route)
             elif request.resource_type == "document":
                 self._note("notice", f"tried to open {request.url}, which is outside the app")
+                if _frame_of(request) is None:
+                    self._windows.on_arrival()
                 await route.fulfill(status=204)  # Aborting would replace the app with an error page.
             else:
                 self._supplying.add(supply := asyncio.create_task(self._supply(route)))
@@ -74,6 +81,9 @@ class Site:
         build = self._hosting.build
         is_routed = bool(build and build.summary.routes_itself) and request.resource_type == "document"
         if file := file_at(self._hosting.app, path, or_entry=is_routed or _is_reload(request)):
+            is_a_page = request.resource_type == "document" and file.content_type.startswith("text/html")
+            if is_a_page and _frame_of(request) is self._windows.first.raw.main_frame:
+                self._journal.begin_document()
             await route.fulfill(body=file.content, content_type=file.content_type)
             return
         if not path.endswith("/favicon.ico"):
@@ -87,6 +97,7 @@ class Site:
         if library is None or (file := shelf.file(url)) is None:
             await self._refuse(route, library)
             return
+        self._journal.lacks_a_tracker |= is_tracker(url)
         if library.doubt:
             self._note("limit", library.doubt)
         await route.fulfill(body=file.content, content_type=file.content_type, headers=_ANY_ORIGIN)
@@ -95,6 +106,17 @@ class Site:
     async def _refuse(self, route: Route, library: Library | None) -> None:
         url, kind = route.request.url, route.request.resource_type
         is_code = kind == "script" or (kind == "stylesheet" and not _WEB_FONT.search(url))
+        if kind == "image" and not (library and library.status == "nonexistent"):
+            self.stood_in.add(url)
+            self._note("notice", "pictures from other sites are shown as grey stand-ins; not the app's fault")
+            await route.fulfill(body=stand_in(url), content_type="image/svg+xml", headers=_ANY_ORIGIN)
+            return
+        if is_tracker(url):
+            self._journal.lacks_a_tracker = True
+            self._note("notice", f"analytics or a badge from {urlsplit(url).hostname} was left out")
+            body, content_type = ("", "text/javascript") if is_code else ("{}", "application/json")
+            await route.fulfill(body=body, content_type=content_type, headers=_ANY_ORIGIN)
+            return
         if not is_code and kind not in ("fetch", "xhr", "eventsource"):
             self._note("notice", f"no network, so the {kind} {url} was not loaded; not the app's fault")
         elif library and library.status == "nonexistent":
@@ -105,11 +127,14 @@ class Site:
             self._note("library" if is_code else "blocked", str(library or url))
         await route.abort()
 
-    def _note(self, kind: EventKind, text: str) -> None:
-        self._report(Event(kind=kind, text=clip(text, 300)))
+
+def _frame_of(request: Request) -> Frame | None:
+    """None for the first request of a new tab."""
+    with contextlib.suppress(Error):
+        return request.frame
+    return None
 
 
 def _is_reload(request: Request) -> bool:
-    with contextlib.suppress(Error):
-        return request.resource_type == "document" and request.frame.url.partition("#")[0] == request.url
-    return False
+    frame = _frame_of(request)
+    return request.resource_type == "document" and frame is not None and frame.url.partition("#")[0] == request.url

@@ -11,13 +11,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
-from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page, Route
+from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 
 from appjudge.browser import scripts
 from appjudge.browser.observations import Conditions
 from appjudge.browser.site import ORIGIN, WIPED
+from appjudge.browser.windows import Window
 
-_EVENTS = ("console", "dialog", "crash", "worker", "pageerror", "websocket", "download", "filechooser", "popup")
+_CONTEXT_EVENTS = ("console", "dialog", "weberror", "page")
+_PAGE_EVENTS = ("crash", "worker", "websocket", "download", "filechooser", "framenavigated")
+_WIDEST_PHONE = 600
 _CLOSING = 10
 _WIPING = 2
 _RESERVED = 0.25
@@ -29,8 +32,7 @@ _MOST_ADVANCES = 150
 @dataclass
 class Tab:
     context: BrowserContext
-    raw: Page
-    devtools: CDPSession
+    window: Window
     channel: str
     """What marks our own scripts' lines in the console."""
     advances: int = 0
@@ -40,30 +42,41 @@ class Tab:
 
     @classmethod
     async def open(cls, browser: Browser, conditions: Conditions, channel: str) -> Self:
+        position = conditions.location
         context = await browser.new_context(
             viewport={"width": conditions.viewport[0], "height": conditions.viewport[1]},
             locale=conditions.locale,
             timezone_id=conditions.time_zone,
             service_workers="block",
-            accept_downloads=False,
+            has_touch=conditions.touch,
+            is_mobile=conditions.touch and min(conditions.viewport) <= _WIDEST_PHONE,
+            geolocation={"latitude": position[0], "longitude": position[1]} if position else None,
+            permissions=["geolocation"] if position else [],
         )
         try:
             context.set_default_timeout(0)
             await context.add_init_script(scripts.read("js/natives.js"))
             await context.clock.pause_at(conditions.date)
             await context.add_init_script(scripts.harness(origin=ORIGIN, channel=channel, seed=conditions.seed))
-            raw = await context.new_page()
-            tab = cls(context, raw, await context.new_cdp_session(raw), channel)
+            tab = cls(context, await Window.of(await context.new_page()), channel)
             await context.route("**/*", tab._route)
-            for event in _EVENTS:
-                raw.on(event, partial(tab._tell, event))  # type: ignore[call-overload]
-            # CSS animations stand still, and js/time.js moves them along with page time.
-            await tab.devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
-            await tab.devtools.send("Performance.enable")
+            for event in _CONTEXT_EVENTS:
+                context.on(event, partial(tab._tell, event))  # type: ignore[call-overload]
+            context.on("page", tab._listen_to)
+            tab._listen_to(tab.window.raw)
+            tab.listen_to_requests(tab.window)
         except BaseException:
             await _close(context)
             raise
         return tab
+
+    def _listen_to(self, raw: Page) -> None:
+        for event in _PAGE_EVENTS:
+            raw.on(event, partial(self._tell, event))  # type: ignore[call-overload]
+
+    def listen_to_requests(self, window: Window) -> None:
+        """A request for a new tab is known at once, unlike the tab itself."""
+        window.devtools.on("Page.windowOpen", partial(self._tell, "Page.windowOpen"))  # type: ignore[arg-type]
 
     def _tell(self, event: str, payload: object) -> object:
         return self.listeners[event](payload) if event in self.listeners else None
@@ -77,13 +90,14 @@ class Tab:
         self.listeners, self.answer = {}, None
         if self.advances > _MOST_ADVANCES:
             return False
+        raw, devtools = self.window
         try:
             async with asyncio.timeout(_WIPING):
-                ended = await self.devtools.send("Runtime.evaluate", {"expression": f"__appjudge.end({WIPED!r})"})
+                ended = await devtools.send("Runtime.evaluate", {"expression": f"__appjudge.end({WIPED!r})"})
                 await asyncio.gather(
-                    self.devtools.send("Storage.clearDataForOrigin", {"origin": ORIGIN, "storageTypes": "all"}),
-                    self.devtools.send("Page.resetNavigationHistory"),
-                    self.raw.mouse.move(-1, -1),
+                    devtools.send("Storage.clearDataForOrigin", {"origin": ORIGIN, "storageTypes": "all"}),
+                    devtools.send("Page.resetNavigationHistory"),
+                    raw.mouse.move(-1, -1),
                 )
         except (Error, TimeoutError):
             return False

@@ -92,11 +92,6 @@ async def test_a_link_out_of_the_app_leaves_the_page_as_it_is(take):
     assert "outside the app" in visit.events[0]
 
 
-async def test_a_new_tab_is_not_followed_and_so_casts_doubt(take):
-    visit = await take("<a href=/ target=_blank>Go</a>", GO, step("expect", text="never"))
-    assert "new tab" in visit.results[-1].doubt
-
-
 async def test_a_browser_that_has_died_is_started_again(browser, take):
     await (await browser.start()).close()
     assert (await take(COUNTER)).lines[0] == "Count: 0"

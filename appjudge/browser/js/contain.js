@@ -4,12 +4,13 @@
 
 const MAX_EVENTS_PER_STEP = 20;
 const MAX_DIALOGS_AT_ONCE = 200;
-const MAX_POPUPS = 3;
+const MAX_POPUPS_PER_STEP = 3;
 
 const BREAK_THE_LOOP = new Error("too many dialogs");
 
 const reported = new Map();
-const dialogs = { answers: [], inARow: 0 };
+const dialogs = { inARow: 0 };
+let popups = 0;
 
 // The console carries events out because it is ordered, and survives a navigation.
 api.report = (kind, text) => {
@@ -20,8 +21,40 @@ api.report = (kind, text) => {
   api.native.log(config.channel + api.native.stringify({ kind, text }));
 };
 
-api.beginStep = () => reported.clear();
-api.answerNextDialog = (answer) => void dialogs.answers.push(answer);
+// For what is not an event. listener.py has the topics.
+api.tell = (topic, value) => api.native.log(config.channel + api.native.stringify([topic, value]));
+
+// Sets one of `api.carried` here at once, and in the page's other documents before page time next moves.
+api.keep = (name, value) => {
+  api.carried[name] = value;
+  api.tell("keep", [name, value]);
+};
+
+api.beginStep = () => {
+  reported.clear();
+  popups = 0;
+};
+
+api.answerNextDialog = (answer) => api.keep("answers", [...(api.carried.answers ?? []), answer]);
+
+const nextAnswer = () => {
+  const [answer, ...rest] = api.carried.answers ?? [];
+  if (answer !== undefined) api.keep("answers", rest);
+  return answer;
+};
+
+// A <div> with a listener is a control, though nothing in the DOM says so.
+api.listening = new WeakSet();
+api.takingDrops = new WeakSet();
+const ourListeners = [];
+const addListener = EventTarget.prototype.addEventListener;
+EventTarget.prototype.addEventListener = function (type, ...rest) {
+  if (!api.carried) ourListeners.push([this ?? globalThis, type, ...rest]); // The app has not started yet.
+  const isPress = /^(click|dblclick|contextmenu|mousedown|pointerdown|touchstart)$/.test(type);
+  if (isPress && this instanceof Element) api.listening.add(this);
+  if (type === "drop" && this instanceof Element) api.takingDrops.add(this);
+  return addListener.call(this ?? globalThis, type, ...rest);
+};
 
 const describe = (value) => {
   try {
@@ -65,20 +98,6 @@ addEventListener(
   true,
 );
 
-// A picture that a script loads for itself is a sprite, a map or a texture, and the app may be waiting for it.
-const imageSource = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, "src");
-function reportLostImage() {
-  const isRemote = /^https?:/.test(this.src) && !this.src.startsWith(config.origin + "/");
-  if (isRemote && !this.isConnected) api.report("blocked", this.src);
-}
-Object.defineProperty(HTMLImageElement.prototype, "src", {
-  ...imageSource,
-  set(url) {
-    this.addEventListener("error", reportLostImage);
-    imageSource.set.call(this, url);
-  },
-});
-
 const dialog = (kind, message, accepted, dismissed) => {
   if (dialogs.inARow++ === 0) queueMicrotask(() => (dialogs.inARow = 0));
   if (dialogs.inARow > MAX_DIALOGS_AT_ONCE) {
@@ -87,7 +106,7 @@ const dialog = (kind, message, accepted, dismissed) => {
   }
   // A question that keeps coming back is cancelled, as a person would. Only a loop that outlasts that is endless.
   const planned =
-    kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : dialogs.answers.shift();
+    kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : nextAnswer();
   const result = planned === null ? dismissed : kind === "prompt" ? (planned ?? accepted) : accepted;
   api.report("dialog", `${kind}: ${message}` + (kind === "alert" ? "" : ` -> ${describe([result]).slice(1, -1)}`));
   return result;
@@ -95,23 +114,51 @@ const dialog = (kind, message, accepted, dismissed) => {
 globalThis.alert = (message = "") => dialog("alert", message);
 globalThis.confirm = (message = "") => dialog("confirm", message, true, false);
 globalThis.prompt = (message = "", suggestion = "") => dialog("prompt", message, String(suggestion), null);
-globalThis.print = () => api.report("notice", "the print dialog opened");
 
-let popups = 0;
+// A tab that is opened to be printed often closes at once, so this is all that is seen of it.
+globalThis.print = () => {
+  const text = globalThis.opener ? document.body?.innerText.replace(/\s+/g, " ").trim() : "";
+  api.report("notice", "the print dialog opened" + (text ? `, for: ${text}` : ""));
+};
+
 const open = globalThis.open;
-globalThis.open = (...values) => (++popups > MAX_POPUPS ? null : open.apply(globalThis, values));
+globalThis.open = (...values) => (++popups > MAX_POPUPS_PER_STEP ? null : open.apply(globalThis, values));
 
-// The real clipboard is shared by every page of the browser.
-if (navigator.clipboard) {
-  let copied = "";
-  navigator.clipboard.readText = async () => copied;
-  navigator.clipboard.writeText = async (text) => {
-    copied = String(text);
-    api.report("notice", `copied to the clipboard: ${copied}`);
+// A tab that closed in the middle of a click would fail the click, so we close it afterwards.
+if (top === globalThis) globalThis.close = () => api.tell("close");
+
+// Opening a document removes every listener, ours too, and writing to one that has loaded opens it.
+let wasOpened = false;
+const openDocument = Document.prototype.open;
+Document.prototype.open = function (...values) {
+  const isParsing = this.readyState === "loading" && this.currentScript;
+  const result = openDocument.apply(this, values);
+  if (this === document && !isParsing) {
+    wasOpened = true;
+    for (const [target, ...listener] of ourListeners) addListener.apply(target, listener);
+  }
+  return result;
+};
+for (const name of ["write", "writeln"]) {
+  const write = Document.prototype[name];
+  Document.prototype[name] = function (...texts) {
+    if (this === document && this.readyState === "complete" && !this.currentScript) this.open();
+    write.apply(this, texts);
   };
-  navigator.clipboard.write = async () => api.report("notice", "copied data to the clipboard");
 }
-addEventListener("copy", () => api.report("notice", `copied to the clipboard: ${getSelection()}`), true);
+
+// Whether this document has been parsed as far as it will be, but it or one of its frames is still open for writing.
+const { get: frameCount } = Object.getOwnPropertyDescriptor(globalThis, "length");
+api.isHeldOpen = () => {
+  if (document.readyState === "loading") return wasOpened;
+  return Array.from({ length: frameCount.call(globalThis) }).some((_, index) => {
+    try {
+      return globalThis[index].__appjudge.isHeldOpen();
+    } catch {
+      return false; // It is of another origin.
+    }
+  });
+};
 
 api.shadowRoots = [];
 const attachShadow = Element.prototype.attachShadow;
@@ -119,15 +166,4 @@ Element.prototype.attachShadow = function (options) {
   const root = attachShadow.call(this, { ...options, mode: "open" });
   api.shadowRoots.push(root);
   return root;
-};
-
-// A <div> with a listener is a control, though nothing in the DOM says so.
-api.listening = new WeakSet();
-api.takingDrops = new WeakSet();
-const addListener = EventTarget.prototype.addEventListener;
-EventTarget.prototype.addEventListener = function (type, ...rest) {
-  const isPress = /^(click|dblclick|contextmenu|mousedown|pointerdown|touchstart)$/.test(type);
-  if (isPress && this instanceof Element) api.listening.add(this);
-  if (type === "drop" && this instanceof Element) api.takingDrops.add(this);
-  return addListener.call(this ?? globalThis, type, ...rest);
 };

@@ -18,7 +18,7 @@ const replaceState = history.replaceState.bind(history);
 // the way out. Under another address, the next load is not taken for a reload, which would restore fields and scroll.
 api.end = (address) => {
   if (document.fullscreenElement || document.pointerLockElement) return false;
-  api.report = () => {};
+  api.report = api.tell = () => {};
   stopLoading();
   document.open();
   document.close();
@@ -28,11 +28,14 @@ api.end = (address) => {
 };
 
 // Runs in every document, after the record of how far the clock was moved for the tab's earlier pages.
-api.begin = (framesBudget) => {
+api.begin = (framesBudget, workBudget) => {
   const clock = globalThis.__pwClock.controller;
   clock._log = clock._log.filter((entry) => entry.type !== "runFor");
   api.framesBudget = framesBudget;
+  api.workBudget = workBudget;
   api.carried = {};
 };
+
+api.limitFrames = (budget) => void (api.framesBudget = budget);
 
 api.carry = (name, value) => void (api.carried[name] = value);

@@ -32,10 +32,3 @@ async def test_an_error_inside_a_library_is_reported_in_full(take):
                 f"<script src={server.url}/kit.js></script><button>Go</button>", step("click", "Go"), cdn=cdn
             )
     assert visit.events == ["error: too far"]
-
-
-@pytest.mark.parametrize(("place", "doubted"), [("", True), ("document.body.append(picture)", False)])
-async def test_a_sprite_that_cannot_come_casts_doubt_but_a_photo_does_not(take, place, doubted):
-    html = f"<p>App</p><script>picture = new Image(); picture.src = 'https://photos.invalid/1.png'; {place}</script>"
-    visit = await take(html, step("expect", text="never"))
-    assert bool(visit.results[0].doubt) == doubted

@@ -1,0 +1,103 @@
+"""Takes in what the browser and our scripts say about a page."""
+
+import contextlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from playwright import async_api as playwright
+from playwright.async_api import Error
+from pydantic import ValidationError
+
+from appjudge.base import clean, clip
+from appjudge.browser.downloads import Downloads
+from appjudge.browser.hosting import Hosting
+from appjudge.browser.journal import Journal
+from appjudge.browser.observations import Event
+from appjudge.browser.site import ORIGIN, Site
+from appjudge.browser.tabs import Tab
+from appjudge.browser.windows import Windows
+
+
+def first_line(error: BaseException) -> str:
+    return clip(clean(str(error).strip().partition("\n")[0]), 200) or type(error).__name__
+
+
+class Listener:
+    def __init__(self, tab: Tab, hosting: Hosting) -> None:
+        self.journal = Journal(hosting.build.summary.doubt if hosting.build else None)
+        self.journal.keeps_state = hosting.relay is not None
+        self.windows = Windows(tab.window, self.journal, tab.listen_to_requests)
+        self.site = Site(hosting, self.journal, self.windows)
+        self.downloads = Downloads(self.journal)
+        self.sightings: set[str] = set()
+        self.kept: dict[str, Any] = {}
+        """What a document has passed to `api.keep`, until the others have been told."""
+        self.has_worker = False
+        self._channel = tab.channel
+        self._has_server = hosting.relay is not None
+
+    @property
+    def handlers(self) -> dict[str, Callable[[Any], object]]:
+        note = self.journal.note
+        return {
+            "console": self._on_console,
+            "dialog": self._on_dialog,
+            "weberror": lambda failure: note("error", first_line(failure.error)),
+            "page": self._on_page,
+            "crash": lambda _: setattr(self.windows, "crashed", True),
+            "worker": lambda _: setattr(self, "has_worker", True),
+            "websocket": lambda socket: note("blocked", socket.url),
+            "download": self._on_download,
+            "filechooser": lambda _: note("notice", "a file chooser opened"),
+            "framenavigated": self._on_navigation,
+            "Page.windowOpen": lambda request: self.windows.on_request(request["url"]),
+        }
+
+    def _on_console(self, message: playwright.ConsoleMessage) -> None:
+        if not message.text.startswith(self._channel):
+            return
+        text = message.text.removeprefix(self._channel)
+        if text.startswith("seen:"):
+            self.sightings.add(text.removeprefix("seen:"))
+            return
+        with contextlib.suppress(ValidationError, ValueError):
+            self._on_message(json.loads(text), message.page)
+
+    def _on_message(self, message: object, sender: playwright.Page | None) -> None:
+        match message:
+            case ["keep", [str(name), value]]:
+                self.kept[name] = value
+            case ["download", [str(name), int(size), str() | None as encoded]]:
+                self.downloads.from_page(name, size, encoded)
+            case ["stores", _]:
+                self.journal.keeps_state = True
+            case ["awaited" | "unawaited" as fate, str(url)]:
+                self.journal.note_interest(url, is_awaited=fate == "awaited")
+            case ["pixels", str(url)] if url in self.site.stood_in:
+                self.journal.note("limit", f"the page read the pixels of {url}, for which it has only a stand-in")
+            case ["leaving", _]:
+                self.windows.expect()
+            case ["close", _] if sender:
+                self.windows.close_soon(sender)
+            case dict():
+                event = Event.model_validate(message)
+                self.journal.note(event.kind, event.text)
+
+    def _on_page(self, raw: playwright.Page) -> None:
+        if self._has_server and raw.url.startswith(ORIGIN):
+            self.journal.note("limit", "the page opened a new tab, which cannot reach its server here")
+        self.windows.on_page(raw)
+
+    def _on_navigation(self, frame: playwright.Frame) -> None:
+        if frame.parent_frame is None and frame.url.startswith("blob:"):
+            self.windows.on_arrival()
+
+    async def _on_download(self, download: playwright.Download) -> None:
+        self.windows.on_arrival()
+        await self.downloads.from_browser(download)
+
+    async def _on_dialog(self, dialog: playwright.Dialog) -> None:
+        """Only `beforeunload` gets this far; js/contain.js answers the rest."""
+        with contextlib.suppress(Error):
+            await dialog.accept(dialog.default_value)

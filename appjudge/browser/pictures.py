@@ -1,0 +1,44 @@
+"""A stand-in for a picture on another site."""
+
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+_USUAL = (640, 480)
+_AVATAR = (128, 128)
+_IS_AVATAR = re.compile(r"avatar|dicebear|portraits|robohash|icon|flag", re.IGNORECASE)
+_PAIR = re.compile(r"(?<![\w.-])(\d{2,4})[x/](\d{2,4})(?![\d-])")
+_SQUARE = re.compile(r"/(\d{2,4})/?$")
+_TILE = re.compile(r"/\d+/\d+/\d+(@2x)?\.\w+$")
+_SVG = """<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
+<rect width="100%" height="100%" fill="#8b929c"/>
+<g font-family="sans-serif" font-size="{2:.1f}" text-anchor="middle" fill="#e5e7eb">
+<text x="50%" y="50%" dy="-0.2em">Stand-in for a picture</text><text x="50%" y="50%" dy="1em">from another site</text>
+</g></svg>"""
+
+
+def stand_in(url: str) -> str:
+    """An SVG in a middle grey, on which both light and dark text can be read."""
+    width, height = size_of(url)
+    return _SVG.format(width, height, min(width / 12, height / 3, 20))
+
+
+def size_of(url: str) -> tuple[int, int]:
+    parts = urlsplit(url)
+    query = {name: int(value) for name, value in parse_qsl(parts.query) if re.fullmatch(r"[1-9]\d{0,3}", value)}
+    width, height = query.get("w") or query.get("width"), query.get("h") or query.get("height")
+    usual = _AVATAR if _IS_AVATAR.search(url) else _USUAL
+    if width:
+        return width, height or max(width * usual[1] // usual[0], 1)
+    if height:
+        return height * usual[0] // usual[1], height
+    if side := query.get("size") or query.get("s"):
+        return side, side
+    if _TILE.search(parts.path):
+        return 256, 256
+    # An id comes before the size, as in /id/237/200/300. A year and month are followed by a file's name.
+    path = re.sub(r"/(id|seed)/[^/]+|/20\d\d/[01]\d/", "/", parts.path)
+    if (pair := _PAIR.search(path)) and int(pair[1]) and int(pair[2]):
+        return int(pair[1]), int(pair[2])
+    if (square := _SQUARE.search(path)) and int(square[1]):
+        return int(square[1]), int(square[1])
+    return usual

@@ -1,0 +1,107 @@
+"""The app's first tab and those that it opens, one of which steps act on."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import NamedTuple, Self
+from urllib.parse import urlsplit
+
+from playwright.async_api import CDPSession, Error, Page
+
+from appjudge.browser.journal import Journal
+
+_MOST_OPEN = 10
+_ARRIVING = 10
+_IS_BLANK = "location.href === 'about:blank' && !document.body?.hasChildNodes()"
+
+
+class Window(NamedTuple):
+    raw: Page
+    devtools: CDPSession
+
+    @classmethod
+    async def of(cls, raw: Page) -> Self:
+        devtools = await raw.context.new_cdp_session(raw)
+        await asyncio.gather(
+            # CSS animations stand still, and js/time.js moves them along with page time.
+            devtools.send("Animation.setPlaybackRate", {"playbackRate": 0}),
+            devtools.send("Performance.enable"),
+            devtools.send("Page.enable"),
+        )
+        return cls(raw, devtools)
+
+
+class Windows:
+    """Tabs open and close in real time, but steps move between them only in `follow`, so never in mid-action."""
+
+    def __init__(self, first: Window, journal: Journal, listen: Callable[[Window], None]) -> None:
+        self.first = self.current = first
+        self.open = [first]
+        self.crashed = False
+        self.has_opened_any = False
+        self._journal = journal
+        self._listen = listen
+        self._coming = 0
+        self._all_came = asyncio.Event()
+        self._new: list[Page] = []
+        self._closing: set[Page] = set()
+
+    def on_request(self, url: str) -> None:
+        """The page has asked for a new tab. It ends as a tab, as a download, or with the address turned away."""
+        self.has_opened_any = True
+        if not url or url.startswith(("http:", "https:", "blob:", "about:", "data:text/csv", "data:application/")):
+            self.expect()
+        else:
+            self._journal.note("notice", f"tried to open {url}, which is outside the app")
+
+    def expect(self) -> None:
+        self._coming += 1
+        self._all_came.clear()
+
+    def on_arrival(self) -> None:
+        self._coming = max(self._coming - 1, 0)
+        if not self._coming:
+            self._all_came.set()
+
+    def on_page(self, raw: Page) -> None:
+        self.has_opened_any = True
+        self._new.append(raw)
+        self.on_arrival()
+
+    def close_soon(self, raw: Page) -> None:
+        if raw is not self.first.raw:
+            self._closing.add(raw)
+
+    async def follow(self) -> None:
+        """Move to the newest tab that shows anything."""
+        if self._coming:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._all_came.wait(), _ARRIVING)
+            self._coming = 0
+        while self._new:
+            with contextlib.suppress(Error):  # A tab that only starts a download closes by itself.
+                self.open.append(window := await Window.of(self._new.pop(0)))
+                self._listen(window)
+        while self._closing:
+            await self._closing.pop().close()
+        for window in self.open[1:-_MOST_OPEN]:
+            await window.raw.close()
+        self.open = [window for window in self.open if window is self.first or not window.raw.is_closed()]
+        earlier, self.current = self.current, await self._newest()
+        if earlier not in self.open:
+            self._journal.note("notice", "the tab closed, and steps return to the one before it")
+        elif self.current is not earlier:
+            address = urlsplit(self.current.raw.url)
+            place = f" at {address.path}" if address.scheme == "http" else ""
+            self._journal.note("notice", f"opened a new tab{place}, which steps now act on")
+
+    async def _newest(self) -> Window:
+        for window in reversed(self.open[1:]):
+            with contextlib.suppress(Error):
+                if window is self.current or not await _is_blank(window.raw):
+                    return window
+        return self.first
+
+
+async def _is_blank(raw: Page) -> bool:
+    return raw.url == "about:blank" and bool(await raw.evaluate(_IS_BLANK))
