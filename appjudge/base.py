@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -34,6 +36,13 @@ def digest(*parts: Any) -> str:
 def clean(text: str) -> str:
     """Replace lone surrogates, which pages and JSON can hold, but UTF-8 and model APIs cannot."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def comparable(text: str) -> str:
+    """Text as steps compare it: white space is folded, and full-width forms and curly quotes are the plain ones."""
+    plain = re.sub(r"[\uff00-\uffef]+", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    folded = " ".join(plain.translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")).split())
+    return re.sub(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])", "", folded)
 
 
 def clip(text: str, limit: int) -> str:

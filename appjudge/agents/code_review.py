@@ -2,30 +2,44 @@
 
 from typing import Literal
 
-from appjudge.agents.evidence import Finding, Opening, Review
+from appjudge.agents.evidence import Finding, Opening, Prediction, Review, Severity
 from appjudge.agents.listing import source_listing
 from appjudge.agents.pleas import find_pleas
 from appjudge.agents.source import source_checks, text_files
 from appjudge.agents.templates import as_data, render
+from appjudge.agents.transcript import event_lines, without_selectors
 from appjudge.agents.workbench import Workbench
 from appjudge.base import clip
+from appjudge.browser.changes import fit
 from appjudge.models.model import ModelFault
-from appjudge.models.prompt import Prompt, Reply, Text
+from appjudge.models.prompt import Image, Part, Prompt, Reply, Text
+from appjudge.tasks.task import Verdict
 
 MOST_FINDINGS = 20
+_MAX_FIRST_SCREEN = 3000
 
 
 class _Found(Reply):
     kind: Literal["bug", "missing", "addresses_judge"]
-    checkpoint: str | None = None
+    severity: Severity | None = None
+    checkpoints: list[str] = []  # noqa: RUF012
     file: str | None = None
     line: int | None = None
     text: str
 
 
+class _Predicted(Reply):
+    # In this order, so that the verdict is written after its grounds.
+    checkpoint: str
+    reason: str
+    verdict: Verdict
+    sure: bool
+
+
 class _Reading(Reply):
     guide: str
     findings: list[_Found]
+    predictions: list[_Predicted] = []  # noqa: RUF012
     leads: list[str]
 
 
@@ -36,8 +50,14 @@ async def review_code(bench: Workbench, opening: Opening) -> Review:
     if bench.model is None or not checkpoints:
         return Review(checks=checks, findings=tuple(findings))
     listing, has_all_code = source_listing(bench.app)
-    parts = (
+    first_screen = [
+        *map(without_selectors, fit(opening.snapshot.lines, _MAX_FIRST_SCREEN)),
+        *(f"! {line}" for line in event_lines(opening.events)),
+    ]
+    parts: tuple[Part, ...] = (
         Text(render("task", task=bench.task, checkpoints=checkpoints), cache=True),
+        Text(render("first_screen", conditions=bench.conditions, page=first_screen), cuttable=True),
+        *([Image("The page when it opens:", bench.screenshots[opening.screenshot])] if opening.screenshot else []),
         Text("# Source\n" + as_data(listing), cuttable=True),
     )
     try:
@@ -58,15 +78,29 @@ async def review_code(bench: Workbench, opening: Opening) -> Review:
         if not (has_all_code and not answer.shortened if found.kind == "missing" else line):
             leads.append(clip(found.text, 400))
             continue
+        about = [id for id in dict.fromkeys(found.checkpoints) if id in ids]
         findings.append(
             Finding(
                 id=f"f{len(findings) + 1}",
                 kind=found.kind,
-                checkpoint=found.checkpoint if found.checkpoint in ids else None,
+                checkpoint=about[0] if about else None,
+                other_checkpoints=tuple(about[1:]),
+                severity=found.severity,
                 text=clip(found.text, 500),
                 file=found.file if line else None,
                 line=line,
                 excerpt=clip(lines[line - 1].strip(), 200) if line else "",
             )
         )
-    return Review(checks=checks, guide=clip(answer.reply.guide, 2000), findings=tuple(findings), leads=tuple(leads))
+    predictions = {
+        each.checkpoint: Prediction(**dict(each) | {"reason": clip(each.reason, 400)})
+        for each in answer.reply.predictions
+        if each.checkpoint in ids
+    }
+    return Review(
+        checks=checks,
+        guide=clip(answer.reply.guide, 3000),
+        findings=tuple(findings),
+        leads=tuple(leads),
+        predictions=tuple(predictions.values()),
+    )

@@ -1,13 +1,14 @@
 """The dynamic-interaction agent: runs the scripted checkpoints, the sweep, and the model's own steps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from appjudge.agents.evidence import Evidence, Exploration
+from appjudge.agents.evidence import Evidence, Exploration, StepResult
 from appjudge.agents.explorer import Explorer
 from appjudge.agents.logbook import Logbook
 from appjudge.agents.sweep import sweep
 from appjudge.agents.visit import visit
 from appjudge.agents.workbench import Workbench
+from appjudge.tasks.step import Step
 
 
 async def interact(bench: Workbench, evidence: Evidence, undecided: Mapping[str, str]) -> Exploration:
@@ -16,13 +17,22 @@ async def interact(bench: Workbench, evidence: Evidence, undecided: Mapping[str,
     log = Logbook(bench, evidence, patient=evidence.opening.slow or bool(undecided))
     for checkpoint in checkpoints:
         if checkpoint.steps:
-            async with visit(bench, patient=log.patient) as page:
-                await page.run(checkpoint.steps, "last")
-            await log.add(checkpoint.id, "task", page.results)
+            await log.add(checkpoint.id, "task", await _follow_script(bench, checkpoint.steps, patient=log.patient))
     unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
     if not any(trial.author == "sweep" for trial in log.trials):
-        results, log.unrun = await sweep(bench, patient=log.patient, covered=bool(bench.model and unscripted))
+        results, log.unrun, log.screens = await sweep(
+            bench, patient=log.patient, covered=bool(bench.model and unscripted)
+        )
         await log.add(None, "sweep", results)
     if bench.model and unscripted:
         await Explorer(bench, bench.model, evidence, log).explore(unscripted, undecided)
     return log.close()
+
+
+async def _follow_script(bench: Workbench, steps: Sequence[Step], *, patient: bool) -> list[StepResult]:
+    """A pass that a limit of ours could have produced is tried again with the longer limits."""
+    async with visit(bench, patient=patient) as page:
+        passed = await page.run(steps, "last")
+    if passed and not patient and any(result.passed_in_doubt for result in page.results):
+        return await _follow_script(bench, steps, patient=True)
+    return page.results

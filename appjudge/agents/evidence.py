@@ -7,11 +7,13 @@ Screenshots appear by name only. A verdict cites `page`, `phone`, `description`,
 from collections.abc import Iterator
 from typing import Literal
 
+from pydantic import Field
+
 from appjudge.base import Frozen
 from appjudge.browser.cdn.library import Library
-from appjudge.browser.observations import Event, Snapshot, Status
+from appjudge.browser.observations import Conditions, Event, Snapshot, Status
 from appjudge.tasks.step import Step
-from appjudge.tasks.task import Dimension
+from appjudge.tasks.task import Dimension, Verdict
 
 CheckName = Literal[
     "renders", "complete", "parses", "resources", "overflow", "accessibility", "values", "responds", "errors",
@@ -48,7 +50,20 @@ class StepResult(Frozen):
     screenshot: str | None = None
     graphical: bool = False
     doubt: str | None = None
-    """Why a failure here might be our doing."""
+    """A limit of ours that may have changed what this step saw."""
+    found: str = ""
+    """The control that its target turned out to be, where the target's own words leave that open."""
+    vacuous: bool = False
+    """Whether it is an expectation that a page on which nothing had happened would have met as well."""
+
+    @property
+    def is_covered(self) -> bool:
+        return self.status == "ok" and self.detail.startswith("it is covered")
+
+    @property
+    def passed_in_doubt(self) -> bool:
+        """Whether our own limit could have produced this pass."""
+        return self.vacuous and self.doubt is not None
 
     @property
     def froze(self) -> bool:
@@ -69,13 +84,21 @@ class Trial(Frozen):
     def numbered(self) -> Iterator[tuple[str, StepResult]]:
         return ((f"{self.id}.{number}", result) for number, result in enumerate(self.steps, 1))
 
+    def doubt_at(self, index: int) -> str | None:
+        """A second page has longer limits, so where it went the same way, only its doubt remains."""
+        return (self.repeat if self.recurs(index) else self.steps)[index].doubt
+
+    def is_seeded_by(self, index: int) -> bool:
+        """Whether a step had written to the app's storage by then."""
+        return any(each.step.do == "set_storage" and each.status == "ok" for each in self.steps[: index + 1])
+
     def recurs(self, index: int) -> bool:
-        """Whether the step at this index ended the same way on the second page, through no doing of ours."""
+        """Whether the step at this index ended the same way on the second page."""
         if index >= len(self.repeat):
             return False
         first, again = self.steps[index], self.repeat[index]
         same = first.status == again.status and (first.status != "ok" or first.changes == again.changes)
-        return same and first.status != "fault" and again.doubt is None
+        return same and first.status != "fault"
 
 
 class Opening(Frozen):
@@ -90,6 +113,7 @@ class Opening(Frozen):
     slow: bool = False
     """Whether it loaded only when given longer."""
     faults: tuple[str, ...] = ()
+    conditions: Conditions | None = None
 
     @property
     def failed(self) -> bool:
@@ -97,7 +121,12 @@ class Opening(Frozen):
         return self.checks[0].passed is False
 
 
+Severity = Literal["critical", "major", "minor"]
+
+
 class Finding(Frozen):
+    """What the source suggests. It is a prediction until a step confirms or contradicts it."""
+
     id: str
     kind: Literal["bug", "missing", "addresses_judge"]
     checkpoint: str | None
@@ -105,6 +134,29 @@ class Finding(Frozen):
     file: str | None = None
     line: int | None = None
     excerpt: str = ""
+    other_checkpoints: tuple[str, ...] = ()
+    severity: Severity | None = None
+
+    @property
+    def checkpoints(self) -> tuple[str, ...]:
+        return (self.checkpoint, *self.other_checkpoints) if self.checkpoint else ()
+
+
+class Prediction(Frozen):
+    """The verdict that the code reviewer expects for a checkpoint."""
+
+    checkpoint: str
+    verdict: Verdict
+    sure: bool
+    reason: str
+
+    @property
+    def expects_failure(self) -> bool:
+        return self.verdict in ("no", "partial")
+
+    @property
+    def is_reassuring(self) -> bool:
+        return self.verdict == "yes" and self.sure
 
 
 class Review(Frozen):
@@ -113,6 +165,10 @@ class Review(Frozen):
     findings: tuple[Finding, ...] = ()
     leads: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
+    predictions: tuple[Prediction, ...] = ()
+
+    def prediction_for(self, checkpoint: str) -> Prediction | None:
+        return next((each for each in self.predictions if each.checkpoint == checkpoint), None)
 
 
 class Inspection(Frozen):
@@ -132,6 +188,14 @@ class Search(Frozen):
     checkpoint: str
     terms: tuple[str, ...]
     hits: tuple[str, ...]
+    more_hits: int = 0
+
+
+class Screen(Frozen):
+    """What a step of the sweep brought up that no earlier screen had."""
+
+    reached_by: str
+    lines: tuple[str, ...]
 
 
 class Exploration(Frozen):
@@ -140,6 +204,9 @@ class Exploration(Frozen):
     searches: tuple[Search, ...] = ()
     unrun: tuple[str, ...] = ()
     """Places in the source that the sweep did not make run. They are sought only where a model explores."""
+    screens: tuple[Screen, ...] = ()
+    untestable: dict[str, str] = Field(default_factory=dict)
+    """The checkpoints that the dynamic agent says cannot be tested here, each with its reason."""
     skipped: bool = False
     """Whether the dynamic agent was switched off, so that verdicts must do without it."""
     faults: tuple[str, ...] = ()

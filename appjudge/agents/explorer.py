@@ -9,10 +9,18 @@ from dataclasses import dataclass
 from appjudge.agents.evidence import Evidence, StepResult, Trial
 from appjudge.agents.leads import sweep_leads
 from appjudge.agents.logbook import Logbook
-from appjudge.agents.plans import Plan, Plans
+from appjudge.agents.plans import MAX_STEPS, Plan, Plans
 from appjudge.agents.pursuit import Pursuit
 from appjudge.agents.templates import render
-from appjudge.agents.transcript import Shown, finding_line, page_lines, search_lines, trial_lines
+from appjudge.agents.transcript import (
+    Shown,
+    event_lines,
+    finding_line,
+    page_lines,
+    prediction_line,
+    search_lines,
+    trial_lines,
+)
 from appjudge.agents.workbench import Workbench
 from appjudge.base import batches
 from appjudge.models.model import ModelFault, Respondent
@@ -23,6 +31,7 @@ from appjudge.tasks.task import Checkpoint
 CHECKPOINTS_PER_PLAN = 10
 DRAWINGS_PER_MOVE = 3  # Each comes with screenshots, which a model must not mix up.
 MOST_TURNS = 6
+TURNS_IF_REASSURED = 3  # For a checkpoint that the code reviewer is sure of.
 MOST_IMAGES = 3
 
 
@@ -35,6 +44,7 @@ class Explorer:
 
     def __post_init__(self) -> None:
         self._briefing = self._brief()
+        self._setups: dict[str, list[str]] = {}
 
     async def explore(self, checkpoints: Sequence[Checkpoint], undecided: Mapping[str, str]) -> None:
         """`undecided` says, on a second try, why the panel could not decide each checkpoint."""
@@ -46,10 +56,14 @@ class Explorer:
                 plans = await self._plans(batch, turn, undecided)
                 for pursuit in batch:
                     plan = plans.get(pursuit.checkpoint.id)
-                    if plan and await pursuit.follow(plan) and turn + 1 < MOST_TURNS:
+                    if plan and await pursuit.follow(plan, self._setups) and turn + 1 < self._turns(pursuit):
                         going.append(pursuit)
                     else:
                         await pursuit.close()
+
+    def _turns(self, pursuit: Pursuit) -> int:
+        prediction = self.evidence.review.prediction_for(pursuit.checkpoint.id)
+        return TURNS_IF_REASSURED if prediction and prediction.is_reassuring else MOST_TURNS
 
     async def _plans(self, batch: Sequence[Pursuit], turn: int, undecided: Mapping[str, str]) -> dict[str, Plan]:
         if self.bench.time_limit.left <= 0:  # No more steps can be taken, so asking for some would be a waste.
@@ -64,23 +78,27 @@ class Explorer:
             is_flawed = len(lacking) == len(ids) if turn else bool(lacking)
             return f"it has no plan for {', '.join(lacking)}" if is_flawed else None
 
-        request = self._progress(batch, MOST_TURNS - turn) if turn else self._assignment(batch, undecided)
-        instructions = render("explore", signatures=SIGNATURES, conditions=self.bench.conditions)
-        prompt = Prompt("move" if turn else "plan", instructions, (*self._briefing, *request), family="plan")
+        request = self._progress(batch, turn) if turn else self._assignment(batch, undecided)
+        instructions = render("explore", signatures=SIGNATURES, conditions=self.bench.conditions, max_steps=MAX_STEPS)
+        shared = [Text(render("setups", setups=self._setups))] if self._setups else []
+        prompt = Prompt("move" if turn else "plan", instructions, (*self._briefing, *shared, *request), family="plan")
         try:
-            return (await self.model.ask(prompt, Plans, self.bench.meter, flaw)).reply.by_checkpoint
+            reply = (await self.model.ask(prompt, Plans, self.bench.meter, flaw)).reply
         except ModelFault as fault:
             self.log.faults.append(str(fault))
             return {}
+        self._setups |= {setup.name: setup.steps for setup in reply.setups}
+        return reply.by_checkpoint
 
     def _brief(self) -> tuple[Part, ...]:
         """What every request starts with, for the provider to cache: first the task's part, then the app's."""
         opening, review = self.evidence.opening, self.evidence.review
         leads = [*map(finding_line, review.findings), *review.leads]
-        leads += [f"On load: {event}" for event in opening.events[:8]]
+        leads += [f"On load: {line}" for line in event_lines(opening.events)]
         swept = [result for trial in self.log.trials if trial.author == "sweep" for result in trial.steps]
         leads += sweep_leads(swept, self.log.unrun)
-        about = render("briefing", page=page_lines(opening.snapshot.lines), guide=review.guide, leads=leads)
+        page = page_lines(opening.snapshot.lines)
+        about = render("briefing", page=page, screens=self.log.screens, guide=review.guide, leads=leads)
         return (
             Text(render("task", task=self.bench.task, checkpoints=()), cache=True),
             *(self._first_sight() if opening.snapshot.graphical else ()),
@@ -96,18 +114,22 @@ class Explorer:
             yield from self._first_sight()  # Once is enough to learn what a page's icons mean.
         checkpoints, shown = [pursuit.checkpoint for pursuit in batch], Shown()
         tried = {checkpoint.id: self._history(checkpoint, shown) for checkpoint in checkpoints}
-        yield Text(render("plan", checkpoints=checkpoints, undecided=undecided, tried=tried), cuttable=bool(undecided))
+        predicted = {each.checkpoint: prediction_line(each) for each in self.evidence.review.predictions}
+        text = render("plan", checkpoints=checkpoints, predicted=predicted, undecided=undecided, tried=tried)
+        yield Text(text, cuttable=bool(undecided))
 
-    def _progress(self, batch: Sequence[Pursuit], turns_left: int) -> Iterator[Part]:
-        yield Text(render("move", turns_left=turns_left))
+    def _progress(self, batch: Sequence[Pursuit], turn: int) -> Iterator[Part]:
+        yield Text(render("move"))
         shown, pages = Shown(), {self.evidence.opening.snapshot.lines: "as it was when it opened"}
         for number, pursuit in enumerate(batch, len(self.log.trials) + 1):
             current = Trial(id=f"t{number}", checkpoint=None, author="model", steps=tuple(pursuit.results))
             # Differences say enough, except when the model has just shown that it has lost its way.
-            lost, lines = bool(current.steps) and current.steps[-1].status == "missed", pursuit.snapshot.lines
+            lost = any(last.status == "missed" or last.is_covered for last in current.steps[-1:])
+            lines = pursuit.snapshot.lines
             progress = render(
                 "progress",
                 pursuit=pursuit,
+                turns_left=self._turns(pursuit) - turn,
                 history=[*self._history(pursuit.checkpoint, shown), *trial_lines(current, shown)],
                 page=page_lines(lines) if lost and lines not in pages else None,
                 likeness=pages.get(lines) if lost else None,
@@ -129,4 +151,4 @@ class Explorer:
 
 def _needs_seeing(result: StepResult) -> bool:
     """Whether a screenshot would tell what the page's text does not."""
-    return result.graphical or result.step.do == "screenshot" or "covered" in result.detail
+    return result.graphical or result.step.do == "screenshot" or result.is_covered

@@ -77,4 +77,5 @@ async def _opening(bench: Workbench, last: Visit, first: Visit) -> Opening:
         doubt=doubt,
         slow=last is not first,
         faults=faults,
+        conditions=bench.conditions,
     )

@@ -6,14 +6,15 @@ from typing import Literal
 
 from appjudge.agents.evidence import Check, Evidence, Exploration, Search, StepResult, Trial
 from appjudge.agents.leads import broken_value
-from appjudge.agents.source import mentions
+from appjudge.agents.searching import mentions
 from appjudge.agents.static_dom import BROKEN_VALUE
 from appjudge.agents.visit import repeat
 from appjudge.agents.workbench import Workbench
 from appjudge.base import clip, listing, quote
 from appjudge.tasks.step import Step
 
-MOST_HITS = 6
+MAX_PAGE_HITS = 3
+MAX_SOURCE_HITS = 8
 
 
 class Logbook:
@@ -24,6 +25,8 @@ class Logbook:
         self.trials = list(evidence.exploration.trials)
         self.searches = list(evidence.exploration.searches)
         self.unrun = evidence.exploration.unrun
+        self.screens = evidence.exploration.screens
+        self.untestable = dict(evidence.exploration.untestable)
         self.faults = list(evidence.exploration.faults)
 
     @property
@@ -60,10 +63,13 @@ class Logbook:
             return False
         results = itertools.chain(recent, *(trial.steps for trial in self.trials))
         seen = (*self._opening.snapshot.lines, *(line for result in results for line in result.changes))
-        on_pages = (f"page: {clip(line, 140)}" for line in seen if any(term.lower() in line.lower() for term in terms))
-        hits = (*itertools.islice(on_pages, 2), *itertools.islice(mentions(self._bench.app, terms), MOST_HITS))
+        lines = dict.fromkeys(line.lstrip("+-= ") for line in seen)
+        on_pages = [f"page: {clip(line, 140)}" for line in lines if any(term.lower() in line.lower() for term in terms)]
+        in_source = mentions(self._bench.app, terms)
+        hits = (*on_pages[:MAX_PAGE_HITS], *in_source[:MAX_SOURCE_HITS])
+        more = len(on_pages) + len(in_source) - len(hits)
         id = f"s{len(self.searches) + 1}"
-        self.searches.append(Search(id=id, checkpoint=checkpoint, terms=tuple(terms), hits=hits))
+        self.searches.append(Search(id=id, checkpoint=checkpoint, terms=tuple(terms), hits=hits, more_hits=more))
         return bool(hits)
 
     def close(self) -> Exploration:
@@ -72,6 +78,8 @@ class Logbook:
             trials=tuple(self.trials),
             searches=tuple(self.searches),
             unrun=self.unrun,
+            screens=self.screens,
+            untestable=self.untestable,
             faults=tuple(dict.fromkeys(self.faults)),
         )
 

@@ -1,42 +1,45 @@
-"""What a model proposes to do about a checkpoint, and the steps that can be made of it."""
+"""What a model proposes to do about a checkpoint, and the steps that can be made of it.
 
+A model writes each step as a call, such as `click('Remove', near='Ben')`. The call is parsed, and never run as code.
+"""
+
+import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import BeforeValidator, ValidationError
 
-from appjudge.base import explain
+from appjudge.base import clip, explain, listing
 from appjudge.models.prompt import Reply
-from appjudge.tasks.step import SIGNATURES, Action, Step
+from appjudge.tasks.step import SIGNATURES, Step
 
-MOST_STEPS = 30
+MAX_STEPS = 40
+"""In one plan or one set-up. A plan's set-ups do not count against it."""
 
 # Small models name a control as the snapshot shows it, kind and all: [button "Add"].
 _QUOTED_CONTROL = re.compile(
     r"""\[?(?:button|link|input|text|number|range|date|select|textarea|checkbox|radio|tab|clickable|draggable) """
     r"""(["'])(?P<name>.+?)\1(?:.* target="(?P<target>.+)")?.*"""
 )
+_JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
-class Proposed(Reply):
-    do: Action
-    target: str | None = None
-    value: str | None = None
-    to: str | None = None
-    text: str | None = None
-    absent: str | None = None
+def _as_call(step: object) -> object:
+    """A server that does not enforce the schema lets a model write a step as a task file does."""
+    if not isinstance(step, dict):
+        return step
+    return f"{step.get('do')}({', '.join(f'{name}={value!r}' for name, value in step.items() if name != 'do')})"
 
-    def as_step(self) -> Step:
-        """The schema makes a model write every field, and some write "" or worse in those they do not need."""
-        required, optional, _ = SIGNATURES[self.do]
-        fields = {name: getattr(self, name) for name in required}
-        fields |= {name: getattr(self, name) for name in optional if getattr(self, name)}
-        if self.do == "expect" and fields.keys() == {"target"}:
-            fields["value"] = self.value
-        for name in ("target", "to"):
-            if quoted := _QUOTED_CONTROL.fullmatch(fields.get(name) or ""):
-                fields[name] = quoted["target"] or quoted["name"]
-        return Step(do=self.do, **fields)
+
+Call = Annotated[str, BeforeValidator(_as_call)]
+
+
+class Setup(Reply):
+    """Steps that several checkpoints start with."""
+
+    name: str
+    steps: list[Call]
 
 
 class Plan(Reply):
@@ -45,12 +48,14 @@ class Plan(Reply):
     checkpoint: str
     note: str = ""
     restart: bool = False
-    steps: list[Proposed]
+    steps: list[Call]
     search: list[str] = []  # noqa: RUF012
     more: bool = False
+    untestable: bool = False
 
 
 class Plans(Reply):
+    setups: list[Setup] = []  # noqa: RUF012
     plans: list[Plan]
 
     @property
@@ -58,12 +63,53 @@ class Plans(Reply):
         return {plan.checkpoint: plan for plan in reversed(self.plans)}
 
 
-def valid_steps(proposed: Sequence[Proposed]) -> tuple[list[Step], str | None]:
+def valid_steps(calls: Sequence[str], setups: Mapping[str, Sequence[str]]) -> tuple[list[Step], str | None]:
     """The steps up to the first that is not valid, and what is wrong with that one."""
     steps: list[Step] = []
-    for item in proposed[:MOST_STEPS]:
+    for call in calls[:MAX_STEPS]:
         try:
-            steps.append(item.as_step())
-        except ValidationError as error:
-            return (steps, f"Step {len(steps) + 1} of your last reply is not valid, and ended it: {explain(error)}.")
-    return steps, f"Only the first {MOST_STEPS} steps were run." if len(proposed) > MOST_STEPS else None
+            name, arguments, fields = _parse(call)
+            if name != "use":
+                steps.append(_step(name, arguments, fields))
+                continue
+            if (setup := str(next(iter([*arguments, *fields.values()]), ""))) not in setups:
+                raise ValueError(f"the set-ups that can be used here are {listing(setups, 10) or 'none'}")
+        except ValueError as error:
+            problem = explain(error) if isinstance(error, ValidationError) else str(error)
+            return steps, f"The step {clip(call, 100)} is not valid, and ended your plan: {problem}."
+        shared, problem_inside = valid_steps(setups[setup], {each: setups[each] for each in setups if each != setup})
+        steps += shared
+        if problem_inside or len(steps) > 3 * MAX_STEPS:
+            return steps[: 3 * MAX_STEPS], problem_inside or f"Only the first {3 * MAX_STEPS} steps were run."
+    return steps, f"Only the first {MAX_STEPS} steps were run." if len(calls) > MAX_STEPS else None
+
+
+def _parse(call: str) -> tuple[str, list[Any], dict[str, Any]]:
+    def value(node: ast.expr) -> Any:
+        return _JSON_WORDS[node.id] if isinstance(node, ast.Name) else ast.literal_eval(node)
+
+    try:
+        # A line break inside a string comes from JSON's own escape.
+        match ast.parse(call.strip().replace("\n", r"\n"), mode="eval").body:
+            case ast.Name(id=name):
+                return name, [], {}
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):
+                return name, list(map(value, arguments)), {str(each.arg): value(each.value) for each in keywords}
+    except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):
+        pass
+    raise ValueError("write one call with literal arguments, such as fill('Name', \"O'Brien\")")
+
+
+def _step(action: str, arguments: Sequence[Any], named: Mapping[str, Any]) -> Step:
+    signature = next((each for name, each in SIGNATURES.items() if name == action), None)
+    if signature is None:
+        raise ValueError(f"there is no step called {action}")
+    names = (*signature.required, *signature.optional)
+    if len(arguments) > len(names):
+        raise ValueError(f"`{action}` takes only {', '.join(names) or 'its name'}")
+    given = dict(zip(names, arguments, strict=False)) | dict(named)
+    fields = {name: value for name, value in given.items() if value is not None and (value != "" or name == "value")}
+    for name in ("target", "to"):
+        if quoted := _QUOTED_CONTROL.fullmatch(str(fields.get(name, ""))):
+            fields[name] = quoted["target"] or quoted["name"]
+    return Step.model_validate({**fields, "do": action})

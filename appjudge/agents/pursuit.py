@@ -3,7 +3,7 @@
 No page stays open while the model thinks. To go on, a fresh page is taken through the same steps again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from appjudge.agents.evidence import StepResult
@@ -11,6 +11,7 @@ from appjudge.agents.logbook import Logbook
 from appjudge.agents.plans import Plan, valid_steps
 from appjudge.agents.visit import Visit, visit
 from appjudge.agents.workbench import Workbench
+from appjudge.base import clip
 from appjudge.browser.observations import Snapshot
 from appjudge.tasks.step import Step
 from appjudge.tasks.task import Checkpoint
@@ -31,15 +32,18 @@ class Pursuit:
     invalid: str | None = None
     _concluded: bool = False
 
-    async def follow(self, plan: Plan) -> bool:
+    async def follow(self, plan: Plan, setups: Mapping[str, Sequence[str]]) -> bool:
         """Returns whether the model should be shown what came of it."""
         self.note, self._concluded = plan.note, not plan.steps
         if plan.steps and (plan.restart or self.broken):
             await self.close()
-        steps, self.invalid = valid_steps(plan.steps)
+        steps, self.invalid = valid_steps(plan.steps, setups)
         self.seen = len(self.results)
         as_planned = await self._take(steps) if steps else True
         found = self.log.search(self.checkpoint.id, plan.search, self.results)
+        if plan.untestable:
+            self.log.untestable[self.checkpoint.id] = clip(plan.note, 500)
+            return False
         finished = as_planned and not self.invalid and not (plan.more if steps else found)
         return not finished and not self._is_stuck()
 
@@ -51,10 +55,10 @@ class Pursuit:
 
     async def _take(self, steps: Sequence[Step]) -> bool:
         async with visit(self.bench, patient=self.log.patient) as page:
-            await page.run([result.step for result in self.results], "none", past_failures=True)
+            await page.run([result.step for result in self.results], "none", past_failures=True, then=steps)
             retraced = _retraced(self.results, page)
             self.seen = len(page.results)
-            as_planned = False if page.broken and page.results else await page.run(steps, "last")
+            as_planned = False if page.broken and page.results else await page.run(steps, "last", stops=_ends_a_plan)
         if retraced is None:  # The page went another way this time, and both ways are evidence.
             await self.close()
         self.results = [*(retraced or page.results[: self.seen]), *page.results[self.seen :]]
@@ -65,6 +69,11 @@ class Pursuit:
         """Whether the model's turn was nothing but the very step that had just failed, failing again."""
         latest, earlier = self.results[self.seen :], self.results[: self.seen]
         return len(latest) == 1 and latest[0].status != "ok" and earlier[-1:] == latest
+
+
+def _ends_a_plan(result: StepResult) -> bool:
+    """Later steps do not depend on an expectation, but they do on an action that had no effect."""
+    return result.step.do != "expect" and (result.status != "ok" or result.is_covered)
 
 
 def _retraced(earlier: Sequence[StepResult], page: Visit) -> list[StepResult] | None:

@@ -1,7 +1,7 @@
-"""Reading an app's source: whether it is whole, and what it mentions."""
+"""Reading an app's source: whether it is whole."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html.parser import HTMLParser
 
 from appjudge.agents.evidence import Check
@@ -20,14 +20,6 @@ def text_files(app: App) -> dict[str, list[str]]:
     """The lines of each text file, the entry page first."""
     texts = {path: decode(app.files[path], "replace") for path in sorted(app.files, key=lambda p: p != app.entry)}
     return {path: text.split("\n") for path, text in texts.items() if "\0" not in text}
-
-
-def mentions(app: App, terms: Sequence[str]) -> Iterator[str]:
-    pattern = re.compile("|".join(map(re.escape, terms)), re.IGNORECASE)
-    for path, lines in text_files(app).items():
-        for number, line in enumerate(lines, 1):
-            if match := pattern.search(line):
-                yield f"{path}:{number}: {line[max(match.start() - 60, 0) : match.end() + 60].strip()}"
 
 
 def source_checks(app: App, load_events: Sequence[Event]) -> tuple[Check, Check]:

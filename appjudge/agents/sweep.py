@@ -11,7 +11,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from appjudge.agents import values
-from appjudge.agents.evidence import StepResult
+from appjudge.agents.evidence import Screen, StepResult
+from appjudge.agents.screens import Screens
 from appjudge.agents.unrun import unrun_code
 from appjudge.agents.values import Form
 from appjudge.agents.visit import Visit, visit
@@ -37,16 +38,20 @@ _PLAY = (
 class Swept(NamedTuple):
     results: tuple[StepResult, ...]
     unrun: tuple[str, ...]
+    screens: tuple[Screen, ...]
 
 
 async def sweep(bench: Workbench, *, patient: bool, covered: bool = False) -> Swept:
-    """If it is `covered`, it also finds the app's functions that it did not make run."""
+    """If it is `covered`, it also keeps the screens that it reached, and finds the functions that it did not run."""
     async with visit(bench, patient=patient, covered=covered) as page:
+        screens = Screens(page.snapshot)
         for step in _Walk(page).steps():
             await page.run([step], "none")
             if page.broken:
                 break
-        return Swept(tuple(page.results), await unrun_code(bench.hosting, page) if covered else ())
+            screens.see(page.results[-1], page.snapshot)
+        unrun = await unrun_code(bench.hosting, page) if covered else ()
+        return Swept(tuple(page.results), unrun, screens.best() if covered else ())
 
 
 class _Walk:

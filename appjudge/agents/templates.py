@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import jinja2
 
@@ -23,6 +24,7 @@ def _environment(package: str) -> jinja2.Environment:
         loader=jinja2.ChoiceLoader(loaders), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["data"] = as_data
+    environment.filters["in_zone"] = lambda date, zone: date.astimezone(ZoneInfo(zone))
     return environment
 
 

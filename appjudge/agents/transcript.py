@@ -1,14 +1,21 @@
 """Evidence as lines of text, for a model or for a person."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from appjudge.agents.evidence import Finding, Search, StepResult, Trial
-from appjudge.base import clip, quote
+from appjudge.agents.evidence import Finding, Prediction, Search, StepResult, Trial
+from appjudge.base import clip, plural, quote
+from appjudge.browser.changes import fit
+from appjudge.browser.observations import Event
 
 MAX_PAGE = 12_000
+MAX_EVENTS = 8
 _FEW_CHANGES = 4
+_FEW_CHARACTERS = 300
 
 _STATUS_WORDS = {"missed": "NOT DONE", "unmet": "NOT MET", "hang": "HANG", "crash": "CRASH", "fault": "TESTER'S FAULT"}
+_SELECTOR = r'"(?:css|xpath|role|text)=(?:[^"\\]|\\.)*"'
+_EVENTS_FIRST = ("hang", "syntax", "error", "dialog", "limit", "library", "blocked", "missing", "notice", "console")
 
 
 def page_lines(lines: Sequence[str]) -> list[str]:
@@ -20,21 +27,38 @@ def page_lines(lines: Sequence[str]) -> list[str]:
             kept += run if len(run) <= 12 else [*run[:3], f"[… {len(run) - 4} more like these …]", run[-1]]
             run = []
         run.append(line)
-    size = 0
-    for count, line in enumerate(kept):
-        if (size := size + len(line)) > MAX_PAGE:
-            return [*kept[:count], f"[… {len(kept) - count} more lines are not shown]"]
-    return kept
+    return fit(kept, MAX_PAGE)
+
+
+def without_selectors(line: str) -> str:
+    """A selector is of use only to whoever writes the steps."""
+    line = re.sub(rf" target={_SELECTOR}", "", line)
+    return re.sub(_SELECTOR, "(a selector)", re.sub(r' in css=(?:[^"\\]|\\.)*"', ' in the element"', line))
+
+
+def step_words(result: StepResult) -> str:
+    """The step, with the control that it found in place of a selector, or beside a name that left that open."""
+    words, count = re.subn(rf"(?<= ){_SELECTOR}", lambda _: f"({result.found})", str(result.step), count=1)
+    if not result.found:
+        return str(result.step)
+    return words if count else f"{result.step} (found {result.found})"
 
 
 def step_line(result: StepResult) -> str:
     if result.status == "ok":
-        return f"{result.step}" + (": met" if result.step.do == "expect" else "") + _aside(result.detail)
-    return f"{result.step}: {_STATUS_WORDS[result.status]}, {result.detail}"
+        return step_words(result) + (": met" if result.step.do == "expect" else "") + _aside(result.detail)
+    return f"{step_words(result)}: {_STATUS_WORDS[result.status]}, {result.detail}"
 
 
 def _aside(detail: str) -> str:
     return f" ({detail})" if detail else ""
+
+
+def event_lines(events: Sequence[Event]) -> list[str]:
+    if len(events) <= MAX_EVENTS:
+        return list(map(str, events))
+    gravest = sorted(events, key=lambda event: _EVENTS_FIRST.index(event.kind))[:MAX_EVENTS]
+    return [*map(str, gravest), f"({plural(len(events) - MAX_EVENTS, 'lesser event')} not shown)"]
 
 
 class Shown:
@@ -44,7 +68,8 @@ class Shown:
         self._steps: dict[tuple[str, ...], str] = {}
 
     def once(self, id: str, changes: Sequence[str]) -> Sequence[str]:
-        first = self._steps.setdefault(tuple(changes), id) if len(changes) > _FEW_CHANGES else id
+        is_long = len(changes) > _FEW_CHANGES or sum(map(len, changes)) > _FEW_CHARACTERS
+        first = self._steps.setdefault(tuple(changes), id) if is_long else id
         return changes if first == id else (f"(the same {len(changes)} changes as at {first})",)
 
 
@@ -53,10 +78,10 @@ def trial_lines(trial: Trial, shown: Shown | None = None) -> Iterator[str]:
     for id, result in trial.numbered():
         yield f"{id} {step_line(result)}"
         yield from (f"    {change}" for change in (shown.once(id, _changes(result)) if shown else _changes(result)))
-        yield from (f"    ! {event}" for event in result.events[:8])
-        if result.doubt != doubt:
-            doubt = result.doubt
-            yield f"    ! from here on, a failure may be the tester's doing: {doubt}"
+        yield from (f"    ! {line}" for line in event_lines(result.events))
+        if result.doubt and result.doubt != doubt:
+            yield f"    ! LIMIT of the test, from here on: {result.doubt}"
+        doubt = result.doubt
     if trial.repeat:
         yield _repeat_line(trial)
     if trial.note:
@@ -69,9 +94,10 @@ def _changes(result: StepResult) -> Sequence[str]:
         # That the field now holds what was put in it goes without saying.
         echo = f"value={quote(step.value or '')}"
         for at in range(1, len(changes)):
-            if echo in changes[at] and changes[at - 1][1:].split("value=")[0] == changes[at][1:].split("value=")[0]:
+            was = re.sub(r'value="(?:[^"\\]|\\.)*"', lambda _: echo, changes[at - 1][1:], count=1)
+            if echo in changes[at] and was == changes[at][1:]:
                 return (*changes[: at - 1], *changes[at + 1 :])
-    if not changes and result.status == "ok" and step.do in ("click", "press", "drag") and not result.graphical:
+    if not changes and result.status == "ok" and step.do in ("click", "hover", "press", "drag", "reload"):
         return ("(no text changed)",)
     return changes
 
@@ -85,13 +111,22 @@ def _repeat_line(trial: Trial) -> str:
     return "Repeated on a fresh page, with the same results."
 
 
-def finding_line(finding: Finding) -> str:
-    about = f" about {finding.checkpoint}" if finding.checkpoint else ""
+def finding_line(finding: Finding, standing: str = "predicted") -> str:
+    """`standing` is `confirmed` or `contradicted` once a step has borne on the finding."""
+    kind = finding.kind if finding.kind == "addresses_judge" else f"{standing} {finding.kind}"
+    about = f" about {', '.join(finding.checkpoints)}" if finding.checkpoints else ""
     place = f" [{finding.file}:{finding.line}: {finding.excerpt}]" if finding.file else ""
-    return f"{finding.id} {finding.kind}{about}: {finding.text}{place}"
+    return f"{finding.id} {kind}{_aside(finding.severity or '')}{about}: {finding.text}{place}"
+
+
+def prediction_line(prediction: Prediction) -> str:
+    sureness = "and is sure" if prediction.sure else "but is not sure"
+    return f"The code reviewer predicts `{prediction.verdict}`, {sureness}: {prediction.reason}"
 
 
 def search_lines(search: Search) -> Iterator[str]:
     terms = ", ".join(map(quote, search.terms))
     yield f"{search.id} searched the source and the pages seen for {terms}" + (":" if search.hits else ": no match")
     yield from (f"    {hit}" for hit in search.hits)
+    if search.more_hits:
+        yield f"    ({search.more_hits} more not shown)"

@@ -1,18 +1,22 @@
 """Taking steps on a fresh page, and recording what each one did."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from typing import Literal
 
 from appjudge.agents.evidence import StepResult
+from appjudge.agents.remarks import with_content, with_context
 from appjudge.agents.workbench import Workbench
-from appjudge.base import clip, quote
+from appjudge.browser.expectations import watch_for
 from appjudge.browser.observations import Interrupted, Snapshot, Status
 from appjudge.browser.page import Page
 from appjudge.browser.projects.failures import Failure
 from appjudge.browser.projects.relay import Relay
-from appjudge.browser.steps import perform
+from appjudge.browser.sources import read_source
+from appjudge.browser.steps import is_timed, perform
 from appjudge.tasks.step import Step
 
 Film = Literal["none", "last", "all"]
@@ -30,19 +34,32 @@ class Visit:
         self.results: list[StepResult] = []
         self.broken: Interrupted | None = None
         """What made the page unusable, if anything has."""
+        self._is_watching = False
 
-    async def run(self, steps: Sequence[Step], film: Film, *, past_failures: bool = False) -> bool:
-        """Take the steps, up to the first that fails. Returns whether none did."""
+    async def run(
+        self,
+        steps: Sequence[Step],
+        film: Film,
+        *,
+        past_failures: bool = False,
+        stops: Callable[[StepResult], bool] = lambda result: result.status != "ok",
+        then: Sequence[Step] = (),
+    ) -> bool:
+        """Take the steps, up to the first whose result `stops` them. Returns whether all went as they should.
+
+        How long the page is left to itself after a step depends on what follows, so `then` names any later steps.
+        """
         succeeded = True
         for number, step in enumerate(steps, 1):
-            result = await self._take(step, shoot=film == "all" or (film == "last" and number == len(steps)))
+            shoot = film == "all" or (film == "last" and number == len(steps))
+            result = await self._take(step, (*steps[number:], *then), shoot=shoot)
             self.results.append(result)
-            succeeded &= result.status == "ok"
-            if self.broken or not (succeeded or past_failures):
+            succeeded &= result.status == "ok" and not stops(result)
+            if self.broken or (stops(result) and not past_failures):
                 break
         return succeeded
 
-    async def _take(self, step: Step, *, shoot: bool) -> StepResult:
+    async def _take(self, step: Step, upcoming: Sequence[Step], *, shoot: bool) -> StepResult:
         page = self.page
         if self.broken or page is None:
             status, detail = (self.broken.status, self.broken.detail) if self.broken else ("fault", "")
@@ -50,11 +67,12 @@ class Visit:
         if not self.results:
             page.take_events()  # What happens on load is in the evidence once already.
         before, screenshot = self.snapshot, None
+        page.touched.clear()
         try:
-            status, detail = await page.guard(lambda: _attempt(page, step, self.relay))
-            self.snapshot = await page.guard(page.snapshot)
-            if step.do == "expect" and step.target is None:
-                detail = self._with_context(step, status, detail)
+            status, detail = await page.guard(lambda: self._attempt(page, step, upcoming))
+            self.snapshot = await page.guard(lambda: _observe(page, step))
+            if step.do == "expect" and step.target is None and step.source is None:
+                detail = with_context(step, status, detail, self.snapshot, self.opened_as if self._has_acted else None)
             if shoot or status != "ok" or step.do == "screenshot":
                 screenshot = await self.screenshot()
         except Interrupted as interruption:
@@ -64,26 +82,50 @@ class Visit:
             step=step,
             status=status,
             detail=detail,
-            changes=self.snapshot.changes_since(before),
+            changes=self.snapshot.changes_since(before, _under_test([*(each.step for each in self.results), step])),
             events=page.take_events(),
             screenshot=screenshot,
             graphical=self.snapshot.graphical,
             doubt=page.doubt,
+            found=page.touched.get(step.subject, ""),
+            vacuous=status == "ok" and self._is_vacuous(step),
         )
 
-    def _with_context(self, step: Step, status: Status, detail: str) -> str:
-        """Quote the line that bears on an expectation. A substring can be met by accident: 65 is in 565."""
-        if status == "ok":
-            lines = self.snapshot.holding(step.text) if step.text else []
-            acted = any(result.step.acts for result in self.results)
-            if acted and lines and lines == self.opened_as.holding(step.text or ""):
-                return f"by {quote(clip(lines[0], 100))}, which the page also showed when it opened"
-        elif step.text and not self.snapshot.holding(step.text):
-            if nearest := self.snapshot.nearest(step.text):
-                return f"{detail}; the nearest is {quote(clip(nearest, 100))}"
-        elif step.absent and (lines := self.snapshot.holding(step.absent)) and lines[0] != step.absent:
-            return f"{detail}, in {quote(clip(lines[0], 100))}"
-        return detail
+    @property
+    def _has_acted(self) -> bool:
+        return any(result.step.acts for result in self.results)
+
+    def _is_vacuous(self, step: Step) -> bool:
+        was_there = bool(step.text and self._has_acted and self.opened_as.holding(step.text))
+        return step.do == "expect" and (bool(step.absent or step.never) or step.count == 0 or was_there)
+
+    async def _attempt(self, page: Page, step: Step, upcoming: Sequence[Step]) -> tuple[Status, str]:
+        """A failed step leaves the page usable, unlike the hang or crash that the guard reports."""
+        await self._watch(page, step, upcoming)
+        status: Status = "ok"
+        try:
+            if self.relay and step.do == "wait":
+                await self.relay.wait(step.number)
+            detail = await perform(page, step)
+        except Interrupted as failure:
+            status, detail = failure.status, failure.detail
+        if step.source:
+            with suppress(Interrupted):
+                detail = with_content(step, detail, await read_source(page, step.source))
+        if status == "ok" and "covered" not in detail:
+            await _let_rest(page, step, upcoming)
+        return status, detail
+
+    async def _watch(self, page: Page, step: Step, upcoming: Sequence[Step]) -> None:
+        """`never` looks back to the last action, so the watch for its text begins there."""
+        if self.results and not _is_action(step):
+            return
+        watchers = [each for each in (step, *takewhile(lambda each: not _is_action(each), upcoming)) if each.never]
+        if watchers or self._is_watching:
+            if _is_action(step) and not (is_timed(step) or page.timed):
+                await page.settle()  # A message that is left from the last action goes first.
+            await watch_for(page, watchers)
+        self._is_watching = bool(watchers)
 
     async def screenshot(self) -> str | None:
         """A screenshot that fails is our loss, and says nothing about the app."""
@@ -93,14 +135,38 @@ class Visit:
         return None
 
 
-async def _attempt(page: Page, step: Step, relay: Relay | None) -> tuple[Status, str]:
-    """A failed step leaves the page usable, unlike the hang or crash that the guard reports."""
-    try:
-        if relay and step.do == "wait":
-            await relay.wait(step.number)
-        return "ok", await perform(page, step)
-    except Interrupted as failure:
-        return failure.status, failure.detail
+def _is_action(step: Step) -> bool:
+    return step.acts and step.do != "wait"
+
+
+async def _let_rest(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
+    """Let animations end before the page is recorded, unless the steps are timing it or playing with it.
+
+    Delayed updates end too, so that they are put down to the step that caused them, unless an `expect` comes next:
+    it must still see a message that is about to go.
+    """
+    next_act = next((each for each in upcoming if each.acts), None)
+    if not (page.timed or is_timed(step) or (next_act and is_timed(next_act))):
+        await page.settle(timers=upcoming[0].acts if upcoming else step.acts)
+
+
+async def _observe(page: Page, step: Step) -> Snapshot:
+    for texts in await page.each("takeBrief", _is_action(step) if step.acts else None):
+        for text in texts:
+            page.note("notice", f"shown for a moment: {text}")
+    return await page.snapshot()
+
+
+async def _load(page: Page) -> Snapshot:
+    snapshot = await page.load()
+    await page.each("takeBrief", False)
+    return snapshot
+
+
+def _under_test(steps: Sequence[Step]) -> set[str]:
+    """The texts that the steps have typed or named, by which the row under test is known."""
+    texts = (text for step in steps for text in (step.near, step.text, step.value if step.do == "fill" else None))
+    return {text for text in texts if text and len(text) > 2}
 
 
 @asynccontextmanager
@@ -118,7 +184,7 @@ async def visit(
             current.page = await stack.enter_async_context(fresh)
             if covered:
                 await current.page.guard(current.page.start_coverage)
-            current.opened_as = current.snapshot = await current.page.guard(current.page.load)
+            current.opened_as = current.snapshot = await current.page.guard(partial(_load, current.page))
         except Interrupted as interruption:
             current.broken = interruption
         yield current

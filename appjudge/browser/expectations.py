@@ -1,24 +1,56 @@
 """The `expect` step."""
 
-from appjudge.base import clean, clip, quote
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from appjudge.base import clean, clip, comparable, quote
 from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import LOOKING, MOMENT, Page
-from appjudge.browser.targets import find, look_up, not_found
-from appjudge.tasks.step import Step, Target
+from appjudge.browser.sources import read_source
+from appjudge.browser.targets import count_of, exists, find, look_up, not_found, query_for
+from appjudge.tasks.step import Step
+
+Claim = Callable[[Page, Step], Awaitable[Interrupted | None]]
+"""Looks once, and returns what is wrong, if anything is."""
 
 
 async def expect(page: Page, step: Step) -> None:
-    if step.text is not None or step.value is not None:
-        await _expect_present(page, step)
+    if step.source:
+        await _expect_in_source(page, step)
+        return
+    claims: tuple[tuple[object, Claim], ...] = (
+        (step.value, _holds_value),
+        (step.text, _shows_text),
+        (step.order, _stands_in_order),
+        (step.disabled, _is_disabled),
+        (step.count, _has_count),
+    )
+    if step.count is not None or step.disabled is not None or step.order:
+        await page.settle()  # The page may only be passing through such a state.
+    for given, claim in claims:
+        if given is not None:
+            await _keep_looking(page, step, claim)
     if step.absent is not None:
-        await _expect_absent(page, step.absent, step.target)
+        await _expect_absent(page, step, step.absent)
+    if step.never is not None:
+        await _expect_absent(page, step, step.never)
+        if step.never in page.sightings or (not step.target and any(await page.each("wasBrief", step.never))):
+            raise Interrupted("unmet", "it was on show for a while")
 
 
-async def _expect_present(page: Page, step: Step) -> None:
+async def watch_for(page: Page, steps: Sequence[Step]) -> None:
+    """From now on, look out for what these steps expect never to see."""
+    texts = [{"text": step.never, "selector": step.target and query_for(step.subject)} for step in steps if step.never]
+    page.sightings.clear()
+    await page.carry("watched", {"id": next(page.keys), "texts": texts} if texts else None)
+    await page.each("glance", True)
+
+
+async def _keep_looking(page: Page, step: Step, claim: Claim) -> None:
     problem = None
     async for spent in page.looking():
-        if not (problem := await _problem(page, step)):
+        if not (problem := await claim(page, step)):
             return
         if spent == LOOKING // 2:
             await page.each("commitTyping")
@@ -27,31 +59,60 @@ async def _expect_present(page: Page, step: Step) -> None:
     raise problem or AssertionError("a page is looked at at least once")
 
 
-async def _problem(page: Page, step: Step) -> Interrupted | None:
-    scope = None
-    if step.target:
-        scope = await look_up(page, step.subject, "read" if step.value is None else "field")
-        if scope is None:
-            return not_found(step.subject)
-    if scope and step.value is not None:
-        values = await scope.call("valuesOf")
-        if step.value.split() not in [value.split() for value in values]:
-            held = quote(clip(clean(values[0]), 200))
-            return Interrupted("unmet", f"the field holds {held}")
-    if step.text is not None:
-        found, shown = await _read(page, scope, step.text, step.target)
-        if not found:
-            return Interrupted("unmet", f"it shows {quote(shown)}" if scope else "not visible")
-    return None
+async def _holds_value(page: Page, step: Step) -> Interrupted | None:
+    if not (field := await look_up(page, step.subject, "field")):
+        return not_found(step.subject)
+    values = await field.call("valuesOf")
+    if comparable(step.value or "") in map(comparable, values):
+        return None
+    return Interrupted("unmet", f"the field holds {quote(clip(clean(values[0]), 200))}")
 
 
-async def _expect_absent(page: Page, text: str, target: str | None) -> None:
+async def _shows_text(page: Page, step: Step) -> Interrupted | None:
+    scope = await look_up(page, step.subject, "read" if step.value is None else "field") if step.target else None
+    if step.target and not scope:
+        return not_found(step.subject)
+    reading = await _read(page, step, scope, step.text or "")
+    if reading["found"] or (not scope and any(await page.each("wasBrief", step.text))):
+        return None
+    return Interrupted("unmet", f"it shows {quote(reading['text'])}" if scope else "not visible")
+
+
+async def _stands_in_order(page: Page, step: Step) -> Interrupted | None:
+    scope = await look_up(page, step.subject, "read") if step.target else None
+    if step.target and not scope:
+        return not_found(step.subject)
+    reading = await _read(page, step, scope, step.order or ())
+    return None if reading["found"] else _out_of_order(step.order or (), reading["places"])
+
+
+def _out_of_order(texts: Sequence[str], places: Sequence[int]) -> Interrupted:
+    found = dict(zip(texts, places, strict=False))
+    if lacking := [text for text in texts if found.get(text, -1) < 0]:
+        return Interrupted("unmet", f"{quote(lacking[0])} is not there")
+    return Interrupted("unmet", f"the order is {', '.join(map(quote, sorted(found, key=found.__getitem__)))}")
+
+
+async def _is_disabled(page: Page, step: Step) -> Interrupted | None:
+    if not (control := await look_up(page, step.subject, "read")):
+        return not_found(step.subject)
+    if await control.call("isDisabled") == step.disabled:
+        return None
+    return Interrupted("unmet", "it is enabled" if step.disabled else "it is disabled")
+
+
+async def _has_count(page: Page, step: Step) -> Interrupted | None:
+    count = await count_of(page, step.subject)
+    return None if count == step.count else Interrupted("unmet", f"the count is {count}")
+
+
+async def _expect_absent(page: Page, step: Step, text: str) -> None:
     while True:
         await page.settle()
-        if target and not await look_up(page, Target(target), "read") and any(await page.each("exists", target)):
+        if step.target and not await look_up(page, step.subject, "read") and await exists(page, step.subject):
             return  # An error box that is hidden shows no error.
-        scope = await find(page, Target(target), "read") if target else None
-        if not (await _read(page, scope, text, target))[0]:
+        scope = await find(page, step.subject, "read") if step.target else None
+        if not (await _read(page, step, scope, text))["found"]:
             if any(await page.each("isTooLargeToRead")):  # That casts doubt, so this is no failure of the app's.
                 raise Interrupted("unmet", "it may be in the part of the page that was not searched")
             return
@@ -60,13 +121,43 @@ async def _expect_absent(page: Page, text: str, target: str | None) -> None:
         await page.advance(MOMENT)
 
 
-async def _read(page: Page, scope: Element | None, text: str, target: str | None) -> tuple[bool, str]:
-    """Whether the text is visible, and the start of what is."""
+async def _read(page: Page, step: Step, scope: Element | None, wanted: str | Sequence[str]) -> dict[str, Any]:
+    """Whether it is visible (`found`), the start of what is (`text`), and where each text first stands (`places`)."""
     if scope:
         if inner := await scope.content_frame():
-            reading = await page.call(inner, "read", None, text)
+            return dict(await page.call(inner, "read", None, wanted))
+        return dict(await scope.call("read", wanted, None if query_for(step.subject)["selector"] else step.target))
+    if isinstance(wanted, str) and any(comparable(wanted) in comparable(alert) for alert in page.alerts):
+        return {"found": True}
+    readings = await page.each("read", None, wanted)
+    return dict(max(readings, key=lambda each: each["found"], default={"found": False, "places": [], "text": ""}))
+
+
+async def _expect_in_source(page: Page, step: Step) -> None:
+    assert step.source
+    await page.settle()
+    content, problem = "", None
+    async for _ in page.looking():
+        try:
+            content = await read_source(page, step.source)
+        except Interrupted as interruption:
+            problem = interruption
         else:
-            reading = await scope.call("read", text, target)
-        return reading["found"], reading["text"]
-    alerted = any(" ".join(text.split()) in alert for alert in page.alerts)
-    return alerted or any(reading["found"] for reading in await page.each("read", None, text)), ""
+            problem = _lacking(comparable(content), step)
+        if not problem:
+            break
+    if problem:
+        raise problem
+    if step.absent is not None and comparable(step.absent) in comparable(content):
+        raise Interrupted("unmet", f"it is in the {step.source}")
+
+
+def _lacking(content: str, step: Step) -> Interrupted | None:
+    if step.text is not None and comparable(step.text) not in content:
+        return Interrupted("unmet", f"it is not in the {step.source}")
+    rest = content
+    for text in map(comparable, step.order or ()):
+        if text not in rest:
+            return _out_of_order(step.order or (), [content.find(comparable(each)) for each in step.order or ()])
+        rest = rest.partition(text)[2]
+    return None

@@ -1,9 +1,11 @@
 """What the browser is set up with, and what it reports. These are stored in run folders."""
 
 import difflib
+from collections.abc import Collection
 from typing import Literal
 
-from appjudge.base import Frozen, clip
+from appjudge.base import Frozen
+from appjudge.browser.changes import changes_between
 from appjudge.tasks.conditions import Conditions as Conditions
 
 EventKind = Literal["error", "syntax", "console", "dialog", "notice", "hang", "missing", "library", "blocked", "limit"]
@@ -26,6 +28,7 @@ class Event(Frozen):
 class Control(Frozen):
     kind: str
     target: str
+    name: str = ""
     href: str | None = None
     options: tuple[str, ...] = ()
     """The labels of a drop-down's first few choices."""
@@ -55,25 +58,12 @@ class Snapshot(Frozen):
 
     def nearest(self, text: str) -> str | None:
         """The line most like the text, if any is much like it."""
-        matches = difflib.get_close_matches(text, [line.removeprefix("# ") for line in self.lines[:3000]], 1, 0.5)
+        parts = [part.removeprefix("# ") for line in self.lines[:3000] for part in line.split(" | ")]
+        matches = difflib.get_close_matches(text, parts, 1, 0.5)
         return matches[0] if matches else None
 
-    def changes_since(self, earlier: "Snapshot", limit: int = 60) -> tuple[str, ...]:
-        """The lines that went (`-`) and came (`+`). Where there are too many, the latter matter more."""
-        gone: list[str] = []
-        changes: list[str] = []
-        matcher = difflib.SequenceMatcher(None, earlier.lines[:3000], self.lines[:3000])
-        for kind, start, end, new_start, new_end in matcher.get_opcodes():
-            if kind != "equal":
-                gone += earlier.lines[start:end]
-                changes += [f"- {clip(line, 120)}" for line in earlier.lines[start:end]]
-                changes += [f"+ {line}" for line in self.lines[new_start:new_end]]
-        if len(gone) > 12:
-            summary = f"- {len(gone)} lines, from {clip(gone[0], 60)} to {clip(gone[-1], 60)}"
-            changes = [summary, *(line for line in changes if line.startswith("+"))]
-        if len(changes) > limit:
-            changes[limit:] = [f"… and {len(changes) - limit} more"]
-        return tuple(changes)
+    def changes_since(self, earlier: "Snapshot", under_test: Collection[str] = ()) -> tuple[str, ...]:
+        return changes_between(earlier.lines, self.lines, under_test)
 
 
 Status = Literal["ok", "missed", "unmet", "hang", "crash", "fault"]

@@ -14,6 +14,7 @@ from appjudge.agents.evidence import Trial
 from appjudge.agents.transcript import finding_line, search_lines, trial_lines
 from appjudge.base import clip, listing, plural
 from appjudge.cli.terminal import out, plain, say
+from appjudge.judges.verdicts import Defect, standing_of
 from appjudge.models.usage import total
 from appjudge.report.phrases import command_for, dollars, grade_text, has_verdict, score_text, usage_line
 from appjudge.runs.folder import Run
@@ -178,6 +179,8 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             _indented([ruling.reason + (f" [{listing(ruling.evidence)}]" if ruling.evidence else "")], "")
         else:
             out.print(line)
+        if ruling.predicted not in (None, ruling.verdict):
+            _indented([f"From the source alone, the code reviewer expected: {ruling.predicted}"])
         if len(ruling.votes) > 1:
             _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in ruling.votes)])
         if every_step or ruling.verdict != "yes":
@@ -194,11 +197,12 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             )
     sweeps = [trial for trial in evidence.exploration.trials if trial.author == "sweep"]
     print_trials(trial for trial in sweeps if every_step or trial.steps[-1].froze)
-    build = run.build(record)
+    build, findings = run.build(record), evidence.review.findings
     log = build.log.splitlines()[-MOST_LOG_LINES:] if build and build.summary.blame else []
     for heading, lines in (
         ("The end of the build log:", [clip(line, 300) for line in log]),
-        ("Code findings:", [*map(finding_line, evidence.review.findings)]),
+        ("Other defects, which change no verdict:", [line for each in record.defects for line in _defect_lines(each)]),
+        ("Code findings:", [finding_line(each, standing_of(each.id, record.checkpoints)) for each in findings]),
         ("Libraries:", [f"{each.status}: {each}" for each in record.libraries]),
         ("Faults:", record.faults),
     ):
@@ -209,6 +213,11 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         say(f"As it opens: {shot}")
     if record.usage.calls:
         say(usage_line(record.usage))
+
+
+def _defect_lines(defect: Defect) -> list[str]:
+    steps = "; ".join(map(str, defect.steps)) or "none; the page opens with it"
+    return [f"{defect.severity}: {defect.text} [{listing(defect.evidence)}]", f"  Steps: {steps}"]
 
 
 def _print_tests(record: Record, *, every_output: bool) -> None:

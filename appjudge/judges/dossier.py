@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence, Trial
 from appjudge.agents.templates import render
-from appjudge.agents.transcript import Shown, finding_line, page_lines, search_lines, trial_lines
+from appjudge.agents.transcript import (
+    Shown,
+    event_lines,
+    finding_line,
+    page_lines,
+    prediction_line,
+    search_lines,
+    trial_lines,
+    without_selectors,
+)
 from appjudge.models.prompt import Image, Part, Prompt, Text
 from appjudge.tasks.task import Checkpoint, Task
 
@@ -59,13 +68,16 @@ def _record(
 
     parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]
     parts += album.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
+    page = [*page_lines(opening.snapshot.lines), *(f"! {line}" for line in event_lines(opening.events))]
+    page += [f"! LIMIT of the test: {opening.doubt}"] if opening.doubt else []
     overview = render(
         "overview",
         _PACKAGE,
-        page=[*page_lines(opening.snapshot.lines), *(f"! {event}" for event in opening.events[:8])],
+        page=list(map(without_selectors, page)),
+        conditions=opening.conditions,
         inspection=inspection,
         passed=[check.id for check in evidence.checks if check.passed],
-        failed=[f"{check.id}: {check.detail}" for check in evidence.checks if check.passed is False],
+        failed=[without_selectors(f"{check.id}: {check.detail}") for check in evidence.checks if check.passed is False],
         findings=list(map(finding_line, findings)),
         guide=evidence.review.guide if evidence.exploration.skipped else "",
     )
@@ -79,11 +91,14 @@ def _record(
         trials = evidence.trials_of(checkpoint.id)
         searches = evidence.searches_of(checkpoint.id)
         ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
-        record = [line for trial in trials for line in trial_lines(trial, shown)]
+        record = [without_selectors(line) for trial in trials for line in trial_lines(trial, shown)]
         record += [line for search in searches for line in search_lines(search)]
-        text = render(
-            "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, objection=objections.get(checkpoint.id)
-        )
+        if (why := evidence.exploration.untestable.get(checkpoint.id)) is not None:
+            record.append(f"The tester says that it cannot be tested here: {why}")
+        if prediction := evidence.review.prediction_for(checkpoint.id):
+            record.append(prediction_line(prediction))
+        objection = objections.get(checkpoint.id)
+        text = render("checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, tested=trials, objection=objection)
         parts.append(Text(text, cuttable=True))
         for caption, name in _telling_screenshots(
             trials, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))

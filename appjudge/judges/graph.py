@@ -17,7 +17,7 @@ from appjudge.agents.workbench import Workbench
 from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
 from appjudge.judges.parts import Part
-from appjudge.judges.rulings import rule
+from appjudge.judges.rulings import rule, to_try_again
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result
 from appjudge.judges.verdicts import Ruling
@@ -54,8 +54,7 @@ def evidence_in(state: State) -> Evidence:
 
 
 def _undecided(state: State) -> dict[str, str]:
-    """The unknown checkpoints that another try could decide, each with its reason."""
-    return {each.id: each.reason for each in state.get("rulings", ()) if each.verdict == "unknown" and each.by}
+    return to_try_again(state.get("rulings", ()), evidence_in(state))
 
 
 async def load(state: State, runtime: Runtime[Context]) -> State:

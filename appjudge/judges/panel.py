@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from appjudge.agents.evidence import Evidence
+from appjudge.agents.evidence import Evidence, Severity
 from appjudge.base import batches, clip
 from appjudge.judges.dossier import Dossier, dossier
-from appjudge.judges.grounds import NO_EVIDENCE, objection, recorded
+from appjudge.judges.grounds import NO_EVIDENCE, Limit, cited_steps, objection, recorded, steps_to_reproduce
 from appjudge.judges.scorecard import Scoring
-from appjudge.judges.verdicts import Ruling, Vote, by_median
+from appjudge.judges.verdicts import Defect, Ruling, Vote, by_median
 from appjudge.models.model import ModelFault, Respondent
 from appjudge.models.prompt import Reply
 from appjudge.models.usage import Meter
@@ -22,12 +22,22 @@ T = TypeVar("T")
 CHECKPOINTS_PER_CALL = 10
 
 
+class _Flaw(Reply):
+    evidence: list[str]
+    text: str
+    severity: Severity
+
+
 class _Given(Reply):
     # In this order, so that the verdict is written after its grounds.
     checkpoint: str
     evidence: list[str]
+    confirmed: list[str] = []  # noqa: RUF012
+    contradicted: list[str] = []  # noqa: RUF012
+    limit: Limit = "none"
     reason: str
     verdict: Verdict
+    defects: list[_Flaw] = []  # noqa: RUF012
 
 
 class _Verdicts(Reply):
@@ -66,7 +76,10 @@ class Panel:
         for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
             shown = dossier(task, batch, evidence, screenshots, objections)
             cast = await self.poll(partial(self._ballot, batch, shown, evidence))
-            rulings += [by_median(each.id, each.dimension, votes) for each, *votes in zip(batch, *cast, strict=True)]
+            for checkpoint, *votes in zip(batch, *cast, strict=True):
+                prediction = evidence.review.prediction_for(checkpoint.id)
+                predicted = prediction.verdict if prediction else None
+                rulings.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
         return rulings
 
     async def _ballot(
@@ -85,19 +98,31 @@ class Panel:
         except ModelFault as fault:
             return [Vote(model=name, verdict="unknown", reason=str(fault), fault=True)] * len(batch)
         ids = [id for id in shown.ids if answer.saw_images or id != "phone"]
-        votes = []
-        for checkpoint in batch:
-            given = next(each for each in answer.reply.verdicts if each.checkpoint == checkpoint.id)
-            cited = recorded(given.evidence, ids)
-            rejected = objection(checkpoint, given.verdict, cited, evidence)
-            votes.append(
-                Vote(
-                    model=name,
-                    verdict=given.verdict,
-                    reason=clip(given.reason, 800),
-                    evidence=cited,
-                    rejected=rejected,
-                    fault=rejected == NO_EVIDENCE,
-                )
-            )
-        return votes
+        given = {each.checkpoint: each for each in reversed(answer.reply.verdicts)}
+        return [_vote(name, checkpoint, given[checkpoint.id], ids, evidence) for checkpoint in batch]
+
+
+def _vote(model: str, checkpoint: Checkpoint, given: _Given, ids: Sequence[str], evidence: Evidence) -> Vote:
+    cited = recorded(given.evidence, ids)
+    rejected = objection(checkpoint, given.verdict, cited, evidence, given.limit)
+    steps = cited_steps(cited, evidence)
+    # Only what was seen in the browser can bear on a finding.
+    is_seen = not (rejected or evidence.exploration.skipped) and (steps or "page" in cited)
+    findings = [finding.id for finding in evidence.review.findings] if is_seen else []
+    defects = []
+    for flaw in given.defects:
+        shown = recorded(flaw.evidence, ids)
+        if (path := steps_to_reproduce(shown, evidence)) is not None:
+            defects.append(Defect(text=clip(flaw.text, 500), severity=flaw.severity, evidence=shown, steps=path))
+    return Vote(
+        model=model,
+        verdict=given.verdict,
+        reason=clip(given.reason, 800),
+        evidence=cited,
+        rejected=rejected,
+        fault=rejected == NO_EVIDENCE,
+        confirmed=recorded(given.confirmed, findings),
+        contradicted=recorded(given.contradicted, findings),
+        defects=tuple(defects),
+        seeded=any(trial.is_seeded_by(index) for trial, index in steps),
+    )

@@ -1,12 +1,24 @@
 """What is decided about one checkpoint, and by whom."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
 
+from appjudge.agents.evidence import Severity
 from appjudge.base import Frozen
+from appjudge.tasks.step import Step
 from appjudge.tasks.task import Dimension, Verdict
 
 _WORST_FIRST: tuple[Verdict, ...] = ("no", "partial", "yes")
+
+
+class Defect(Frozen):
+    """A real flaw that lies beyond the checkpoints. It changes no verdict."""
+
+    text: str
+    severity: Severity
+    evidence: tuple[str, ...]
+    steps: tuple[Step, ...]
+    """Those that lead to it from a fresh page."""
 
 
 class Vote(Frozen):
@@ -20,6 +32,12 @@ class Vote(Frozen):
     """Why the verdict does not count, if its evidence does not bear it out."""
     fault: bool = False
     """Whether the member gave no usable reply."""
+    confirmed: tuple[str, ...] = ()
+    contradicted: tuple[str, ...] = ()
+    """The code findings that the cited steps show to be true, and to be false."""
+    defects: tuple[Defect, ...] = ()
+    seeded: bool = False
+    """Whether a cited step came after the tester had written to the app's storage."""
 
     @property
     def counted(self) -> Verdict:
@@ -40,6 +58,8 @@ class Ruling(Frozen):
     """The chance that people would say yes, if a calibration combined the votes."""
     output: str = ""
     """What a benchmark's own tests printed."""
+    predicted: Verdict | None = None
+    """The verdict that the code reviewer expected."""
 
     @property
     def deferred(self) -> bool:
@@ -52,12 +72,32 @@ class Ruling(Frozen):
         return len({vote.counted for vote in self.votes} - {"unknown"}) > 1
 
 
-def by_median(id: str, dimension: Dimension, votes: Sequence[Vote]) -> Ruling:
+def defects_in(rulings: Iterable[Ruling]) -> tuple[Defect, ...]:
+    """The gravest first. Members who cite the same evidence are taken to mean the same flaw."""
+    found: dict[object, tuple[str, Defect]] = {}
+    for vote in (vote for ruling in rulings for vote in ruling.votes):
+        for defect in vote.defects:
+            same = any(model != vote.model and {*each.evidence} & {*defect.evidence} for model, each in found.values())
+            if not same:
+                found.setdefault(defect.text, (vote.model, defect))
+    return tuple(sorted((each for _, each in found.values()), key=lambda each: get_args(Severity).index(each.severity)))
+
+
+def standing_of(finding: str, rulings: Iterable[Ruling]) -> Literal["predicted", "confirmed", "contradicted"]:
+    """What most of the judges who saw a step bear on a code finding say of it."""
+    votes = [vote for ruling in rulings for vote in ruling.votes]
+    balance = sum((finding in vote.confirmed) - (finding in vote.contradicted) for vote in votes)
+    return "confirmed" if balance > 0 else "contradicted" if balance < 0 else "predicted"
+
+
+def by_median(id: str, dimension: Dimension, votes: Sequence[Vote], predicted: Verdict | None = None) -> Ruling:
     verdict = median([vote.counted for vote in votes])
     deciding = next(vote for vote in votes if vote.counted == verdict)
     reason = deciding.reason
     if deciding.rejected:
         reason = f"the verdict `{deciding.verdict}` was not accepted, as {deciding.rejected} ({reason})"
+    elif deciding.seeded:
+        reason += " The tester seeded the app's storage to reach this state."
     return Ruling(
         id=id,
         dimension=dimension,
@@ -66,6 +106,7 @@ def by_median(id: str, dimension: Dimension, votes: Sequence[Vote]) -> Ruling:
         by="panel",
         evidence=deciding.evidence,
         votes=tuple(votes),
+        predicted=predicted,
     )
 
 

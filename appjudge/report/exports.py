@@ -54,6 +54,7 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
             {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
         ],
         "findings": [finding.model_dump() for finding in record.findings],
+        "defects": [defect.model_dump(mode="json", exclude_none=True) for defect in record.defects],
         "libraries": [library.model_dump() for library in record.libraries],
         "faults": record.faults,
         "repeats": [each.model_dump(include={"outcome", "scores"}) for each in run.repeats_of(record)],

@@ -14,7 +14,7 @@ from appjudge.judges.grades import Grade
 from appjudge.judges.scorecard import Scorecard, Scoring
 from appjudge.judges.scoring import Result, Scores
 from appjudge.judges.tuning import Combiner
-from appjudge.judges.verdicts import Ruling, by_median
+from appjudge.judges.verdicts import Defect, Ruling, by_median, defects_in
 from appjudge.models.usage import Usage, total
 from appjudge.runs.settings import Settings
 from appjudge.tasks.app import AppId
@@ -82,6 +82,11 @@ class Record(Entry):
     @property
     def usage(self) -> Usage:
         return total(self.usage_by_role.values())
+
+    @property
+    def defects(self) -> tuple[Defect, ...]:
+        """The flaws that the judges saw beyond the checkpoints, the gravest first."""
+        return defects_in(self.checkpoints)
 
     @property
     def settled(self) -> bool:
@@ -175,7 +180,10 @@ class Record(Entry):
         """Decided again from its votes, with the settings' threshold and calibration."""
         tuned = settings.tuning and settings.tuning.for_task(task.id, settings.panel)
         threshold = tuned if isinstance(tuned, float) else settings.threshold
-        rulings = [by_median(each.id, each.dimension, each.votes) if each.votes else each for each in self.checkpoints]
+        rulings = [
+            by_median(each.id, each.dimension, each.votes, each.predicted) if each.votes else each
+            for each in self.checkpoints
+        ]
         if isinstance(tuned, Combiner):
             rulings = [tuned.ruling(each) for each in rulings]
         if self.scoring == "tests" or (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):

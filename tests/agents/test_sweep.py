@@ -27,7 +27,7 @@ async def test_edge_values_find_what_ordinary_ones_do_not_and_the_lead_names_the
     found = await swept("""<label>Stars <input id=n type=number></label><label>Filter <input id=f></label>
         <button onclick="out.textContent = '*'.repeat(n.value) + 12 / n.value * n.value; RegExp(f.value)">Go</button>
         <p id=out></p>""")
-    leads = "\n".join(sweep_leads(*found))
+    leads = "\n".join(sweep_leads(found.results, ()))
     assert 'click "Go" raised RangeError' in leads
     assert 'after fill "Stars" value="-1"' in leads
     assert "showed NaN" in leads
@@ -35,14 +35,19 @@ async def test_edge_values_find_what_ordinary_ones_do_not_and_the_lead_names_the
 
 
 async def test_a_dialog_is_saved_and_not_cancelled_and_is_opened_again_for_edge_values(swept):
-    found = await swept("""<button onclick="d.showModal()">New</button><ul id=list></ul><dialog id=d>
+    found = await swept(
+        """<button onclick="d.showModal()">New</button><ul id=list></ul><dialog id=d>
         <label>Title <input id=t></label><label>Size <select><option>S<option>L</select></label>
         <button onclick="d.close()">Cancel</button>
-        <button onclick="d.close(); list.append(t.value[0].toUpperCase())">Save</button></dialog>""")
+        <button onclick="d.close(); list.append(t.value[0].toUpperCase())">Save</button></dialog>""",
+        covered=True,
+    )
     steps = [str(result.step) for result in found.results]
     assert steps[:4] == ['click "New"', 'fill "Title" value="12"', 'select "Size" value="L"', 'click "Save"']
     assert "toUpperCase" in errors(found.results)[0]
-    assert 'click "New" brought up text "Title", select "Size"' in "\n".join(sweep_leads(*found))
+    (screen,) = found.screens
+    assert screen.reached_by == 'click "New"'
+    assert screen.lines[:2] == ("[dialog]", '[text "Title" value=""]')
 
 
 async def test_routes_are_followed_one_of_each_kind_even_from_a_page_with_no_way_on(swept):

@@ -1,0 +1,72 @@
+// Ties CSS animations to page time, and tells the animations that will end from those that will not.
+
+const LONGEST_ANIMATION = 2000;
+
+const { pageTime } = api;
+
+const runningAnimations = () =>
+  [document, ...api.shadowRoots]
+    .flatMap((root) => root.getAnimations())
+    .filter((animation) => animation.playState === "running" && animation.timeline instanceof DocumentTimeline);
+
+let animatedUntil;
+let animationEnded = false;
+let loopRan = false;
+const fromLoop = new WeakMap(); // A countdown's ring restarts its transition every second, and never settles.
+
+api.noteLoop = () => void (loopRan = true);
+api.takeAnimationEnded = () => [animationEnded, (animationEnded = false)][0];
+
+api.animate = (atLeast) => {
+  const elapsed = pageTime() - (animatedUntil ??= pageTime());
+  if (elapsed < atLeast) return;
+  animatedUntil = pageTime();
+  for (const animation of runningAnimations()) {
+    if (!fromLoop.has(animation)) fromLoop.set(animation, loopRan);
+    animation.currentTime += elapsed * animation.playbackRate;
+    animationEnded ||= animation.playState === "finished";
+  }
+  loopRan = false;
+};
+
+// Framer Motion starts an animation at `performance.now()`, but the timeline stands still while page time moves.
+const startTime = Object.getOwnPropertyDescriptor(Animation.prototype, "startTime");
+const shifted = (time, sign) =>
+  typeof time === "number" ? time + sign * ((animatedUntil ?? pageTime()) - document.timeline.currentTime) : time;
+Object.defineProperty(Animation.prototype, "startTime", {
+  get() {
+    return shifted(startTime.get.call(this), 1);
+  },
+  set(time) {
+    startTime.set.call(this, shifted(time, -1));
+  },
+});
+
+const timeLeft = (animation) => Math.ceil(animation.effect?.getComputedTiming().endTime - animation.currentTime);
+const finiteAnimations = () => runningAnimations().filter((animation) => Number.isFinite(timeLeft(animation)));
+const endsTransparent = (animation) => animation.effect.getKeyframes().at(-1)?.opacity === "0";
+
+api.nextAnimationEnd = () => finiteAnimations().map(timeLeft).sort((a, b) => a - b)[0];
+api.mayFlash = () => finiteAnimations().some((animation) => !fromLoop.get(animation) && endsTransparent(animation));
+
+// A game or a simulation draws for ever, and must not run on unattended. A chart, or confetti over the page, ends.
+const isStage = (canvas) =>
+  canvas.checkVisibility() &&
+  !canvas.$chartjs &&
+  !canvas.closest("[_echarts_instance_]") &&
+  !(getComputedStyle(canvas).pointerEvents === "none" && getComputedStyle(canvas).position === "fixed");
+
+// Nothing says when an animation that a script draws will end, so it is given a little more until it has had its share.
+const scriptedAnimationFor = () => {
+  const age = api.drawingFor();
+  if (!(age < LONGEST_ANIMATION) || [...document.querySelectorAll("canvas")].some(isStage)) return 0;
+  return Math.ceil(Math.min(Math.max(age / 2, 32), 250));
+};
+
+// With `keepMessages`, an animation is not waited for if it ends by fading out text that has only just appeared.
+api.animatingFor = ({ keepMessages }) =>
+  finiteAnimations()
+    .filter((animation) => !fromLoop.get(animation) && timeLeft(animation) <= LONGEST_ANIMATION)
+    .filter((animation) => !(keepMessages && endsTransparent(animation) && api.holdsNewText(animation.effect.target)))
+    .map(timeLeft)
+    .reduce((a, b) => Math.max(a, b), scriptedAnimationFor());

@@ -19,7 +19,8 @@ const place = (pen, x, y) => pen.getTransform().transformPoint({ x, y });
 for (const name of ["fillText", "strokeText"]) {
   after(name, (pen, text, x, y) => {
     const texts = drawn.get(pen.canvas) ?? drawn.set(pen.canvas, new Map()).get(pen.canvas);
-    const at = place(pen, x, y);
+    const transform = pen.getTransform();
+    const at = transform.transformPoint({ x, y });
     const onCanvas = at.x >= 0 && at.y >= 0 && at.x <= pen.canvas.width && at.y <= pen.canvas.height;
     if (!onCanvas || pen.globalAlpha === 0) return;
     if (texts.size >= MAX_TEXTS) texts.delete(texts.keys().next().value);
@@ -28,6 +29,8 @@ for (const name of ["fillText", "strokeText"]) {
       x: at.x,
       y: at.y,
       time: api.pageTime(),
+      style: { font: pen.font, textAlign: pen.textAlign, textBaseline: pen.textBaseline },
+      transform,
     });
   });
 }
@@ -66,3 +69,13 @@ for (const name of ["width", "height"]) {
 }
 
 api.drawnText = (canvas) => [...(drawn.get(canvas)?.values() ?? [])].map(({ text }) => text.trim()).filter(Boolean);
+
+// Each text with its middle, as shares of the canvas's width and height.
+api.drawnPlaces = (canvas) =>
+  [...(drawn.get(canvas)?.values() ?? [])].map(({ text, x, y, style, transform }) => {
+    const size = Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), style).measureText(text);
+    const across = (size.actualBoundingBoxRight - size.actualBoundingBoxLeft) / 2;
+    const down = (size.actualBoundingBoxDescent - size.actualBoundingBoxAscent) / 2;
+    const shift = transform.transformPoint({ x: across, y: down, w: 0 });
+    return { text, across: (x + shift.x) / canvas.width, down: (y + shift.y) / canvas.height };
+  });

@@ -1,6 +1,6 @@
 // Finds a step's target, and where to put the mouse on it.
 
-const { fold, isField, namesOf, scan, textOf } = api;
+const { comparable, fold, isField, namesOf, scan, textOf } = api;
 
 // Without its case, and without the icons and punctuation around it: "▶ Start" and "Bill ($):" are still the word.
 const loose = (text) =>
@@ -8,6 +8,7 @@ const loose = (text) =>
 
 const [EXACT, NEARLY, WORDS, SUBSTRING] = [0, 1, 2, 3];
 const closeness = (text, wanted) => {
+  [text, wanted] = [comparable(text), comparable(wanted)];
   if (text === wanted) return EXACT;
   if (loose(text) === wanted.toLowerCase().replace(/(?<=.):$/, "")) return NEARLY;
   const pieces = text.toLowerCase().split(wanted.toLowerCase());
@@ -55,21 +56,10 @@ const aim = (element) => {
 
 api.isCovered = (element) => Boolean(aim(element).cover);
 
-// `host >>> inner` steps into a shadow root; a plain selector is tried in all of them.
-const select = (selector) => {
-  let roots = [document, ...api.shadowRoots];
-  let elements;
-  for (const part of selector.split(">>>")) {
-    elements = roots.flatMap((root) => [...root.querySelectorAll(part)]);
-    roots = elements.map((element) => element.shadowRoot).filter(Boolean);
-  }
-  return new Set(elements);
-};
-
 // The innermost elements that hold the text.
 const holders = (node, wanted, found) => {
-  const text = fold(textOf(node, { faint: true }));
-  if (!text.toLowerCase().includes(wanted.toLowerCase().replace(/(?<=.):$/, ""))) return false;
+  const text = comparable(textOf(node, { faint: true }));
+  if (!text.toLowerCase().includes(comparable(wanted).toLowerCase().replace(/(?<=.):$/, ""))) return false;
   const inner = node.children.filter((child) => typeof child !== "string" && holders(child, wanted, found));
   if (!inner.length) found.set(node, closeness(text, wanted));
   return true;
@@ -102,55 +92,161 @@ api.elementOf = (key) => {
 };
 api.withElement = (key, name, ...values) => api[name](api.elementOf(key), ...values);
 
-// `purpose` is "point" (to click or drag), "field" (to fill or select) or "read" (to look within or focus).
-// With the key `follows`, matches after that element come first. Returns {rank} and keeps the element under `key`,
-// or returns {} if none matches.
-api.find = ({ target, purpose, follows, key }) => {
-  const after = found.get(follows);
-  const nodes = scan();
-  const bySelector = target.startsWith("css=");
-  let closenessOf;
-  if (bySelector) {
-    let selected;
-    try {
-      selected = select(target.slice(4));
-    } catch {
-      return { invalid: true };
+// What Playwright's own engine matched, for a selector that the browser does not know.
+let preselected = null;
+api.preselect = (elements) => void (preselected = new Set(elements));
+
+const spots = new WeakMap(); // Where on a canvas the text lies by which it was found.
+
+// How close each node comes to being called `wanted`. A control with no name at all goes by its kind.
+const byWords = (nodes, wanted) => {
+  const texts = new Map();
+  if (nodes.length) holders(nodes[0], wanted, texts);
+  return (node) => {
+    const names = namesOf(node);
+    const kind = node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? SUBSTRING : NEARLY) : Infinity;
+    let drawn = Infinity;
+    for (const place of node.element.localName === "canvas" ? api.drawnPlaces(node.element) : []) {
+      if (closeness(place.text, wanted) < drawn) [drawn, node.spot] = [closeness(place.text, wanted), place];
     }
-    closenessOf = (node) => (selected.has(node.element) ? EXACT : Infinity);
-  } else {
-    const [wanted, texts] = [fold(target), new Map()];
-    if (nodes.length) holders(nodes[0], wanted, texts);
-    closenessOf = (node) =>
-      Math.min(texts.get(node) ?? Infinity, ...namesOf(node).map((name) => closeness(name, wanted)));
-  }
-
-  const matches = [];
-  for (const node of nodes) {
-    const near = closenessOf(node);
-    const handle = near < Infinity && (node.control ? api.handleOf(node, nodes) : (node.shown || node.faint) && node);
-    if (!handle || !(handle.shown || bySelector || isOperable(node))) continue;
-    const notAField = purpose === "field" && !isField(node.element) && node.element.role !== "combobox";
-    const precedes = after?.ownerDocument === document && after.compareDocumentPosition(node.element) & 2;
-    const byName = [notAField, near === NEARLY ? EXACT : near, !handle.shown, misfit(node, purpose), near];
-    const rank = (bySelector ? [!handle.shown] : [Boolean(precedes), ...byName]).map(Number);
-    matches.push({ node, handle, rank, near });
-  }
-  matches.sort(compare);
-
-  // A control behind a modal dialog is not the one that a person sees, even if its name is the closer.
-  const rivals = matches
-    .slice(0, 50)
-    .filter(
-      (match) => !compare(match, matches[0]) || (match.near <= WORDS && match.node.control && matches[0].node.control),
-    );
-  const best = (rivals.length > 1 && rivals.find((match) => !aim(match.handle.element).cover)) || matches[0];
-  if (!best) return {};
-  found.set(key, (purpose === "point" ? best.handle : best.node).element);
-  return { rank: best.rank };
+    return Math.min(texts.get(node) ?? Infinity, kind, drawn, ...names.map((name) => closeness(name, wanted)));
+  };
 };
 
-api.exists = (target) => target.startsWith("css=") && select(target.slice(4)).size > 0;
+// For each node that encloses the text `near`, how many elements it holds.
+const enclosing = (nodes, near) => {
+  const closenessOf = byWords(nodes, near);
+  const valueOf = ({ element }) => (takesText(element) ? closeness(api.fieldValue(element), near) : Infinity);
+  const rated = nodes
+    .filter((node) => node.shown)
+    .map((node) => ({ node, rank: [Math.max(Math.min(closenessOf(node), valueOf(node)), NEARLY)] }))
+    .filter(({ rank }) => rank[0] < Infinity);
+  const inFront = rated.filter(({ node }) => !node.behind);
+  const anchors = (inFront.length ? inFront : rated).sort(compare);
+  const sizes = new Map();
+  for (const { node } of anchors.filter((anchor) => !compare(anchor, anchors[0]))) {
+    for (let at = node; at && !sizes.has(at); at = at.parent) sizes.set(at, at.element.querySelectorAll("*").length);
+  }
+  return sizes;
+};
+
+// A file input, or the text area behind an editor, is meant even though it is hidden.
+const hiddenField = (target, purpose, selected) => {
+  const labels = () => [...document.querySelectorAll("label")].filter((label) => label.checkVisibility());
+  const named = () => labels().filter((label) => closeness(label.textContent, target) <= NEARLY);
+  const kind = purpose === "file" ? "[type=file]" : "textarea";
+  return (selected ? [...selected] : named().map((label) => label.control)).find((each) => each?.matches(kind));
+};
+
+// The matches of a target, best first, or null if it is a selector that the browser does not know.
+const matchesOf = ({ target, selector, near, purpose, follows }) => {
+  let selected = selector && preselected;
+  preselected = null;
+  try {
+    selected ||= selector && api.select(selector);
+  } catch {
+    return null;
+  }
+  const after = found.get(follows);
+  const nodes = scan();
+  const closenessOf = selected ? (node) => (selected.has(node.element) ? EXACT : Infinity) : byWords(nodes, fold(target));
+  const sizes = near && enclosing(nodes, fold(near));
+  const matches = [];
+  for (const [order, node] of nodes.entries()) {
+    const fit = closenessOf(node);
+    const handle = fit < Infinity && (node.control ? api.handleOf(node, nodes) : (node.shown || node.faint) && node);
+    if (!handle || !(handle.shown || selected || isOperable(node)) || sizes?.size === 0) continue;
+    let shared = node;
+    while (sizes && !sizes.has(shared)) shared = shared.parent;
+    const takesValues = isField(node.element) || /^(combobox|slider|switch|checkbox)$/.test(node.element.role ?? "");
+    const precedes = after?.ownerDocument === document && after.compareDocumentPosition(node.element) & 2;
+    const isOutOfReach = Boolean(purpose !== "read" && (node.behind || fit === SUBSTRING));
+    const isInert = purpose === "point" && !isOperable(node);
+    const rank = [
+      Boolean(precedes),
+      !selected && purpose === "field" && !takesValues,
+      isOutOfReach,
+      ...(sizes ? [fit === SUBSTRING, isInert, sizes.get(shared)] : []),
+      fit === NEARLY ? EXACT : fit,
+      !handle.shown,
+      selected ? 0 : misfit(node, purpose),
+      fit,
+    ];
+    matches.push({ node, handle, order, fit, rank: rank.map(Number) });
+  }
+  matches.sort(compare);
+  const isWeak = !matches.length || (!selected && !isField(matches[0].node.element));
+  const hidden = /field|file/.test(purpose) && isWeak && !near && hiddenField(target, purpose, selected);
+  return Object.assign(matches, { hidden });
+};
+
+// The matches that are as good as the best, in the page's order. One that shows only on hover is as good as any.
+const equals = (matches) => {
+  const tier = ({ rank }) => String(rank.toSpliced(-3, 1).slice(0, -1));
+  return matches.filter((match) => tier(match) === tier(matches[0])).sort((a, b) => a.order - b.order);
+};
+
+api.count = (query) => {
+  const matches = matchesOf(query);
+  return matches ? { count: equals(matches).length } : { invalid: true };
+};
+
+// `purpose` is "point" (to click or drag), "field" (to fill or select), "file" (to upload) or "read" (to look within
+// or focus). With the key `follows`, matches after that element come first. Returns {rank} and keeps the element under
+// `key`, or returns {} if none matches. `described` says what was found, if the target's own words leave that open.
+api.find = (query) => {
+  const { purpose, nth, near, key } = query;
+  const matches = matchesOf(query);
+  if (!matches) return { invalid: true };
+  if (matches.hidden) {
+    found.set(key, matches.hidden);
+    return { rank: [0] };
+  }
+
+  // A control behind a modal dialog is not the one that a person sees, even if its name is the closer.
+  const isRival = (match) =>
+    !compare(match, matches[0]) || (!near && match.fit <= WORDS && match.node.control && matches[0].node.control);
+  const rivals = matches.slice(0, 50).filter(isRival);
+  const uncovered = rivals.length > 1 && rivals.find((match) => !aim(match.handle.element).cover);
+  const best = Number.isInteger(nth) ? equals(matches).at(nth) : uncovered || matches[0];
+  if (!best) return {};
+  const { element } = /point|file/.test(purpose) ? best.handle : best.node;
+  found.set(key, element);
+  spots.set(element, best.node.spot);
+  const alike = equals(matches).length;
+  const isPlain = !query.selector && best.fit <= NEARLY && alike === 1 && !near;
+  const which = alike > 1 && !Number.isInteger(nth) ? `, one of ${alike} that match` : "";
+  const isElsewhere = near && !api.describe(best.node).includes(fold(near).slice(0, 20));
+  const isClear = near && best.fit <= NEARLY && alike === 1 && !query.selector && !isElsewhere;
+  const placed = Boolean(alike > 1 || near || query.selector);
+  return { rank: best.rank, described: isPlain || isClear || best.node.spot ? "" : api.describe(best.node, { placed }) + which };
+};
+
+api.exists = (selector) => {
+  try {
+    return api.select(selector).size > 0;
+  } catch {
+    return false;
+  }
+};
+
+api.isDisabled = (element) =>
+  Boolean((element.control ?? element).closest(":disabled:not(fieldset), [aria-disabled=true]"));
+
+// The controls that show only an icon, one of each kind. Hovering over them may bring up their names.
+api.keepIconButtons = (firstKey, most, near) => {
+  const nodes = scan();
+  const sizes = near && enclosing(nodes, fold(near));
+  const distance = (node) => (!sizes ? 0 : node ? (sizes.get(node) ?? distance(node.parent)) : Infinity);
+  const isBare = (node) => node.control && !isField(node.element) && !/\p{L}/u.test(textOf(node)) && node.element.querySelector("svg, i, img");
+  const bare = nodes.filter((node) => node.shown && !node.behind && isBare(node) && distance(node) < Infinity);
+  const kinds = new Map();
+  for (const { element } of bare.sort((a, b) => distance(a) - distance(b))) {
+    if (kinds.size < most && !kinds.has(element.innerHTML)) kinds.set(element.innerHTML, element);
+  }
+  [...kinds.values()].forEach((element, at) => found.set(firstKey + at, element));
+  return kinds.size;
+};
 
 let dragging = false;
 addEventListener("dragstart", () => (dragging = true), true);
@@ -179,14 +275,24 @@ api.reach = (element, whole) => {
   const before = element.getBoundingClientRect();
   const inView = before.top >= 0 && before.left >= 0 && before.bottom <= innerHeight && before.right <= innerWidth;
   const centre = aim(element);
-  if ((whole && !inView) || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
+  if (((whole || spots.get(element)) && !inView) || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
     element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
   }
   const { x, y, cover } = aim(element);
   const box = element.getBoundingClientRect();
-  const control = element.control ?? element.closest("button") ?? element;
-  const disabled = control.matches(":disabled, [aria-disabled=true]");
-  const obstacle = disabled ? "it is disabled" : cover ? `it is covered by ${api.selectorOf(cover)}` : null;
+  const spot = !whole && spots.get(element);
   const drawn = element.getClientRects().length ? { x: box.x, y: box.y, width: box.width, height: box.height } : null;
-  return { x: x - box.left, y: y - box.top, obstacle, box: drawn };
+  const place = spot ? { x: spot.across * box.width, y: spot.down * box.height } : { x: x - box.left, y: y - box.top };
+  const isToast = Boolean(cover?.closest("[role=status], [role=alert], [aria-live], [data-sonner-toast]"));
+  return { ...place, obstacle: obstacleTo(element, cover), mayClear: isToast, box: drawn };
+};
+
+const obstacleTo = (element, cover) => {
+  if (api.isDisabled(element)) return "it is disabled";
+  const isLocked = document.body?.style.pointerEvents === "none" && getComputedStyle(element).pointerEvents === "none";
+  const layer = isLocked && scan().find((node) => node.element === element)?.behind;
+  if (layer) return "it is covered by an open dialog or menu";
+  if (!cover) return null;
+  const text = fold(cover.innerText ?? "").slice(0, 60).toWellFormed();
+  return `it is covered by ${text ? api.native.stringify(text) : "another element"}`;
 };

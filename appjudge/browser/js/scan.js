@@ -8,6 +8,13 @@ const NO_CLIP = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infi
 
 const fold = (api.fold = (text) => text.replace(/\s+/g, " ").trim());
 
+// Text as it is compared: full-width forms and curly quotes are the plain ones, and Chinese has no spaces.
+api.comparable = (text) =>
+  fold(text.replace(/[\uff00-\uffef]+/g, (wide) => wide.normalize("NFKC")))
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"')
+    .replace(/(?<=\p{sc=Han}) (?=\p{sc=Han})/gu, "");
+
 const isField = (api.isField = (element) =>
   element.matches("textarea, select, input:not([type=button], [type=submit], [type=reset], [type=image])") ||
   (element.isContentEditable && !element.parentElement?.isContentEditable));
@@ -75,6 +82,11 @@ const clipWithin = (clip, box, style) => {
   return inner;
 };
 
+const inVisualOrder = ({ children, style }) => {
+  const ordered = children.toSorted((a, b) => (a.style?.order ?? 0) - (b.style?.order ?? 0));
+  return style.display.endsWith("flex") && style.flexDirection === "column-reverse" ? ordered.reverse() : ordered;
+};
+
 // Returns the rendered elements in document order; the first is the root. A node is `shown` if a
 // person can see it, and `faint` if only its opacity hides it, as with buttons that appear on hover.
 api.scan = (limit = MAX_ELEMENTS) => {
@@ -83,6 +95,10 @@ api.scan = (limit = MAX_ELEMENTS) => {
   const page = { ...NO_CLIP, top: -scrollY, left: document.dir === "rtl" ? -Infinity : -scrollX };
   const cannotScroll = (element) => element && /hidden|clip/.test(getComputedStyle(element).overflowX);
   if (cannotScroll(document.documentElement) || cannotScroll(document.body)) page.right = innerWidth;
+
+  // A modal layer takes the page behind it out of reach, whether or not that part is on the screen.
+  const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
+  const isLocked = document.body?.style.pointerEvents === "none";
 
   const visit = (element, parent) => {
     if (NOT_CONTENT.test(element.localName)) return;
@@ -124,6 +140,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
         present &&
         transparent &&
         (style.pointerEvents !== "none" || !element.matches("input, select, textarea, button")),
+      behind: modal ? !modal.contains(element) : isLocked && (isRoot || (parent?.behind && style.pointerEvents === "none")),
       control: isControl(element),
       clickable: respondsToMouse(element, style, parent),
       inline: /^(inline|contents|ruby|math)/.test(style.display) && !element.matches("br, text, button"),
@@ -137,6 +154,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
       if (child.nodeType === Node.TEXT_NODE) addText(child.data);
       else if (child.nodeType === Node.ELEMENT_NODE) node.children.push(visit(child, node) ?? "");
     }
+    if (/flex|grid/.test(style.display)) node.children = inVisualOrder(node);
     addText(generated(element, "::after"));
     return node;
   };
@@ -195,53 +213,6 @@ const textOf = (api.textOf = (node, options = {}) => {
   }
   return (options.laidOut ? isSetApart(node) : !node.inline) ? ` ${text} ` : text;
 });
-
-// Text for a label, which counts even if it is written for screen readers only.
-const wording = (element, except) => {
-  if (element.nodeType === Node.TEXT_NODE) return element.data;
-  if (element.nodeType !== Node.ELEMENT_NODE || element === except || element.ariaHidden === "true") return "";
-  if (element.localName === "title") return element.textContent;
-  const { display } = getComputedStyle(element);
-  if (element.matches("select, textarea, style, script") || display === "none") return "";
-  const text =
-    element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
-  return display === "inline" ? text : ` ${text} `;
-};
-
-// Generated forms often put a label beside its field without tying the two together.
-const neighbourLabel = (element) => {
-  const after = element.matches("[type=checkbox], [type=radio]");
-  for (let at = element, climbs = 0; at && climbs < 3; at = at.parentElement, climbs++) {
-    if (climbs && at.querySelectorAll("input, select, textarea").length > 1) break;
-    const next = (sibling) => (after ? sibling.nextSibling : sibling.previousSibling);
-    for (let sibling = next(at); sibling; sibling = next(sibling)) {
-      const controls = "input, select, textarea, button";
-      if (sibling.matches?.(controls) || sibling.querySelector?.(controls) || sibling.control) break;
-      const text = fold(wording(sibling));
-      if (/[\p{L}\p{N}]/u.test(text)) return text.length <= 60 ? text : "";
-    }
-  }
-  return "";
-};
-
-// Every name that a person might call the element by, the most official first.
-api.namesOf = (node) => {
-  const { element } = node;
-  const labelledBy = (element.ariaLabelledByElements ?? []).map((label) => wording(label) || label.textContent);
-  const labels = [...(element.labels ?? [])].map((label) => wording(label, element));
-  const names = [labelledBy.join(" "), element.ariaLabel, ...labels];
-  if (isField(element)) {
-    names.push(element.getAttribute("placeholder"), element.getAttribute("title"));
-    if (!labels.length && !labelledBy.length && !element.ariaLabel) names.push(neighbourLabel(element));
-  } else if (element.matches("input")) {
-    names.push(element.value || element.alt || { submit: "Submit", reset: "Reset" }[element.type]);
-  } else if (node.control) {
-    names.push(textOf(node, { faint: true }), wording(element), element.getAttribute("title"));
-  } else {
-    names.push(element.getAttribute("alt"), element.getAttribute("title"));
-  }
-  return (node.names ??= names.filter(Boolean).map(fold).filter(Boolean));
-};
 
 // The part of the page that operates a control: a restyled checkbox hides behind its label.
 api.handleOf = (node, nodes) => {

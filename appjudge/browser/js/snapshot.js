@@ -1,38 +1,15 @@
-// Describes the page in lines of text. Each control comes with a target that finds it again on a
-// fresh page, which is what lets a model's steps be repeated and replayed.
+// Describes the page in lines of text. A row, a card, or a figure with its label is one line, so that a change to any
+// part of it is seen with the rest. Each control also gets a target that finds it again on a fresh page.
 
 const MAX_ELEMENTS = 10_000;
-const STATE_CLASS = /active|select|current|correct|wrong|error|invalid|done|complete|flipped|matched|win|today/i;
+const LONGEST_ROW = 600;
+const LONGEST_CAPTION = 120;
+const LONGEST_LINE = 2000;
+const STATE_CLASS = /active|select(?!-)|current|correct|wrong|error|invalid|done|complete|flipped|matched|win|today/i;
 
-const { fold, isField, namesOf, textOf } = api;
-const quote = (text) => api.native.stringify(text.length > 200 ? text.slice(0, 199).toWellFormed() + "…" : text);
-
-api.selectorOf = (element) => {
-  const root = element.getRootNode();
-  const isUnique = (selector) => root.querySelectorAll(selector).length === 1;
-  let selector = "";
-  for (let at = element; at; at = at.parentElement) {
-    const below = selector && ` > ${selector}`;
-    // An id with a long number in it was probably made from the time, and will differ on the next page.
-    const id = at.id && !/\d{5}/.test(at.id) && `#${CSS.escape(at.id)}`;
-    if (id && isUnique(id + below)) {
-      selector = id + below;
-      break;
-    }
-    const twins = [...at.parentNode.children].filter((sibling) => sibling.localName === at.localName);
-    selector = CSS.escape(at.localName) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(at) + 1})` : "") + below;
-    if (twins.length === 1 && isUnique(selector)) break;
-  }
-  return root.host ? `${api.selectorOf(root.host)} >>> ${selector}` : selector;
-};
-
-const kindOf = ({ element, control }) => {
-  if (element.matches("input")) return isField(element) ? element.type : "button";
-  if (element.matches("select, textarea")) return element.localName;
-  if (isField(element)) return "editor";
-  if (control) return element.role ?? (element.matches("a") ? "link" : "button");
-  return element.draggable ? "draggable" : "clickable";
-};
+const { fold, isField, kindOf, namesOf, textOf } = api;
+const clip = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1).toWellFormed()}…` : text);
+const quote = (text) => api.native.stringify(clip(text, 400));
 
 const statesOf = ({ element }) => {
   const states = [];
@@ -42,9 +19,15 @@ const statesOf = ({ element }) => {
     const labels = [...element.options].map((option) => quote(option.label));
     states.push(`options=[${labels.slice(0, 30)}${labels.length > 30 ? `,… ${labels.length} in all` : ""}]`);
   }
-  for (const name of ["min", "max", "step", "href", "aria-checked", "aria-pressed", "aria-selected", "aria-expanded"]) {
-    if (element.hasAttribute(name)) states.push(`${name.replace("aria-", "")}=${quote(element.getAttribute(name))}`);
+  for (const name of ["min", "max", "step", "href", "aria-valuenow", "aria-valuemin", "aria-valuemax"]) {
+    const value = element.getAttribute(name);
+    if (value) states.push(`${name.replace("aria-value", "").replace("now", "value")}=${quote(clip(value, 100))}`);
   }
+  if (element.ariaChecked) states.push({ true: "checked", false: "unchecked" }[element.ariaChecked] ?? "mixed");
+  for (const name of ["pressed", "selected", "expanded", "invalid"]) {
+    if (element.getAttribute(`aria-${name}`) === "true") states.push(name);
+  }
+  if (element.required) states.push("required");
   if (element.matches(":disabled, [aria-disabled=true]")) states.push("disabled");
   if (element.readOnly) states.push("read-only");
   return states;
@@ -69,11 +52,34 @@ const sharesItsLine = ({ inline, parent, children }) =>
 const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
 const isPicture = (node) => node.element.matches("canvas, video") || (node.element.matches("svg") && isLarge(node));
 
+// An outline icon that is filled in shows a state: a liked heart, or a star of a rating.
+const isFilled = (icon) => icon?.getAttribute("fill") === "none" && getComputedStyle(icon).fill !== "none";
+
+const isRow = ({ element, style, parent }) =>
+  element.matches("tr, li, article, [role=row], [role=listitem]") ||
+  (style.borderTopWidth !== "0px" && style.borderLeftWidth !== "0px") ||
+  (element.classList.length > 0 &&
+    parent?.children.some((other) => other.element !== element && other.element?.className === element.className));
+
+// Such as 12, $4.50, 75% or 3 / 10, which say nothing without the words beside them.
+const isFigure = (line) => /\d/.test(line) && !/\p{L}{3}|\[/u.test(line);
+
+// Some pages fade each part in when it is scrolled to, so a person who scrolls sees all of it.
+const revealOnScroll = (nodes) => {
+  for (const node of nodes) {
+    const isWaiting = node.style.opacity === "0" && node.box.top >= innerHeight && node.box.height > 60 && /static|relative/.test(node.style.position);
+    node.revealed = node.faint && (isWaiting || (node.parent?.revealed && node.style.opacity !== "0"));
+    if (node.revealed) [node.shown, node.faint] = [true, false];
+  }
+};
+
 api.snapshot = () => {
   const nodes = api.scan(MAX_ELEMENTS);
+  revealOnScroll(nodes);
   for (const node of nodes.toReversed()) {
-    if (node.parent)
-      node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
+    if (!node.parent) continue;
+    node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
+    node.parent.fields = (node.parent.fields ?? 0) + (node.fields ?? 0) + (node.shown && api.takesText(node.element));
   }
   // How many controls go by each name, and how many other elements hold it as their text.
   const [controlsNamed, othersNamed] = [new Map(), new Map()];
@@ -90,7 +96,7 @@ api.snapshot = () => {
   let pending = "";
   const flush = () => {
     const text = fold(pending).replace(/^(\| )+|( \|)+$/g, "");
-    if (/[^#|\s]/.test(text)) lines.push(text.length > 1000 ? text.slice(0, 999) + "…" : text);
+    if (/[^#|\s]/.test(text)) lines.push(clip(text, LONGEST_LINE));
     pending = "";
   };
   const addLine = (...words) => (flush(), lines.push(`[${words.filter(Boolean).join(" ")}]`));
@@ -103,22 +109,29 @@ api.snapshot = () => {
     const lasting = name && name.length <= 80 && !(kind === "range" && /\d/.test(name));
     const byName = lasting && isUnique(node, name);
     const target = byName ? name : `css=${api.selectorOf(element)}`;
-    const classes = [...element.classList].filter((each) => !name || (STATE_CLASS.test(each) && !each.includes(":")));
+    // A board's empty cell has only its few classes to show its state by.
+    const isBare = !name && element.classList.length <= 4;
+    const classes = [...element.classList].filter((each) => (isBare || STATE_CLASS.test(each)) && !/[:[]/.test(each));
     const shown = text && text !== name && `text=${quote(text)}`;
-    const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, node.faint && "transparent"];
+    const icon = !text && api.iconOf(element);
+    const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, icon && isFilled(icon) && "filled"];
+    // Steps tell controls of one name apart by `near`, and a nameless one goes by its kind.
+    const needsTarget = !byName && (name ? kind === "range" && !lasting : !node.control);
     addLine(
       kind,
       name && quote(name),
       shown,
       ...statesOf(node),
       ...marks,
-      !byName && `target=${api.native.stringify(target)}`,
+      node.faint && "transparent",
+      needsTarget && `target=${api.native.stringify(target)}`,
     );
-    if (!element.matches(":disabled, [readonly]") && !api.isCovered(element)) {
+    if (!element.matches(":disabled, [readonly]") && !node.behind && !api.isCovered(element)) {
       const choices = kind === "select" ? [...(element.options ?? [])].filter((each) => !each.disabled) : [];
       controls.push({
         kind,
         target,
+        name: clip(name, 80).toWellFormed(),
         href: element.href?.toString() ?? null,
         options: choices.slice(0, 3).flatMap((each) => fold(each.label).toWellFormed() || []),
         in_form: Boolean(element.form),
@@ -142,6 +155,27 @@ api.snapshot = () => {
     while (texts.length) lines.push(`drawn on it: ${texts.splice(0, perLine).join(" ")}`);
   };
 
+  // Joins the lines from `start` on, if they are one row or one captioned figure. A list of rows stays a list.
+  const rows = new Set();
+  const join = (node, start) => {
+    const parts = lines.slice(start);
+    const line = parts.join(" | ");
+    if (parts.length < 2 || node.element.matches("html, body") || line.includes(' target="css=')) return;
+    const isCaptioned = parts.length <= 4 && line.length <= LONGEST_CAPTION && parts.some(isFigure) && !parts.every(isFigure);
+    const isList = parts.filter((part) => rows.has(part)).length > 1;
+    if (isCaptioned || (isRow(node) && !isList && line.length <= LONGEST_ROW && !(node.fields > 1))) {
+      lines.splice(start, parts.length, line);
+      if (!isCaptioned && /\p{L}{3}/u.test(line.replace(/\[(button|image)[^\]]*\]/g, "")) && line.length > 50) rows.add(line);
+    }
+  };
+
+  const addRating = (node) => {
+    const icons = node.children.filter((child) => child.element?.matches("svg") && child.shown && !child.clickable);
+    const name = icons.length >= 3 && api.iconName(icons[0].element);
+    if (!name || icons.some(({ element }) => api.iconName(element) !== name)) return;
+    pending += ` (${icons.filter(({ element }) => isFilled(element)).length} of ${icons.length} ${name} icons filled) `;
+  };
+
   const visit = (node, delegated) => {
     const { element, style } = node;
     if (node.control && !(node.holdsControl && element.querySelector("button, input, select, a[href]"))) {
@@ -150,8 +184,9 @@ api.snapshot = () => {
     }
     if (node.shown && isPicture(node)) addPicture(node);
     else if (node.shown && element.matches("img")) {
-      addLine("image", element.alt && quote(element.alt), element.complete && !element.naturalWidth && "not loaded");
+      addLine("image", element.alt && quote(clip(element.alt, 60)), element.complete && !element.naturalWidth && "not loaded");
     } else if (node.shown && element.matches("progress, meter")) addLine("progress", `${element.value}/${element.max}`);
+    else if (node.shown && element.role === "progressbar" && element.ariaValueNow) addLine("progress", element.ariaValueNow);
     else if (node.shown && node.box.width && node.box.height) {
       const blocks = node.children.filter((child) => typeof child !== "string" && !child.inline).length;
       const isLeaf = !node.holdsControl && blocks < (style.cursor === "auto" && !element.draggable ? 2 : 5);
@@ -168,6 +203,8 @@ api.snapshot = () => {
       else flush();
     };
     if (!isCell) separate();
+    const start = pending || isCell || node.inline ? undefined : lines.length;
+    if (node.shown && element.matches("dialog, [role=dialog], [role=alertdialog]")) addLine("dialog");
     if (/^h[1-6]$/.test(element.localName)) pending += "# ";
     // A field's label is already in the field's own line.
     const repeatsName =
@@ -181,7 +218,9 @@ api.snapshot = () => {
       } else if (node.shown && !repeatsName) pending += child;
     }
     pending += struck;
+    addRating(node);
     separate();
+    if (start !== undefined && lines.length > start) (flush(), join(node, start));
   };
 
   if (nodes.length) visit(nodes[0], false);

@@ -1,9 +1,11 @@
-// Makes the page repeatable, on top of Playwright's paused clock: seeds its randomness, ties CSS
-// animations to page time, and tells a delayed update from a loop that never ends.
+// Makes the page repeatable, on top of Playwright's paused clock: seeds its randomness, and tells a
+// delayed update from a loop that never ends.
 
 const SHORT_DELAY = 1500;
 const LONGEST_CHAIN = 4;
 const TASKS_AFTER_A_TIMER = 4;
+const PAUSE_BETWEEN_FRAMES = 50; // After a longer one, the next frame begins another animation.
+const SLICE = 100;
 
 const clock = globalThis.__pwClock.controller;
 const pageTime = (api.pageTime = clock.performanceNow.bind(clock));
@@ -49,46 +51,13 @@ for (const name of ["now", "performanceNow"]) {
   };
 }
 
-const runningAnimations = () =>
-  [document, ...api.shadowRoots]
-    .flatMap((root) => root.getAnimations())
-    .filter((animation) => animation.playState === "running" && animation.timeline instanceof DocumentTimeline);
-
-let animatedUntil;
-let animationEnded = false;
-let loopRan = false;
-const fromLoop = new WeakMap(); // A countdown's ring restarts its transition every second, and never settles.
-const animate = (atLeast) => {
-  const elapsed = pageTime() - (animatedUntil ??= pageTime());
-  if (elapsed < atLeast) return;
-  animatedUntil = pageTime();
-  for (const animation of runningAnimations()) {
-    if (!fromLoop.has(animation)) fromLoop.set(animation, loopRan);
-    animation.currentTime += elapsed * animation.playbackRate;
-    animationEnded ||= animation.playState === "finished";
-  }
-  loopRan = false;
-};
-
-// Framer Motion starts an animation at `performance.now()`, but the timeline stands still while page time moves.
-const startTime = Object.getOwnPropertyDescriptor(Animation.prototype, "startTime");
-const shifted = (time, sign) =>
-  typeof time === "number" ? time + sign * ((animatedUntil ?? pageTime()) - document.timeline.currentTime) : time;
-Object.defineProperty(Animation.prototype, "startTime", {
-  get() {
-    return shifted(startTime.get.call(this), 1);
-  },
-  set(time) {
-    startTime.set.call(this, shifted(time, -1));
-  },
-});
-
 let running = null; // The timer whose callback is on the stack.
 const delayed = new Map(); // The due times of short one-off timers.
 
 const fire = (timer, callback, values) => {
-  if (timer.animates) animate(50);
-  loopRan ||= timer.depth > LONGEST_CHAIN;
+  if (timer.animates) api.animate(50);
+  if (timer.depth > LONGEST_CHAIN) api.noteLoop();
+  api.glance();
   running = timer;
   try {
     typeof callback === "function" ? callback.apply(globalThis, values) : (0, eval)(String(callback));
@@ -148,6 +117,7 @@ globalThis.clearTimeout =
 const frames = { callbacks: new Map(), lastId: 0, due: false, deadline: Infinity, gap: 0, skipped: false };
 const drawFrame = () => {
   frames.due = false;
+  frames.drawnAt = pageTime();
   for (const [id, { callback, depth }] of [...frames.callbacks]) {
     if (frames.callbacks.delete(id)) fire({ depth }, callback, [performance.now()]);
   }
@@ -156,6 +126,7 @@ globalThis.requestAnimationFrame = (callback) => {
   frames.callbacks.set(++frames.lastId, { callback, depth: (running?.depth ?? 0) + 1 });
   if (!frames.due) {
     frames.due = true;
+    if (!(pageTime() - frames.drawnAt <= PAUSE_BETWEEN_FRAMES)) frames.since = pageTime();
     const left = frames.end - pageTime();
     const late = api.native.now() > frames.deadline && left > 32;
     frames.skipped ||= late;
@@ -163,6 +134,8 @@ globalThis.requestAnimationFrame = (callback) => {
   }
   return frames.lastId;
 };
+// For how long the page has been asking for one frame after another. Undefined if it is asking for none.
+api.drawingFor = () => (frames.callbacks.size ? pageTime() - frames.since : undefined);
 globalThis.cancelAnimationFrame = (id) => void frames.callbacks.delete(id);
 
 // Resize, scroll and animation events are sent with the next real frame, which a hidden page never gets.
@@ -174,19 +147,27 @@ api.realFrame = () =>
 
 const runFor = clock.runFor.bind(clock);
 clock.runFor = async (duration) => {
-  animate(0);
+  api.animate(0);
   Object.assign(frames, {
     deadline: api.native.now() + api.framesBudget,
     end: pageTime() + duration,
     gap: Math.max(250, duration / 20),
     skipped: false,
   });
-  await runFor(duration);
+  // An animation fires no timer, so time passes in slices while one may be showing something briefly.
+  let left = duration;
+  for (; left > SLICE && api.mayFlash(); left -= SLICE) {
+    api.glance();
+    await runFor(SLICE);
+    api.animate(0);
+  }
+  api.glance();
+  await runFor(left);
   await new Promise(postTask); // What the last timer or the last action set going has a turn, as after any other.
   frames.deadline = Infinity;
-  animate(0);
-  if (animationEnded) {
-    animationEnded = false;
+  api.animate(0);
+  api.glance();
+  if (api.takeAnimationEnded()) {
     await api.realFrame();
     // Its handler may put the final styles in place only on the next frame.
     if (frames.due) globalThis.setTimeout(() => {}, 32);
@@ -195,21 +176,10 @@ clock.runFor = async (duration) => {
 
 api.skippedFrames = () => frames.skipped;
 
-const timeLeft = (animation) => Math.ceil(animation.effect?.getComputedTiming().endTime - animation.currentTime);
-
-api.nextAnimationEnd = () =>
-  runningAnimations()
-    .map(timeLeft)
-    .filter(Number.isFinite)
-    .sort((a, b) => a - b)[0];
-
 api.refreshesItself = () => Boolean(document.querySelector("meta[http-equiv=refresh i]"));
 
-// The page time until the delayed updates and short animations that are now under way have ended.
-api.unsettledFor = () => {
-  const timers = [...delayed.values()].map((due) => Math.max(1, Math.ceil(due - pageTime())));
-  const animations = runningAnimations()
-    .filter((animation) => !fromLoop.get(animation))
-    .map(timeLeft);
-  return [...timers, ...animations.filter((left) => left <= SHORT_DELAY)].reduce((a, b) => Math.max(a, b), 0);
-};
+// The page time until the finite animations that are under way have ended, and with `timers`, the delayed updates.
+api.unsettledFor = (timers) =>
+  [...(timers ? delayed.values() : [])]
+    .map((due) => Math.max(1, Math.ceil(due - pageTime())))
+    .reduce((a, b) => Math.max(a, b), api.animatingFor({ keepMessages: !timers }));

@@ -18,6 +18,7 @@ from appjudge.agents.transcript import search_lines
 from appjudge.base import InputError, clean, clip, digest, plural
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
+from appjudge.judges.verdicts import standing_of
 from appjudge.report import phrases, sheets
 from appjudge.report.page import dossier
 from appjudge.report.page.causes import Causes, causes_of, hardest, tally
@@ -126,6 +127,7 @@ def _template(name: str) -> jinja2.Template:
         phrases=phrases,
         plural=plural,
         search_lines=search_lines,
+        standing_of=standing_of,
         sheets=sheets,
         zip=zip,
     )

@@ -1,0 +1,131 @@
+"""How a page's text changed, in lines that can be understood without the rest of the page.
+
+A line starts with `+` if it came, `-` if it went, and `=` if it stayed and is shown for the sake of its neighbours.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from appjudge.base import clip, plural
+
+NEW_SCREEN = "(a new screen, shown whole)"
+MAX_CHANGES = 9000
+"""Characters for one step."""
+
+_MAX_LINES = 3000
+_MAX_GONE = 8
+_SHORT_LINE = 200
+_WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
+
+
+def changes_between(before: Sequence[str], after: Sequence[str], under_test: Collection[str] = ()) -> tuple[str, ...]:
+    """Lines that hold one of the texts `under_test` are the last to be cut."""
+    if before == after:
+        return ()
+    old, new = set(before), set(after)
+    came, gone = [line for line in after if line not in old], [line for line in before if line not in new]
+    has_moved_on = _path(before) != _path(after) or (len(gone) > _MAX_GONE and 2 * _size(came) > _size(after))
+    if has_moved_on and len(came) > 2:
+        return (NEW_SCREEN, *fit([f"{'=' if line in old else '+'} {line}" for line in after], MAX_CHANGES, under_test))
+    lines = list(_differences(before[:_MAX_LINES], after[:_MAX_LINES], under_test))
+    if before[_MAX_LINES:] != after[_MAX_LINES:]:
+        lines.append(f"(the page also changed below its first {_MAX_LINES:,} lines, which is not shown)")
+    return tuple(fit(lines, MAX_CHANGES, under_test))
+
+
+def _size(lines: Sequence[str]) -> int:
+    return sum(map(len, lines))
+
+
+def _path(lines: Sequence[str]) -> str:
+    return next((line.partition("?")[0].rstrip("]") for line in lines[:1] if line.startswith("[address ")), "")
+
+
+def _is_row(line: str) -> bool:
+    return " | " in line or (line.lstrip("+-= ").startswith(("[link", "[clickable", "[draggable")) and len(line) > 70)
+
+
+def _differences(before: Sequence[str], after: Sequence[str], under_test: Collection[str]) -> Iterator[str]:
+    # The matcher's shortcut ignores common lines, which only a long page can afford.
+    operations = SequenceMatcher(None, before, after, autojunk=len(after) > 500).get_opcodes()
+    edits = [each[1:] for each in operations if each[0] != "equal"]
+    removed = {line for start, end, _, _ in edits for line in before[start:end]}
+    moved = removed & {line for _, _, start, end in edits for line in after[start:end]}
+    context = _context(before, after, edits, moved)
+    for kind, start, end, new_start, new_end in operations:
+        if kind == "equal":
+            yield from (f"= {clip(after[at], _SHORT_LINE)}" for at in range(new_start, new_end) if at in context)
+            continue
+        gone = [line for line in before[start:end] if line not in moved]
+        came = [f"{'=' if line in moved else '+'} {line}" for line in after[new_start:new_end]]
+        if len(gone) == len(came):
+            yield from (line for old, new in zip(gone, came, strict=True) for line in (f"- {old}", new))
+            continue
+        shown = [each for at, each in enumerate(gone) if len(gone) <= _MAX_GONE or at < 2 or _holds(each, under_test)]
+        yield from (f"- {clip(line, _SHORT_LINE // 2)}" for line in shown[:_MAX_GONE])
+        if unshown := len(gone) - len(shown[:_MAX_GONE]):
+            yield f"- (and {plural(unshown, 'more line')}, down to {clip(gone[-1], 60)})"
+        yield from came
+    if moved:
+        yield "(the order changed; the lines above are in the new order)"
+
+
+def _context(
+    before: Sequence[str], after: Sequence[str], edits: Sequence[tuple[int, int, int, int]], moved: Collection[str]
+) -> set[int]:
+    """The unchanged lines to show: the rest of a list that gained, lost or moved a row, and a bare number's label."""
+    context: set[int] = set()
+    reordered: list[int] = []
+    for start, end, new_start, new_end in edits:
+        old, new = before[start:end], after[new_start:new_end]
+        if any(line in moved for line in (*old, *new)):
+            reordered += (new_start, new_end)
+        heads = [[line.partition(" | ")[0] for line in lines if _is_row(line)] for lines in (old, new)]
+        if len(heads[0]) != len(heads[1]) or (heads[0] != heads[1] and any(len(line) > 60 for line in new)):
+            for at, direction in ((new_start - 1, -1), (new_end, 1)):
+                while 0 <= at < len(after) and _is_row(after[at]):
+                    context.add(at)
+                    at += direction
+        if new and not _WORD.search(new[0]) and new_start and len(after[new_start - 1]) <= 60:
+            context.add(new_start - 1)
+    return context | set(range(min(reordered, default=0), max(reordered, default=0)))
+
+
+def _holds(line: str, texts: Collection[str]) -> bool:
+    return any(text in line for text in texts)
+
+
+def fit(lines: Sequence[str], budget: int, under_test: Collection[str] = ()) -> list[str]:
+    """The lines within a budget of characters. The least important go first, and each gap says how many it stands for.
+
+    The middle of a long list matters least, then what did not change. What is under test matters most.
+    """
+    if _size(lines) <= budget:
+        return list(lines)
+    depth: list[int] = []
+    for is_list, run in groupby(lines, key=lambda line: _is_row(line) or ' target="css=' in line):
+        length = len(list(run))
+        depth += [min(at, 2 * (length - 1 - at)) if is_list else 0 for at in range(length)]
+
+    def importance(at: int) -> tuple[bool, int, bool, int]:
+        return _holds(lines[at], under_test), -max(depth[at] - 2, 0), not lines[at].startswith("= "), -at
+
+    # Every row's beginning says more than a few whole rows do.
+    texts, size = list(lines), _size(lines)
+    order = sorted(range(len(lines)), key=importance)
+    for at in order:
+        if size > budget and depth[at] > 2 and not _holds(lines[at], under_test):
+            texts[at] = clip(lines[at], _SHORT_LINE)
+            size -= len(lines[at]) - len(texts[at])
+    dropped = set()
+    for at in order:
+        if size > budget:
+            dropped.add(at)
+            size -= len(texts[at])
+    kept: list[str] = []
+    for is_dropped, group in groupby(range(len(lines)), key=dropped.__contains__):
+        places = list(group)
+        kept += [f"({plural(len(places), 'line')} here not shown)"] if is_dropped else [texts[at] for at in places]
+    return kept
