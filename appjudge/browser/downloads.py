@@ -55,7 +55,11 @@ class Downloads:
             await download.delete()
             return size, read
 
-        if not self._admit(download.suggested_filename, content):
+        # The browser names a blob after its address, which differs on every visit.
+        name = download.suggested_filename
+        if download.url.startswith("blob:"):
+            name = name.replace(download.url.rpartition("/")[2], "download")
+        if not self._admit(name, content):
             with contextlib.suppress(Error):
                 await download.cancel()
                 await download.delete()

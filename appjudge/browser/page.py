@@ -323,7 +323,8 @@ class Page:
     async def snapshot(self) -> Snapshot:
         parts = [Snapshot.model_validate(part) for part in await self.each("snapshot")]
         path = self.raw.url.removeprefix(ORIGIN)
-        lines = [] if self.raw.url == self._site.url else [f"[address {clip(path, 200)}]"]
+        has_no_address = self.raw.url.startswith(("blob:", "about:"))  # That of a blob differs on every visit.
+        lines = [] if has_no_address or self.raw.url == self._site.url else [f"[address {clip(path, 200)}]"]
         return Snapshot(
             lines=(*lines, *(line for part in parts for line in part.lines)),
             controls=tuple(control for part in parts for control in part.controls),

@@ -19,11 +19,12 @@ def read(path: str) -> str:
 
 
 def harness(*, origin: str, channel: str, seed: int) -> str:
-    """One init script that runs each part as a function of `api` and `config`."""
+    """One init script that runs each part as a function of `api` and `config`, once for each window."""
     config = {"origin": origin, "channel": channel, "seed": seed, "mostBytes": MOST_BYTES}
     extras = {"workers": {"insideWorker": read("js/work.js") + read("js/inside-worker.js")}}
-    return "\n".join(
+    parts = "\n".join(
         f"((api, config) => {{\n{read(f'js/{part}.js')}\n}})"
         f"(globalThis.__appjudge, {json.dumps(config | extras.get(part, {}))});"
         for part in _PARTS
     )
+    return f"if (!globalThis.__appjudge.begin) {{\n{parts}\n}}"

@@ -65,8 +65,9 @@ class Windows:
 
     def on_page(self, raw: Page) -> None:
         self.has_opened_any = True
-        self._new.append(raw)
-        self.on_arrival()
+        if raw.url:  # One with no address only started a download, or was turned away, and has no document.
+            self._new.append(raw)
+            self.on_arrival()
 
     def close_soon(self, raw: Page) -> None:
         if raw is not self.first.raw:
@@ -79,7 +80,7 @@ class Windows:
                 await asyncio.wait_for(self._all_came.wait(), _ARRIVING)
             self._coming = 0
         while self._new:
-            with contextlib.suppress(Error):  # A tab that only starts a download closes by itself.
+            with contextlib.suppress(Error):  # Its opener may have closed it already.
                 self.open.append(window := await Window.of(self._new.pop(0)))
                 self._listen(window)
         while self._closing:

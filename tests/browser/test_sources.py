@@ -48,9 +48,9 @@ WAYS = {
     "link('served.json', '').click()": "served.json\n[1]",
     "Object.assign(link(url('aside'), 'd.csv'), { target: '_blank' }).click()": "d.csv\naside",
     "location = 'book.xlsx'": 'book.xlsx\nSheet\n"Tea, green",3',
-    "location = url('by address')": "\nby address",
-    "open(url('by tab'))": "\nby tab",
-    "window.open('data:text/csv,by%20data')": "\nby data",
+    "location = url('by address')": "download.csv\nby address",
+    "open(url('by tab'))": "download.csv\nby tab",
+    "window.open('data:text/csv,by%20data')": "download.csv\nby data",
     "showSaveFilePicker({ suggestedName: 'e.txt' }).then((file) => file.createWritable())"
     ".then(async (out) => { await out.write(new Blob(['pick'])); await out.write('ed'); out.close() })": "e.txt\npicked",
 }
@@ -66,7 +66,7 @@ async def test_a_download_is_read_however_it_is_started(browser):
             await read_source(current.page, "download")
         for number, (way, expected) in enumerate(WAYS.items()):
             assert await current.run([step("click", f"Way {number}")], "none")
-            assert (await read_source(current.page, "download")).endswith(expected), way
+            assert await read_source(current.page, "download") == expected, way
             assert len(current.results[-1].events) == 1, way
         assert current.results[0].events[0].text == "downloaded a.csv (7 bytes): revoked"
         assert current.page.doubt is None

@@ -8,8 +8,9 @@ from tests.helpers import page, step
 INNER = """<p id=out>Inner</p><button onclick="setTimeout(() => (out.textContent = 'Late', nope()), 9000)">Start</button>
 <button onclick="window.close()">Close</button><button onclick="for (;;);">Spin</button>"""
 OPENER = f"""<h1>Opener</h1><a href=inner.html target=_blank>Link</a><template id=inner>{INNER}</template>
+<button onclick="window.open('inner.html')">Open</button>
 <button onclick="window.open().document.write(inner.innerHTML)">Write</button>
-<button onclick="window.open(URL.createObjectURL(new Blob([inner.innerHTML], {{ type: 'text/html' }})))">Blob</button>
+<button onclick="window.open(window.URL.createObjectURL(new Blob([inner.innerHTML], {{ type: 'text/html' }})))">Blob</button>
 <button onclick="w = window.open(); w.document.write('Receipt 7'); w.print(); w.close()">Print</button>
 <a href="https://example.invalid/a" target=_blank>Away</a>
 <button onclick="window.open().location = 'https://example.invalid/b'">Later</button>"""
@@ -20,12 +21,12 @@ async def test_steps_follow_a_new_tab_on_the_same_clock_and_return_when_it_close
     inside = [step("click", "Start"), step("wait", value=9), step("expect", text="Late"), step("click", "Close")]
     steps = [
         each
-        for way in ("Link", "Write", "Blob")
+        for way in ("Link", "Open", "Write", "Blob")
         for each in (step("click", way), *inside, step("expect", text="Opener"))
     ]
     current = await take(TABS, *steps)
     assert current.statuses == ["ok"] * len(steps)
-    assert sum("nope is not defined" in event for event in current.events) == 3
+    assert [event[:27] for event in current.events if event.startswith("error")] == ["error: ReferenceError: nope"] * 4
     assert current.results[-1].doubt is None
 
 

@@ -80,6 +80,7 @@ addEventListener("error", (event) => {
   event.preventDefault();
   if (event.error === BREAK_THE_LOOP || event.message.startsWith("ResizeObserver loop")) return;
   const file = event.filename
+    .replace(/^blob:.*/, "a blob") // Its address differs on every visit.
     .replace(/[?#].*/, "")
     .replace(/\/$/, "/index.html")
     .replace(config.origin + "/", "");
