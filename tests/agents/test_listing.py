@@ -1,4 +1,7 @@
-from appjudge.agents.listing import source_listing
+import json
+import re
+
+from appjudge.agents.listing import own_files, source_listing
 from tests.browser.projects.examples import app_of
 
 
@@ -40,3 +43,52 @@ def test_components_that_may_be_loaded_unnamed_are_shown_and_vendored_code_limit
     files = {"main.js": "import.meta.glob('./components/*')", "components/A.js": "widget", "vendor/lib.js": "library"}
     listing, has_all_code = source_listing(app_of(files))
     assert ("widget" in listing, "library" in listing, has_all_code) == (True, False, False)
+
+
+KIT = {"components.json": "{}", "package.json": '{"devDependencies": {"tailwindcss": "3", "vite": "6"}}'}
+
+
+def test_a_kit_component_is_shown_where_it_does_more_than_pass_its_props_on():
+    parts = {
+        "Plain": '<div className={cn("p-4 bg-card", className)} {...props} />',
+        "Capped": "<input {...props} maxLength={3} />",
+        "Deaf": "<button />",
+        "Unseen": '<div className={cn("p-4 opacity-0", className)} {...props} />',
+        "Red": '<div className={cn("p-4 bg-red-500", className)} {...props} />',
+        "Spare": "<input {...props} maxLength={9} />",
+    }
+    files = KIT | {
+        "src/App.tsx": "import { Plain, Capped, Deaf, Unseen, Red } from './components/ui/parts'",
+        "src/components/ui/parts.tsx": "\n".join(
+            f"export const {name} = ({{ className, ...props }}) => {code};" for name, code in parts.items()
+        ),
+        "src/lib/utils.ts": "export const cn = (...all) => twMerge(clsx(all));\nexport const tax = (n) => n * 2;",
+    }
+    listing, has_all_code = source_listing(app_of(files))
+    assert re.findall(r"(\d)\|export const (\w+)", listing) == [
+        ("2", "Capped"), ("3", "Deaf"), ("4", "Unseen"), ("5", "Red"), ("2", "tax"),
+    ]  # fmt: skip
+    assert ('"opacity-0"' in listing, '"bg-red-500"' in listing, "p-4" in listing) == (True, True, False)
+    assert has_all_code
+
+
+def test_boilerplate_is_left_out_and_announced_but_behaviour_and_colours_stay():
+    manifest = {"dependencies": {"dayjs": "1", "never-used": "1"}, "devDependencies": {"tailwindcss": "3"}}
+    files = {
+        "package.json": json.dumps(manifest, indent=1),
+        "index.html": '<script type="module" src="/src/App.tsx"></script>',
+        "README.md": "# React + Vite\nHow to lint.",
+        "docs/README.md": "Log in as ada.",
+        "src/App.css": ".logo {}",
+        "src/index.css": ":root {\n--primary: 1 2% 3%;\n--sidebar-ring: 0 0% 0%;\n}",
+        "src/App.tsx": """import 'dayjs'; import './index.css'; find('.mt-2')
+            <p className="px-4 mt-2 rounded-lg hidden md:block h-0 pointer-events-none text-primary">
+            </p>
+            <b className="gap-2" /><i className={on ? "p-1" : "p-2"} />""",
+    }
+    listing, _ = source_listing(app_of(files))
+    assert '2|<p className="mt-2 hidden md:block h-0 pointer-events-none text-primary"> </p>\n4|<b /><i' in listing
+    assert all(text in listing for text in ('on ? "p-1"', '"dayjs"', "--primary", "Log in as ada", "App.css"))
+    assert not any(text in listing for text in ("never-used", "sidebar", ".logo", "How to lint"))
+    assert all(text in listing.partition("\n")[0] for text in ("dependencies", "Tailwind classes", "CSS variables"))
+    assert own_files(app_of(files))["src/App.tsx"] == files["src/App.tsx"].split("\n")
