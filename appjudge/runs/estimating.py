@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from appjudge.agents.explorer import CHECKPOINTS_PER_PLAN
 from appjudge.agents.listing import source_listing
+from appjudge.agents.plans import MAX_STEPS
 from appjudge.agents.templates import render
 from appjudge.base import Frozen, batches
 from appjudge.browser.cdn.modes import CdnMode
@@ -153,7 +154,8 @@ class _Sizer:
 
     def __post_init__(self) -> None:
         self._review = likely_tokens(render("review"))
-        self._explore = likely_tokens(render("explore", signatures=SIGNATURES, conditions=self.settings.conditions))
+        explore = render("explore", signatures=SIGNATURES, conditions=self.settings.conditions, max_steps=MAX_STEPS)
+        self._explore = likely_tokens(explore)
         self._judge = likely_tokens(render("judge", "appjudge.judges"))
 
     def _call(self, spec: ModelSpec, text: int, images: int, checkpoints: int) -> tuple[ModelSpec, Tokens]:
@@ -174,7 +176,7 @@ class _Sizer:
         request = likely_tokens(task.prompt)
         if "code_review" not in self.settings.without:
             source = likely_tokens(source_listing(app)[0])
-            yield self._call(agent, self._review + request + sum(checkpoints) + source, 0, 2)
+            yield self._call(agent, self._review + request + case.page + sum(checkpoints) + source, 1, 2)
         for turn in () if "dynamic" in self.settings.without else range(case.turns + 1):
             for batch in batches(checkpoints, CHECKPOINTS_PER_PLAN):
                 text = self._explore + request + case.page + sum(batch) + turn * case.record * len(batch)
