@@ -21,6 +21,8 @@ from appjudge.browser.observations import Control
 from appjudge.tasks.step import Step
 
 MOST_STEPS = 70
+STEPS_FOR_A_MODEL = 110
+"""Where a model explores next, each screen that the sweep reaches saves it a turn."""
 MOST_ROUTES = 5
 MOST_FIELDS = 8
 MOST_OF_A_KIND = 3
@@ -45,7 +47,7 @@ async def sweep(bench: Workbench, *, patient: bool, covered: bool = False) -> Sw
     """If it is `covered`, it also keeps the screens that it reached, and finds the functions that it did not run."""
     async with visit(bench, patient=patient, covered=covered) as page:
         screens = Screens(page.snapshot)
-        for step in _Walk(page).steps():
+        for step in _Walk(page, 2 if covered else 1).steps(STEPS_FOR_A_MODEL if covered else MOST_STEPS):
             await page.run([step], "none")
             if page.broken:
                 break
@@ -55,13 +57,14 @@ async def sweep(bench: Workbench, *, patient: bool, covered: bool = False) -> Sw
 
 
 class _Walk:
-    def __init__(self, page: Visit) -> None:
+    def __init__(self, page: Visit, thoroughness: int) -> None:
+        self._thoroughness = thoroughness
         self._page = page
         self._used: list[Control] = []
         self._routes: set[str | None] = {None, ""}
 
-    def steps(self) -> Iterator[Step]:
-        yield from itertools.islice(self._tour(), MOST_STEPS)
+    def steps(self, most: int) -> Iterator[Step]:
+        yield from itertools.islice(self._tour(), most)
         if self._page.snapshot.graphical:
             yield from _PLAY
         yield Step(do="wait", value="2")
@@ -72,7 +75,7 @@ class _Walk:
         return self._page.snapshot.controls
 
     def _tour(self) -> Iterator[Step]:
-        yield from self._screen(FIRST_SCREEN_CLICKS)
+        yield from self._screen(FIRST_SCREEN_CLICKS * self._thoroughness)
         for followed in range(MOST_ROUTES):
             if followed and not self._next_link() and self._page.snapshot.address:
                 yield Step(do="back")
@@ -80,7 +83,7 @@ class _Walk:
                 return
             self._routes.add(_route(link))
             yield Step(do="click", target=link.target)
-            yield from self._screen(LATER_SCREEN_CLICKS)
+            yield from self._screen(LATER_SCREEN_CLICKS * self._thoroughness)
 
     def _next_link(self) -> Control | None:
         return next((each for each in self._controls if _route(each) not in self._routes), None)
@@ -90,20 +93,31 @@ class _Walk:
         last_clicked = None
         while clicks:
             fresh = [control for control in self._controls if control not in self._used]
-            field = next(filter(values.is_field, fresh), None)
-            if field and len(forms) < MOST_FORMS:
+            field = next(filter(self._is_worth_filling, fresh), None)
+            if field and sum(not values.is_search(form.fields[0]) for form, _ in forms) < MOST_FORMS:
                 form = values.form_from(field, self._controls)
                 self._used += filter(None, (*form.fields, form.submit))
                 forms.append((form := form._replace(fields=form.fields[:MOST_FIELDS]), last_clicked))
                 yield from self._enter(form, list(map(values.ordinary, form.fields)))
-            elif last_clicked := next(filter(self._is_worth_a_click, fresh), None):
+                if values.is_search(field) and field in self._controls:  # Or it would hide the rows from the walk.
+                    yield Step(do="fill", target=field.target, value="")
+            elif last_clicked := min(filter(self._is_worth_a_click, fresh), key=values.backs_out, default=None):
                 self._used.append(last_clicked)
                 clicks -= 1
                 yield Step(do="click", target=last_clicked.target)
+            elif self._is_in_a_menu:
+                clicks -= 1
+                yield Step(do="press", value="Escape")
             else:
                 break
         for form, opener in forms:
             yield from self._edges(form, opener)
+        if "[dialog]" in (line[:8] for line in self._page.snapshot.lines) or self._is_in_a_menu:
+            yield Step(do="press", value="Escape")
+
+    @property
+    def _is_in_a_menu(self) -> bool:
+        return bool(self._controls) and all(each.kind.startswith(("option", "menuitem")) for each in self._controls)
 
     def _edges(self, form: Form, opener: Control | None) -> Iterator[Step]:
         """A form that has closed is opened again by the click after which it first appeared."""
@@ -129,12 +143,16 @@ class _Walk:
         elif entered and not form.submit and form.fields[-1].kind in ("text", "search", "number", "password"):
             yield Step(do="press", value="Enter")
 
+    def _is_worth_filling(self, control: Control) -> bool:
+        """A search box is often on every screen, and one is enough."""
+        return values.is_field(control) and not (values.is_search(control) and any(map(values.is_search, self._used)))
+
     def _is_worth_a_click(self, control: Control) -> bool:
         if not values.is_clickable(control) or _route(control) is not None:
             return False
         # A board or a list of rows would use up the whole sweep.
-        unnamed = [other for other in self._used if other.kind == control.kind and other.target.startswith("css=")]
-        return not control.target.startswith("css=") or len(unnamed) < MOST_OF_A_KIND
+        alike = [other for other in self._used if (other.kind, other.name) == (control.kind, control.name)]
+        return not control.target.startswith("css=") or len(alike) < MOST_OF_A_KIND
 
 
 def _route(control: Control) -> str | None:

@@ -25,7 +25,9 @@ _EDGES = {
 }
 EDGE_ROUNDS = 3
 
-_BACKS_OUT = re.compile(r"cancel|close|reset|clear|back|delete|remove|^css=|^\W+$", re.IGNORECASE)
+_BACKS_OUT = re.compile(
+    r"cancel|close|reset|clear|back|delete|remove|(log|sign) ?out|^(x|trash|arrow left) icon|^\W*$", re.IGNORECASE
+)
 
 
 class Form(NamedTuple):
@@ -40,6 +42,15 @@ def is_field(control: Control) -> bool:
 def is_clickable(control: Control) -> bool:
     leaves_the_app = control.href and "//app.localhost" not in control.href
     return control.kind not in (*_ORDINARY, "select", "file", "week") and not leaves_the_app
+
+
+def is_search(field: Control) -> bool:
+    return field.kind == "search" or (field.kind == "text" and bool(re.search("search|filter", field.name, re.I)))
+
+
+def backs_out(control: Control) -> bool:
+    """Whether it is likely to close or undo what is on show, and so should be pressed last."""
+    return bool(_BACKS_OUT.search(control.name))
 
 
 def ordinary(field: Control) -> Step:
@@ -66,4 +77,6 @@ def form_from(first: Control, controls: Sequence[Control]) -> Form:
             buttons.append(control)
             if control.submits:
                 return Form(tuple(fields), control)
-    return Form(tuple(fields), next((each for each in buttons if not _BACKS_OUT.search(each.target)), None))
+    if len(fields) == 1 and is_search(first):
+        buttons = [each for each in buttons if re.search("search|find|go", each.name, re.I)]
+    return Form(tuple(fields), next((each for each in buttons if not backs_out(each)), None))

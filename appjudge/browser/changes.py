@@ -26,7 +26,10 @@ def changes_between(before: Sequence[str], after: Sequence[str], under_test: Col
         return ()
     old, new = set(before), set(after)
     came, gone = [line for line in after if line not in old], [line for line in before if line not in new]
-    has_moved_on = _path(before) != _path(after) or (len(gone) > _MAX_GONE and 2 * _size(came) > _size(after))
+    is_mostly_new = 2 * _size(came) > _size(after)
+    has_moved_on = _path(before) != _path(after) or (
+        len(gone) > min(_MAX_GONE, max(len(before) / 2, 3)) and is_mostly_new
+    )
     if has_moved_on and len(came) > 2:
         return (NEW_SCREEN, *fit([f"{'=' if line in old else '+'} {line}" for line in after], MAX_CHANGES, under_test))
     lines = list(_differences(before[:_MAX_LINES], after[:_MAX_LINES], under_test))
@@ -44,7 +47,9 @@ def _path(lines: Sequence[str]) -> str:
 
 
 def _is_row(line: str) -> bool:
-    return " | " in line or (line.lstrip("+-= ").startswith(("[link", "[clickable", "[draggable")) and len(line) > 70)
+    text = line.lstrip("+-= ")
+    is_card = text.startswith(("[link", "[clickable", "[draggable")) and len(text) > 70
+    return is_card or (" | " in text and not text.startswith(("[dialog", "[menuitem", "[option")))
 
 
 def _differences(before: Sequence[str], after: Sequence[str], under_test: Collection[str]) -> Iterator[str]:
@@ -60,7 +65,7 @@ def _differences(before: Sequence[str], after: Sequence[str], under_test: Collec
             continue
         gone = [line for line in before[start:end] if line not in moved]
         came = [f"{'=' if line in moved else '+'} {line}" for line in after[new_start:new_end]]
-        if len(gone) == len(came):
+        if len(gone) == len(came) and all(map(_is_an_edit, gone, came)):
             yield from (line for old, new in zip(gone, came, strict=True) for line in (f"- {old}", new))
             continue
         shown = [each for at, each in enumerate(gone) if len(gone) <= _MAX_GONE or at < 2 or _holds(each, under_test)]
@@ -70,6 +75,10 @@ def _differences(before: Sequence[str], after: Sequence[str], under_test: Collec
         yield from came
     if moved:
         yield "(the order changed; the lines above are in the new order)"
+
+
+def _is_an_edit(old: str, new: str) -> bool:
+    return max(len(old), len(new)) < 40 or SequenceMatcher(None, old.split(), new.split()).ratio() > 0.5
 
 
 def _context(
@@ -82,12 +91,13 @@ def _context(
         old, new = before[start:end], after[new_start:new_end]
         if any(line in moved for line in (*old, *new)):
             reordered += (new_start, new_end)
-        heads = [[line.partition(" | ")[0] for line in lines if _is_row(line)] for lines in (old, new)]
-        if len(heads[0]) != len(heads[1]) or (heads[0] != heads[1] and any(len(line) > 60 for line in new)):
-            for at, direction in ((new_start - 1, -1), (new_end, 1)):
-                while 0 <= at < len(after) and _is_row(after[at]):
-                    context.add(at)
-                    at += direction
+        heads = [[line.partition(" | ")[0] if _is_row(line) else None for line in lines] for lines in (old, new)]
+        for end_of_edit, at, direction in ((slice(1), new_start - 1, -1), (slice(-1, None), new_end, 1)):
+            was, now = (each[end_of_edit] for each in heads)
+            is_a_figure = len(old) == len(new) and all(len(line) <= 60 for line in new)
+            while was != now and any(was + now) and not is_a_figure and 0 <= at < len(after) and _is_row(after[at]):
+                context.add(at)
+                at += direction
         if new and not _WORD.search(new[0]) and new_start and len(after[new_start - 1]) <= 60:
             context.add(new_start - 1)
     return context | set(range(min(reordered, default=0), max(reordered, default=0)))

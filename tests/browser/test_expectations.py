@@ -120,3 +120,50 @@ async def test_the_detail_quotes_the_line_that_bears_on_it(take):
     visit = await take(html, step("click", "Go"), step("expect", text="Total: 60.00"), step("expect", text="65"))
     assert visit.results[1].detail == 'not visible; the nearest is "Total: 50.20"'
     assert visit.results[2].detail == 'by "Row 565", which the page also showed when it opened'
+
+
+@pytest.mark.parametrize(
+    "flash",
+    [
+        "out.textContent = 'Error'; setTimeout(() => (out.textContent = ''), 300)",
+        "setTimeout(() => (out.textContent = 'Error'), 4000); setTimeout(() => (out.textContent = ''), 4200)",
+        "out.style.opacity = 0; out.textContent = 'Error'; out.animate([{opacity: 0}, {opacity: 1}, {opacity: 0}], 900)",
+        "alert('Error')",
+    ],
+)
+async def test_never_sees_a_message_that_has_gone_but_only_since_the_last_action(take, flash):
+    never = step("wait", value="5"), step("expect", never="Error")
+    visit = await take(
+        after_click(flash) + "<button>Other</button>", step("click", "Go"), *never, step("click", "Other"), *never
+    )
+    assert visit.statuses == ["ok", "ok", "unmet", "ok", "ok", "ok"]
+
+
+async def test_state_count_and_order_are_checked_and_a_miss_says_what_is_so(take):
+    html = """<button disabled>Pay</button><button>Add</button><p>Remove what you do not need.</p>
+    <ul style="display: flex; flex-direction: column-reverse"><li>Tea <button>Remove</button><li>Milk <button>Remove</button>
+    <li hidden>Jam <button>Remove</button></ul>"""
+    met = [{"target": "Pay", "disabled": True}, {"target": "Add", "disabled": False}, {"target": "Remove", "count": 2}]
+    met += [{"target": "css=li", "count": 2}, {"target": "Jam", "count": 0}, {"order": ["Milk", "Tea"]}]
+    unmet = {
+        "it is enabled": {"target": "Add", "disabled": True},
+        "the count is 2": {"target": "Remove", "count": 3},
+        'the order is "Milk", "Tea"': {"order": ["Tea", "Milk"]},
+        '"Jam" is not there': {"order": ["Milk", "Jam"]},
+    }
+    visit = await take(html, *(step("expect", **each) for each in (*met, *unmet.values())))
+    assert visit.statuses == ["ok"] * len(met) + ["unmet"] * len(unmet)
+    assert [result.detail for result in visit.results[len(met) :]] == list(unmet)
+
+
+async def test_full_width_forms_and_spaced_chinese_match_the_plain_ones(take):
+    html = "<button onclick=\"out.textContent = '合计\uff1a\uffe53'\">添 加</button><p id=out></p><p>x\u00b2</p>"
+    visit = await take(html, step("click", "添加"), step("expect", text="合计:\u00a53"), step("expect", text="x2"))
+    assert visit.statuses == ["ok", "ok", "unmet"]
+
+
+async def test_what_a_source_holds_is_quoted_whether_or_not_the_expectation_is_met(take):
+    steps = [step("expect", source="storage", **claim) for claim in ({"text": "walrus"}, {"absent": "walrus"})]
+    visit = await take(after_click("localStorage.vault = 'walrus'"), step("click", "Go"), *steps)
+    assert visit.statuses == ["ok", "ok", "unmet"]
+    assert all("vault = walrus" in result.detail for result in visit.results[1:])

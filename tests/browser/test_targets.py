@@ -113,3 +113,76 @@ async def test_a_click_means_the_button_that_a_person_would_take_it_to_mean(take
 )
 async def test_a_field_that_a_person_cannot_reach_cannot_be_filled(take, html):
     assert (await take("<h1>App</h1>" + html, step("fill", "Title", value="x"))).statuses == ["missed"]
+
+
+ROWS = "".join(
+    f"<tr><td>{name}<td><input type=checkbox id=tick{name}><button id={name}>Remove</button>"
+    f"<button id=edit{name}><svg class='lucide lucide-pencil' width=9 height=9 style='pointer-events: none'/></button>"
+    for name in ("Benjamin", "Ben", "Cy")
+)
+
+
+async def test_one_of_many_equal_controls_is_named_by_its_row_its_number_or_a_selector(take):
+    targets = {
+        ("Remove", "Ben"): "Ben",
+        ("pencil icon", "Cy"): "editCy",
+        ("checkbox", "Ben"): "tickBen",
+        ("css=button", "Cy"): "Cy",
+        ("Remove >> nth=1", None): "Ben",
+        ("Remove >> nth=-1", None): "Cy",
+        ('css=tr:has-text("Cy") >> button', None): "Cy",
+        ("css=button >> nth=1", None): "editBenjamin",
+        ('role=button[name="Remove"] >> nth=1', None): "Ben",
+    }
+    steps = [step("click", target, near=near) for target, near in targets]
+    html = f"<table>{ROWS}</table><p id=out></p><script>onclick = (event) => out.append(event.target.id + ' ')</script>"
+    visit = await take(html, *steps, step("click", "Remove", near="Dee"))
+    assert visit.lines[-1].split() == list(targets.values())
+    assert visit.results[-1].detail == 'nothing visible matches "Remove" near "Dee"'
+
+
+async def test_the_record_says_which_control_a_loose_target_found(take):
+    steps = step("click", "Remove"), step("click", "css=#editCy"), step("click", "Remove", near="Cy")
+    assert [result.found for result in (await take(f"<table>{ROWS}</table>", *steps)).results] == [
+        'button "Remove" in "Benjamin Remove", one of 3 that match',
+        'button "pencil icon" in "Cy Remove"',
+        "",
+    ]
+
+
+ICON = "<svg width=16 height=16 style='pointer-events: none'></svg>"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f"<button id=right data-tooltip=Share>{ICON}</button>",
+        f"<span><button id=right>{ICON}</button><span style='position: absolute; display: none'>Share</span></span>",
+        "<button id=right><i class='fa-solid fa-share'></i></button>",
+        f"<button>{ICON}<b></b></button><button id=right onmouseenter=\"setTimeout(() => out.append('Share'), 700)\">{ICON}</button>",
+    ],
+)
+async def test_an_icon_button_goes_by_its_tooltip_or_its_icon(take, html):
+    assert "hit right" in (await take(html + LOG, step("click", "Share"))).lines
+
+
+async def test_text_on_a_canvas_is_clicked_where_it_is_drawn(take):
+    html = """<canvas id=c width=400 height=200 style="width: 800px" onclick="out.append(event.offsetX + ' ' + event.offsetY)">
+    </canvas><p id=out></p><script>g = c.getContext("2d"); g.translate(200, 0); g.textAlign = "center";
+    g.textBaseline = "middle"; g.fillText("Play", 100, 50)</script>"""
+    x, y = map(int, (await take(html, step("click", "Play"))).lines[-1].split())
+    assert (x, y) == (pytest.approx(600, abs=4), pytest.approx(100, abs=4))
+
+
+async def test_a_control_behind_a_modal_layer_loses_even_when_it_is_off_the_screen(take):
+    html = """<body style="pointer-events: none"><button style="margin-top: 2000px">Delete</button><button>Keep</button>
+    <div style="position: fixed; top: 0; pointer-events: auto"><button id=right>Delete it</button></div>"""
+    visit = await take(html + LOG, step("click", "Delete"), step("click", "Keep"))
+    assert visit.results[0].changes[-1] == "+ hit right"
+    assert visit.results[1].detail == "it is covered by an open dialog or menu"
+
+
+async def test_a_click_waits_for_a_toast_that_covers_its_target(take):
+    html = """<button id=right>Save</button><div role=status style="position: fixed; inset: 0">Welcome</div>
+    <script>setTimeout(() => document.querySelector("div").remove(), 4000)</script>"""
+    assert "hit right" in (await take(html + LOG, step("click", "Save"))).lines

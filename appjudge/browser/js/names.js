@@ -75,8 +75,8 @@ api.namesOf = (node) => {
   const names = [labelledBy.join(" "), element.ariaLabel, ...labels];
   const isLabelled = names.some(Boolean);
   if (isField(element)) {
-    names.push(element.getAttribute("placeholder"), element.getAttribute("title"));
-    if (!isLabelled) names.push(neighbourLabel(element, element.matches("[type=checkbox], [type=radio]")));
+    const beside = (kind) => !isLabelled && neighbourLabel(element, element.matches("[type=checkbox], [type=radio]"), kind);
+    names.push(beside("label"), element.getAttribute("placeholder"), element.getAttribute("title"), beside());
   } else if (element.matches("input")) {
     names.push(element.value || element.alt || { submit: "Submit", reset: "Reset" }[element.type]);
   } else if (node.control || node.clickable) {
@@ -112,7 +112,7 @@ api.describe = (node, { placed = true } = {}) => {
   const kind = node.control || node.clickable ? api.kindOf(node) : name ? "" : node.element.localName;
   const words = [kind, name && clipped(name, 60)];
   const hasOwnWords = (at) => at.children.some((child) => (child.element ? !child.control && hasOwnWords(child) : /\p{L}/u.test(child)));
-  for (let at = node.parent; placed && at && !at.element.matches("body"); at = at.parent) {
+  for (let at = node.parent; placed && own.length < 25 && at && !at.element.matches("body"); at = at.parent) {
     const around = fold(textOf(at));
     if (around.length > 600) break;
     if (around === own || !hasOwnWords(at)) continue;

@@ -22,9 +22,17 @@ const isField = (api.isField = (element) =>
 const isControl = (element) =>
   isField(element) || element.matches("button, input, a[href], summary") || ROLES.test(element.role ?? "");
 
+// React listens for everything at its root, and keeps each element's own handlers among its props.
+const isListening = (element) => {
+  const keys = Object.keys(element).filter((key) => key.startsWith("__react"));
+  if (keys.some((key) => key.startsWith("__reactContainer"))) return false;
+  const props = element[keys.find((key) => key.startsWith("__reactProps"))];
+  return api.listening.has(element) || Boolean(props?.onMouseDown || props?.onDoubleClick);
+};
+
 const respondsToMouse = (element, style, parent) =>
   !element.matches("html, body, label") &&
-  (api.listening.has(element) ||
+  (isListening(element) ||
     Boolean(element.onclick || element.onmousedown || element.onpointerdown) ||
     element.getAttribute("draggable") === "true" ||
     (/^(pointer|grab|move)$/.test(style.cursor) && style.cursor !== parent?.style.cursor));
@@ -124,6 +132,8 @@ api.scan = (limit = MAX_ELEMENTS) => {
     const present = !gone && !outside && style.visibility === "visible";
     const innerClip = clips ? clipWithin(clip, box, style) : isRoot && element.scrollTop ? NO_CLIP : clip;
 
+    const behind = modal ? !modal.contains(element) : isLocked && (isRoot || (parent?.behind && style.pointerEvents === "none"));
+
     const node = {
       element,
       parent,
@@ -139,8 +149,8 @@ api.scan = (limit = MAX_ELEMENTS) => {
       faint:
         present &&
         transparent &&
-        (style.pointerEvents !== "none" || !element.matches("input, select, textarea, button")),
-      behind: modal ? !modal.contains(element) : isLocked && (isRoot || (parent?.behind && style.pointerEvents === "none")),
+        (style.pointerEvents !== "none" || (isLocked && behind) || !element.matches("input, select, textarea, button")),
+      behind,
       control: isControl(element),
       clickable: respondsToMouse(element, style, parent),
       inline: /^(inline|contents|ruby|math)/.test(style.display) && !element.matches("br, text, button"),

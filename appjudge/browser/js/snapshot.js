@@ -79,7 +79,7 @@ api.snapshot = () => {
   for (const node of nodes.toReversed()) {
     if (!node.parent) continue;
     node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
-    node.parent.fields = (node.parent.fields ?? 0) + (node.fields ?? 0) + (node.shown && api.takesText(node.element));
+    node.parent.fields = (node.parent.fields ?? 0) + (node.fields ?? 0) + Boolean(node.shown && api.takesText(node.element));
   }
   // How many controls go by each name, and how many other elements hold it as their text.
   const [controlsNamed, othersNamed] = [new Map(), new Map()];
@@ -115,6 +115,7 @@ api.snapshot = () => {
     const shown = text && text !== name && `text=${quote(text)}`;
     const icon = !text && api.iconOf(element);
     const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, icon && isFilled(icon) && "filled"];
+    const showsOnHover = !text || element.closest('[class*="hover:opacity"]');
     // Steps tell controls of one name apart by `near`, and a nameless one goes by its kind.
     const needsTarget = !byName && (name ? kind === "range" && !lasting : !node.control);
     addLine(
@@ -123,7 +124,7 @@ api.snapshot = () => {
       shown,
       ...statesOf(node),
       ...marks,
-      node.faint && "transparent",
+      node.faint && !showsOnHover && "transparent",
       needsTarget && `target=${api.native.stringify(target)}`,
     );
     if (!element.matches(":disabled, [readonly]") && !node.behind && !api.isCovered(element)) {
@@ -191,7 +192,7 @@ api.snapshot = () => {
       const blocks = node.children.filter((child) => typeof child !== "string" && !child.inline).length;
       const isLeaf = !node.holdsControl && blocks < (style.cursor === "auto" && !element.draggable ? 2 : 5);
       if (node.clickable && isLeaf) return addControl(node, kindOf(node));
-      if (node.clickable && element.draggable) addControl(node, "draggable");
+      if (node.clickable && element.getAttribute("draggable") === "true") addControl(node, "draggable");
       // The cells of a board often share one listener, and start out with nothing in them.
       if (delegated && isEmptyCell(node)) return addControl(node, "cell");
     }
