@@ -1,6 +1,9 @@
 import pytest
 
-from tests.helpers import step
+from appjudge import Task
+from appjudge.agents import visit as visits
+from appjudge.agents.workbench import Workbench
+from tests.helpers import page, step
 
 TICKS = {
     "interval": "setInterval(tick, 1000)",
@@ -60,6 +63,15 @@ async def test_skipping_frames_to_get_through_a_wait_is_owned_up_to(take, monkey
     visit = await take(stopwatch(TICKS["frames"]), step("click", "Start"), step("wait", value="1500"))
     assert "1500 s" in visit.lines
     assert "every frame" in visit.results[-1].doubt
+
+
+async def test_a_patient_page_runs_every_light_frame_though_its_usual_budget_is_spent(browser, monkeypatch):
+    monkeypatch.setattr("appjudge.browser.page._CONFIRMING_FRAMES", 0.05)
+    monkeypatch.setattr("appjudge.browser.page._SAMPLE", 32)
+    app = page(stopwatch("(function frame() { if (++n === 1800) show('all'); requestAnimationFrame(frame) })()"))
+    async with visits.visit(Workbench(Task(id="t", prompt="p"), app, browser), patient=True) as current:
+        assert await current.run([step("click", "Start"), step("wait", value=30), step("expect", text="all s")], "none")
+    assert current.results[-1].doubt is None
 
 
 async def test_a_wait_cannot_move_a_workers_clock_and_says_so(take):

@@ -70,7 +70,7 @@ Object.defineProperty(HTMLImageElement.prototype, "src", {
   },
 });
 
-// For each canvas or bitmap, the remote picture that has been drawn on it.
+// For each canvas, the remote picture that has been drawn on it.
 const drawn = new WeakMap();
 const pictureIn = (image) =>
   image instanceof HTMLImageElement ? image.currentSrc.startsWith("http") && remote(image.currentSrc) : drawn.get(image);
