@@ -47,7 +47,7 @@ async def test_a_dialog_is_saved_and_not_cancelled_and_is_opened_again_for_edge_
     assert "toUpperCase" in errors(found.results)[0]
     (screen,) = found.screens
     assert screen.reached_by == 'click "New"'
-    assert screen.lines[:2] == ("[dialog]", '[text "Title" value=""]')
+    assert screen.lines[0].startswith('[dialog] | [text "Title" value=""] | [select "Size"')
 
 
 async def test_routes_are_followed_one_of_each_kind_even_from_a_page_with_no_way_on(swept):
