@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import json
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -16,12 +15,14 @@ from playwright.async_api import Error
 from appjudge.base import clip
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.coverage import Function, start_coverage, take_coverage
+from appjudge.browser.frames import MAX_FRAMES, call_in, loaded, visible_frames
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.listener import Listener, first_line
 from appjudge.browser.observations import Conditions, Interrupted, Snapshot
 from appjudge.browser.site import ORIGIN
 from appjudge.browser.tabs import Tab
-from appjudge.browser.watchdog import any_done, watch
+from appjudge.browser.waits import run_wait
+from appjudge.browser.watchdog import watch
 
 T = TypeVar("T")
 
@@ -37,15 +38,9 @@ _PATIENCE = 3
 # Real time, in seconds, that one wait may spend on drawing every frame.
 _FRAMES = 3
 _CONFIRMING_FRAMES = 30
-_CONFIRMING_LIGHT_FRAMES = 90
-_SAMPLE = 2000  # The page time from which we tell whether a page's frames are light.
 
 # Real time, in seconds, that page time stands still for a worker, or for other work in the background.
 _WORK = 20
-
-_PAUSES = 10
-_MAX_FRAMES = 20
-_IS_VISIBLE = "frame => frame.checkVisibility({opacityProperty: true, visibilityProperty: true})"
 
 
 class Page:
@@ -81,12 +76,12 @@ class Page:
         self._tab = tab
         self._seat = seat
         self._limit = limit
-        self._frames_budget = _CONFIRMING_FRAMES if patient else _FRAMES
+        self.frames_budget = _CONFIRMING_FRAMES if patient else _FRAMES
         self._is_covered = False
 
     async def begin(self) -> None:
         self._tab.answer, self._tab.listeners = self._site.handle, self._listener.handlers
-        budgets = f"{self._frames_budget * 1000}, {self._allowance(_WORK) * 1000}"
+        budgets = f"{self.frames_budget * 1000}, {self._allowance(_WORK) * 1000}"
         await self._tab.context.add_init_script(f"__appjudge.begin({budgets})")
 
     @property
@@ -159,38 +154,11 @@ class Page:
 
     async def call(self, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
         """Call one of our scripts' functions, in the next document if this one is just leaving."""
-        if frame is self.raw.main_frame:
-            # Straight through the protocol, this takes under half the time. Playwright words any failure.
-            call = f"globalThis.__appjudge?.{name}?.(...{json.dumps(arguments)})"
-            options = {"expression": call, "returnByValue": True, "awaitPromise": True, "userGesture": True}
-            with contextlib.suppress(Error):
-                if "exceptionDetails" not in (reply := await self.devtools.send("Runtime.evaluate", options)):
-                    return reply["result"].get("value")
-        for retries_left in (2, 1, 0):
-            try:
-                return await frame.evaluate(
-                    "([name, ...rest]) => globalThis.__appjudge?.[name]?.(...rest)", [name, *arguments]
-                )
-            except Error as error:
-                if frame.is_detached() and frame is not self.raw.main_frame:
-                    break
-                if not retries_left or "navigat" not in str(error):
-                    raise
-                await frame.wait_for_load_state()
-        return None
+        return await call_in(self._windows.current, frame, name, *arguments)
 
     async def frames(self) -> list[playwright.Frame]:
         """The main frame, then the others that can be seen."""
-        frames = [self.raw.main_frame]
-        for frame in self.raw.frames[1:_MAX_FRAMES]:
-            with contextlib.suppress(Error):
-                if (
-                    frame.url
-                    and frame.parent_frame in frames
-                    and await (await frame.frame_element()).evaluate(_IS_VISIBLE)
-                ):
-                    frames.append(frame)
-        return frames
+        return await visible_frames(self.raw)
 
     async def each(self, name: str, *arguments: Any) -> list[Any]:
         results = [await self.call(frame, name, *arguments) for frame in await self.frames()]
@@ -202,7 +170,7 @@ class Page:
         self._tab.advances += 1  # Like an advance of the clock, this leaves an init script behind.
         await self._tab.context.add_init_script(f"__appjudge.carry({json.dumps(name)}, {json.dumps(value)})")
         for window in self._windows.open:
-            for frame in window.raw.frames[:_MAX_FRAMES]:
+            for frame in window.raw.frames[:MAX_FRAMES]:
                 if frame.url:
                     await self.call(frame, "carry", name, value)
 
@@ -214,22 +182,10 @@ class Page:
     async def catch_up(self) -> None:
         """Take in the tabs that the page has opened or closed, its downloads, and what it has copied."""
         await self._windows.follow()
-        await self._loaded()
+        await loaded(self.raw, self._site)
         await self.downloads.read()
         for name in list(self._listener.kept):
             await self.carry(name, self._listener.kept.pop(name))
-
-    async def _loaded(self) -> None:
-        """A document that a script has opened and not closed never loads, and nor do those that hold it."""
-        loading = asyncio.ensure_future(self.raw.wait_for_load_state())
-        try:
-            while not await any_done(0.03, loading):
-                with contextlib.suppress(Error):
-                    if await self.raw.evaluate("__appjudge.isHeldOpen()"):
-                        return await self._site.quiet()
-            return loading.result()
-        finally:
-            loading.cancel()
 
     async def load(self) -> Snapshot:
         await self.raw.goto(self._site.url, wait_until="commit")
@@ -244,7 +200,7 @@ class Page:
         return snapshot
 
     async def arrive(self) -> None:
-        await self._loaded()
+        await loaded(self.raw, self._site)
         await self.advance(MOMENT)
         await self.settle()
 
@@ -261,35 +217,7 @@ class Page:
         await self.catch_up()
 
     async def wait(self, seconds: float) -> None:
-        left = round(seconds * 1000)
-        await self.each("finishWork")
-        had_worker_timers = any(await self.each("hasWorkerTimers"))
-        budget = self._frames_budget
-        if self.patient and left > _SAMPLE:
-            # A busy machine must not cost a light page any frames, and more time would not get a heavy one them all.
-            began, left = time.monotonic(), left - _SAMPLE
-            await self._run(_SAMPLE, budget)
-            if (time.monotonic() - began) * left / _SAMPLE < 2 * _CONFIRMING_LIGHT_FRAMES:
-                budget = _CONFIRMING_LIGHT_FRAMES
-        await self._run(left, budget)
-        if any(await self.each("refreshesItself")):
-            self.doubt = "the page refreshes itself, by a clock that a wait cannot move"
-        if seconds and (had_worker_timers or any(await self.each("hasWorkerTimers"))):
-            self.doubt = "the page has a worker with a timer, which a wait cannot move"
-
-    async def _run(self, left: int, frames_budget: float) -> None:
-        # The wait pauses where an animation ends, since its handler may set a timer going.
-        deadline = time.monotonic() + frames_budget
-        for pauses_left in reversed(range(_PAUSES)):
-            ends = await self.each("nextAnimationEnd") if pauses_left else []
-            stretch = min([left, *(max(end, 1) for end in ends)])
-            await self.each("limitFrames", (deadline - time.monotonic()) * 1000)
-            await self.advance(stretch)
-            if any(await self.each("skippedFrames")):
-                self.doubt = "the page draws too slowly for every frame of the wait to be run"
-            if not (left := left - stretch):
-                break
-        await self.each("limitFrames", self._frames_budget * 1000)
+        await run_wait(self, seconds)
 
     async def settle(self, *, timers: bool = True) -> None:
         """Let fetches, finite animations and, with `timers`, delayed updates end. Loops never would."""

@@ -67,7 +67,7 @@ async def test_skipping_frames_to_get_through_a_wait_is_owned_up_to(take, monkey
 
 async def test_a_patient_page_runs_every_light_frame_though_its_usual_budget_is_spent(browser, monkeypatch):
     monkeypatch.setattr("appjudge.browser.page._CONFIRMING_FRAMES", 0.05)
-    monkeypatch.setattr("appjudge.browser.page._SAMPLE", 32)
+    monkeypatch.setattr("appjudge.browser.waits._SAMPLE", 32)
     app = page(stopwatch("(function frame() { if (++n === 1800) show('all'); requestAnimationFrame(frame) })()"))
     async with visits.visit(Workbench(Task(id="t", prompt="p"), app, browser), patient=True) as current:
         assert await current.run([step("click", "Start"), step("wait", value=30), step("expect", text="all s")], "none")

@@ -35,8 +35,6 @@ api.beginStep = () => {
   popups = 0;
 };
 
-api.answerNextDialog = (answer) => api.keep("answers", [...(api.carried.answers ?? []), answer]);
-
 const nextAnswer = () => {
   const [answer, ...rest] = api.carried.answers ?? [];
   if (answer !== undefined) api.keep("answers", rest);
