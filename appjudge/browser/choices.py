@@ -22,7 +22,7 @@ async def choose(control: Element, kind: str, target: Target, value: str) -> str
             raise _refusal(target, value, offer)
         return ""
     await popups.notice(control)
-    if kind in ("radio", "group"):
+    if kind in ("radio", "group", "checkbox"):
         return await choose_shown(control, target, value, opened=False)
     if suggestions := await control.call("suggestions"):  # The browser draws a <datalist> outside the page.
         if value not in suggestions:

@@ -68,8 +68,7 @@ async def pick(control: Element, dates: list[datetime]) -> bool:
 
 async def _close(control: Element) -> None:
     """Many pickers stay open over the rest of the form."""
-    if await control.call("isOpener"):
-        await popups.close(control, "monthsShown")
+    await popups.close(control, "calendarFloats")
 
 
 async def _pick_day(control: Element, date: datetime, *, is_range: bool) -> None:

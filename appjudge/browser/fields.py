@@ -38,6 +38,8 @@ def _unusable(target: Target, obstacle: str) -> Interrupted:
 
 async def select(page: Page, target: Target, value: str) -> str:
     element, kind, _ = await _field(page, target, by_mouse=True)
+    if dates.parse(value) and kind in ("text", "opener", "date"):
+        return await fill(page, target, value)
     return await choices.choose(element, kind, target, value)
 
 

@@ -72,6 +72,15 @@ async def test_a_failed_select_lists_the_options_and_leaves_the_drop_down_closed
     assert "Chose Small" in visit.lines
 
 
+async def test_a_caption_does_not_stand_for_a_control_that_is_not_its_own(take):
+    html = """<div><p>Email</p><label>Phone <input></label></div><p id=out></p>
+    <div onclick="event.target.matches('button') && out.append('Chose ', event.target.innerText)">
+    <label>Size</label><button>S</button><button>M</button></div>"""
+    visit = await take(html, step("fill", "Email", value="a@example.invalid"), step("select", "Size", value="M"))
+    assert visit.statuses == ["missed", "ok"]
+    assert "Chose M" in visit.lines
+
+
 CALENDAR = """<label>Day <input id=day readonly onclick="draw()"></label><label>Odd <input readonly onclick="wheel.hidden = false"></label>
 <label>Plain <input></label><p id=wheel hidden>Spin the wheel</p><div id=picker style="position: absolute"></div><script>
 let month = 5;
@@ -88,7 +97,7 @@ onkeydown = (event) => { if (event.key == "Escape") [picker.innerHTML, wheel.hid
 
 @pytest.mark.parametrize("locale", ["en", "zh"])
 async def test_fill_pages_through_a_calendar_and_reports_what_it_refuses(take, locale):
-    steps = [step("fill", "Day", value="2025-12-30"), step("expect", "Day", value="30/12")]
+    steps = [step("select", "Day", value="2025-12-30"), step("expect", "Day", value="30/12")]
     steps += [step("fill", "Day", value="2025-11-13"), step("fill", "Day", value="2025-03-01")]
     steps += [step("fill", "Odd", value="2025-11-13"), step("fill", "Plain", value="2025-11-13")]
     visit = await take(CALENDAR.replace("LOCALE", locale), *steps, step("expect", "Plain", value="2025-11-13"))

@@ -67,6 +67,13 @@ async def test_radix_components_say_what_they_refuse_and_are_left_closed(operate
     ]
 
 
+async def test_closing_a_list_or_a_calendar_leaves_the_dialog_around_it_open(operate):
+    steps = [step("click", "Edit"), step("select", "Colour", value="Pink"), step("select", "Colour", value="Blue")]
+    steps += [step("fill", "Due", value="2025-07-01"), step("expect", text="Editing", absent="July")]
+    steps += [step("press", value="Escape"), step("expect", text="colour=Blue; due=2025-07-01;")]
+    assert await operate("radix", steps) == ['Colour: there is no option "Pink"; the options are "Red", "Blue"']
+
+
 async def test_date_pickers_and_masks_take_a_value_or_refuse_it(operate):
     cases = [
         ("Arrival", "2025-07-31", "Arrival", "2025-07-31"),

@@ -103,6 +103,13 @@ async def test_keys_combine_and_an_unknown_one_is_our_fault(take):
     assert visit.statuses[-1] == "fault"
 
 
+async def test_paste_puts_text_into_its_target(take):
+    html = """<label>Code <input onpaste="out.append('Pasted')"></label><p id=out></p>"""
+    visit = await take(html, step("paste", "Code", value="QX"), step("expect", "Code", value="QX"))
+    assert visit.statuses == ["ok", "ok"]
+    assert "Pasted" in visit.lines
+
+
 async def test_the_other_mouse_steps_reach_the_page(take):
     html = """<p onmouseover="out.append('h')">A</p><p ondblclick="out.append('d')">B</p>
     <p oncontextmenu="out.append('r')">C</p><p id=out style="height: 3000px"></p>

@@ -25,7 +25,8 @@ for (const locale of [document.documentElement.lang, navigator.language, "en"]) 
     } catch {} // The page's `lang` may name no language.
   }
 }
-"一 二 三 四 五 六 七 八 九 十 十一 十二".split(" ").forEach((numeral, index) => MONTHS.set(`${numeral}月`, index));
+const NUMERALS = "一 二 三 四 五 六 七 八 九 十 十一 十二".split(" ");
+NUMERALS.forEach((numeral, index) => MONTHS.set(`${numeral}月`, index));
 const NAME = `(?<![\\p{L}\\d])(${[...MONTHS.keys()].sort((a, b) => b.length - a.length).join("|")})`;
 const YEAR = "(?<!\\d)((?:19|20)\\d\\d)(?!\\d)";
 const FORMS = [
@@ -82,6 +83,7 @@ const gridsOf = (control) => {
   return own.length || !isInUse ? own : all.filter(({ days }) => floatsOver(days[14], control));
 };
 
+api.calendarFloats = (control) => gridsOf(control).some(({ days }) => floatsOver(days[14], control));
 api.monthsShown = (control) => gridsOf(control).map((grid) => grid.month);
 
 // The parts of the picker that pass a test, from the smallest element around the days that has any.
@@ -99,7 +101,8 @@ const partsAround = (control, test) => {
 
 const hasClass = (element, pattern) => [...element.classList].some((name) => !name.includes(":") && pattern.test(name));
 const isDisabled = (element) =>
-  element.matches(":disabled, [aria-disabled=true], [data-disabled=true]") || hasClass(element, /disabled|unselectable/i);
+  element.matches(":disabled, [aria-disabled=true], [data-disabled=true]") ||
+  hasClass(element, /disabled|unselectable/i);
 
 const FORWARD = /next|forward|(chevron|arrow|angle|caret)[-_ ]?right|下|[›»>→▶❯]/i;
 const BACKWARD = /prev|back(?!g|d)|(chevron|arrow|angle|caret)[-_ ]?left|上|[‹«<←◀❮]/i;
@@ -140,7 +143,8 @@ api.day = (control, month, day) => gridsOf(control).find((grid) => grid.month ==
 // The number and the elements around it that hold no other day.
 const cell = (day) => {
   const around = [day];
-  while (around.length < 4 && around.at(-1).parentElement.childElementCount < 4) around.push(around.at(-1).parentElement);
+  while (around.length < 4 && around.at(-1).parentElement.childElementCount < 4)
+    around.push(around.at(-1).parentElement);
   return around;
 };
 api.describeDay = (day) => ({

@@ -24,7 +24,8 @@ api.keepRelated = (element, key, name, ...values) => {
 // Component libraries keep an unseen copy of a field for forms to read, and mark it as hidden from screen readers.
 const isDrawn = (element) => {
   const { width, height } = element.getBoundingClientRect();
-  return element.ariaHidden !== "true" && width > 1 && height > 1 && element.checkVisibility({ visibilityProperty: true });
+  if (element.ariaHidden === "true" || width <= 1 || height <= 1) return false;
+  return element.checkVisibility({ visibilityProperty: true });
 };
 
 const widgetsIn = (root, selector = WIDGET) => {
@@ -50,6 +51,15 @@ const soleWidget = (root, selector) => {
 
 // Generated forms often put a caption over a control without tying the two together.
 const widgetBeside = (caption, selector) => {
+  const widget = nearestWidget(caption, selector);
+  // It belongs to another caption if it has a label of its own, and is one choice of several if it starts a row.
+  const startsARow = widget?.matches("button") && widget.nextElementSibling?.matches("button");
+  const labels = widget?.matches(RADIO) ? [] : [...(widget?.labels ?? [])];
+  const isLabelled = labels.some((label) => !label.contains(caption));
+  return isLabelled || (startsARow && !widget.matches(OPENER)) ? undefined : widget;
+};
+
+const nearestWidget = (caption, selector) => {
   for (let at = caption, climbs = 0; climbs < 3 && at.parentElement && at !== document.body; climbs++) {
     const next = at.nextElementSibling && soleWidget(at.nextElementSibling, selector);
     if (next) return next;

@@ -10,7 +10,8 @@ const isNew = (api.isNew = (node) => node.shown && !wasShown.has(node.element));
 
 api.isExpanded = (control) => control.ariaExpanded === "true";
 api.hasOpened = (control) =>
-  api.isExpanded(control) || scan().some((node) => isNew(node) && !control.contains(node.element) && node.box.height > 1);
+  api.isExpanded(control) ||
+  scan().some((node) => isNew(node) && !control.contains(node.element) && node.box.height > 1);
 
 // Escape would also close a dialog around the control, so it comes first only where the pop-up is sure to take it.
 api.takesEscape = (control) => control.ariaExpanded !== null || !control.contains(document.activeElement);
@@ -84,5 +85,3 @@ api.searchField = (control) =>
   );
 
 api.suggestions = (field) => [...(field.list?.options ?? [])].map((option) => option.value);
-
-api.isOpener = (control) => control.matches("input, button, [role=button], [role=combobox], [aria-haspopup]");
