@@ -20,7 +20,7 @@ from appjudge.runs.settings import Settings
 from appjudge.tasks.app import AppId
 from appjudge.tasks.task import Dimension, Outcome, Task
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Entry(AppId):

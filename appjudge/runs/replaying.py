@@ -12,6 +12,8 @@ from appjudge.browser.hosting import Hosting
 from appjudge.browser.projects.builder import Builder
 from appjudge.browser.projects.failures import Failure
 from appjudge.runs.folder import Run
+from appjudge.tasks.step import Step
+from appjudge.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Replay:
         return [(each.status, each.changes) for each in before] == [
             (each.status, each.changes) for each in self.replayed.steps
         ]
+
+
+def _script(task: Task, trial: Trial) -> tuple[Step, ...]:
+    """A script's later steps bear on how long the page settled, even those that a failure kept from being taken."""
+    return next((each.steps for each in task.checkpoints if each.id == trial.checkpoint), ())
 
 
 async def replay_async(
@@ -63,7 +70,7 @@ async def replay_async(
             bench.hosting = hosting
             steps = [result.step for result in trial.repeat or trial.steps]
             async with visit(bench, patient=True) as page:
-                await page.run(steps, "all", past_failures=True)
+                await page.run(steps, "all", past_failures=True, then=_script(run.tasks[record.task], trial)[len(steps) :])
             again = Trial(id=trial.id, checkpoint=trial.checkpoint, author=trial.author, steps=tuple(page.results))
             replays.append(Replay(trial, again, bench.screenshots))
     return replays
