@@ -41,6 +41,14 @@ async def test_a_brief_message_is_kept_though_the_page_has_settled(take):
     assert (await take(html, GO, step("expect", "css=#out", text="Saved"))).statuses == ["ok", "ok"]
 
 
+async def test_a_message_that_lasts_only_while_work_is_done_in_the_background_meets_an_expectation(take):
+    derive = """out.textContent = 'Working'; crypto.subtle.importKey('raw', new Uint8Array(8), 'PBKDF2', false, ['deriveBits'])
+    .then((key) => crypto.subtle.deriveBits({name: 'PBKDF2', salt: new Uint8Array(8), iterations: 1e6, hash: 'SHA-512'}, key, 8))
+    .then(() => (out.textContent = 'Done'))"""
+    visit = await take(after_click(derive), GO, step("expect", text="Working"), step("expect", text="Done"))
+    assert visit.statuses == ["ok"] * 3
+
+
 async def test_no_time_is_taken_for_animations_before_a_wait_or_in_a_game(take):
     clock = "const start = Date.now(); (function frame() { out.textContent = Date.now() - start; requestAnimationFrame(frame) })()"
     assert int((await take(after_click(clock), GO, step("wait", value="1"))).lines[-1]) == pytest.approx(1050, abs=20)

@@ -26,6 +26,15 @@ def test_a_run_of_every_format_opens_whole(tmp_path, format):
     assert run.tasks["counter"].checkpoints[-1].id == "static-1"
 
 
+def test_a_stored_run_keeps_its_predictions_conditions_and_other_defects(tmp_path):
+    run = Run(old_run(tmp_path, 2))
+    (row,) = (row for row in map(json.loads, appjudge.export(run).splitlines()) if row["defects"])
+    assert row["defects"][0]["steps"] == [{"do": "click", "target": "Add"}]
+    assert [each["predicted"] for each in row["checkpoints"]] == [None, "no", None]
+    assert run.evidence(run.record("bad", "counter")).opening.conditions.viewport == (400, 300)
+    appjudge.write_report(run, tmp_path / "report.html")
+
+
 def test_a_runs_libraries_builds_calibration_and_scripted_labels_open_whole(tmp_path):
     run = Run(old_run(tmp_path, "1-labelled"))
     library, project = run.records

@@ -96,6 +96,7 @@ clock._embedder.postTask = (resume) => postTask(() => (isBusy() ? api.finishWork
 
 const runFor = clock.runFor.bind(clock);
 clock.runFor = async (duration) => {
+  if (isBusy()) api.glance(true); // A message such as "Working" is on show only for as long as the work takes.
   await api.finishWork();
   await runFor(duration);
   await api.finishWork();
