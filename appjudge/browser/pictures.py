@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-_USUAL = (640, 480)
+_USUAL = (320, 240)  # It fits a phone, so that a guess of ours never makes a page overflow.
 _AVATAR = (128, 128)
 _IS_AVATAR = re.compile(r"avatar|dicebear|portraits|robohash|icon|flag", re.IGNORECASE)
 _PAIR = re.compile(r"(?<![\w.-])(\d{2,4})[x/](\d{2,4})(?![\d-])")

@@ -36,7 +36,7 @@ SIGNATURES: dict[Action, Signature] = {
     "fill": Signature(
         ("target", "value"),
         ("near",),
-        "set a field, editor, slider, date or date picker (2025-01-31), colour (#ff0000) or checkbox (true)",
+        "set a field, editor, slider, date or date picker (2025-01-31, or A to B), colour (#ff0000) or checkbox (true)",
     ),
     "type": Signature(("value",), ("target", "near"), "type text key by key"),
     "select": Signature(("target", "value"), ("near",), "open any kind of drop-down, and choose an option"),
@@ -54,7 +54,8 @@ SIGNATURES: dict[Action, Signature] = {
         ("target", "value"),
         ("text", "near"),
         "give a button, file input or drop zone a file named `value` that holds `text`. An .xlsx is made from `text` "
-        "as CSV, a .pdf from its lines, and a .png or .jpg with no `text` is a sample picture",
+        "as CSV, a .pdf from its lines, and a .png or .jpg with no `text` is a sample picture. Other binary kinds "
+        "cannot be made, so use a .txt or a .pdf as a file of the wrong kind",
     ),
     "answer": Signature(("value",), (), "what to type into the next prompt() dialog, even one during a reload"),
     "dismiss": Signature((), (), "cancel the next confirm() or prompt() dialog"),

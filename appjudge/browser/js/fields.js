@@ -12,12 +12,9 @@ const BUTTON = "button, [role=button], summary, a[href]";
 const FIELD = "textarea, select, input:not([type=button], [type=submit], [type=reset], [type=image], [type=hidden])";
 const WIDGET = [CODE_EDITOR, RICH_EDITOR, FIELD, OPENER, TOGGLE, RADIO, GROUP, "[role=slider]"].join();
 
-const related = new Map();
-const { elementOf } = api;
-api.elementOf = (key) => related.get(key) ?? elementOf(key);
 api.keepRelated = (element, key, name, ...values) => {
   const other = api[name](element, ...values);
-  if (other) related.set(key, other);
+  if (other) api.keep(key, other);
   return Boolean(other);
 };
 
