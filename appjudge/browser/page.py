@@ -1,6 +1,7 @@
 """One app on one fresh page, on a clock that moves only when we move it."""
 
 import asyncio
+import base64
 import contextlib
 import itertools
 import json
@@ -41,6 +42,8 @@ _CONFIRMING_FRAMES = 30
 
 # Real time, in seconds, that page time stands still for a worker, or for other work in the background.
 _WORK = 20
+
+_JPEG: dict[str, Any] = {"format": "jpeg", "quality": 70}
 
 
 class Page:
@@ -261,7 +264,10 @@ class Page:
         )
 
     async def screenshot(self, **extent: Any) -> bytes:
-        shoot = partial(self.raw.screenshot, type="jpeg", quality=70, **extent)
+        if await self.call(self.raw.main_frame, "isStillLoading"):
+            # Playwright's screenshot waits for the fonts, which are never ready while a frame keeps the page loading.
+            return base64.b64decode((await self.devtools.send("Page.captureScreenshot", _JPEG))["data"])
+        shoot = partial(self.raw.screenshot, type="jpeg", quality=_JPEG["quality"], **extent)
         with contextlib.suppress(Error):  # On a busy machine, Chromium now and then has no frame to give.
             return await shoot()
         return await shoot()

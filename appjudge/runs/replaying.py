@@ -70,7 +70,9 @@ async def replay_async(
             bench.hosting = hosting
             steps = [result.step for result in trial.repeat or trial.steps]
             async with visit(bench, patient=True) as page:
-                await page.run(steps, "all", past_failures=True, then=_script(run.tasks[record.task], trial)[len(steps) :])
+                await page.run(
+                    steps, "all", past_failures=True, then=_script(run.tasks[record.task], trial)[len(steps) :]
+                )
             again = Trial(id=trial.id, checkpoint=trial.checkpoint, author=trial.author, steps=tuple(page.results))
             replays.append(Replay(trial, again, bench.screenshots))
     return replays

@@ -1,5 +1,8 @@
 import asyncio
+import re
 import socket
+from collections import Counter
+from importlib.resources import files
 
 import pytest
 
@@ -117,3 +120,12 @@ async def test_a_page_that_needs_an_idle_machine_works_alone():
     await asyncio.gather(*map(work, ["a", "b", "suspect", "c", "d"]))
     assert company["suspect"] == set()
     assert (company["a"], company["c"]) == ({"b"}, {"d"})
+
+
+def test_no_two_of_our_scripts_define_one_function():
+    sources = (path.read_text() for path in files("appjudge.browser").joinpath("js").iterdir())
+    names = Counter(
+        name for source in sources for name in re.findall(r"^(?:const \w+ = \()?api\.(\w+) = ", source, re.M)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
+    assert len(names) > 50

@@ -41,7 +41,7 @@ async def test_a_remote_picture_is_stood_in_for_and_casts_doubt_only_if_its_pixe
         ("150?img=3", (150, 150)),
         ("avatars/svg?seed=kim", (128, 128)),
         ("13/4093/2724.png", (256, 256)),
-        ("uploads/2024/05/cat.jpg?w=0", (640, 480)),
+        ("uploads/2024/05/cat.jpg?w=0", (320, 240)),
     ],
 )
 def test_a_stand_in_has_the_size_that_its_address_tells(path, size):

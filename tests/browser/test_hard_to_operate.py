@@ -20,4 +20,5 @@ async def test_every_working_app_passes_and_every_broken_one_fails(tmp_path, wor
     judged = [record for record in run.records if record.app]
     wanted = {working: "pass", "m": "fail"}
     assert {str(each): each.reason for each in judged if each.outcome != wanted[each.system]} == {}
+    assert [fault for each in judged for fault in each.faults] == []
     assert len(judged) == len(list(CASES.glob("apps/*/*")))

@@ -63,7 +63,11 @@ async def test_a_drawing_is_described_without_sight_of_the_request(judged, fake,
         (page("<h1>Hi</h1><script>for (;;);</script>"), "fail", "while loading, the page stopped responding"),
         (page("<script src='https://cdn.invalid/p5.js'></script>" + COUNTER), "unscored", "https://cdn.invalid/p5.js"),
         (page("<script src='https://cdn.invalid/p5.js'></script><script>f(1,"), "fail", "cut off"),
-        (page("<script>fetch('https://api.invalid/').then((r) => draw(r))</script>"), "unscored", "has no network here"),
+        (
+            page("<script>fetch('https://api.invalid/').then((r) => draw(r))</script>"),
+            "unscored",
+            "has no network here",
+        ),
         (
             page("<script type=module src=main.tsx></script>", package_json='{"dependencies": {"vite": "7"}}'),
             "fail",

@@ -14,7 +14,7 @@ const WIDGET = [CODE_EDITOR, RICH_EDITOR, FIELD, OPENER, TOGGLE, RADIO, GROUP, "
 
 api.keepRelated = (element, key, name, ...values) => {
   const other = api[name](element, ...values);
-  if (other) api.keep(key, other);
+  if (other) api.keepElement(key, other);
   return Boolean(other);
 };
 

@@ -86,7 +86,7 @@ const misfit = (node, purpose) => {
 const compare = (a, b) => a.rank.map((part, at) => part - b.rank[at]).find(Boolean) ?? 0;
 
 const found = new Map();
-api.keep = (key, element) => void found.set(key, element);
+api.keepElement = (key, element) => void found.set(key, element);
 api.elementOf = (key) => {
   if (!found.has(key)) throw new Error("the element's page has gone");
   return found.get(key);

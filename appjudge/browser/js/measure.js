@@ -10,6 +10,8 @@ api.overflow = () => {
 
 api.viewport = () => [innerWidth, innerHeight];
 
+api.isStillLoading = () => document.readyState !== "complete";
+
 api.pageHeight = () => document.documentElement.scrollHeight;
 
 // The computed colours of the main parts, since a model cannot read exact values off a screenshot.
