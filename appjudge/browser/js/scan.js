@@ -23,19 +23,18 @@ const isControl = (element) =>
   isField(element) || element.matches("button, input, a[href], summary") || ROLES.test(element.role ?? "");
 
 // React listens for everything at its root, and keeps each element's own handlers among its props.
-const isListening = (element) => {
-  const keys = Object.keys(element).filter((key) => key.startsWith("__react"));
-  if (keys.some((key) => key.startsWith("__reactContainer"))) return false;
-  const props = element[keys.find((key) => key.startsWith("__reactProps"))];
-  return api.listening.has(element) || Boolean(props?.onMouseDown || props?.onDoubleClick);
-};
+const reactKey = (element, prefix) => Object.keys(element).find((key) => key.startsWith(prefix));
 
-const respondsToMouse = (element, style, parent) =>
-  !element.matches("html, body, label") &&
-  (isListening(element) ||
-    Boolean(element.onclick || element.onmousedown || element.onpointerdown) ||
+const respondsToMouse = (element, style, parent) => {
+  if (element.matches("html, body, label") || reactKey(element, "__reactContainer")) return false;
+  const props = element[reactKey(element, "__reactProps")];
+  return (
+    api.listening.has(element) ||
+    Boolean(element.onclick || element.onmousedown || element.onpointerdown || props?.onMouseDown || props?.onDoubleClick) ||
     element.getAttribute("draggable") === "true" ||
-    (/^(pointer|grab|move)$/.test(style.cursor) && style.cursor !== parent?.style.cursor));
+    (/^(pointer|grab|move)$/.test(style.cursor) && style.cursor !== parent?.style.cursor)
+  );
+};
 
 const childrenOf = (element) => {
   if (element.matches("details:not([open])")) return [...element.querySelectorAll(":scope > summary")];

@@ -174,7 +174,11 @@ api.snapshot = () => {
     const icons = node.children.filter((child) => child.element?.matches("svg") && child.shown && !child.clickable);
     const name = icons.length >= 3 && api.iconName(icons[0].element);
     if (!name || icons.some(({ element }) => api.iconName(element) !== name)) return;
-    pending += ` (${icons.filter(({ element }) => isFilled(element)).length} of ${icons.length} ${name} icons filled) `;
+    // A half star, or an empty one in grey, is filled too, but not as the first is.
+    const filled = icons.filter(({ element }) => isFilled(element)).map(({ style }) => `${style.fill} ${style.opacity}`);
+    const alike = filled.filter((look) => look === filled[0]).length;
+    const others = filled.length > alike ? `, ${filled.length - alike} in another shade` : "";
+    pending += ` (${alike} of ${icons.length} ${name} icons filled${others}) `;
   };
 
   const visit = (node, delegated) => {
