@@ -48,7 +48,8 @@ class Explorer:
 
     async def explore(self, checkpoints: Sequence[Checkpoint], undecided: Mapping[str, str]) -> None:
         """`undecided` says, on a second try, why the panel could not decide each checkpoint."""
-        going = [Pursuit(self.bench, self.log, checkpoint) for checkpoint in checkpoints]
+        failing = {each.checkpoint for each in self.evidence.review.predictions if each.expects_failure}
+        going = [Pursuit(self.bench, self.log, checkpoint, checkpoint.id in failing) for checkpoint in checkpoints]
         for turn in range(MOST_TURNS):
             is_drawn = any(pursuit.snapshot.graphical for pursuit in going)
             rounds, going = batches(going, DRAWINGS_PER_MOVE if is_drawn else CHECKPOINTS_PER_PLAN), []

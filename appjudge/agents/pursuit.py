@@ -22,6 +22,7 @@ class Pursuit:
     bench: Workbench
     log: Logbook
     checkpoint: Checkpoint
+    expects_failure: bool = False
     results: list[StepResult] = field(default_factory=list)
     """The steps of the trial that is under way."""
     seen: int = 0
@@ -44,6 +45,9 @@ class Pursuit:
         if plan.untestable:
             self.log.untestable[self.checkpoint.id] = clip(plan.note, 500)
             return False
+        latest = self.results[self.seen :]
+        # Where a failure was predicted, an unmet expectation is no surprise, and the judges can take it from there.
+        as_planned |= self.expects_failure and not self.broken and not any(map(_is_a_surprise, latest))
         finished = as_planned and not self.invalid and not (plan.more if steps else found)
         return not finished and not self._is_stuck()
 
@@ -74,6 +78,10 @@ class Pursuit:
 def _ends_a_plan(result: StepResult) -> bool:
     """Later steps do not depend on an expectation, but they do on an action that had no effect."""
     return result.step.do != "expect" and (result.status != "ok" or result.is_covered)
+
+
+def _is_a_surprise(result: StepResult) -> bool:
+    return result.status not in ("ok", "unmet") or result.is_covered
 
 
 def _retraced(earlier: Sequence[StepResult], page: Visit) -> list[StepResult] | None:

@@ -13,6 +13,8 @@ def with_context(step: Step, status: Status, detail: str, now: Snapshot, before_
         lines = now.holding(step.text) if step.text else []
         if lines and before_acting and lines == before_acting.holding(step.text or ""):
             return f"by {quote(_around(lines[0], step.text))}, which the page also showed when it opened"
+        if len(lines) == 1 and lines[0].removeprefix("# ") != step.text:
+            return f"by {quote(_around(lines[0], step.text, 80))}"
     elif step.text and not now.holding(step.text):
         if nearest := now.nearest(step.text):
             return f"{detail}; the nearest is {quote(clip(nearest, 100))}"

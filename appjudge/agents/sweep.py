@@ -21,7 +21,7 @@ from appjudge.browser.observations import Control
 from appjudge.tasks.step import Step
 
 MOST_STEPS = 70
-STEPS_FOR_A_MODEL = 110
+STEPS_FOR_A_MODEL = 130
 """Where a model explores next, each screen that the sweep reaches saves it a turn."""
 MOST_ROUTES = 5
 MOST_FIELDS = 8
@@ -76,7 +76,7 @@ class _Walk:
 
     def _tour(self) -> Iterator[Step]:
         yield from self._screen(FIRST_SCREEN_CLICKS * self._thoroughness)
-        for followed in range(MOST_ROUTES):
+        for followed in range(MOST_ROUTES * self._thoroughness):
             if followed and not self._next_link() and self._page.snapshot.address:
                 yield Step(do="back")
             if not (link := self._next_link()):

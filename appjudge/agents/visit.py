@@ -146,7 +146,11 @@ async def _let_rest(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
     it must still see a message that is about to go.
     """
     next_act = next((each for each in upcoming if each.acts), None)
-    if not (page.timed or is_timed(step) or (next_act and is_timed(next_act))):
+    if page.timed or is_timed(step):
+        return
+    if upcoming and upcoming[0].do == "wait":
+        await page.begin_wait(upcoming[0].number)
+    elif not (next_act and is_timed(next_act)):
         await page.settle(timers=upcoming[0].acts if upcoming else step.acts)
 
 

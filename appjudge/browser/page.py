@@ -81,6 +81,7 @@ class Page:
         self._limit = limit
         self.frames_budget = _CONFIRMING_FRAMES if patient else _FRAMES
         self._is_covered = False
+        self._waited = 0
 
     async def begin(self) -> None:
         self._tab.answer, self._tab.listeners = self._site.handle, self._listener.handlers
@@ -220,19 +221,25 @@ class Page:
         await self.catch_up()
 
     async def wait(self, seconds: float) -> None:
-        await run_wait(self, seconds)
+        waited, self._waited = self._waited, 0
+        await run_wait(self, seconds - waited / 1000)
 
-    async def settle(self, *, timers: bool = True) -> None:
-        """Let fetches, finite animations and, with `timers`, delayed updates end. Loops never would."""
-        left = LOOKING
+    async def begin_wait(self, seconds: float) -> None:
+        """Spend the start of the coming wait on the animations that are under way. The wait is that much shorter."""
+        self._waited = await self.settle(timers=False, within=min(LOOKING, int(seconds * 1000)))
+
+    async def settle(self, *, timers: bool = True, within: int = LOOKING) -> int:
+        """Let fetches, finite animations and, with `timers`, delayed updates end. Returns the page time that took."""
+        left = within
         while left > 0:
             await self._site.quiet()
             await self.each("finishWork")
             pending = min(left, max(await self.each("unsettledFor", timers), default=0))
             if not pending:
-                return
+                break
             await self.advance(pending)
             left -= pending
+        return within - left
 
     async def looking(self) -> AsyncIterator[int]:
         """Yield the page time spent so far, over and over, until two seconds have passed."""

@@ -1,15 +1,22 @@
-"""The steps that load the app again: `reload` and `set_storage`."""
+"""The steps that load the app again: `reload`, `goto` and `set_storage`."""
 
 import json
 
 from appjudge.base import clean, clip, listing, quote
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
+from appjudge.browser.site import ORIGIN
 
 
 async def reload(page: Page) -> None:
     await _leave_field(page)
     await page.raw.reload(wait_until="commit")
+    await page.arrive()
+
+
+async def goto(page: Page, path: str) -> None:
+    await _leave_field(page)
+    await page.raw.goto(ORIGIN + path, wait_until="commit")
     await page.arrive()
 
 

@@ -9,7 +9,7 @@ from typing import assert_never
 from appjudge.browser import clipboard, fields, keyboard, mouse
 from appjudge.browser.expectations import expect
 from appjudge.browser.page import MOMENT, Page
-from appjudge.browser.reloading import reload, set_storage
+from appjudge.browser.reloading import goto, reload, set_storage
 from appjudge.browser.uploads import upload
 from appjudge.tasks.step import Step, Target
 
@@ -33,7 +33,7 @@ async def perform(page: Page, step: Step) -> str:
     page.leaves_traces = left_traces or step.do in ("hold", "mouse_down")
     if step.acts:
         page.timed = step.do == "wait"
-        if step.do not in ("wait", "reload", "set_storage"):
+        if step.do not in ("wait", "reload", "goto", "set_storage"):
             await page.advance(MOMENT)
     return remark
 
@@ -78,6 +78,8 @@ async def _perform(page: Page, step: Step) -> str:
             await page.wait(step.number)
         case "reload":
             await reload(page)
+        case "goto":
+            await goto(page, value)
         case "set_storage":
             return await set_storage(page, target.name, value, step.text)
         case "back":

@@ -92,7 +92,7 @@ async def aim(page: Page, target: Target, *, after: Element | None = None, dropp
     failure in itself: disabling a button is a fair way to refuse bad input.
     """
     if point := parse_point(target.name):
-        return await _place_of(page, point, target.near), ""
+        return await _place_of(page, point, target), ""
     found: tuple[Place, str] | None = None
     may_clear = False
 
@@ -141,11 +141,13 @@ async def _by_tooltip(page: Page, target: Target) -> Place | None:
     return None
 
 
-async def _place_of(page: Page, point: Point, near: str | None) -> Place:
+async def _place_of(page: Page, point: Point, target: Target) -> Place:
+    near = target.near
     left = top = 0.0
     width, height = await page.call(page.raw.main_frame, "viewport")
     if point.within:
         element = await find(page, Target(point.within, near), "point")
+        page.touched[target] = page.touched[Target(point.within, near)]
         box, _ = await element.reach(whole=True)
         if not box:
             raise not_found(Target(point.within, near))

@@ -39,7 +39,8 @@ def dossier(
     objections: Mapping[str, str],
 ) -> Dossier:
     parts, ids = _record(task, checkpoints, evidence, screenshots, objections)
-    closing = Text(f"Give one verdict for each of: {', '.join(checkpoint.id for checkpoint in checkpoints)}.")
+    others = [each for each in task.checkpoints if each not in checkpoints]
+    closing = Text(render("closing", _PACKAGE, checkpoints=checkpoints, others=others))
     return Dossier(Prompt("judge", _instructions("judge", evidence), (*parts, closing)), tuple(ids))
 
 
@@ -64,6 +65,7 @@ def _record(
     findings = evidence.review.findings
     ids = ["page", *(check.id for check in evidence.checks), *(finding.id for finding in findings)]
     ids += ["description"] if inspection.description else []
+    ids += ["review"] if evidence.exploration.skipped else []
     album, shown = _Album(screenshots), Shown()
 
     parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]

@@ -12,7 +12,7 @@ from appjudge.base import Frozen, clip, quote
 Action = Literal[
     "click", "double_click", "right_click", "hover", "fill", "type", "select", "paste", "press", "hold", "release",
     "drag", "swipe", "mouse_down", "mouse_move", "mouse_up", "scroll", "upload", "answer", "dismiss", "resize", "wait",
-    "reload", "back", "set_storage", "expect", "screenshot",
+    "reload", "back", "goto", "set_storage", "expect", "screenshot",
 ]  # fmt: skip
 Source = Literal["download", "storage", "clipboard"]
 
@@ -63,6 +63,7 @@ SIGNATURES: dict[Action, Signature] = {
     "wait": Signature(("value",), (), "let `value` seconds of page time pass; long waits are quick"),
     "reload": Signature((), (), "storage survives"),
     "back": Signature((), (), "the browser's back button; in a tab that the app opened, it returns to the earlier tab"),
+    "goto": Signature(("value",), (), "type an address of the app, such as /admin, which loads the page anew"),
     "set_storage": Signature(
         ("target", "value"),
         ("text",),
@@ -157,6 +158,8 @@ class Step(Frozen):
     def _check_value(self) -> None:
         if self.do == "expect":
             self._check_expectation()
+        elif self.do == "goto" and not re.fullmatch(r"/(?![/\\])\S*", self.value or ""):
+            raise ValueError(f"`goto` takes a path within the app, such as /admin, not {self.value!r}")
         elif self.do == "mouse_down" and keyword(self.value) not in (None, "left", "right", "middle"):
             raise ValueError(f"`mouse_down` takes left, right or middle, not {self.value!r}")
         elif self.do == "wait" and not 0 <= self.number <= LONGEST_WAIT:

@@ -29,6 +29,18 @@ async def test_a_step_is_recorded_once_what_it_set_going_has_ended(take, script,
     assert (await take(after_click(script, "Old"), GO)).results[0].changes == changes
 
 
+async def test_the_clock_has_moved_on_once_a_frame_has_ended(take):
+    script = "requestAnimationFrame((at) => Promise.resolve().then(() => (out.textContent = performance.now() > at)))"
+    assert (await take(after_click(script), GO)).lines[-1] == "true"
+
+
+async def test_animations_end_in_the_first_part_of_a_wait_that_follows(take):
+    script = """out.animate({opacity: [1, 0]}, 400).onfinish = () => (out.textContent = 'Ticks 0');
+    let ticks = 0; setInterval(() => (out.textContent = 'Ticks ' + ++ticks), 500)"""
+    results = (await take(after_click(script, "Old"), GO, step("wait", value="2.2"))).results
+    assert [result.changes[-1] for result in results] == ["+ Ticks 0", "+ Ticks 4"]
+
+
 async def test_a_card_that_is_fading_out_does_not_meet_an_expectation(take):
     html = after_click("out.animate({opacity: [1, 0]}, 400).onfinish = () => out.remove()", "Ana")
     assert (await take(html, GO, step("expect", text="Ana"))).statuses == ["ok", "unmet"]

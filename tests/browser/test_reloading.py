@@ -1,4 +1,6 @@
-from tests.helpers import step
+import pytest
+
+from tests.helpers import page, step
 
 SHOP = """<p id=out></p><script>const state = JSON.parse(localStorage.shop ?? '{"stock":5}');
 out.append("Stock ", state.stock); const save = () => (localStorage.shop = JSON.stringify(state));
@@ -14,3 +16,11 @@ async def test_set_storage_outlasts_an_app_that_saves_on_its_way_out(take):
     assert "stock" in visit.results[4].detail
     assert visit.results[5].detail == 'localStorage has no key "cart"; its keys are "shop"'
     assert (await take(SHOP)).lines == ("Stock 5",)
+
+
+async def test_goto_loads_a_path_of_the_app_and_of_nothing_else(take):
+    visit = await take(page("<p>Home</p>", admin_html="<p>Admin</p>"), step("goto", value="/admin.html"))
+    assert visit.lines == ("[address /admin.html]", "Admin")
+    for address in ("//example.invalid/", "https://example.invalid/", "admin", "/\\example.invalid"):
+        with pytest.raises(ValueError, match="a path within the app"):
+            step("goto", value=address)

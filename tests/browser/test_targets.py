@@ -182,7 +182,14 @@ async def test_a_control_behind_a_modal_layer_loses_even_when_it_is_off_the_scre
     assert visit.results[1].detail == "it is covered by an open dialog or menu"
 
 
+async def test_a_part_of_a_label_wins_over_a_part_of_a_placeholder(take):
+    html = "<label>About <input placeholder='Tell your guests more'></label><label>Max guests <input id=right></label>"
+    visit = await take(html, step("fill", "Guests", value="4"), step("expect", "css=#right", value="4"))
+    assert visit.statuses == ["ok", "ok"]
+
+
 async def test_a_click_waits_for_a_toast_that_covers_its_target(take):
-    html = """<button id=right>Save</button><div role=status style="position: fixed; inset: 0">Welcome</div>
+    html = """<button>Save a copy</button><br><button id=right style="margin-top: 99px">Save</button>
+    <div role=status style="position: fixed; inset: 50px 0 0">Welcome</div>
     <script>setTimeout(() => document.querySelector("div").remove(), 4000)</script>"""
     assert "hit right" in (await take(html + LOG, step("click", "Save"))).lines

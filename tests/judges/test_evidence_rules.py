@@ -45,6 +45,14 @@ async def test_the_reviewer_sees_the_date_and_the_first_screen_and_its_confidenc
     assert len(fake.of("move")) == 2
 
 
+async def test_a_failure_that_was_predicted_costs_no_further_turn(judged, fake, models):
+    predicts = review("no", BUG | {"text": "It adds two."})
+    fake.answer = diligent(COUNTER_PLANS, review=predicts, judge=judging(confirmed=["f1"]))
+    _, rulings, _ = await judged(BROKEN_COUNTER, TASK, models())
+    assert (fake.roles, rulings["counts"].verdict) == (["review", "plan", "judge"], "no")
+    assert standing_of("f1", rulings.values()) == "confirmed"
+
+
 async def test_what_the_tester_cannot_test_is_not_tried_again(judged, fake, models):
     def plan(request):
         excuse = {"steps": [], "untestable": True, "note": "It needs a second device."}

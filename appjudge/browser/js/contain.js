@@ -93,7 +93,7 @@ addEventListener("unhandledrejection", (event) => {
 });
 addEventListener(
   "invalid",
-  (event) => api.report("notice", `the form refused a field: ${event.target.validationMessage}`),
+  (event) => api.report("notice", `the form refused ${api.nameOfField(event.target)}: ${event.target.validationMessage}`),
   true,
 );
 

@@ -54,6 +54,8 @@ const aim = (element) => {
   return places.find((place) => !place.cover) ?? places[0];
 };
 
+const isToast = (element) => Boolean(element?.closest("[role=status], [role=alert], [aria-live], [data-sonner-toast]"));
+
 api.isCovered = (element) => Boolean(aim(element).cover);
 
 // The innermost elements that hold the text.
@@ -173,9 +175,11 @@ const matchesOf = ({ target, selector, near, purpose, follows }) => {
       selected ? 0 : misfit(node, purpose),
       fit,
     ];
-    matches.push({ node, handle, order, fit, rank: rank.map(Number) });
+    // Where only a part of a name matches, a label is likelier to be meant than a placeholder or a tooltip.
+    const isByLabel = fit < WORDS || closeness(namesOf(node)[0] ?? "", fold(target)) === fit;
+    matches.push({ node, handle, order, fit, isByLabel, rank: rank.map(Number) });
   }
-  matches.sort(compare);
+  matches.sort((a, b) => compare(a, b) || b.isByLabel - a.isByLabel);
   const isWeak = !matches.length || (!selected && !isField(matches[0].node.element));
   const hidden = /field|file/.test(purpose) && isWeak && !near && hiddenField(target, purpose, selected);
   return Object.assign(matches, { hidden });
@@ -208,7 +212,7 @@ api.find = (query) => {
   const isRival = (match) =>
     !compare(match, matches[0]) || (!near && match.fit <= WORDS && match.node.control && matches[0].node.control);
   const rivals = matches.slice(0, 50).filter(isRival);
-  const uncovered = rivals.length > 1 && rivals.find((match) => !aim(match.handle.element).cover);
+  const uncovered = rivals.length > 1 && !isToast(aim(matches[0].handle.element).cover) && rivals.find((match) => !aim(match.handle.element).cover);
   const best = Number.isInteger(nth) ? equals(matches).at(nth) : uncovered || matches[0];
   if (!best) return {};
   const { element } = /point|file/.test(purpose) ? best.handle : best.node;
@@ -284,8 +288,7 @@ api.reach = (element, whole) => {
   const spot = !whole && spots.get(element);
   const drawn = element.getClientRects().length ? { x: box.x, y: box.y, width: box.width, height: box.height } : null;
   const place = spot ? { x: spot.across * box.width, y: spot.down * box.height } : { x: x - box.left, y: y - box.top };
-  const isToast = Boolean(cover?.closest("[role=status], [role=alert], [aria-live], [data-sonner-toast]"));
-  return { ...place, obstacle: obstacleTo(element, cover), mayClear: isToast, box: drawn };
+  return { ...place, obstacle: obstacleTo(element, cover), mayClear: isToast(cover), box: drawn };
 };
 
 const obstacleTo = (element, cover) => {

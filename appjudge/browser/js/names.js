@@ -95,6 +95,11 @@ api.namesOf = (node) => {
   return (node.names = names.filter(Boolean).map(fold).filter(Boolean));
 };
 
+api.nameOfField = (element) => {
+  const name = api.namesOf({ element })[0];
+  return name ? `the field "${name}"` : "a field";
+};
+
 api.kindOf = ({ element, control }) => {
   if (element.matches("input")) return isField(element) ? element.type : "button";
   if (element.matches("select, textarea")) return element.localName;

@@ -148,7 +148,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
       faint:
         present &&
         transparent &&
-        (style.pointerEvents !== "none" || (isLocked && behind) || !element.matches("input, select, textarea, button")),
+        (style.pointerEvents !== "none" || (isLocked && behind) || element.disabled || !element.matches("input, select, textarea, button")),
       behind,
       control: isControl(element),
       clickable: respondsToMouse(element, style, parent),

@@ -6,6 +6,7 @@ const LONGEST_CHAIN = 4;
 const TASKS_AFTER_A_TIMER = 4;
 const PAUSE_BETWEEN_FRAMES = 50; // After a longer one, the next frame begins another animation.
 const SLICE = 100;
+const FRAME_TIME = 1 / 64;
 
 const clock = globalThis.__pwClock.controller;
 const pageTime = (api.pageTime = clock.performanceNow.bind(clock));
@@ -42,12 +43,15 @@ Object.defineProperty(Document.prototype, "cookie", {
 let reads = 0;
 let lastRead;
 let creep = 0;
+let frameEndedAt;
 for (const name of ["now", "performanceNow"]) {
   const read = clock[name].bind(clock);
   clock[name] = () => {
     if (lastRead !== pageTime()) [lastRead, reads] = [pageTime(), 0];
     if (++reads > 100_000 && reads % 200 === 0) creep += 1;
-    return read() + creep;
+    // A frame takes time. Framer Motion draws nothing that is asked for at the very time of its last frame.
+    const afterFrame = name === "performanceNow" && frameEndedAt === pageTime() ? FRAME_TIME : 0;
+    return read() + creep + afterFrame;
   };
 }
 
@@ -121,6 +125,7 @@ const drawFrame = () => {
   for (const [id, { callback, depth }] of [...frames.callbacks]) {
     if (frames.callbacks.delete(id)) fire({ depth }, callback, [performance.now()]);
   }
+  frameEndedAt = pageTime();
 };
 globalThis.requestAnimationFrame = (callback) => {
   frames.callbacks.set(++frames.lastId, { callback, depth: (running?.depth ?? 0) + 1 });

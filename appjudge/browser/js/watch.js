@@ -25,7 +25,7 @@ let brief = [];
 
 const noteNewText = () => {
   for (const [node, data] of visibleText()) {
-    if (known.get(node) === data) continue;
+    if (known.get(node) === data || node.parentElement.closest("[role=option], [role=menu], [role=grid]")) continue;
     const element = node.parentElement;
     (appeared.get(element) ?? appeared.set(element, new Set()).get(element)).add(fold(element.textContent));
   }
@@ -65,11 +65,10 @@ api.takeBrief = (keep) => {
   const shown = fold([...known.values()].join("")).replaceAll(" ", "");
   const gone = [...appeared.values()]
     .flatMap((texts) => (texts.size <= 3 ? [...texts] : []))
-    .filter((text) => isMessage(text) && !earlier.has(text) && !shown.includes(text.replaceAll(" ", "")));
+    .filter((text) => !earlier.has(text) && !shown.includes(text.replaceAll(" ", "")));
   [appeared, glances] = [new Map(), 0];
-  const messages = [...new Set(gone)].slice(0, MAX_BRIEF).map((text) => text.toWellFormed());
-  if (keep !== null) brief = keep ? messages : [];
-  return messages;
+  if (keep !== null) brief = keep ? gone : [];
+  return [...new Set(gone.filter(isMessage))].slice(0, MAX_BRIEF).map((text) => text.toWellFormed());
 };
 
 api.wasBrief = (wanted) => brief.some((text) => comparable(text).includes(comparable(wanted)));
