@@ -176,7 +176,9 @@ class _Sizer:
         request = likely_tokens(task.prompt)
         if "code_review" not in self.settings.without:
             source = likely_tokens(source_listing(app)[0])
-            yield self._call(agent, self._review + request + case.page + sum(checkpoints) + source, 1, 2)
+            yield self._call(
+                agent, self._review + request + case.page + sum(checkpoints) + source, 1, 2 + len(checkpoints) // 2
+            )
         for turn in () if "dynamic" in self.settings.without else range(case.turns + 1):
             for batch in batches(checkpoints, CHECKPOINTS_PER_PLAN):
                 text = self._explore + request + case.page + sum(batch) + turn * case.record * len(batch)

@@ -46,7 +46,10 @@ const timeLeft = (animation) => Math.ceil(animation.effect?.getComputedTiming().
 const finiteAnimations = () => runningAnimations().filter((animation) => Number.isFinite(timeLeft(animation)));
 const endsTransparent = (animation) => animation.effect.getKeyframes().at(-1)?.opacity === "0";
 
-api.nextAnimationEnd = () => finiteAnimations().map(timeLeft).sort((a, b) => a - b)[0];
+api.nextAnimationEnd = () =>
+  finiteAnimations()
+    .map(timeLeft)
+    .sort((a, b) => a - b)[0];
 api.mayFlash = () => finiteAnimations().some((animation) => !fromLoop.get(animation) && endsTransparent(animation));
 
 // A game or a simulation draws for ever, and must not run on unattended. A chart, or confetti over the page, ends.

@@ -21,7 +21,13 @@ for (const locale of [document.documentElement.lang, navigator.language, "en"]) 
     try {
       const format = new Intl.DateTimeFormat(locale || "en", { month, timeZone: "UTC" });
       for (let index = 0; index < 12; index++)
-        MONTHS.set(format.format(Date.UTC(2001, index, 15)).toLowerCase().replace(/\.$/, ""), index);
+        MONTHS.set(
+          format
+            .format(Date.UTC(2001, index, 15))
+            .toLowerCase()
+            .replace(/\.$/, ""),
+          index,
+        );
     } catch {} // The page's `lang` may name no language.
   }
 }

@@ -93,7 +93,8 @@ addEventListener("unhandledrejection", (event) => {
 });
 addEventListener(
   "invalid",
-  (event) => api.report("notice", `the form refused ${api.nameOfField(event.target)}: ${event.target.validationMessage}`),
+  (event) =>
+    api.report("notice", `the form refused ${api.nameOfField(event.target)}: ${event.target.validationMessage}`),
   true,
 );
 
@@ -104,8 +105,7 @@ const dialog = (kind, message, accepted, dismissed) => {
     throw BREAK_THE_LOOP;
   }
   // A question that keeps coming back is cancelled, as a person would. Only a loop that outlasts that is endless.
-  const planned =
-    kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : nextAnswer();
+  const planned = kind === "alert" ? undefined : dialogs.inARow > MAX_DIALOGS_AT_ONCE / 2 ? null : nextAnswer();
   const result = planned === null ? dismissed : kind === "prompt" ? (planned ?? accepted) : accepted;
   api.report("dialog", `${kind}: ${message}` + (kind === "alert" ? "" : ` -> ${describe([result]).slice(1, -1)}`));
   return result;

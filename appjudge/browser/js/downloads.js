@@ -39,7 +39,8 @@ globalThis.showSaveFilePicker = async ({ suggestedName: name = "download" } = {}
   let saved = new Blob();
   const createWritable = async () => {
     const parts = [];
-    const write = async (part) => void parts.push(typeof part?.type === "string" && "data" in Object(part) ? part.data : part);
+    const write = async (part) =>
+      void parts.push(typeof part?.type === "string" && "data" in Object(part) ? part.data : part);
     const close = () => api.track(handOver(name, (saved = new Blob(parts))));
     return Object.assign(new WritableStream({ write, close }), { write, close });
   };

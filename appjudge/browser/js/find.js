@@ -1,6 +1,6 @@
-// Finds a step's target, and where to put the mouse on it.
+// Finds a step's target.
 
-const { comparable, fold, isField, namesOf, scan, textOf } = api;
+const { aim, comparable, fold, isField, isToast, namesOf, scan, spots, textOf } = api;
 
 // Without its case, and without the icons and punctuation around it: "▶ Start" and "Bill ($):" are still the word.
 const loose = (text) =>
@@ -19,49 +19,17 @@ const closeness = (text, wanted) => {
 
 Object.assign(api, { closeness, NEARLY, SUBSTRING });
 
-const contains = (outer, inner) => {
-  for (let at = inner; at; at = at.assignedSlot ?? at.parentNode ?? at.host) if (at === outer) return true;
-  return false;
-};
-
-const elementAt = (x, y) => {
-  let element = document.elementFromPoint(x, y);
-  for (let inner; (inner = element?.shadowRoot?.elementFromPoint(x, y)) && inner !== element;) element = inner;
-  return element;
-};
-
-// Where a click on the element would land on it, and else what lies over it.
-const aim = (element) => {
-  const box =
-    [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
-  const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
-  const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
-  if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off the screen, who knows.
-  const places = [
-    [0.5, 0.5],
-    [0.5, 0.1],
-    [0.5, 0.9],
-    [0.1, 0.5],
-    [0.9, 0.5],
-  ].map(([across, down]) => {
-    const [x, y] = [left + (right - left) * across, top + (bottom - top) * down];
-    const hit = elementAt(x, y);
-    // An ancestor is hit where the element takes no pointer events, and clicks bubble to it anyway.
-    const reaches =
-      !hit || contains(element, hit) || contains(hit, element) || hit.closest("label")?.control === element;
-    return { x, y, cover: reaches ? null : hit };
-  });
-  return places.find((place) => !place.cover) ?? places[0];
-};
-
-const isToast = (element) => Boolean(element?.closest("[role=status], [role=alert], [aria-live], [data-sonner-toast]"));
-
-api.isCovered = (element) => Boolean(aim(element).cover);
-
 // The innermost elements that hold the text.
 const holders = (node, wanted, found) => {
   const text = comparable(textOf(node, { faint: true }));
-  if (!text.toLowerCase().includes(comparable(wanted).toLowerCase().replace(/(?<=.):$/, ""))) return false;
+  if (
+    !text.toLowerCase().includes(
+      comparable(wanted)
+        .toLowerCase()
+        .replace(/(?<=.):$/, ""),
+    )
+  )
+    return false;
   const inner = node.children.filter((child) => typeof child !== "string" && holders(child, wanted, found));
   if (!inner.length) found.set(node, closeness(text, wanted));
   return true;
@@ -99,15 +67,14 @@ api.withElement = (key, name, ...values) => api[name](api.elementOf(key), ...val
 let preselected = null;
 api.preselect = (elements) => void (preselected = new Set(elements));
 
-const spots = new WeakMap(); // Where on a canvas the text lies by which it was found.
-
 // How close each node comes to being called `wanted`. A control with no name at all goes by its kind.
 const byWords = (nodes, wanted) => {
   const texts = new Map();
   if (nodes.length) holders(nodes[0], wanted, texts);
   return (node) => {
     const names = namesOf(node);
-    const kind = node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? SUBSTRING : NEARLY) : Infinity;
+    const kind =
+      node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? SUBSTRING : NEARLY) : Infinity;
     let drawn = Infinity;
     for (const place of node.element.localName === "canvas" ? api.drawnPlaces(node.element) : []) {
       if (closeness(place.text, wanted) < drawn) [drawn, node.spot] = [closeness(place.text, wanted), place];
@@ -152,7 +119,9 @@ const matchesOf = ({ target, selector, near, purpose, follows }) => {
   }
   const after = found.get(follows);
   const nodes = scan();
-  const closenessOf = selected ? (node) => (selected.has(node.element) ? EXACT : Infinity) : byWords(nodes, fold(target));
+  const closenessOf = selected
+    ? (node) => (selected.has(node.element) ? EXACT : Infinity)
+    : byWords(nodes, fold(target));
   const sizes = near && enclosing(nodes, fold(near));
   const matches = [];
   for (const [order, node] of nodes.entries()) {
@@ -212,7 +181,10 @@ api.find = (query) => {
   const isRival = (match) =>
     !compare(match, matches[0]) || (!near && match.fit <= WORDS && match.node.control && matches[0].node.control);
   const rivals = matches.slice(0, 50).filter(isRival);
-  const uncovered = rivals.length > 1 && !isToast(aim(matches[0].handle.element).cover) && rivals.find((match) => !aim(match.handle.element).cover);
+  const uncovered =
+    rivals.length > 1 &&
+    !isToast(aim(matches[0].handle.element).cover) &&
+    rivals.find((match) => !aim(match.handle.element).cover);
   const best = Number.isInteger(nth) ? equals(matches).at(nth) : uncovered || matches[0];
   if (!best) return {};
   const { element } = /point|file/.test(purpose) ? best.handle : best.node;
@@ -224,7 +196,10 @@ api.find = (query) => {
   const isElsewhere = near && !api.describe(best.node).includes(fold(near).slice(0, 20));
   const isClear = near && best.fit <= NEARLY && alike === 1 && !query.selector && !isElsewhere;
   const placed = Boolean(alike > 1 || near || query.selector);
-  return { rank: best.rank, described: isPlain || isClear || best.node.spot ? "" : api.describe(best.node, { placed }) + which };
+  return {
+    rank: best.rank,
+    described: isPlain || isClear || best.node.spot ? "" : api.describe(best.node, { placed }) + which,
+  };
 };
 
 api.exists = (selector) => {
@@ -235,15 +210,13 @@ api.exists = (selector) => {
   }
 };
 
-api.isDisabled = (element) =>
-  Boolean((element.control ?? element).closest(":disabled:not(fieldset), [aria-disabled=true]"));
-
 // The controls that show only an icon, one of each kind. Hovering over them may bring up their names.
 api.keepIconButtons = (firstKey, most, near) => {
   const nodes = scan();
   const sizes = near && enclosing(nodes, fold(near));
   const distance = (node) => (!sizes ? 0 : node ? (sizes.get(node) ?? distance(node.parent)) : Infinity);
-  const isBare = (node) => node.control && !isField(node.element) && !/\p{L}/u.test(textOf(node)) && node.element.querySelector("svg, i, img");
+  const isBare = (node) =>
+    node.control && !isField(node.element) && !/\p{L}/u.test(textOf(node)) && node.element.querySelector("svg, i, img");
   const bare = nodes.filter((node) => node.shown && !node.behind && isBare(node) && distance(node) < Infinity);
   const kinds = new Map();
   for (const { element } of bare.sort((a, b) => distance(a) - distance(b))) {
@@ -251,52 +224,4 @@ api.keepIconButtons = (firstKey, most, near) => {
   }
   [...kinds.values()].forEach((element, at) => found.set(firstKey + at, element));
   return kinds.size;
-};
-
-let dragging = false;
-addEventListener("dragstart", () => (dragging = true), true);
-addEventListener("dragend", () => (dragging = false), true);
-
-// To drop on a column's heading is to drop on the list beneath it.
-const dropZone = (element) => {
-  const takesDrops = (each) => {
-    const react = Object.keys(each).filter((key) => key.startsWith("__react"));
-    if (react.length) return react.some((key) => key.startsWith("__reactProps") && each[key].onDrop);
-    return Boolean(each.ondrop) || api.takingDrops.has(each);
-  };
-  if (!dragging) return element;
-  for (let at = element; at; at = at.parentElement) if (takesDrops(at)) return element;
-  for (let at = element, climbs = 0; at !== document.body && at && climbs < 3; at = at.parentElement, climbs++) {
-    const zones = [...at.querySelectorAll("*")].filter(takesDrops);
-    if (zones.length) return zones.every((zone) => zones[0].contains(zone)) ? zones[0] : element;
-  }
-  return element;
-};
-
-api.moveToDropZone = (element, key) => void found.set(key, dropZone(element));
-
-// Scrolls to the element, or to the `whole` of it, and says where to click, measured from the top left of its box.
-api.reach = (element, whole) => {
-  const before = element.getBoundingClientRect();
-  const inView = before.top >= 0 && before.left >= 0 && before.bottom <= innerHeight && before.right <= innerWidth;
-  const centre = aim(element);
-  if (((whole || spots.get(element)) && !inView) || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
-    element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-  }
-  const { x, y, cover } = aim(element);
-  const box = element.getBoundingClientRect();
-  const spot = !whole && spots.get(element);
-  const drawn = element.getClientRects().length ? { x: box.x, y: box.y, width: box.width, height: box.height } : null;
-  const place = spot ? { x: spot.across * box.width, y: spot.down * box.height } : { x: x - box.left, y: y - box.top };
-  return { ...place, obstacle: obstacleTo(element, cover), mayClear: isToast(cover), box: drawn };
-};
-
-const obstacleTo = (element, cover) => {
-  if (api.isDisabled(element)) return "it is disabled";
-  const isLocked = document.body?.style.pointerEvents === "none" && getComputedStyle(element).pointerEvents === "none";
-  const layer = isLocked && scan().find((node) => node.element === element)?.behind;
-  if (layer) return "it is covered by an open dialog or menu";
-  if (!cover) return null;
-  const text = fold(cover.innerText ?? "").slice(0, 60).toWellFormed();
-  return `it is covered by ${text ? api.native.stringify(text) : "another element"}`;
 };

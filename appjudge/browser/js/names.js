@@ -4,7 +4,8 @@ const { fold, isField, textOf } = api;
 
 const CONTROLS = "input, select, textarea, button";
 const TOOLTIP_ATTRIBUTE = /^data-(tooltip(-content|-text)?|tip|hint|tippy-content|(bs-)?(original-)?title)$/;
-const ICON_CLASS = /^(?:lucide|fa|bi|ri|ti|ph|bx[sl]?|mdi|icon|feather|tabler-icon|glyphicon|anticon|pi)-([a-z][\w-]*)$/;
+const ICON_CLASS =
+  /^(?:lucide|fa|bi|ri|ti|ph|bx[sl]?|mdi|icon|feather|tabler-icon|glyphicon|anticon|pi)-([a-z][\w-]*)$/;
 const ICON_STYLE = /^(solid|regular|light|brands|fw|xs|sm|lg|spin|icon|button|btn|bold|fill)$/;
 
 // Text for a label, which counts even if it is written for screen readers only.
@@ -22,7 +23,11 @@ const wording = (element, except) => {
 // Generated forms often put a label beside its field without tying the two together. It must hold a `kind` of element.
 const neighbourLabel = (element, after, kind) => {
   for (let at = element, climbs = 0; at && climbs < 3; at = at.parentElement, climbs++) {
-    if (climbs && at.querySelectorAll("input, select, textarea, [role=combobox]:not(input)").length > 1 + !isField(element)) break;
+    if (
+      climbs &&
+      at.querySelectorAll("input, select, textarea, [role=combobox]:not(input)").length > 1 + !isField(element)
+    )
+      break;
     const next = (sibling) => (after ? sibling.nextSibling : sibling.previousSibling);
     for (let sibling = next(at); sibling; sibling = next(sibling)) {
       if (sibling.ariaHidden === "true") continue;
@@ -46,7 +51,9 @@ const tooltipsOf = (element) => {
   return [
     element.getAttribute("title") ?? wrapper?.title,
     ...attributes.filter(({ name }) => TOOLTIP_ATTRIBUTE.test(name)).map(({ value }) => value),
-    ...(element.ariaDescribedByElements ?? []).filter((each) => each.role === "tooltip").map((each) => each.textContent),
+    ...(element.ariaDescribedByElements ?? [])
+      .filter((each) => each.role === "tooltip")
+      .map((each) => each.textContent),
     ...[...element.children, ...(wrapper?.children ?? [])].filter(floats).map((each) => each.textContent),
   ].filter((text) => text?.length <= 80);
 };
@@ -75,14 +82,18 @@ api.namesOf = (node) => {
   const names = [labelledBy.join(" "), element.ariaLabel, ...labels];
   const isLabelled = names.some(Boolean);
   if (isField(element)) {
-    const beside = (kind) => !isLabelled && neighbourLabel(element, element.matches("[type=checkbox], [type=radio]"), kind);
+    const beside = (kind) =>
+      !isLabelled && neighbourLabel(element, element.matches("[type=checkbox], [type=radio]"), kind);
     names.push(beside("label"), element.getAttribute("placeholder"), element.getAttribute("title"), beside());
   } else if (element.matches("input")) {
     names.push(element.value || element.alt || { submit: "Submit", reset: "Reset" }[element.type]);
   } else if (node.control || node.clickable) {
     if (!isLabelled && /^(combobox|slider|switch|checkbox|radio)$/.test(element.role ?? "")) {
       const after = /checkbox|radio/.test(element.role);
-      names.push(neighbourLabel(element, after, "label") || (element.role === "switch" && neighbourLabel(element, true, "label")));
+      names.push(
+        neighbourLabel(element, after, "label") ||
+          (element.role === "switch" && neighbourLabel(element, true, "label")),
+      );
     }
     const text = fold(textOf(node, { faint: true }));
     names.push(...(node.control ? [text, wording(element)] : [element.getAttribute("alt")]));
@@ -108,7 +119,8 @@ api.kindOf = ({ element, control }) => {
   return element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
 };
 
-const clipped = (text, limit) => api.native.stringify((text.length > limit ? `${text.slice(0, limit - 1)}…` : text).toWellFormed());
+const clipped = (text, limit) =>
+  api.native.stringify((text.length > limit ? `${text.slice(0, limit - 1)}…` : text).toWellFormed());
 
 // The element as the record names it, with the nearest text around it, which tells one row's button from another's.
 api.describe = (node, { placed = true } = {}) => {
@@ -116,7 +128,8 @@ api.describe = (node, { placed = true } = {}) => {
   const name = api.namesOf(node)[0] ?? own;
   const kind = node.control || node.clickable ? api.kindOf(node) : name ? "" : node.element.localName;
   const words = [kind, name && clipped(name, 60)];
-  const hasOwnWords = (at) => at.children.some((child) => (child.element ? !child.control && hasOwnWords(child) : /\p{L}/u.test(child)));
+  const hasOwnWords = (at) =>
+    at.children.some((child) => (child.element ? !child.control && hasOwnWords(child) : /\p{L}/u.test(child)));
   for (let at = node.parent; placed && own.length < 25 && at && !at.element.matches("body"); at = at.parent) {
     const around = fold(textOf(at));
     if (around.length > 600) break;

@@ -12,7 +12,8 @@ const awaited = new Set();
 const noteAwaited = (url) => awaited.has(url) || (awaited.add(url), api.tell("awaited", url));
 const noteSent = (url) => queueMicrotask(() => awaited.has(url) || api.tell("unawaited", url));
 
-const DOES_NOTHING = /^(function\s*\w*)?\s*(\([^)]*\)|\w+)\s*(=>)?\s*\{?\s*(null|undefined|void 0|console\.\w+\([^()]*\);?)?\s*\}?$/;
+const DOES_NOTHING =
+  /^(function\s*\w*)?\s*(\([^)]*\)|\w+)\s*(=>)?\s*\{?\s*(null|undefined|void 0|console\.\w+\([^()]*\);?)?\s*\}?$/;
 const matters = (handler) => typeof handler === "function" && handler !== console.error && !DOES_NOTHING.test(handler);
 
 // `await` calls no method of a promise, but it does read its constructor.
@@ -73,7 +74,9 @@ Object.defineProperty(HTMLImageElement.prototype, "src", {
 // For each canvas, the remote picture that has been drawn on it.
 const drawn = new WeakMap();
 const pictureIn = (image) =>
-  image instanceof HTMLImageElement ? image.currentSrc.startsWith("http") && remote(image.currentSrc) : drawn.get(image);
+  image instanceof HTMLImageElement
+    ? image.currentSrc.startsWith("http") && remote(image.currentSrc)
+    : drawn.get(image);
 for (const context of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext2D]) {
   api.wrap(context.prototype, ["drawImage", "createPattern"], (call, { canvas }, [image]) => {
     const url = !drawn.has(canvas) && pictureIn(image);
@@ -91,17 +94,21 @@ for (const context of [CanvasRenderingContext2D, OffscreenCanvasRenderingContext
 }
 
 const watches = new Map();
-api.wrap(globalThis.Geolocation?.prototype, ["getCurrentPosition", "watchPosition"], (call, _, [found, failed, options]) => {
-  const { promise, resolve } = Promise.withResolvers();
-  const refused = (error) => {
-    resolve();
-    api.report("limit", "the page asked for its location, and the conditions give none");
-    failed?.(error);
-  };
-  // The time-out would run in real time.
-  const id = call([(position) => (resolve(), found(position)), refused, { ...options, timeout: undefined }]);
-  api.track(promise);
-  watches.set(id, resolve);
-  return id;
-});
+api.wrap(
+  globalThis.Geolocation?.prototype,
+  ["getCurrentPosition", "watchPosition"],
+  (call, _, [found, failed, options]) => {
+    const { promise, resolve } = Promise.withResolvers();
+    const refused = (error) => {
+      resolve();
+      api.report("limit", "the page asked for its location, and the conditions give none");
+      failed?.(error);
+    };
+    // The time-out would run in real time.
+    const id = call([(position) => (resolve(), found(position)), refused, { ...options, timeout: undefined }]);
+    api.track(promise);
+    watches.set(id, resolve);
+    return id;
+  },
+);
 api.wrap(globalThis.Geolocation?.prototype, ["clearWatch"], (call, _, [id]) => (watches.get(id)?.(), call()));

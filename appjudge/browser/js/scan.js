@@ -30,7 +30,9 @@ const respondsToMouse = (element, style, parent) => {
   const props = element[reactKey(element, "__reactProps")];
   return (
     api.listening.has(element) ||
-    Boolean(element.onclick || element.onmousedown || element.onpointerdown || props?.onMouseDown || props?.onDoubleClick) ||
+    Boolean(
+      element.onclick || element.onmousedown || element.onpointerdown || props?.onMouseDown || props?.onDoubleClick,
+    ) ||
     element.getAttribute("draggable") === "true" ||
     (/^(pointer|grab|move)$/.test(style.cursor) && style.cursor !== parent?.style.cursor)
   );
@@ -131,7 +133,9 @@ api.scan = (limit = MAX_ELEMENTS) => {
     const present = !gone && !outside && style.visibility === "visible";
     const innerClip = clips ? clipWithin(clip, box, style) : isRoot && element.scrollTop ? NO_CLIP : clip;
 
-    const behind = modal ? !modal.contains(element) : isLocked && (isRoot || (parent?.behind && style.pointerEvents === "none"));
+    const behind = modal
+      ? !modal.contains(element)
+      : isLocked && (isRoot || (parent?.behind && style.pointerEvents === "none"));
 
     const node = {
       element,
@@ -148,7 +152,10 @@ api.scan = (limit = MAX_ELEMENTS) => {
       faint:
         present &&
         transparent &&
-        (style.pointerEvents !== "none" || (isLocked && behind) || element.disabled || !element.matches("input, select, textarea, button")),
+        (style.pointerEvents !== "none" ||
+          (isLocked && behind) ||
+          element.disabled ||
+          !element.matches("input, select, textarea, button")),
       behind,
       control: isControl(element),
       clickable: respondsToMouse(element, style, parent),

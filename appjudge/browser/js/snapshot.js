@@ -67,7 +67,11 @@ const isFigure = (line) => /\d/.test(line) && !/\p{L}{3}|\[/u.test(line);
 // Some pages fade each part in when it is scrolled to, so a person who scrolls sees all of it.
 const revealOnScroll = (nodes) => {
   for (const node of nodes) {
-    const isWaiting = node.style.opacity === "0" && node.box.top >= innerHeight && node.box.height > 60 && /static|relative/.test(node.style.position);
+    const isWaiting =
+      node.style.opacity === "0" &&
+      node.box.top >= innerHeight &&
+      node.box.height > 60 &&
+      /static|relative/.test(node.style.position);
     node.revealed = node.faint && (isWaiting || (node.parent?.revealed && node.style.opacity !== "0"));
     if (node.revealed) [node.shown, node.faint] = [true, false];
   }
@@ -79,7 +83,8 @@ api.snapshot = () => {
   for (const node of nodes.toReversed()) {
     if (!node.parent) continue;
     node.parent.holdsControl ||= node.control || node.clickable || node.holdsControl || isPicture(node);
-    node.parent.fields = (node.parent.fields ?? 0) + (node.fields ?? 0) + Boolean(node.shown && api.takesText(node.element));
+    node.parent.fields =
+      (node.parent.fields ?? 0) + (node.fields ?? 0) + Boolean(node.shown && api.takesText(node.element));
   }
   // How many controls go by each name, and how many other elements hold it as their text.
   const [controlsNamed, othersNamed] = [new Map(), new Map()];
@@ -114,7 +119,10 @@ api.snapshot = () => {
     const classes = [...element.classList].filter((each) => (isBare || STATE_CLASS.test(each)) && !/[:[]/.test(each));
     const shown = text && text !== name && `text=${quote(text)}`;
     const icon = !text && api.iconOf(element);
-    const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, icon && isFilled(icon) && "filled"];
+    const marks = [
+      classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`,
+      icon && isFilled(icon) && "filled",
+    ];
     const showsOnHover = !text || element.closest('[class*="hover:opacity"]');
     // Steps tell controls of one name apart by `near`, and a nameless one goes by its kind.
     const needsTarget = !byName && (name ? kind === "range" && !lasting : !node.control);
@@ -162,11 +170,13 @@ api.snapshot = () => {
     const parts = lines.slice(start);
     const line = parts.join(" | ");
     if (parts.length < 2 || node.element.matches("html, body") || line.includes(' target="css=')) return;
-    const isCaptioned = parts.length <= 4 && line.length <= LONGEST_CAPTION && parts.some(isFigure) && !parts.every(isFigure);
+    const isCaptioned =
+      parts.length <= 4 && line.length <= LONGEST_CAPTION && parts.some(isFigure) && !parts.every(isFigure);
     const isList = parts.filter((part) => rows.has(part)).length > 1;
     if (isCaptioned || (isRow(node) && !isList && line.length <= LONGEST_ROW && !(node.fields > 1))) {
       lines.splice(start, parts.length, line);
-      if (!isCaptioned && /\p{L}{3}/u.test(line.replace(/\[(button|image)[^\]]*\]/g, "")) && line.length > 50) rows.add(line);
+      if (!isCaptioned && /\p{L}{3}/u.test(line.replace(/\[(button|image)[^\]]*\]/g, "")) && line.length > 50)
+        rows.add(line);
     }
   };
 
@@ -175,7 +185,9 @@ api.snapshot = () => {
     const name = icons.length >= 3 && api.iconName(icons[0].element);
     if (!name || icons.some(({ element }) => api.iconName(element) !== name)) return;
     // A half star, or an empty one in grey, is filled too, but not as the first is.
-    const filled = icons.filter(({ element }) => isFilled(element)).map(({ style }) => `${style.fill} ${style.opacity}`);
+    const filled = icons
+      .filter(({ element }) => isFilled(element))
+      .map(({ style }) => `${style.fill} ${style.opacity}`);
     const alike = filled.filter((look) => look === filled[0]).length;
     const others = filled.length > alike ? `, ${filled.length - alike} in another shade` : "";
     pending += ` (${alike} of ${icons.length} ${name} icons filled${others}) `;
@@ -189,9 +201,14 @@ api.snapshot = () => {
     }
     if (node.shown && isPicture(node)) addPicture(node);
     else if (node.shown && element.matches("img")) {
-      addLine("image", element.alt && quote(clip(element.alt, 60)), element.complete && !element.naturalWidth && "not loaded");
+      addLine(
+        "image",
+        element.alt && quote(clip(element.alt, 60)),
+        element.complete && !element.naturalWidth && "not loaded",
+      );
     } else if (node.shown && element.matches("progress, meter")) addLine("progress", `${element.value}/${element.max}`);
-    else if (node.shown && element.role === "progressbar" && element.ariaValueNow) addLine("progress", element.ariaValueNow);
+    else if (node.shown && element.role === "progressbar" && element.ariaValueNow)
+      addLine("progress", element.ariaValueNow);
     else if (node.shown && node.box.width && node.box.height) {
       const blocks = node.children.filter((child) => typeof child !== "string" && !child.inline).length;
       const isLeaf = !node.holdsControl && blocks < (style.cursor === "auto" && !element.draggable ? 2 : 5);

@@ -66,8 +66,18 @@ const decoded = (text) => {
 // The lines have no headings, whose words an expectation could meet by accident.
 api.stored = async () => {
   const lines = [stores.localStorage(), stores.sessionStorage()]
-    .flatMap((storage) => Object.keys(storage).sort().map((key) => `${key} = ${storage.getItem(key)}`))
-    .concat(stores.cookie().split("; ").filter(Boolean).map((pair) => decoded(pair.replace("=", " = "))));
+    .flatMap((storage) =>
+      Object.keys(storage)
+        .sort()
+        .map((key) => `${key} = ${storage.getItem(key)}`),
+    )
+    .concat(
+      stores
+        .cookie()
+        .split("; ")
+        .filter(Boolean)
+        .map((pair) => decoded(pair.replace("=", " = "))),
+    );
   for (const { name } of await stores.indexedDB().databases()) lines.push(...(await records(name)));
   return lines;
 };

@@ -11,7 +11,8 @@ const visibleText = () => {
   const texts = new Map();
   const walker = document.body && document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let node, count = 0; count < MAX_TEXT_NODES && (node = walker?.nextNode()); count++) {
-    const seen = /\S/.test(node.data) && node.parentElement.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+    const seen =
+      /\S/.test(node.data) && node.parentElement.checkVisibility({ opacityProperty: true, visibilityProperty: true });
     if (seen) texts.set(node, node.data);
   }
   return texts;
@@ -38,7 +39,8 @@ const lookForWatched = ({ id, texts }) => {
   for (const [at, { text, selector }] of texts.entries()) {
     if (reported.has(`${id}.${at}`)) continue;
     if (isPlain && !inDom.includes(comparable(text).toLowerCase().replaceAll(" ", ""))) continue;
-    const scope = selector && api.find({ ...selector, purpose: "read", key: "watched" }).rank && api.elementOf("watched");
+    const scope =
+      selector && api.find({ ...selector, purpose: "read", key: "watched" }).rank && api.elementOf("watched");
     if (selector && !scope) continue;
     if (!api.read(scope, text, selector?.target).found) continue;
     reported.add(`${id}.${at}`);
@@ -54,7 +56,9 @@ api.glance = (now) => {
 };
 
 api.holdsNewText = (element) =>
-  Boolean(known && element) && /\S/.test(element.textContent) && ![...known].some(([node, data]) => element.contains(node) && node.data === data);
+  Boolean(known && element) &&
+  /\S/.test(element.textContent) &&
+  ![...known].some(([node, data]) => element.contains(node) && node.data === data);
 
 // The messages that have come and gone since the last call. A text that keeps changing is a counter, not a message.
 // With `keep`, an expectation can still find them.

@@ -61,11 +61,17 @@ api.wrap(OffscreenCanvas.prototype, ["convertToBlob"], promised);
 api.wrap(globalThis.BaseAudioContext?.prototype, ["decodeAudioData"], promised);
 api.wrap(Response.prototype, ["text", "json", "blob", "arrayBuffer", "bytes"], promised);
 
-api.wrap(FileReader.prototype, ["readAsText", "readAsDataURL", "readAsArrayBuffer", "readAsBinaryString"], (call, reader) => {
-  call();
-  api.trackUntil(reader, "loadend");
-});
-api.wrap(IDBFactory.prototype, ["open", "deleteDatabase"], (call) => api.trackUntil(call(), "success", "error", "blocked"));
+api.wrap(
+  FileReader.prototype,
+  ["readAsText", "readAsDataURL", "readAsArrayBuffer", "readAsBinaryString"],
+  (call, reader) => {
+    call();
+    api.trackUntil(reader, "loadend");
+  },
+);
+api.wrap(IDBFactory.prototype, ["open", "deleteDatabase"], (call) =>
+  api.trackUntil(call(), "success", "error", "blocked"),
+);
 api.wrap(IDBDatabase.prototype, ["transaction"], (call) => api.trackUntil(call(), "complete", "abort"));
 api.wrap(globalThis.HTMLCanvasElement?.prototype, ["toBlob"], (call, _, [callback, ...rest]) => {
   const { promise, resolve } = Promise.withResolvers();

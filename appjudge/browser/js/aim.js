@@ -1,0 +1,99 @@
+// Where to put the mouse on an element, and what is in the way.
+
+const { fold, scan } = api;
+
+const spots = new WeakMap(); // Where on a canvas the text lies by which it was found.
+
+const contains = (outer, inner) => {
+  for (let at = inner; at; at = at.assignedSlot ?? at.parentNode ?? at.host) if (at === outer) return true;
+  return false;
+};
+
+const elementAt = (x, y) => {
+  let element = document.elementFromPoint(x, y);
+  for (let inner; (inner = element?.shadowRoot?.elementFromPoint(x, y)) && inner !== element;) element = inner;
+  return element;
+};
+
+// Where a click on the element would land on it, and else what lies over it.
+const aim = (element) => {
+  const box =
+    [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
+  const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
+  const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+  if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off the screen, who knows.
+  const places = [
+    [0.5, 0.5],
+    [0.5, 0.1],
+    [0.5, 0.9],
+    [0.1, 0.5],
+    [0.9, 0.5],
+  ].map(([across, down]) => {
+    const [x, y] = [left + (right - left) * across, top + (bottom - top) * down];
+    const hit = elementAt(x, y);
+    // An ancestor is hit where the element takes no pointer events, and clicks bubble to it anyway.
+    const reaches =
+      !hit || contains(element, hit) || contains(hit, element) || hit.closest("label")?.control === element;
+    return { x, y, cover: reaches ? null : hit };
+  });
+  return places.find((place) => !place.cover) ?? places[0];
+};
+
+const isToast = (element) => Boolean(element?.closest("[role=status], [role=alert], [aria-live], [data-sonner-toast]"));
+
+api.isCovered = (element) => Boolean(aim(element).cover);
+
+Object.assign(api, { aim, isToast, spots });
+
+api.isDisabled = (element) =>
+  Boolean((element.control ?? element).closest(":disabled:not(fieldset), [aria-disabled=true]"));
+
+let dragging = false;
+addEventListener("dragstart", () => (dragging = true), true);
+addEventListener("dragend", () => (dragging = false), true);
+
+// To drop on a column's heading is to drop on the list beneath it.
+const dropZone = (element) => {
+  const takesDrops = (each) => {
+    const react = Object.keys(each).filter((key) => key.startsWith("__react"));
+    if (react.length) return react.some((key) => key.startsWith("__reactProps") && each[key].onDrop);
+    return Boolean(each.ondrop) || api.takingDrops.has(each);
+  };
+  if (!dragging) return element;
+  for (let at = element; at; at = at.parentElement) if (takesDrops(at)) return element;
+  for (let at = element, climbs = 0; at !== document.body && at && climbs < 3; at = at.parentElement, climbs++) {
+    const zones = [...at.querySelectorAll("*")].filter(takesDrops);
+    if (zones.length) return zones.every((zone) => zones[0].contains(zone)) ? zones[0] : element;
+  }
+  return element;
+};
+
+api.moveToDropZone = (element, key) => api.keepElement(key, dropZone(element));
+
+// Scrolls to the element, or to the `whole` of it, and says where to click, measured from the top left of its box.
+api.reach = (element, whole) => {
+  const before = element.getBoundingClientRect();
+  const inView = before.top >= 0 && before.left >= 0 && before.bottom <= innerHeight && before.right <= innerWidth;
+  const centre = aim(element);
+  if (((whole || spots.get(element)) && !inView) || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
+    element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  }
+  const { x, y, cover } = aim(element);
+  const box = element.getBoundingClientRect();
+  const spot = !whole && spots.get(element);
+  const drawn = element.getClientRects().length ? { x: box.x, y: box.y, width: box.width, height: box.height } : null;
+  const place = spot ? { x: spot.across * box.width, y: spot.down * box.height } : { x: x - box.left, y: y - box.top };
+  return { ...place, obstacle: obstacleTo(element, cover), mayClear: isToast(cover), box: drawn };
+};
+
+const obstacleTo = (element, cover) => {
+  if (api.isDisabled(element)) return "it is disabled";
+  const isLocked = document.body?.style.pointerEvents === "none" && getComputedStyle(element).pointerEvents === "none";
+  const layer = isLocked && scan().find((node) => node.element === element)?.behind;
+  if (layer) return "it is covered by an open dialog or menu";
+  if (!cover) return null;
+  const text = fold(cover.innerText ?? "")
+    .slice(0, 60)
+    .toWellFormed();
+  return `it is covered by ${text ? api.native.stringify(text) : "another element"}`;
+};
