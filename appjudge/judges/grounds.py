@@ -86,7 +86,8 @@ def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, 
     if recurring := [(trial, index) for trial, index in cited_steps(cited, evidence) if trial.recurs(index)]:
         trial = recurring[0][0]
         last = max(index for each, index in recurring if each is trial)
-        return tuple(result.step for result in trial.steps[: last + 1] if result.status != "missed")
+        taken = (result.step for result in trial.steps[: last + 1] if result.status != "missed")
+        return tuple(step for step in taken if step.do not in ("expect", "screenshot"))
     return () if any(id in _VIEWS for id in cited) else None
 
 

@@ -44,6 +44,11 @@ def strips(trial: Trial) -> Iterator[Strip]:
         yield Strip(f"{author}, on a second page", again)
 
 
+def changed_lines(result: StepResult) -> list[str]:
+    """A frame has room for few lines, so those that are only context come last."""
+    return sorted(result.changes, key=lambda line: line.startswith("= "))
+
+
 def events(evidence: Evidence) -> Counter[Event]:
     during = (event for trial in evidence.exploration.trials for result in trial.steps for event in result.events)
     return Counter((*evidence.opening.events, *during))
