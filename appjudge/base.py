@@ -2,18 +2,24 @@
 
 import hashlib
 import json
+import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 T = TypeVar("T")
+StrPath = str | os.PathLike[str]
+
+FLAGS: ContextVar[Mapping[str, str] | None] = ContextVar("FLAGS", default=None)
+"""While a command runs, this maps the Python API's argument names to the command's flags."""
 
 
 class AppjudgeError(Exception):
-    """Something that the user can mend. The message names the cause and the remedy."""
+    """Something that the user can fix. The message names the cause and the remedy."""
 
 
 class InputError(AppjudgeError):
@@ -21,11 +27,19 @@ class InputError(AppjudgeError):
 
 
 class SetupError(AppjudgeError):
-    """A missing browser, a wrong key or the like: no app can be judged until it is mended."""
+    """A missing browser, a wrong key or the like: no app can be judged until it is fixed."""
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+def argument(name: str, value: object = None) -> str:
+    """An option as the caller would write it: `cdn='live'` for a program, and --cdn live for a command."""
+    if (flags := FLAGS.get()) is None:
+        return f"`{name}`" if value is None else f"`{name}={value!r}`"
+    flag = flags.get(name) or f"--{name.replace('_', '-')}"
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
 def digest(*parts: Any) -> str:

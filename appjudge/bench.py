@@ -5,8 +5,8 @@ from appjudge.benches.scoreboard import Scoreboard
 from appjudge.benches.web_bench.running import web_bench_async
 from appjudge.benches.webapp1k.running import webapp1k_async
 from appjudge.benches.webgen import webgen_async
-from appjudge.benches.webtest import WebTest, webtest_async
-from appjudge.runs.blocking import blocking
+from appjudge.blocking import blocking
+from appjudge.meta_eval.webtest import WebTest, webtest_async
 
 __all__ = [
     "Scoreboard", "WebTest", "miniapp", "miniapp_async", "web_bench", "web_bench_async", "webapp1k", "webapp1k_async",

@@ -18,8 +18,8 @@ from playwright.sync_api import Browser, sync_playwright
 
 import appjudge
 from appjudge.browser.locate import find_chromium
+from appjudge.judges.record import Entry
 from appjudge.runs.folder import Layout
-from appjudge.runs.record import Entry
 from appjudge.runs.store import Store
 
 SYSTEMS, TASKS = 16, 500

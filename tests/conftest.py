@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from appjudge import Conditions, ModelSpec, Task
+from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
-from appjudge.agents.workbench import Workbench
-from appjudge.browser.cdn.library import NoCdn
 from appjudge.browser.chromium import Chromium
+from appjudge.hosting.cdn.library import NoCdn
 from appjudge.judges.graph import Context, judge_app
 from appjudge.judges.panel import Panel
 from appjudge.models.model import Model
@@ -71,7 +71,7 @@ def take(browser):
 
     async def run(app, *steps, cdn=None, **conditions):
         app = page(app) if isinstance(app, str) else app
-        bench = Workbench(Task(id="t", prompt="p"), app, browser, Conditions(**conditions), cdn=cdn or NoCdn())
+        bench = AppContext(Task(id="t", prompt="p"), app, browser, Conditions(**conditions), cdn=cdn or NoCdn())
         async with visit(bench) as current:
             await current.run(steps, "none", past_failures=True)
         current.statuses = [result.status for result in current.results]
@@ -102,7 +102,7 @@ def judged(browser):
 
     async def run(app, task, *members, **conditions):
         app = page(app) if isinstance(app, str) else app
-        bench = Workbench(Task.model_validate(task), app, browser, Conditions(**conditions), next(iter(members), None))
+        bench = AppContext(Task.model_validate(task), app, browser, Conditions(**conditions), next(iter(members), None))
         evidence, rulings, result = await judge_app(Context(bench, Panel(members, bench.meter)))
         return evidence, {ruling.id: ruling for ruling in rulings}, result
 

@@ -8,7 +8,7 @@ from appjudge.models.prompt import Prompt, Reply, Text
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import Checkpoint, Dimension, Task
 
-MOST_PER_DIMENSION = 7
+MAX_PER_DIMENSION = 7
 
 
 class _Drafted(Reply):
@@ -42,6 +42,6 @@ async def draft_checkpoints(task: Task, model: Model, meter: Meter) -> tuple[Che
         ids = (id for number in itertools.count(1) if (id := f"{dimension}-{number}") not in taken)
         checkpoints += [
             Checkpoint(id=id, dimension=dimension, text=item.text.strip(), critical=item.critical)
-            for id, item in zip(ids, of(draft, dimension)[:MOST_PER_DIMENSION], strict=False)
+            for id, item in zip(ids, of(draft, dimension)[:MAX_PER_DIMENSION], strict=False)
         ]
     return tuple(checkpoints)

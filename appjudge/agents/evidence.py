@@ -10,8 +10,8 @@ from typing import Literal
 from pydantic import Field
 
 from appjudge.base import Frozen
-from appjudge.browser.cdn.library import Library
 from appjudge.browser.observations import Conditions, Event, Snapshot, Status
+from appjudge.hosting.cdn.library import Library
 from appjudge.tasks.step import Step
 from appjudge.tasks.task import Dimension, Verdict
 
@@ -21,7 +21,7 @@ CheckName = Literal[
 ]  # fmt: skip
 
 
-class Check(Frozen):
+class CheckResult(Frozen):
     """A built-in check. `passed` is None if we could not make it."""
 
     name: CheckName
@@ -70,7 +70,7 @@ class StepResult(Frozen):
         return self.status in ("hang", "crash")
 
 
-class Trial(Frozen):
+class Trajectory(Frozen):
     """Steps taken on a fresh page, and what the same steps did on a second one."""
 
     id: str
@@ -101,11 +101,11 @@ class Trial(Frozen):
         return same and first.status != "fault"
 
 
-class Opening(Frozen):
+class LoadResult(Frozen):
     """How the app fared when it was first opened."""
 
     started: bool
-    checks: tuple[Check, ...]
+    checks: tuple[CheckResult, ...]
     snapshot: Snapshot = Snapshot()
     events: tuple[Event, ...] = ()
     screenshot: str | None = None
@@ -160,7 +160,7 @@ class Prediction(Frozen):
 
 
 class Review(Frozen):
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
     guide: str = ""
     findings: tuple[Finding, ...] = ()
     leads: tuple[str, ...] = ()
@@ -172,7 +172,7 @@ class Review(Frozen):
 
 
 class Inspection(Frozen):
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
     colours: tuple[str, ...] = ()
     whole_screenshot: str | None = None
     """The page beyond the viewport, if it is longer."""
@@ -199,8 +199,8 @@ class Screen(Frozen):
 
 
 class Exploration(Frozen):
-    checks: tuple[Check, ...] = ()
-    trials: tuple[Trial, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    trials: tuple[Trajectory, ...] = ()
     searches: tuple[Search, ...] = ()
     unrun: tuple[str, ...] = ()
     """Places in the source that the sweep did not make run. They are sought only where a model explores."""
@@ -213,14 +213,14 @@ class Exploration(Frozen):
 
 
 class Evidence(Frozen):
-    opening: Opening
+    opening: LoadResult
     review: Review = Review()
     inspection: Inspection = Inspection()
     exploration: Exploration = Exploration()
     libraries: tuple[Library, ...] = ()
 
     @property
-    def checks(self) -> tuple[Check, ...]:
+    def checks(self) -> tuple[CheckResult, ...]:
         return self.opening.checks + self.review.checks + self.inspection.checks + self.exploration.checks
 
     @property
@@ -232,5 +232,5 @@ class Evidence(Frozen):
     def searches_of(self, checkpoint: str) -> list[Search]:
         return [search for search in self.exploration.searches if search.checkpoint == checkpoint]
 
-    def trials_of(self, checkpoint: str) -> list[Trial]:
+    def trials_of(self, checkpoint: str) -> list[Trajectory]:
         return [trial for trial in self.exploration.trials if trial.checkpoint == checkpoint]

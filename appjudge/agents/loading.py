@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from appjudge.agents.evidence import Check, Opening
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import CheckResult, LoadResult
 from appjudge.agents.source import source_checks
 from appjudge.agents.visit import Visit, visit
-from appjudge.agents.workbench import Workbench
 from appjudge.base import listing
 from appjudge.browser.observations import Event
 
 
-async def load(bench: Workbench) -> Opening:
-    app = bench.app
+async def load(context: AppContext) -> LoadResult:
+    app = context.app
     if app.problem:
         return _not_opened(None, app.problem)
     if app.needs_build:
-        build = await bench.builder.build(app)
+        build = await context.builder.build(app)
         if blame := build.summary.blame:
             why = build.summary.reason
             return _not_opened(False if blame == "app" else None, why, faults=(why,) if blame == "fault" else ())
-        bench.hosting = replace(bench.hosting, build=build)
+        context.hosting = replace(context.hosting, build=build)
     elif app.entry is None:
         if app.pages:
             return _not_opened(
@@ -30,15 +30,15 @@ async def load(bench: Workbench) -> Opening:
             return _not_opened(False, "the reply has no app in it")
         return _not_opened(False, "there is no HTML page" if app.files else "it is empty")
 
-    async with visit(bench) as first:
+    async with visit(context) as first:
         if not (first.broken or first.snapshot.empty):
-            return await _opening(bench, first, first)
-    async with visit(bench, patient=True, alone=first.broken is not None, new_tab=True) as second:
-        return await _opening(bench, second, first)
+            return await _opening(context, first, first)
+    async with visit(context, patient=True, alone=first.broken is not None, new_tab=True) as second:
+        return await _opening(context, second, first)
 
 
-def _not_opened(passed: bool | None, why: str, faults: tuple[str, ...] = ()) -> Opening:
-    return Opening(started=False, checks=(Check(name="renders", passed=passed, detail=why),), faults=faults)
+def _not_opened(passed: bool | None, why: str, faults: tuple[str, ...] = ()) -> LoadResult:
+    return LoadResult(started=False, checks=(CheckResult(name="renders", passed=passed, detail=why),), faults=faults)
 
 
 def _cause_of_emptiness(events: Sequence[Event]) -> str | None:
@@ -47,35 +47,35 @@ def _cause_of_emptiness(events: Sequence[Event]) -> str | None:
     return "; ".join(missing[:1] + errors[:1]) or None
 
 
-async def _opening(bench: Workbench, last: Visit, first: Visit) -> Opening:
+async def _opening(context: AppContext, last: Visit, first: Visit) -> LoadResult:
     events = last.page.take_events() if last.page else ()
     doubt = last.page.doubt if last.page else None
     libraries = [event.text for event in events if event.kind == "library"]
     faults: tuple[str, ...] = ()
     if libraries:
         why = f"it needs a library that appjudge cannot supply: {listing(libraries, 10)}"
-        check = Check(name="renders", passed=None, detail=why)
+        check = CheckResult(name="renders", passed=None, detail=why)
     elif last.broken:
         why = f"while loading, {last.broken.detail}"
         recurred = first.broken is not None and "fault" not in (first.broken.status, last.broken.status)
-        check = Check(name="responds", passed=False if recurred and not doubt else None, detail=why)
+        check = CheckResult(name="responds", passed=False if recurred and not doubt else None, detail=why)
         faults = () if recurred else (why,)
     elif last.snapshot.empty:
         cause = doubt or _cause_of_emptiness(events)
         why = "the page is empty" + (f" ({cause})" if cause else "")
-        check = Check(name="renders", passed=None if doubt else False, detail=why)
+        check = CheckResult(name="renders", passed=None if doubt else False, detail=why)
     else:
-        check = Check(name="renders", passed=True)
+        check = CheckResult(name="renders", passed=True)
     started = bool(check.passed)
-    return Opening(
+    return LoadResult(
         started=started,
         # An app that does not start skips code review, but cut-off source fails it whatever else is unknown.
-        checks=(check,) if started else (check, *source_checks(bench.app, events)),
+        checks=(check,) if started else (check, *source_checks(context.app, events)),
         snapshot=last.snapshot.model_copy(update={"lines": last.snapshot.lines[:1000], "controls": ()}),
         events=events,
         screenshot=None if last.broken else await last.screenshot(),
         doubt=doubt,
         slow=last is not first,
         faults=faults,
-        conditions=bench.conditions,
+        conditions=context.conditions,
     )

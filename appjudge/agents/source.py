@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from html.parser import HTMLParser
 
-from appjudge.agents.evidence import Check
+from appjudge.agents.evidence import CheckResult
 from appjudge.base import listing
 from appjudge.browser.observations import Event
 from appjudge.tasks.app import HTML_SUFFIXES, App
-from appjudge.tasks.documents import decode
+from appjudge.tasks.readers.documents import decode
 
 _NEED_AN_END_TAG = frozenset({
     "div", "section", "main", "header", "footer", "nav", "aside", "article", "form", "table", "ul", "ol", "select",
@@ -22,7 +22,7 @@ def text_files(app: App) -> dict[str, list[str]]:
     return {path: text.split("\n") for path, text in texts.items() if "\0" not in text}
 
 
-def source_checks(app: App, load_events: Sequence[Event]) -> tuple[Check, Check]:
+def source_checks(app: App, load_events: Sequence[Event]) -> tuple[CheckResult, CheckResult]:
     """Is the source whole, and did the browser compile every script that the page loaded?"""
     cuts = [
         f"{path} {cut}"
@@ -31,8 +31,8 @@ def source_checks(app: App, load_events: Sequence[Event]) -> tuple[Check, Check]
     ]
     errors = [event.text for event in load_events if event.kind == "syntax"]
     return (
-        Check(name="complete", passed=not cuts, detail=f"the source is cut off: {cuts[0]}" if cuts else ""),
-        Check(name="parses", passed=not errors, detail=listing(errors, 2, "; ")),
+        CheckResult(name="complete", passed=not cuts, detail=f"the source is cut off: {cuts[0]}" if cuts else ""),
+        CheckResult(name="parses", passed=not errors, detail=listing(errors, 2, "; ")),
     )
 
 

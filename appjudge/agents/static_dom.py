@@ -2,10 +2,10 @@
 
 import re
 
-from appjudge.agents.evidence import Check, CheckName, Inspection, Opening
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import CheckName, CheckResult, Inspection, LoadResult
 from appjudge.agents.templates import render
 from appjudge.agents.visit import visit
-from appjudge.agents.workbench import Workbench
 from appjudge.base import clip, listing, quote
 from appjudge.browser.measurements import Measurements, measure
 from appjudge.browser.observations import Interrupted
@@ -21,7 +21,7 @@ class _Description(Reply):
     description: str
 
 
-async def inspect_page(bench: Workbench, opening: Opening) -> Inspection:
+async def inspect_page(context: AppContext, opening: LoadResult) -> Inspection:
     missing = [event.text for event in opening.events if event.kind == "missing"]
     values = [quote(clip(line, 80)) for line in opening.snapshot.lines if BROKEN_VALUE.search(line)]
     checks = [
@@ -30,48 +30,50 @@ async def inspect_page(bench: Workbench, opening: Opening) -> Inspection:
     ]
     faults = []
     try:
-        measured = await _measure(bench)
+        measured = await _measure(context)
         overflows = [f"{by} px at {width} px" for width, by in measured.overflow.items() if by > _SCROLLBAR]
         checks.append(_check("overflow", "wider than the screen by", overflows))
         checks.append(_check("accessibility", "axe-core", measured.violations))
     except Interrupted as interruption:
         measured = Measurements()
         faults.append(f"the page could not be inspected: {interruption.detail}")
-        checks += [Check(name=name, passed=None, detail=faults[0]) for name in ("overflow", "accessibility")]
+        checks += [CheckResult(name=name, passed=None, detail=faults[0]) for name in ("overflow", "accessibility")]
     try:
-        description = await _describe(bench, opening)
+        description = await _describe(context, opening)
     except ModelFault as fault:
         description = ""
         faults.append(str(fault))
     return Inspection(
         checks=tuple(checks),
         colours=measured.colours,
-        whole_screenshot=bench.keep(measured.whole) if measured.whole else None,
-        phone_screenshot=bench.keep(measured.phone) if measured.phone else None,
+        whole_screenshot=context.keep(measured.whole) if measured.whole else None,
+        phone_screenshot=context.keep(measured.phone) if measured.phone else None,
         description=description,
         faults=tuple(faults),
     )
 
 
-def _check(name: CheckName, heading: str, problems: list[str] | None) -> Check:
+def _check(name: CheckName, heading: str, problems: list[str] | None) -> CheckResult:
     if problems is None:
-        return Check(name=name, passed=None, detail=f"{heading} could not run on this page")
-    return Check(name=name, passed=not problems, detail=f"{heading}: {listing(problems, 4, '; ')}" if problems else "")
+        return CheckResult(name=name, passed=None, detail=f"{heading} could not run on this page")
+    return CheckResult(
+        name=name, passed=not problems, detail=f"{heading}: {listing(problems, 4, '; ')}" if problems else ""
+    )
 
 
-async def _measure(bench: Workbench) -> Measurements:
+async def _measure(context: AppContext) -> Measurements:
     # Our own measuring can keep a large page busy for seconds, so the page gets the longer limits.
-    async with visit(bench, patient=True) as fresh:
+    async with visit(context, patient=True) as fresh:
         if fresh.broken or not fresh.page:
             raise fresh.broken or Interrupted("fault", "there is no page")
         return await measure(fresh.page)
 
 
-async def _describe(bench: Workbench, opening: Opening) -> str:
+async def _describe(context: AppContext, opening: LoadResult) -> str:
     """A model that has read the request tends to see what was asked for, so this one is not shown it."""
-    model, screenshot = bench.model, opening.screenshot
-    if not (model and model.takes_images and screenshot and opening.snapshot.graphical and bench.task.unscripted):
+    model, screenshot = context.model, opening.screenshot
+    if not (model and model.takes_images and screenshot and opening.snapshot.graphical and context.task.unscripted):
         return ""
-    prompt = Prompt("describe", render("describe"), (Image("The screenshot:", bench.screenshots[screenshot]),))
-    answer = await model.ask(prompt, _Description, bench.meter)
+    prompt = Prompt("describe", render("describe"), (Image("The screenshot:", context.screenshots[screenshot]),))
+    answer = await model.ask(prompt, _Description, context.meter)
     return clip(answer.reply.description, 2000) if answer.saw_images else ""

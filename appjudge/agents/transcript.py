@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from appjudge.agents.evidence import Finding, Prediction, Search, StepResult, Trial
+from appjudge.agents.evidence import Finding, Prediction, Search, StepResult, Trajectory
 from appjudge.base import clip, plural, quote
 from appjudge.browser.changes import fit
 from appjudge.browser.observations import Event
@@ -73,7 +73,7 @@ class Shown:
         return changes if first == id else (f"(the same {len(changes)} changes as at {first})",)
 
 
-def trial_lines(trial: Trial, shown: Shown | None = None) -> Iterator[str]:
+def trial_lines(trial: Trajectory, shown: Shown | None = None) -> Iterator[str]:
     doubt = None
     for id, result in trial.numbered():
         yield f"{id} {step_line(result)}"
@@ -102,7 +102,7 @@ def _changes(result: StepResult) -> Sequence[str]:
     return changes
 
 
-def _repeat_line(trial: Trial) -> str:
+def _repeat_line(trial: Trajectory) -> str:
     for (id, first), again in zip(trial.numbered(), trial.repeat, strict=False):
         if first.status != again.status:
             return f"Repeated on a fresh page, {id} went differently: {step_line(again)}"

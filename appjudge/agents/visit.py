@@ -7,16 +7,16 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
+from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import StepResult
 from appjudge.agents.remarks import with_content, with_context
-from appjudge.agents.workbench import Workbench
 from appjudge.browser.expectations import watch_for
 from appjudge.browser.observations import Interrupted, Snapshot, Status
 from appjudge.browser.page import Page
-from appjudge.browser.projects.failures import Failure
-from appjudge.browser.projects.relay import Relay
+from appjudge.browser.relay import Relay
 from appjudge.browser.sources import read_source
 from appjudge.browser.steps import is_timed, perform
+from appjudge.hosting.projects.failures import Failure
 from appjudge.tasks.step import Step
 
 Film = Literal["none", "last", "all"]
@@ -26,8 +26,8 @@ Film = Literal["none", "last", "all"]
 class Visit:
     """A page that has been loaded, or has failed to load, and the steps taken on it so far."""
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
+    def __init__(self, context: AppContext) -> None:
+        self._context = context
         self.page: Page | None = None
         self.relay: Relay | None = None
         self.opened_as = self.snapshot = Snapshot()
@@ -131,7 +131,7 @@ class Visit:
         """A screenshot that fails is our loss, and says nothing about the app."""
         if self.page:
             with suppress(Interrupted):
-                return self._bench.keep(await self.page.guard(self.page.screenshot))
+                return self._context.keep(await self.page.guard(self.page.screenshot))
         return None
 
 
@@ -175,15 +175,15 @@ def _under_test(steps: Sequence[Step]) -> set[str]:
 
 @asynccontextmanager
 async def visit(
-    bench: Workbench, *, patient: bool = False, alone: bool = False, new_tab: bool = False, covered: bool = False
+    context: AppContext, *, patient: bool = False, alone: bool = False, new_tab: bool = False, covered: bool = False
 ) -> AsyncIterator[Visit]:
-    current = Visit(bench)
+    current = Visit(context)
     async with AsyncExitStack() as stack:
         try:
-            current.relay = await _own_server(bench, stack)
-            hosting = replace(bench.hosting, relay=current.relay)
-            fresh = bench.browser.page(
-                hosting, bench.conditions, bench.time_limit, patient=patient, alone=alone, new_tab=new_tab
+            current.relay = await _own_server(context, stack)
+            hosting = replace(context.hosting, relay=current.relay)
+            fresh = context.browser.page(
+                hosting, context.conditions, context.time_limit, patient=patient, alone=alone, new_tab=new_tab
             )
             current.page = await stack.enter_async_context(fresh)
             if covered:
@@ -194,25 +194,25 @@ async def visit(
         yield current
 
 
-async def _own_server(bench: Workbench, stack: AsyncExitStack) -> Relay | None:
+async def _own_server(context: AppContext, stack: AsyncExitStack) -> Relay | None:
     """It started when the app was built, so if it does not now, the app is not to blame."""
-    build = bench.hosting.build
+    build = context.hosting.build
     if build is None or build.summary.launch is None:
         return None
     try:
-        server = await stack.enter_async_context(bench.builder.serve(build, bench.conditions))
+        server = await stack.enter_async_context(context.builder.serve(build, context.conditions))
     except Failure as failure:
         raise Interrupted("fault", failure.reason) from None
-    relay = Relay(build, server, bench.conditions.date)
+    relay = Relay(build, server, context.conditions.date)
     stack.push_async_callback(relay.close)
     return relay
 
 
 async def repeat(
-    bench: Workbench, first: Sequence[StepResult], steps: Sequence[Step], *, past_failures: bool
+    context: AppContext, first: Sequence[StepResult], steps: Sequence[Step], *, past_failures: bool
 ) -> tuple[StepResult, ...]:
     """Take the steps on a second page, with longer limits, and on an idle machine if the first page froze."""
     failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
-    async with visit(bench, patient=True, alone=froze, new_tab=failed) as second:
+    async with visit(context, patient=True, alone=froze, new_tab=failed) as second:
         await second.run(steps, "all" if failed else "last", past_failures=past_failures)
         return tuple(second.results)

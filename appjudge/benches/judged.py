@@ -4,26 +4,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from appjudge.base import InputError
-from appjudge.benches.contestants import Contestants
-from appjudge.benches.contestants import contestants as name_systems
-from appjudge.benches.generation import Kind, requests, write_replies
-from appjudge.benches.replies import refuse_clashes, systems_in
-from appjudge.benches.selection import select
-from appjudge.browser.cdn.modes import CdnMode
+from appjudge.base import InputError, StrPath
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
-from appjudge.browser.observations import Conditions
+from appjudge.datasets.contestants import Contestants
+from appjudge.datasets.contestants import contestants as name_systems
+from appjudge.datasets.generation import Kind, requests, write_replies
+from appjudge.datasets.replies import refuse_clashes, systems_in
+from appjudge.hosting.cdn.modes import CdnMode
+from appjudge.judges.bench import Bench
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
+from appjudge.judges.settings import CalibrationFile, Models, Settings
+from appjudge.models.queue import OnProgress
 from appjudge.models.spec import ModelSpec
-from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Layout, Run
-from appjudge.runs.judging import StrPath, judge_submissions, refuse_nesting
-from appjudge.runs.queue import OnProgress
+from appjudge.runs.judging import judge_submissions, refuse_nesting
 from appjudge.runs.resources import Resources, open_models
-from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import open_store
-from appjudge.tasks.app_files import Submissions, read_apps
+from appjudge.tasks.conditions import Conditions
+from appjudge.tasks.readers.app_files import Submissions, read_apps
+from appjudge.tasks.selection import select
 from appjudge.tasks.task import Task
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
-from appjudge.base import InputError
-from appjudge.benches.generation import Kind
+from appjudge.base import InputError, StrPath
 from appjudge.benches.judged import Options, generate_and_judge
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
-from appjudge.runs.bench import Bench
-from appjudge.runs.judging import StrPath, as_tasks
+from appjudge.datasets.generation import Kind
+from appjudge.judges.bench import Bench
+from appjudge.runs.judging import as_tasks
 from appjudge.tasks.task import Task
 
 _THRESHOLD = (

@@ -12,7 +12,7 @@ from appjudge.browser.targets import look_up
 from appjudge.browser.widgets import related
 from appjudge.tasks.step import Target
 
-_MOST_SCROLLS = 4
+_MAX_SCROLLS = 4
 
 
 async def choose(control: Element, kind: str, target: Target, value: str) -> str:
@@ -55,7 +55,7 @@ async def choose_shown(control: Element, target: Target, value: str, *, opened: 
 async def _bring_into_view(option: Element) -> None:
     """A long list may show a scroll button once it has scrolled, which moves its options."""
     await option.call("highlight")
-    for _ in range(_MOST_SCROLLS):
+    for _ in range(_MAX_SCROLLS):
         await place_of(option)
         before = await option.call("whereIs")
         await option.page.each("realFrame")

@@ -19,7 +19,7 @@ _NATIVE = {
 }
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::[\d.]+)?Z?)?"
 _DATES = re.compile(rf"\s*({_DATE})(?:\s*(?:to|/|,|-|~)\s*({_DATE}))?\s*")
-_MOST_TURNS = 150
+_MAX_TURNS = 150
 _FARTHEST_BY_MOUSE = 3
 
 
@@ -93,7 +93,7 @@ async def _turn_to(control: Element, month: int) -> None:
         await control.call("chooseYear", str(month // 12))
         await popups.let_react(page)
         shown = await control.call("monthsShown")
-    for _ in range(_MOST_TURNS):
+    for _ in range(_MAX_TURNS):
         if month in shown:
             return
         if not shown:

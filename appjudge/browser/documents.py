@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import openpyxl
 import pypdf
 
-MOST_BYTES = 20 * 2**20
-_MOST_CHARACTERS = 2_000_000
-_MOST_PAGES = 200
+MAX_BYTES = 20 * 2**20
+_MAX_CHARACTERS = 2_000_000
+_MAX_PAGES = 200
 
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # It would print its complaints about an app's file.
 
@@ -35,21 +35,21 @@ def _joined(parts: Iterator[str]) -> str:
     whole = io.StringIO()
     for part in parts:
         whole.write(part + "\n")
-        if whole.tell() > _MOST_CHARACTERS:
+        if whole.tell() > _MAX_CHARACTERS:
             raise ValueError("too much text")
     return whole.getvalue().strip()
 
 
 def _pages(content: bytes) -> Iterator[str]:
     pages = pypdf.PdfReader(io.BytesIO(content)).pages
-    if len(pages) > _MOST_PAGES:
+    if len(pages) > _MAX_PAGES:
         raise ValueError("too many pages")
     return (page.extract_text() for page in pages)
 
 
 def _rows(content: bytes) -> Iterator[str]:
     """Each sheet's name, and then its rows as CSV."""
-    if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MOST_BYTES:
+    if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_BYTES:
         raise ValueError("too large when unpacked")
     for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True):
         yield sheet.title

@@ -14,10 +14,10 @@ from playwright import async_api as playwright
 from playwright.async_api import Error
 
 from appjudge.base import clean, clip
-from appjudge.browser.documents import MOST_BYTES, text_of
+from appjudge.browser.documents import MAX_BYTES, text_of
 from appjudge.browser.journal import Journal
 
-_MOST_FILES = 50
+_MAX_FILES = 50
 _PATIENCE = 20
 
 _Content = tuple[int, bytes | None]
@@ -51,7 +51,7 @@ class Downloads:
     async def from_browser(self, download: playwright.Download) -> None:
         async def content() -> _Content:
             size = (path := await download.path()).stat().st_size
-            read = path.read_bytes() if size <= MOST_BYTES else None
+            read = path.read_bytes() if size <= MAX_BYTES else None
             await download.delete()
             return size, read
 
@@ -66,8 +66,8 @@ class Downloads:
 
     def _admit(self, name: str, content: Callable[[], Awaitable[_Content]]) -> bool:
         self.count += 1
-        if self.count > _MOST_FILES:
-            self._journal.note("limit", f"the page downloaded over {_MOST_FILES} files, and the rest were not read")
+        if self.count > _MAX_FILES:
+            self._journal.note("limit", f"the page downloaded over {_MAX_FILES} files, and the rest were not read")
             return False
         self._waiting.append((clip(clean(name), 100), content))
         return True

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from appjudge.browser.cdn.shelf import Shelf
-from appjudge.browser.projects.build import Build
-from appjudge.browser.projects.relay import Relay
+from appjudge.browser.relay import Relay
+from appjudge.hosting.cdn.assets import AssetStore
+from appjudge.hosting.projects.build import Build
 from appjudge.tasks.app import App
 
 
@@ -13,7 +13,7 @@ class Hosting:
     """Everything that answers a page's requests. All of an app's pages share one, but for the relay."""
 
     source: App
-    shelf: Shelf
+    shelf: AssetStore
     """The files on CDNs."""
     build: Build | None = None
     """What was made of the source, if it is a project."""

@@ -1,9 +1,9 @@
 """What a page has done, and why what it shows might be our doing."""
 
 from appjudge.base import clean, clip
-from appjudge.browser.cdn.modules import lacks_a_global
 from appjudge.browser.observations import Event, EventKind
 from appjudge.browser.trackers import calls_into_one
+from appjudge.hosting.cdn.modules import lacks_a_global
 
 _MAX_EVENTS = 60
 

@@ -4,7 +4,7 @@ import json
 from functools import cache
 from importlib.resources import files
 
-from appjudge.browser.documents import MOST_BYTES
+from appjudge.browser.documents import MAX_BYTES
 
 _PARTS = (
     "contain", "time", "animations", "work", "workers", "requests", "storage",
@@ -20,7 +20,7 @@ def read(path: str) -> str:
 
 def harness(*, origin: str, channel: str, seed: int) -> str:
     """One init script that runs each part as a function of `api` and `config`, once for each window."""
-    config = {"origin": origin, "channel": channel, "seed": seed, "mostBytes": MOST_BYTES}
+    config = {"origin": origin, "channel": channel, "seed": seed, "mostBytes": MAX_BYTES}
     extras = {"workers": {"insideWorker": read("js/work.js") + read("js/inside-worker.js")}}
     parts = "\n".join(
         f"((api, config) => {{\n{read(f'js/{part}.js')}\n}})"

@@ -8,14 +8,14 @@ from urllib.parse import unquote, urlsplit
 
 from playwright.async_api import Error, Frame, Request, Route
 
-from appjudge.browser.cdn.library import Library
 from appjudge.browser.clocks import Stopwatch
-from appjudge.browser.files import file_at, start_path
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.journal import Journal
 from appjudge.browser.pictures import stand_in
 from appjudge.browser.trackers import is_tracker
 from appjudge.browser.windows import Windows
+from appjudge.hosting.cdn.library import Library
+from appjudge.hosting.files import file_at, start_path
 
 # A real origin gives the page storage, and *.localhost is a secure context. No socket is behind it.
 ORIGIN = "http://app.localhost"

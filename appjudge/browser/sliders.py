@@ -11,7 +11,7 @@ from appjudge.browser.widgets import related
 from appjudge.tasks.step import Target
 
 _FARTHEST_BY_KEYS = 100
-_MOST_PRESSES = 200
+_MAX_PRESSES = 200
 
 
 async def set_slider(first: Element, target: Target, value: str) -> str:
@@ -45,7 +45,7 @@ async def _move(thumb: Element, wanted: float) -> None:
         now = await _value(thumb)
     # A page key goes ten steps in most libraries. Where it goes further, the arrows come back.
     for keys, reach in ((("PageUp", "PageDown"), 10 * stride), (("ArrowUp", "ArrowDown"), stride / 2)):
-        for _ in range(_MOST_PRESSES if stride else 0):
+        for _ in range(_MAX_PRESSES if stride else 0):
             if abs(wanted - now) <= reach * 1.001:
                 break
             before, now = now, await _press(thumb, keys[now > wanted])

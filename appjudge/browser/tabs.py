@@ -14,9 +14,9 @@ from typing import Any, Self
 from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 
 from appjudge.browser import scripts
-from appjudge.browser.observations import Conditions
 from appjudge.browser.site import ORIGIN, WIPED
 from appjudge.browser.windows import Window
+from appjudge.tasks.conditions import Conditions
 
 _CONTEXT_EVENTS = ("console", "dialog", "weberror", "page")
 _PAGE_EVENTS = ("crash", "worker", "websocket", "download", "filechooser", "framenavigated")
@@ -26,7 +26,7 @@ _WIPING = 2
 _RESERVED = 0.25
 
 # Playwright's clock leaves an init script behind each time that it is moved, and they slow every load.
-_MOST_ADVANCES = 150
+_MAX_ADVANCES = 150
 
 
 @dataclass
@@ -88,7 +88,7 @@ class Tab:
     async def wipe(self) -> bool:
         """End the page, and forget all that it stored. Returns whether the tab is fit to show another."""
         self.listeners, self.answer = {}, None
-        if self.advances > _MOST_ADVANCES:
+        if self.advances > _MAX_ADVANCES:
             return False
         raw, devtools = self.window
         try:

@@ -10,7 +10,7 @@ from playwright.async_api import CDPSession, Error, Page
 
 from appjudge.browser.journal import Journal
 
-_MOST_OPEN = 10
+_MAX_OPEN = 10
 _ARRIVING = 10
 _IS_BLANK = "location.href === 'about:blank' && !document.body?.hasChildNodes()"
 
@@ -85,7 +85,7 @@ class Windows:
                 self._listen(window)
         while self._closing:
             await self._closing.pop().close()
-        for window in self.open[1:-_MOST_OPEN]:
+        for window in self.open[1:-_MAX_OPEN]:
             await window.raw.close()
         self.open = [window for window in self.open if window is self.first or not window.raw.is_closed()]
         earlier, self.current = self.current, await self._newest()

@@ -11,11 +11,11 @@ from appjudge.calibration.items import Items, Judged, Scores
 from appjudge.calibration.labels import Label, Labelled, weights
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table, text_of
+from appjudge.judges.calibration import Given, given_in
+from appjudge.judges.record import Record
 from appjudge.judges.scoring import CRITICAL_CAP
-from appjudge.judges.tuning import Given, given_in
 from appjudge.judges.verdicts import by_median
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 
 
 class Example(NamedTuple):

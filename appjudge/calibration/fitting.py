@@ -17,9 +17,9 @@ from appjudge.calibration.stats.bootstrap import RESAMPLES, Floats
 from appjudge.calibration.stats.concordance import Sample, Value
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Source, Table
-from appjudge.judges.tuning import Combiner, Fit, Fold, Tuning, feature
+from appjudge.judges.calibration import Combiner, Fit, FittedCalibration, Fold, feature
 from appjudge.runs.folder import Run
-from appjudge.runs.writing import write_atomically
+from appjudge.writing import write_atomically
 
 FOLDS = 5
 
@@ -67,7 +67,7 @@ class Calibration(Result):
     combiner_unit: str
     seed: int
     notes: tuple[str, ...]
-    tuning: Tuning
+    tuning: FittedCalibration
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write it as JSON, for `judge` and `rejudge` to apply."""
@@ -141,7 +141,7 @@ def calibrate(
         use = "threshold"
     used = combiner if use == "combiner" else panel
     helps = bool(used and used.helps)
-    tuning = Tuning(judges=examples.judges, bar=examples.bar, use=use, helps=helps, fit=fit, folds=folds)
+    tuning = FittedCalibration(judges=examples.judges, bar=examples.bar, use=use, helps=helps, fit=fit, folds=folds)
     deferring = [_left_unscored(examples.run, tuning)] if examples.run and use == "combiner" else []
     return Calibration(
         thresholds=thresholds,
@@ -154,7 +154,7 @@ def calibrate(
     )
 
 
-def _left_unscored(run: Run, tuning: Tuning) -> str:
+def _left_unscored(run: Run, tuning: FittedCalibration) -> str:
     """One deferred checkpoint can leave a whole app open, so far more apps are affected than checkpoints."""
     before, after = (
         sum(each.under(settings, run.tasks[each.task]).outcome == "unscored" for each in run.records)

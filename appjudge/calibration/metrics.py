@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, get_args
 from appjudge.base import InputError, listing
 from appjudge.calibration.tables import Key
 from appjudge.judges.grades import BEST_APPEARANCE
+from appjudge.judges.record import Record
 from appjudge.judges.scoring import VALUES
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
 
 LabelledMetric = Literal["pass", "checkpoints", "intention", "static", "dynamic"]

@@ -12,9 +12,9 @@ from statistics import fmean, multimode
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.base import InputError, clip, listing
-from appjudge.tasks.documents import Row, read_rows
 from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
-from appjudge.tasks.sheets import cell_text, column_name, table_rows
+from appjudge.tasks.readers.documents import Row, read_rows
+from appjudge.tasks.readers.sheets import cell_text, column_name, table_rows
 
 COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability")
 

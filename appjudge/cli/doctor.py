@@ -61,8 +61,8 @@ def _line(status: str, text: str) -> None:
 
 
 async def _try_sandbox() -> tuple[str, str]:
-    from appjudge.browser.projects.failures import Failure
-    from appjudge.browser.projects.sandbox import Sandbox
+    from appjudge.hosting.projects.failures import Failure
+    from appjudge.hosting.projects.sandbox import Sandbox
 
     try:
         sandbox = Sandbox.find()
@@ -95,8 +95,8 @@ def _working_browser(install: bool) -> tuple[str, bool]:
 
 
 async def _try_browser() -> tuple[str, bool]:
+    from appjudge.agents.context import AppContext
     from appjudge.agents.visit import visit
-    from appjudge.agents.workbench import Workbench
     from appjudge.browser.chromium import Chromium
     from appjudge.browser.locate import REMEDY, find_chromium
     from appjudge.tasks.app import App
@@ -105,7 +105,7 @@ async def _try_browser() -> tuple[str, bool]:
 
     app = App({"index.html": b"<button onclick=\"this.textContent = 'Done'\">Go</button>"})
     async with Chromium() as browser:
-        async with visit(Workbench(Task(id="doctor", prompt="A button."), app, browser), patient=True) as page:
+        async with visit(AppContext(Task(id="doctor", prompt="A button."), app, browser), patient=True) as page:
             await page.run([Step(do="click", target="Go"), Step(do="expect", text="Done")], "last")
         name = f"Chromium {browser.version} ({find_chromium() or 'from Playwright'})"
         if (last := page.results[-1]).status != "ok" or not last.screenshot:

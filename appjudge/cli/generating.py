@@ -16,7 +16,7 @@ Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="A syste
 
 
 def read_instructions(file: Path | None) -> str | None:
-    from appjudge.tasks.documents import read_text
+    from appjudge.tasks.readers.documents import read_text
 
     return None if file is None else read_text(file).strip()
 

@@ -5,26 +5,26 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from appjudge.base import clip, listing, plural
-from appjudge.benches.ablation import Ablation, Variant
-from appjudge.benches.costs import Cost
-from appjudge.benches.mutation.faults import FAULTS
-from appjudge.benches.mutation.harmless import HARMLESS
-from appjudge.benches.mutation.tally import Edit, Mutation, Share
-from appjudge.benches.webtest import WebTest
+from appjudge.meta_eval.ablation import Ablation, Variant
+from appjudge.meta_eval.costs import Cost
+from appjudge.meta_eval.mutation.faults import FAULTS
+from appjudge.meta_eval.mutation.harmless import HARMLESS
+from appjudge.meta_eval.mutation.tally import Edit, Mutation, Share
+from appjudge.meta_eval.webtest import WebTest
 from appjudge.models.usage import Usage
 from appjudge.report.phrases import command_for, dollars, usage_line
 from appjudge.report.sheets import Block, Sheet, shown
 
-MOST_EDITS = 30
-MOST_STEPS = 6
+MAX_EDITS = 30
+MAX_STEPS = 6
 
 
 def mutation_blocks(result: Mutation) -> Iterator[Block]:
     """The tables come last, where the eye lands."""
     for heading, edits in (("Missed", result.misses), ("Flipped", result.flips)):
-        yield from (f"{heading}: {_edit(edit)}\n" for edit in edits[:MOST_EDITS])
-        if len(edits) > MOST_EDITS:
-            yield f"… and {len(edits) - MOST_EDITS:,} more, which --json lists.\n"
+        yield from (f"{heading}: {_edit(edit)}\n" for edit in edits[:MAX_EDITS])
+        if len(edits) > MAX_EDITS:
+            yield f"… and {len(edits) - MAX_EDITS:,} more, which --json lists.\n"
     yield _shares(result, "Faults that changed behaviour", FAULTS, "Caught")
     yield _shares(result, "Harmless edits", HARMLESS, "Flipped")
     if result.unchanged:
@@ -46,7 +46,7 @@ def _shares(result: Mutation, title: str, kinds: Sequence[str], moved: str) -> S
 def _edit(edit: Edit) -> str:
     lines = [clip(line, 200) for line in edit.diff.splitlines()] if edit.kind in FAULTS else []
     if change := edit.change:
-        steps = [*["…"] * (len(change.steps) > MOST_STEPS), *map(str, change.steps[-MOST_STEPS:])]
+        steps = [*["…"] * (len(change.steps) > MAX_STEPS), *map(str, change.steps[-MAX_STEPS:])]
         lines += [f"After {'; '.join(steps)}:" if steps else "As it opens:", textwrap.indent(change.seen, "  ")]
     if edit.moved:
         lines.append(f"From {edit.before} to {edit.after}: {clip(edit.reason, 400)}")

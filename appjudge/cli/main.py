@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from appjudge.base import AppjudgeError
+from appjudge.base import FLAGS, AppjudgeError
 from appjudge.cli import benches, doctor, generating, judging, labelling, qualifying, reading, statistics, task_sets
 from appjudge.cli.options import WithRay
 from appjudge.cli.terminal import WarningHandler, complain
@@ -45,6 +45,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
+    FLAGS.set({"models": "--model", "allow_unconfined": "--no-sandbox", "cdn_hosts": "--cdn-host"})
     log = logging.getLogger("appjudge")
     log.handlers = [WarningHandler()]
     log.propagate = False

@@ -46,7 +46,7 @@ def replay(
 ) -> None:
     """Take an app's recorded steps again, with no model, and say whether they go the same way."""
     from appjudge.cli.views import print_trial
-    from appjudge.runs.writing import write_atomically
+    from appjudge.writing import write_atomically
 
     replays = appjudge.replay(run, system, task, checkpoint=checkpoint, repeat=repeat, allow_unconfined=no_sandbox)
     for each in replays:

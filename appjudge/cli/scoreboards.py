@@ -14,7 +14,7 @@ from appjudge.cli.views import print_blocks
 from appjudge.report.phrases import command_for, dollars, usage_line
 from appjudge.report.sheets import Block, Sheet, in_points, ranks, status
 
-MOST_REASONS = 5
+MAX_REASONS = 5
 
 
 def finish(board: Scoreboard, *, as_json: bool) -> None:
@@ -105,7 +105,7 @@ def _unscored(board: Scoreboard) -> Iterator[str]:
     for record in board.run.records:
         if record.outcome == "unscored":
             reasons.setdefault(record.reason, []).append(str(record))
-    for reason, apps in sorted(reasons.items(), key=lambda group: -len(group[1]))[:MOST_REASONS]:
+    for reason, apps in sorted(reasons.items(), key=lambda group: -len(group[1]))[:MAX_REASONS]:
         yield f"Unscored, {listing(apps, 3)}: {clip(reason, 600)}"
-    if len(reasons) > MOST_REASONS:
-        yield f"… and {plural(len(reasons) - MOST_REASONS, 'more reason')}, which `appjudge show` lists."
+    if len(reasons) > MAX_REASONS:
+        yield f"… and {plural(len(reasons) - MAX_REASONS, 'more reason')}, which `appjudge show` lists."

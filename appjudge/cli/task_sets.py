@@ -14,9 +14,9 @@ from appjudge.cli.reading import show_tasks
 from appjudge.cli.terminal import complain, say, working
 
 if TYPE_CHECKING:
-    from appjudge.benches.task_sets.balancing import Balanced
-    from appjudge.benches.task_sets.decontaminating import Decontaminated
-    from appjudge.benches.task_sets.workshop import Built, LeftOut
+    from appjudge.datasets.task_sets.balancing import Balanced
+    from appjudge.datasets.task_sets.builder import Built, LeftOut
+    from appjudge.datasets.task_sets.decontaminating import Decontaminated
 
 app = typer.Typer(help="Check task files, and build task sets.", no_args_is_help=True)
 app.command("show")(show_tasks)
@@ -52,8 +52,8 @@ def draft(
     as_json: options.Json = False,
 ) -> None:
     """Keep the requests that need interaction and a real-world principle, tag them, and write their checkpoints."""
-    from appjudge.benches.task_sets.drafting import DOMAINS, LEVELS, draft_tasks_async
-    from appjudge.runs.blocking import wait_for
+    from appjudge.blocking import wait_for
+    from appjudge.datasets.task_sets.drafting import DOMAINS, LEVELS, draft_tasks_async
 
     with working() as on_progress:
         work = draft_tasks_async(
@@ -83,8 +83,8 @@ def expand(
     as_json: options.Json = False,
 ) -> None:
     """Write the tasks with variants that keep their intent."""
-    from appjudge.benches.task_sets.expanding import expand_tasks_async
-    from appjudge.runs.blocking import wait_for
+    from appjudge.blocking import wait_for
+    from appjudge.datasets.task_sets.expanding import expand_tasks_async
 
     with working() as on_progress:
         work = expand_tasks_async(
@@ -121,7 +121,7 @@ def balance(
     as_json: options.Json = False,
 ) -> None:
     """Draw a sample with a stated mix of tags. Exits with 1 if it could only come near the mix."""
-    from appjudge.benches.task_sets.balancing import balance_tasks, parse_mix
+    from appjudge.datasets.task_sets.balancing import balance_tasks, parse_mix
 
     sample = balance_tasks(tasks, parse_mix(mix), size=size, per_family=per_family, seed=seed, out=out, force=force)
     if as_json:
@@ -163,8 +163,8 @@ def decontaminate(
     as_json: options.Json = False,
 ) -> None:
     """Remove the tasks that overlap with a test set, and near-duplicates."""
-    from appjudge.benches.task_sets.decontaminating import decontaminate_tasks
-    from appjudge.benches.task_sets.likeness import Limits
+    from appjudge.datasets.task_sets.decontaminating import decontaminate_tasks
+    from appjudge.datasets.task_sets.similarity import Limits
 
     if (meaning or duplicate_meaning) and not (embeddings or embedding_model):
         raise InputError("A limit on meaning needs a model. Add --embeddings.")

@@ -16,7 +16,7 @@ from rich.text import Text
 from appjudge.base import SetupError
 
 if TYPE_CHECKING:
-    from appjudge.runs.queue import OnProgress, Progress
+    from appjudge.models.queue import OnProgress, Progress
 
 _PIPE_WIDTH = 200
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -10,23 +10,23 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from appjudge.agents.evidence import Trial
+from appjudge.agents.evidence import Trajectory
 from appjudge.agents.transcript import finding_line, search_lines, trial_lines
 from appjudge.base import clip, listing, plural
 from appjudge.cli.terminal import out, plain, say
+from appjudge.judges.record import Record
 from appjudge.judges.verdicts import Defect, standing_of
 from appjudge.models.usage import total
 from appjudge.report.phrases import command_for, dollars, grade_text, has_verdict, score_text, usage_line
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
 
 if TYPE_CHECKING:
     from appjudge.report.sheets import Block
     from appjudge.runs.estimating import Estimate
 
-MOST_ROWS = 50
-MOST_LOG_LINES = 30
+MAX_ROWS = 50
+MAX_LOG_LINES = 30
 
 _STYLES = {"pass": "green", "yes": "green", "fail": "red", "no": "red", "partial": "yellow"}
 
@@ -56,7 +56,7 @@ def print_run(run: Run) -> None:
         table = _table("Failed", right=map(str.capitalize, DIMENSIONS[:shown]))
         table.columns[0].max_width = max(out.width // 3, 24)
         table.add_column("Why", overflow="fold")
-        for record in failed[:MOST_ROWS]:
+        for record in failed[:MAX_ROWS]:
             table.add_row(plain(record, "red"), *_scores(record)[:shown], plain(clip(record.reason, 400)))
         _print_rows(table, len(failed))
     unscored: dict[str, list[Record]] = {}
@@ -66,7 +66,7 @@ def print_run(run: Run) -> None:
     if unscored:
         table = _table("Unscored", "Why")
         table.columns[0].max_width = max(out.width * 2 // 5, 24)
-        for reason, records in sorted(unscored.items(), key=lambda group: -len(group[1]))[:MOST_ROWS]:
+        for reason, records in sorted(unscored.items(), key=lambda group: -len(group[1]))[:MAX_ROWS]:
             table.add_row(plain(listing(map(str, records), 3), "yellow"), plain(clip(reason, 600)))
         _print_rows(table, len(unscored))
 
@@ -144,8 +144,8 @@ def _noise(run: Run) -> str:
 
 def _print_rows(table: Table, rows: int) -> None:
     out.print(table)
-    if rows > MOST_ROWS:
-        say(f"… and {rows - MOST_ROWS:,} more, which `appjudge export` lists.")
+    if rows > MAX_ROWS:
+        say(f"… and {rows - MAX_ROWS:,} more, which `appjudge export` lists.")
     say()
 
 
@@ -164,7 +164,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         return
     screenshots = run.screenshots(record) if files else {}
 
-    def print_trials(trials: Iterable[Trial]) -> None:
+    def print_trials(trials: Iterable[Trajectory]) -> None:
         for trial in trials:
             _indented(trial_lines(trial))
             if shot := screenshots.get((trial.repeat or trial.steps)[-1].screenshot or ""):
@@ -198,7 +198,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
     sweeps = [trial for trial in evidence.exploration.trials if trial.author == "sweep"]
     print_trials(trial for trial in sweeps if every_step or trial.steps[-1].froze)
     build, findings = run.build(record), evidence.review.findings
-    log = build.log.splitlines()[-MOST_LOG_LINES:] if build and build.summary.blame else []
+    log = build.log.splitlines()[-MAX_LOG_LINES:] if build and build.summary.blame else []
     for heading, lines in (
         ("The end of the build log:", [clip(line, 300) for line in log]),
         ("Other defects, which change no verdict:", [line for each in record.defects for line in _defect_lines(each)]),
@@ -246,7 +246,7 @@ def print_blocks(blocks: Iterable["Block"]) -> None:
         say()
 
 
-def print_trial(heading: Text, trial: Trial) -> None:
+def print_trial(heading: Text, trial: Trajectory) -> None:
     out.print(heading)
     _indented(trial_lines(trial))
 

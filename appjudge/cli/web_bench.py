@@ -38,9 +38,9 @@ def web_bench(
 ) -> None:
     """Run Web-Bench: each project's tasks in sequence, with its Playwright specs after each."""
     from appjudge.benches.web_bench.running import web_bench_async
+    from appjudge.blocking import wait_for
     from appjudge.cli.scoreboards import finish
     from appjudge.cli.terminal import working
-    from appjudge.runs.blocking import wait_for
 
     models, agents, systems = models or [], agents or [], systems or []
     options.named(models + agents, systems)

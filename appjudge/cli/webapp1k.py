@@ -49,9 +49,9 @@ def webapp1k(
 ) -> None:
     """Run WebApp1K: a Jest file is the prompt, and a solution passes when all its tests do."""
     from appjudge.benches.webapp1k.running import webapp1k_async
+    from appjudge.blocking import wait_for
     from appjudge.cli.scoreboards import finish
     from appjudge.cli.terminal import working
-    from appjudge.runs.blocking import wait_for
 
     with working() as on_progress:
         board = wait_for(

@@ -11,7 +11,7 @@ Graded = Dimension | Literal["appearance"]
 BEST_APPEARANCE = 5
 
 
-class Mark(Frozen):
+class JudgeScore(Frozen):
     """One panel member's number. None if it could not tell, or gave no usable reply."""
 
     model: str
@@ -24,7 +24,7 @@ class Grade(Frozen):
     """The panel's lower median: from 0 to 1 for a dimension, and from 1 to 5 for appearance."""
 
     name: Graded
-    marks: tuple[Mark, ...]
+    marks: tuple[JudgeScore, ...]
     may_be_higher: str | None = None
     """Why what the judges held against the app may be our doing."""
     may_be_lower: str | None = None

@@ -6,10 +6,10 @@ from functools import partial
 from appjudge.agents.evidence import Evidence
 from appjudge.agents.templates import render
 from appjudge.base import clip
-from appjudge.judges.dossier import whole_dossier
-from appjudge.judges.grades import BEST_APPEARANCE, Grade, Mark
+from appjudge.judges.grades import BEST_APPEARANCE, Grade, JudgeScore
 from appjudge.judges.panel import Panel
-from appjudge.models.model import ModelFault, Respondent
+from appjudge.judges.prompting import whole_dossier
+from appjudge.models.model import ChatModel, ModelFault
 from appjudge.models.prompt import Image, Prompt, Reply, Text
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import DIMENSIONS, Task
@@ -72,15 +72,15 @@ def _handicaps(evidence: Evidence) -> Iterator[str]:
             yield last.doubt or last.detail
 
 
-async def _dimension_marks(prompt: Prompt, meter: Meter, member: Respondent) -> list[Mark]:
+async def _dimension_marks(prompt: Prompt, meter: Meter, member: ChatModel) -> list[JudgeScore]:
     def flaw(reply: _Holistic) -> str | None:
         return None if all(0 <= (each.score or 0) <= 1 for _, each in reply) else "each score must be from 0 to 1"
 
     try:
         reply = (await member.ask(prompt, _Holistic, meter, flaw)).reply
     except ModelFault as fault:
-        return [Mark(model=str(member.spec), value=None, reason=str(fault), fault=True)] * len(DIMENSIONS)
-    return [Mark(model=str(member.spec), value=each.score, reason=clip(each.reason, 800)) for _, each in reply]
+        return [JudgeScore(model=str(member.spec), value=None, reason=str(fault), fault=True)] * len(DIMENSIONS)
+    return [JudgeScore(model=str(member.spec), value=each.score, reason=clip(each.reason, 800)) for _, each in reply]
 
 
 async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> Grade:
@@ -90,8 +90,8 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
     def flaw(reply: _Appearance) -> str | None:
         return None if 1 <= reply.grade <= BEST_APPEARANCE else f"the grade must be from 1 to {BEST_APPEARANCE}"
 
-    async def mark(member: Respondent) -> Mark:
-        ungraded = partial(Mark, model=str(member.spec), value=None)
+    async def mark(member: ChatModel) -> JudgeScore:
+        ungraded = partial(JudgeScore, model=str(member.spec), value=None)
         if jpeg is None:
             return ungraded(reason="there is no screenshot")
         if member.takes_images:
@@ -101,7 +101,9 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
             except ModelFault as fault:
                 return ungraded(reason=str(fault), fault=True)
             if answer.saw_images:
-                return Mark(model=str(member.spec), value=answer.reply.grade, reason=clip(answer.reply.reason, 800))
+                return JudgeScore(
+                    model=str(member.spec), value=answer.reply.grade, reason=clip(answer.reply.reason, 800)
+                )
         return ungraded(reason=f"{member.spec} takes no images")
 
     return Grade(name="appearance", marks=tuple(await panel.poll(mark)), may_be_higher=evidence.opening.doubt)

@@ -9,18 +9,18 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from appjudge.agents import loading
-from appjudge.agents.code_review import review_code
-from appjudge.agents.dynamic import interact
-from appjudge.agents.evidence import Evidence, Exploration, Inspection, Opening, Review
+from appjudge.agents.code_review.agent import review_code
+from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.agent import interact
+from appjudge.agents.evidence import Evidence, Exploration, Inspection, LoadResult, Review
 from appjudge.agents.static_dom import inspect_page
-from appjudge.agents.workbench import Workbench
+from appjudge.judges.deciding import rule, to_try_again
 from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
 from appjudge.judges.parts import Part
-from appjudge.judges.rulings import rule, to_try_again
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import Dimension
 
 TRIES = 2
@@ -30,7 +30,7 @@ TRIES = 2
 class Context:
     """What stays the same while one app is judged. Screenshots live here, and the state only names them."""
 
-    bench: Workbench
+    bench: AppContext
     panel: Panel
     threshold: float = DEFAULT_THRESHOLD
     undrafted: tuple[Dimension, ...] = ()
@@ -38,13 +38,13 @@ class Context:
 
 
 class State(TypedDict, total=False):
-    opening: Opening
+    opening: LoadResult
     review: Review
     inspection: Inspection
     exploration: Exploration
     explored: set[str | None]
     """The checkpoints that got new evidence in the last try."""
-    rulings: tuple[Ruling, ...]
+    rulings: tuple[CheckpointResult, ...]
     tries: int
     result: Result
 
@@ -124,7 +124,7 @@ def judging_graph() -> CompiledStateGraph[State, Context, State, State]:
     return graph.compile()
 
 
-async def judge_app(context: Context) -> tuple[Evidence, tuple[Ruling, ...], Result]:
+async def judge_app(context: Context) -> tuple[Evidence, tuple[CheckpointResult, ...], Result]:
     bench = context.bench
     final = await judging_graph().ainvoke({}, context=context)
     await bench.browser.release(bench.hosting, bench.conditions)

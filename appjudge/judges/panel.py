@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from appjudge.agents.evidence import Evidence, Severity
 from appjudge.base import batches, clip
-from appjudge.judges.dossier import Dossier, dossier
-from appjudge.judges.grounds import NO_EVIDENCE, Limit, cited_steps, objection, recorded, steps_to_reproduce
+from appjudge.judges.citations import NO_EVIDENCE, Limit, cited_steps, objection, recorded, steps_to_reproduce
+from appjudge.judges.prompting import JudgePrompt, dossier
 from appjudge.judges.scorecard import Scoring
-from appjudge.judges.verdicts import Defect, Ruling, Vote, by_median
-from appjudge.models.model import ModelFault, Respondent
+from appjudge.judges.verdicts import CheckpointResult, Defect, Vote, by_median
+from appjudge.models.model import ChatModel, ModelFault
 from appjudge.models.prompt import Reply
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import Checkpoint, Task, Verdict
@@ -46,12 +46,12 @@ class _Verdicts(Reply):
 
 @dataclass(frozen=True)
 class Panel:
-    members: Sequence[Respondent]
+    members: Sequence[ChatModel]
     meter: Meter
     scoring: Scoring = "checkpoints"
     grades_appearance: bool = False
 
-    async def poll(self, ask: Callable[[Respondent], Awaitable[T]]) -> list[T]:
+    async def poll(self, ask: Callable[[ChatModel], Awaitable[T]]) -> list[T]:
         # If one member stops the run, the others' calls are already paid for, so let them be counted.
         answers = []
         for answer in await asyncio.gather(*map(ask, self.members), return_exceptions=True):
@@ -66,13 +66,13 @@ class Panel:
         checkpoints: Sequence[Checkpoint],
         evidence: Evidence,
         screenshots: Mapping[str, bytes],
-        earlier: Mapping[str, Ruling],
-    ) -> list[Ruling]:
+        earlier: Mapping[str, CheckpointResult],
+    ) -> list[CheckpointResult]:
         """`earlier` holds the first try's rulings. Members hear of no vote in it, only of rules broken."""
         objections = {
             id: rejected for id, ruling in earlier.items() for vote in ruling.votes if (rejected := vote.rejected)
         }
-        rulings: list[Ruling] = []
+        rulings: list[CheckpointResult] = []
         for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
             shown = dossier(task, batch, evidence, screenshots, objections)
             cast = await self.poll(partial(self._ballot, batch, shown, evidence))
@@ -83,7 +83,7 @@ class Panel:
         return rulings
 
     async def _ballot(
-        self, batch: Sequence[Checkpoint], shown: Dossier, evidence: Evidence, member: Respondent
+        self, batch: Sequence[Checkpoint], shown: JudgePrompt, evidence: Evidence, member: ChatModel
     ) -> list[Vote]:
         def flaw(reply: _Verdicts) -> str | None:
             for checkpoint in batch:

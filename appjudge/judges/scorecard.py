@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from appjudge.agents.evidence import Check
+from appjudge.agents.evidence import CheckResult
 from appjudge.base import listing, plural
 from appjudge.judges import scoring
 from appjudge.judges.grades import BEST_APPEARANCE, Grade
 from appjudge.judges.scoring import CRITICAL_CAP, VALUES, Result, Scores
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import DIMENSIONS, Dimension, Task
 
 Scoring = Literal["checkpoints", "holistic", "checklist", "tests"]
@@ -24,8 +24,8 @@ Bounds = tuple[float, float]
 class Scorecard:
     scoring: Scoring
     task: Task
-    rulings: Sequence[Ruling]
-    checks: Sequence[Check] = ()
+    rulings: Sequence[CheckpointResult]
+    checks: Sequence[CheckResult] = ()
     grades: Sequence[Grade] = ()
     undrafted: Collection[Dimension] = ()
 
@@ -78,7 +78,7 @@ class Scorecard:
     def _graded(self) -> dict[Dimension, Grade]:
         return {name: grade for name in DIMENSIONS for grade in self.grades if grade.name == name}
 
-    def _critical(self, dimension: Dimension, *, unknown: bool = True) -> list[Check]:
+    def _critical(self, dimension: Dimension, *, unknown: bool = True) -> list[CheckResult]:
         """The critical checks that failed, where `unknown` is taken for those that could not be made."""
         own = (check for check in self.checks if check.critical and check.dimension == dimension)
         return [check for check in own if not (unknown if check.passed is None else check.passed)]

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from appjudge.agents.evidence import Check
+from appjudge.agents.evidence import CheckResult
 from appjudge.base import Frozen, listing
 from appjudge.judges.grades import Grade
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import DIMENSIONS, Checkpoint, Dimension, Outcome, Task, Verdict
 
 DEFAULT_THRESHOLD = 0.8
@@ -70,8 +70,8 @@ class _Tally(NamedTuple):
 
 def score(
     task: Task,
-    rulings: Sequence[Ruling],
-    checks: Sequence[Check],
+    rulings: Sequence[CheckpointResult],
+    checks: Sequence[CheckResult],
     threshold: float = DEFAULT_THRESHOLD,
     undrafted: Collection[Dimension] = (),
 ) -> Result:
@@ -98,7 +98,10 @@ def score(
 
 
 def bounds(
-    task: Task, rulings: Sequence[Ruling], checks: Sequence[Check], undrafted: Collection[Dimension] = ()
+    task: Task,
+    rulings: Sequence[CheckpointResult],
+    checks: Sequence[CheckResult],
+    undrafted: Collection[Dimension] = (),
 ) -> dict[Dimension, tuple[float, float]]:
     """Each dimension's score with every unknown taken as `no`, and as `yes`."""
     if not checks or checks[0].passed is False:
@@ -116,7 +119,7 @@ def mean_bounds(checkpoints: Sequence[Checkpoint], verdicts: Mapping[str, Verdic
 
 
 def _tallies(
-    task: Task, rulings: Sequence[Ruling], checks: Sequence[Check], undrafted: Collection[Dimension]
+    task: Task, rulings: Sequence[CheckpointResult], checks: Sequence[CheckResult], undrafted: Collection[Dimension]
 ) -> dict[Dimension, _Tally]:
     by_id = {ruling.id: ruling for ruling in rulings}
     items: dict[Dimension, list[_Item]] = {dimension: [] for dimension in DIMENSIONS}
@@ -137,7 +140,7 @@ def _tallies(
     }
 
 
-def _weighted(checks: Sequence[Check]) -> list[_Item]:
+def _weighted(checks: Sequence[CheckResult]) -> list[_Item]:
     """The cosmetic checks share a fifth of the weight, so that together they cannot go below 0.8."""
     cosmetic = sum(not check.critical for check in checks)
     weights = {True: (1 - _COSMETIC_SHARE) / max(len(checks) - cosmetic, 1), False: _COSMETIC_SHARE / max(cosmetic, 1)}

@@ -44,7 +44,7 @@ class Vote(Frozen):
         return "unknown" if self.rejected else self.verdict
 
 
-class Ruling(Frozen):
+class CheckpointResult(Frozen):
     """A checkpoint's verdict."""
 
     id: str
@@ -72,7 +72,11 @@ class Ruling(Frozen):
         return len({vote.counted for vote in self.votes} - {"unknown"}) > 1
 
 
-def defects_in(rulings: Iterable[Ruling]) -> tuple[Defect, ...]:
+Ruling = CheckpointResult
+"""Another name for `CheckpointResult`."""
+
+
+def defects_in(rulings: Iterable[CheckpointResult]) -> tuple[Defect, ...]:
     """The gravest first. Members who cite the same evidence are taken to mean the same flaw."""
     found: dict[object, tuple[str, Defect]] = {}
     for vote in (vote for ruling in rulings for vote in ruling.votes):
@@ -83,14 +87,16 @@ def defects_in(rulings: Iterable[Ruling]) -> tuple[Defect, ...]:
     return tuple(sorted((each for _, each in found.values()), key=lambda each: get_args(Severity).index(each.severity)))
 
 
-def standing_of(finding: str, rulings: Iterable[Ruling]) -> Literal["predicted", "confirmed", "contradicted"]:
+def standing_of(finding: str, rulings: Iterable[CheckpointResult]) -> Literal["predicted", "confirmed", "contradicted"]:
     """What most of the judges who saw a step bear on a code finding say of it."""
     votes = [vote for ruling in rulings for vote in ruling.votes]
     balance = sum((finding in vote.confirmed) - (finding in vote.contradicted) for vote in votes)
     return "confirmed" if balance > 0 else "contradicted" if balance < 0 else "predicted"
 
 
-def by_median(id: str, dimension: Dimension, votes: Sequence[Vote], predicted: Verdict | None = None) -> Ruling:
+def by_median(
+    id: str, dimension: Dimension, votes: Sequence[Vote], predicted: Verdict | None = None
+) -> CheckpointResult:
     verdict = median([vote.counted for vote in votes])
     deciding = next(vote for vote in votes if vote.counted == verdict)
     reason = deciding.reason
@@ -98,7 +104,7 @@ def by_median(id: str, dimension: Dimension, votes: Sequence[Vote], predicted: V
         reason = f"the verdict `{deciding.verdict}` was not accepted, as {deciding.rejected} ({reason})"
     elif deciding.seeded:
         reason += " The tester seeded the app's storage to reach this state."
-    return Ruling(
+    return CheckpointResult(
         id=id,
         dimension=dimension,
         verdict=verdict,

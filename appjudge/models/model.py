@@ -15,11 +15,11 @@ from typing import Generic, Literal, Protocol, TypeVar
 from pydantic import ValidationError
 
 from appjudge.base import SetupError, clean, clip, digest, explain
+from appjudge.models.client import CallFailed, Completion, ModelClient, Problem
 from appjudge.models.prompt import Prompt, Reply, strict_schema
 from appjudge.models.sizes import most_tokens
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.models.throttle import LONGEST_PAUSE, Throttle
-from appjudge.models.transport import CallFailed, Completion, Problem, Transport
 from appjudge.models.usage import BudgetSpent, Call, Meter, Usage, price
 
 R = TypeVar("R", bound=Reply)
@@ -58,7 +58,7 @@ class Written(Reply):
     stop: Literal["end", "cut_off", "refusal"] = "end"
 
 
-class Respondent(Protocol):
+class ChatModel(Protocol):
     """What agents and judges need of a model, which may be asked through another process."""
 
     spec: ModelSpec
@@ -82,7 +82,7 @@ class Model:
         self._rejections = 0
         self._reached = False
         self._key = _key_for(spec)
-        self._transport: Transport | None = None
+        self._transport: ModelClient | None = None
 
     async def close(self) -> None:
         if self._transport:
@@ -242,15 +242,15 @@ def _key_for(spec: ModelSpec) -> str:
     return key or "none"
 
 
-def _connect(spec: ModelSpec, key: str) -> Transport:
+def _connect(spec: ModelSpec, key: str) -> ModelClient:
     # Each SDK takes seconds to import.
     if spec.provider == "anthropic":
-        from appjudge.models.via_anthropic import AnthropicTransport
+        from appjudge.models.via_anthropic import AnthropicClient
 
-        return AnthropicTransport(spec, key)
-    from appjudge.models.via_openai import OpenAITransport
+        return AnthropicClient(spec, key)
+    from appjudge.models.via_openai import OpenAIClient
 
-    return OpenAITransport(spec, key)
+    return OpenAIClient(spec, key)
 
 
 def _parse(completion: Completion, shape: type[R]) -> R:

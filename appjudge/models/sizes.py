@@ -7,7 +7,7 @@ from appjudge.models.prompt import Prompt, Text
 IMAGE_TOKENS = 1400
 """About what both providers bill for a screenshot of 1280 by 800."""
 
-_MOST_IMAGE_TOKENS = 2500
+_MAX_IMAGE_TOKENS = 2500
 _FRAMING = 300
 _LIKELY_TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,9}| ?[A-Z]{1,4}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,3}\n*|\s+|.")
 _SAFE_TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,3}|.", re.DOTALL)
@@ -25,4 +25,4 @@ def most_tokens(prompt: Prompt, schema: str) -> int:
         *(each.text if isinstance(each, Text) else each.caption for each in prompt.parts),
     ]
     written = _SAFE_TOKEN.subn(b"", "".join(texts).encode(errors="replace"))[1]
-    return _FRAMING + written + _MOST_IMAGE_TOKENS * len(prompt.images)
+    return _FRAMING + written + _MAX_IMAGE_TOKENS * len(prompt.images)

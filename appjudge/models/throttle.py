@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from appjudge.models.transport import CallFailed
+from appjudge.models.client import CallFailed
 
 LONGEST_PAUSE = 60
 

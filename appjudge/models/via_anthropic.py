@@ -8,9 +8,9 @@ import anthropic
 from anthropic.types import ImageBlockParam, Message, TextBlockParam
 from anthropic.types import Usage as MessageUsage
 
+from appjudge.models.client import CallFailed, Completion, Problem, from_connection, from_status, message_of
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.spec import ModelSpec
-from appjudge.models.transport import CallFailed, Completion, Problem, from_connection, from_status, message_of
 from appjudge.models.usage import Tokens
 
 _STOPS: dict[str | None, Problem] = {
@@ -20,7 +20,7 @@ _STOPS: dict[str | None, Problem] = {
 }
 
 
-class AnthropicTransport:
+class AnthropicClient:
     def __init__(self, spec: ModelSpec, key: str) -> None:
         self._spec = spec
         # The SDK adds /v1 itself, and people write it by habit.

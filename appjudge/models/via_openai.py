@@ -8,13 +8,13 @@ import openai
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion, ChatCompletionContentPartParam, ChatCompletionSystemMessageParam
 
+from appjudge.models.client import CallFailed, Completion, from_connection, from_status, message_of
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.spec import ModelSpec
-from appjudge.models.transport import CallFailed, Completion, from_connection, from_status, message_of
 from appjudge.models.usage import Tokens
 
 
-class OpenAITransport:
+class OpenAIClient:
     def __init__(self, spec: ModelSpec, key: str) -> None:
         self._spec = spec
         self._client = openai.AsyncOpenAI(api_key=key, base_url=spec.server, max_retries=0, timeout=spec.timeout)

@@ -11,11 +11,11 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 from appjudge.base import InputError
+from appjudge.judges.record import Record
 from appjudge.models.usage import total
 from appjudge.report.phrases import task_name
 from appjudge.report.training import Bars, training_rows
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 from appjudge.tasks.task import DIMENSIONS
 
 Format = Literal["jsonl", "csv", "junit", "chat"]

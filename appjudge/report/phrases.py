@@ -4,10 +4,10 @@ import shlex
 
 from appjudge.base import plural
 from appjudge.judges.grades import BEST_APPEARANCE, Grade
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.record import Record
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.models.usage import Usage
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 from appjudge.tasks.app import AppId
 from appjudge.tasks.task import Dimension
 
@@ -25,7 +25,7 @@ def grade_text(grade: Grade) -> str:
     return f"{grade.value:g}" + f" of {BEST_APPEARANCE}" * (grade.name == "appearance")
 
 
-def has_verdict(record: Record, ruling: Ruling) -> bool:
+def has_verdict(record: Record, ruling: CheckpointResult) -> bool:
     """Under holistic scoring, most checkpoints only guide the tester."""
     return record.scoring != "holistic" or ruling.by is not None
 

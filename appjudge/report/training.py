@@ -9,11 +9,11 @@ from collections.abc import Mapping
 
 from appjudge.base import InputError, listing, plural
 from appjudge.judges.grades import BEST_APPEARANCE
+from appjudge.judges.record import Record
 from appjudge.judges.scorecard import Scorecard
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 from appjudge.tasks.app import App, Asked
-from appjudge.tasks.replies import app_from_reply
+from appjudge.tasks.readers.replies import app_from_reply
 from appjudge.tasks.task import DIMENSIONS
 
 Bars = Mapping[str, float]

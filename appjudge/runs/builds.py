@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Protocol
 
-from appjudge.browser.projects.build import Build
-from appjudge.browser.projects.builder import Builder
+from appjudge.hosting.projects.build import Build
+from appjudge.hosting.projects.builder import Builder
 from appjudge.runs.folder import read_build
 from appjudge.runs.store import Store
 from appjudge.tasks.app import App

@@ -7,10 +7,10 @@ from pathlib import Path
 import yaml
 
 from appjudge.base import listing
-from appjudge.runs.writing import write_atomically
-from appjudge.tasks.documents import read_rows, read_text
+from appjudge.tasks.readers.documents import read_rows, read_text
+from appjudge.tasks.readers.task_files import parse_tasks
 from appjudge.tasks.task import Checkpoint, Task
-from appjudge.tasks.task_files import parse_tasks
+from appjudge.writing import write_atomically
 
 _HEADER = """\
 # Checkpoints that a model drafted from the prompts. Every system is judged on these.

@@ -7,26 +7,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from appjudge.agents.explorer import CHECKPOINTS_PER_PLAN
-from appjudge.agents.listing import source_listing
-from appjudge.agents.plans import MAX_STEPS
+from appjudge.agents.code_review.listing import source_listing
+from appjudge.agents.dynamic.explorer import CHECKPOINTS_PER_PLAN
+from appjudge.agents.dynamic.plans import MAX_STEPS
 from appjudge.agents.templates import render
-from appjudge.base import Frozen, batches
-from appjudge.browser.cdn.modes import CdnMode
-from appjudge.browser.observations import Conditions
+from appjudge.base import Frozen, StrPath, batches
+from appjudge.hosting.cdn.modes import CdnMode
 from appjudge.judges.panel import CHECKPOINTS_PER_CALL
 from appjudge.judges.parts import Part, task_without
+from appjudge.judges.record import Entry, Record
+from appjudge.judges.settings import Models, Settings
 from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Tokens, Usage, price, total
 from appjudge.runs.drafts import Drafts
 from appjudge.runs.folder import Layout, read_model
-from appjudge.runs.judging import StrPath, as_tasks
+from appjudge.runs.judging import as_tasks
 from appjudge.runs.plan import identical, plan_run, undrafted
-from appjudge.runs.record import Entry, Record
-from appjudge.runs.settings import Models, Settings
 from appjudge.tasks.app import App
-from appjudge.tasks.app_files import read_apps
+from appjudge.tasks.conditions import Conditions
+from appjudge.tasks.readers.app_files import read_apps
 from appjudge.tasks.step import SIGNATURES
 from appjudge.tasks.task import Task
 

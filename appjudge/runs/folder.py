@@ -13,16 +13,16 @@ from pydantic import ValidationError
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import Frozen, InputError, digest, explain, listing
-from appjudge.browser.cdn.shelf import Shelf
-from appjudge.browser.projects.build import Build, Summary
+from appjudge.hosting.cdn.assets import AssetStore
+from appjudge.hosting.projects.build import Build, Summary
+from appjudge.judges.record import FORMAT, Entry, Manifest, Record
+from appjudge.judges.settings import Settings
 from appjudge.models.usage import Call, Usage, total
-from appjudge.runs.record import FORMAT, Entry, Manifest, Record
-from appjudge.runs.settings import Settings
 from appjudge.tasks.app import App, Asked, safe_path
-from appjudge.tasks.documents import read_bytes
 from appjudge.tasks.ids import composed
+from appjudge.tasks.readers.documents import read_bytes
+from appjudge.tasks.readers.task_files import read_tasks
 from appjudge.tasks.task import Outcome, Task
-from appjudge.tasks.task_files import read_tasks
 
 M = TypeVar("M", bound=Frozen)
 
@@ -227,10 +227,10 @@ class Run:
         """What was made of the app, with the log. None if it is no project, or has not been reached."""
         return read_build(self._layout.build(record.app)) if record.app else None
 
-    def shelf(self, record: Record) -> Shelf:
+    def shelf(self, record: Record) -> AssetStore:
         """The library files that the app got when it was judged."""
         names = {library.sha256 for library in record.libraries if library.sha256}
-        return Shelf.stored(record.libraries, {name: read_bytes(self._layout.library(name)) for name in names})
+        return AssetStore.stored(record.libraries, {name: read_bytes(self._layout.library(name)) for name in names})
 
     def _record(self, entry: Entry) -> Record:
         if (task := self.tasks.get(entry.task)) is None:

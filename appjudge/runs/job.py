@@ -7,23 +7,23 @@ from datetime import UTC, datetime
 
 from appjudge.agents.drafting import draft_checkpoints
 from appjudge.base import AppjudgeError, clean, clip, listing
+from appjudge.judges.executor import Assignment, Executor, WorkerLost
+from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.settings import Settings
 from appjudge.models.model import Model, ModelFault
+from appjudge.models.queue import Queue
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.models.usage import BudgetSpent, Meter
 from appjudge.runs.drafts import Drafts
-from appjudge.runs.examining import Assignment, Examiner, WorkerLost
 from appjudge.runs.folder import Run
 from appjudge.runs.plan import identical, plan_run, undrafted
-from appjudge.runs.queue import Queue
-from appjudge.runs.record import Entry, Manifest, Record
-from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store
-from appjudge.tasks.app_files import Submissions
+from appjudge.tasks.readers.app_files import Submissions
 from appjudge.tasks.task import Task
 
 log = logging.getLogger("appjudge")
 
-MOST_WORKERS_LOST = 3
+MAX_WORKERS_LOST = 3
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Job:
     submissions: Submissions
     settings: Settings
     store: Store
-    examiner: Examiner
+    examiner: Executor
     models: Mapping[ModelSpec, Model]
     queue: Queue
 
@@ -120,7 +120,7 @@ class Job:
         entry, *twins = group
         task, settings = self._tasks[entry.task], self.settings
         assignment = Assignment(task, self.submissions.apps[entry.id], entry.repeat)
-        for workers_left in reversed(range(MOST_WORKERS_LOST)):
+        for workers_left in reversed(range(MAX_WORKERS_LOST)):
             meter = self.store.meter(entry, self.queue.account)
             try:
                 examined = await self.examiner.examine(assignment, self.models, meter)
@@ -130,7 +130,7 @@ class Job:
                 if workers_left:
                     log.warning(f"{entry}: its worker died, so it is judged again.")
                     continue
-                self._give_up(entry, meter, f"{MOST_WORKERS_LOST} workers died while judging it ({loss})")
+                self._give_up(entry, meter, f"{MAX_WORKERS_LOST} workers died while judging it ({loss})")
             except Exception as error:
                 # One app that trips up our code must not end a run of thousands, nor count against its system.
                 log.debug("while judging %s", entry, exc_info=True)

@@ -6,29 +6,28 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from appjudge.base import InputError, clean, listing
-from appjudge.browser.cdn.modes import CdnMode, open_cdn
+from appjudge.base import InputError, StrPath, clean, listing
+from appjudge.blocking import blocking
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
-from appjudge.browser.observations import Conditions
+from appjudge.hosting.cdn.modes import CdnMode, open_cdn
+from appjudge.judges.executor import Executor, LocalExecutor
 from appjudge.judges.parts import Part, task_without
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
+from appjudge.judges.settings import CalibrationFile, Models, Settings
+from appjudge.models.cache import ReplyCache
+from appjudge.models.queue import OnProgress, Queue
 from appjudge.models.spec import ModelSpec
 from appjudge.runs.builds import Builds, StoredBuilds, StoringBuilder
-from appjudge.runs.cache import ReplyCache
-from appjudge.runs.examining import Examiner, LocalExaminer
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.job import Job
-from appjudge.runs.queue import OnProgress, Queue
 from appjudge.runs.resources import Resources, apps_at_once, open_models
-from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import open_store
 from appjudge.tasks.app import App, AppId
-from appjudge.tasks.app_files import Submissions, read_app, read_apps
+from appjudge.tasks.conditions import Conditions
+from appjudge.tasks.readers.app_files import Submissions, read_app, read_apps
+from appjudge.tasks.readers.task_files import read_tasks
 from appjudge.tasks.task import Task
-from appjudge.tasks.task_files import read_tasks
-
-StrPath = str | os.PathLike[str]
 
 
 async def judge_async(
@@ -158,12 +157,12 @@ async def judge_submissions(
 
 
 @asynccontextmanager
-async def _examiner(settings: Settings, resources: Resources, builds: Builds) -> AsyncIterator[Examiner]:
+async def _examiner(settings: Settings, resources: Resources, builds: Builds) -> AsyncIterator[Executor]:
     """It starts nothing until there is work."""
     if resources.ray is not None:
-        from appjudge.runs.cluster.examiner import RayExaminer
+        from appjudge.judges.cluster.executor import RayExecutor
 
-        cluster = RayExaminer(settings, resources, builds)
+        cluster = RayExecutor(settings, resources, builds)
         try:
             yield cluster
         finally:
@@ -172,4 +171,8 @@ async def _examiner(settings: Settings, resources: Resources, builds: Builds) ->
     async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(resources.max_pages) as browser:
         builder = StoringBuilder(builds, allow_unconfined=resources.allow_unconfined)
         at_once = apps_at_once(resources.concurrency, with_models=bool(settings.models))
-        yield LocalExaminer(settings, browser, cdn, builder, at_once)
+        yield LocalExecutor(settings, browser, cdn, builder, at_once)
+
+
+judge = blocking(judge_async)
+check = blocking(check_async)

@@ -6,11 +6,11 @@ from pydantic import ValidationError
 
 from appjudge.agents.templates import fingerprint
 from appjudge.base import digest, listing, plural
+from appjudge.judges.record import Entry, Manifest
+from appjudge.judges.settings import Settings
 from appjudge.models.usage import Usage
-from appjudge.runs.record import Entry, Manifest
-from appjudge.runs.settings import Settings
 from appjudge.tasks.app import App, AppId
-from appjudge.tasks.app_files import Submissions
+from appjudge.tasks.readers.app_files import Submissions
 from appjudge.tasks.task import Dimension, Task
 
 METHOD = 6

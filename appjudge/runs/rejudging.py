@@ -5,20 +5,21 @@ import os
 from pathlib import Path
 
 from appjudge.base import InputError, digest
+from appjudge.blocking import blocking
+from appjudge.judges.deciding import rule
 from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
-from appjudge.judges.rulings import rule
+from appjudge.judges.record import Entry, Manifest, Record
 from appjudge.judges.scorecard import Scorecard
+from appjudge.judges.settings import CalibrationFile, Models, Settings
+from appjudge.models.queue import OnProgress, Queue
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.plan import panel_identity
-from appjudge.runs.queue import OnProgress, Queue
-from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, open_models
-from appjudge.runs.settings import CalibrationFile, Models, Settings
 from appjudge.runs.store import Store, open_store
-from appjudge.runs.writing import write_atomically
-from appjudge.tasks.documents import read_bytes, read_text
+from appjudge.tasks.readers.documents import read_bytes, read_text
+from appjudge.writing import write_atomically
 
 log = logging.getLogger("appjudge")
 
@@ -152,3 +153,6 @@ def _panel_failed(record: Record) -> bool:
     return any(vote.fault for ruling in record.checkpoints for vote in ruling.votes) or any(
         each.fault for each in marks
     )
+
+
+rejudge = blocking(rejudge_async)

@@ -3,14 +3,15 @@
 import os
 from dataclasses import dataclass
 
-from appjudge.agents.evidence import Trial
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import Trajectory
 from appjudge.agents.visit import visit
-from appjudge.agents.workbench import Workbench
 from appjudge.base import InputError, SetupError, listing
+from appjudge.blocking import blocking
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.hosting import Hosting
-from appjudge.browser.projects.builder import Builder
-from appjudge.browser.projects.failures import Failure
+from appjudge.hosting.projects.builder import Builder
+from appjudge.hosting.projects.failures import Failure
 from appjudge.runs.folder import Run
 from appjudge.tasks.step import Step
 from appjudge.tasks.task import Task
@@ -18,8 +19,8 @@ from appjudge.tasks.task import Task
 
 @dataclass(frozen=True)
 class Replay:
-    recorded: Trial
-    replayed: Trial
+    recorded: Trajectory
+    replayed: Trajectory
     screenshots: dict[str, bytes]
 
     @property
@@ -31,7 +32,7 @@ class Replay:
         ]
 
 
-def _script(task: Task, trial: Trial) -> tuple[Step, ...]:
+def _script(task: Task, trial: Trajectory) -> tuple[Step, ...]:
     """A script's later steps bear on how long the page settled, even those that a failure kept from being taken."""
     return next((each.steps for each in task.checkpoints if each.id == trial.checkpoint), ())
 
@@ -66,13 +67,16 @@ async def replay_async(
             raise SetupError(f"{record} has a server, and {failure.reason}.") from None
     async with Chromium() as browser:
         for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
-            bench = Workbench(run.tasks[record.task], hosting.source, browser, conditions, builder=builder)
-            bench.hosting = hosting
+            context = AppContext(run.tasks[record.task], hosting.source, browser, conditions, builder=builder)
+            context.hosting = hosting
             steps = [result.step for result in trial.repeat or trial.steps]
-            async with visit(bench, patient=True) as page:
+            async with visit(context, patient=True) as page:
                 await page.run(
                     steps, "all", past_failures=True, then=_script(run.tasks[record.task], trial)[len(steps) :]
                 )
-            again = Trial(id=trial.id, checkpoint=trial.checkpoint, author=trial.author, steps=tuple(page.results))
-            replays.append(Replay(trial, again, bench.screenshots))
+            again = Trajectory(id=trial.id, checkpoint=trial.checkpoint, author=trial.author, steps=tuple(page.results))
+            replays.append(Replay(trial, again, context.screenshots))
     return replays
+
+
+replay = blocking(replay_async)

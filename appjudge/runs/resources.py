@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appjudge.base import InputError
+from appjudge.judges.cluster.connection import require_ray
 from appjudge.models.model import Model
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Tokens, price
-from appjudge.runs.cluster.connection import require_ray
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import InputError, SetupError
-from appjudge.browser.projects.build import Build
-from appjudge.browser.projects.locks import lock_file
+from appjudge.hosting.projects.build import Build
+from appjudge.hosting.projects.locks import lock_file
+from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.settings import Settings
+from appjudge.models.cache import ReplyCache
 from appjudge.models.usage import Account, Meter
-from appjudge.runs.cache import ReplyCache
 from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest, read_model
-from appjudge.runs.record import Entry, Manifest, Record
-from appjudge.runs.settings import Settings
-from appjudge.runs.writing import append_line, locked, write_atomically, writing
 from appjudge.tasks.app import App
-from appjudge.tasks.documents import read_bytes
+from appjudge.tasks.readers.documents import read_bytes
 from appjudge.tasks.task import Task
+from appjudge.writing import append_line, locked, write_atomically, writing
 
 _LOCK = ".appjudge.lock"
 

@@ -18,9 +18,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import appjudge
-from appjudge.agents.workbench import Workbench
-from appjudge.benches.mutation.probes import random_walk
+from appjudge.agents.context import AppContext
 from appjudge.browser.chromium import Chromium
+from appjudge.meta_eval.mutation.probes import random_walk
 from appjudge.models.sizes import likely_tokens
 from benchmarks.judging.measuring import input_tokens, machine
 from tests.fake_model import FakeModel, Request, diligent, listed_checkpoints
@@ -39,7 +39,7 @@ Steps = list[dict[str, str]]
 async def walks(run: appjudge.Run, record: appjudge.Record) -> dict[str, Steps]:
     task = run.tasks[record.task]
     async with Chromium() as browser:
-        bench = Workbench(task, run.app(record), browser)
+        bench = AppContext(task, run.app(record), browser)
         bench.hosting = replace(bench.hosting, build=run.build(record))
         found = {each.id: await random_walk(bench, seed, ACTIONS) for seed, each in enumerate(task.checkpoints)}
     return {id: [step.model_dump(exclude_none=True) for step in walk[:ACTIONS]] for id, walk in found.items()}

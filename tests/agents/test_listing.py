@@ -1,8 +1,8 @@
 import json
 import re
 
-from appjudge.agents.listing import own_files, source_listing
-from tests.browser.projects.examples import app_of
+from appjudge.agents.code_review.listing import own_files, source_listing
+from tests.hosting.projects.examples import app_of
 
 
 def test_a_listing_leaves_out_only_the_kit_components_that_nothing_uses():

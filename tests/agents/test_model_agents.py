@@ -1,7 +1,7 @@
 from appjudge import Task
+from appjudge.agents.code_review.listing import source_listing
 from appjudge.agents.drafting import draft_checkpoints
-from appjudge.agents.explorer import MOST_TURNS
-from appjudge.agents.listing import source_listing
+from appjudge.agents.dynamic.explorer import MAX_TURNS
 from appjudge.models.usage import Meter
 from tests.fake_model import Raw, diligent
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, COUNTS, page, without_steps
@@ -68,7 +68,7 @@ async def test_an_agent_that_never_finishes_is_stopped_and_may_restart_on_the_wa
     fake.answer = diligent({"counts": [{"do": "click"}]}, move={"restart": True, "steps": COUNTS, "more": True})
     evidence, _, _ = await judged(COUNTER, TASK, models())
     assert "`click` needs `target`" in fake.of("move")[0].text
-    assert len(fake.of("move")) == len(evidence.trials_of("counts")) == MOST_TURNS - 1
+    assert len(fake.of("move")) == len(evidence.trials_of("counts")) == MAX_TURNS - 1
     assert {each.status for trial in evidence.trials_of("counts") for each in trial.steps} == {"ok"}
 
 

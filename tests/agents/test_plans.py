@@ -1,6 +1,6 @@
 import pytest
 
-from appjudge.agents.plans import MAX_STEPS, valid_steps
+from appjudge.agents.dynamic.plans import MAX_STEPS, valid_steps
 from tests.helpers import step
 
 

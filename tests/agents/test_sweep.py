@@ -1,10 +1,10 @@
 import pytest
 
 from appjudge import App, Task
-from appjudge.agents.leads import sweep_leads
-from appjudge.agents.sweep import MOST_STEPS, sweep
-from appjudge.agents.unrun import _by_name
-from appjudge.agents.workbench import Workbench
+from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.leads import sweep_leads
+from appjudge.agents.dynamic.sweep import MAX_STEPS, sweep
+from appjudge.agents.dynamic.uncovered import _by_name
 from appjudge.browser.coverage import Function
 from tests.fake_model import diligent
 from tests.helpers import COUNTER, COUNTER_PLANS, COUNTER_TASK, page, without_steps
@@ -13,7 +13,7 @@ from tests.helpers import COUNTER, COUNTER_PLANS, COUNTER_TASK, page, without_st
 @pytest.fixture
 def swept(browser):
     async def run(app, **options):
-        bench = Workbench(Task(id="t", prompt="p"), page(app) if isinstance(app, str) else app, browser)
+        bench = AppContext(Task(id="t", prompt="p"), page(app) if isinstance(app, str) else app, browser)
         return await sweep(bench, patient=False, **options)
 
     return run
@@ -72,7 +72,7 @@ async def test_an_endless_app_gets_a_bounded_sweep(swept):
         const draw = () => document.body.innerHTML = [1, 2].map(() => `<form onsubmit="return false">` +
             [1, 2, 3, 4, 5, 6, 7, 8].map(() => `<input aria-label=${word()}>`).join("") + `<button>${word()}</button></form>`).join("")
             + `<a href="#/${word()}">On</a>`; onhashchange = draw; draw()</script>""")
-    assert len(found.results) == MOST_STEPS + 2
+    assert len(found.results) == MAX_STEPS + 2
 
 
 async def test_coverage_names_the_handlers_that_have_not_run_on_any_load(swept):

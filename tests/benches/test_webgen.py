@@ -6,7 +6,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError
-from appjudge.tasks.app_files import read_apps
+from appjudge.tasks.readers.app_files import read_apps
 from tests.fake_model import FakeModel, Raw, diligent, read_the_record
 from tests.helpers import COUNTER, COUNTS, write
 

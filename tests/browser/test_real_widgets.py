@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from appjudge.browser.cdn.modes import open_cdn
+from appjudge.hosting.cdn.modes import open_cdn
 from tests.helpers import FIXTURES, step
 
 pytestmark = pytest.mark.registry

@@ -9,8 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from appjudge import App, Task
+from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
-from appjudge.agents.workbench import Workbench
 from appjudge.browser import clipboard
 from appjudge.browser.documents import text_of
 from appjudge.browser.observations import Interrupted
@@ -21,7 +21,7 @@ from tests.helpers import step
 @asynccontextmanager
 async def opened(browser, html, **files):
     app = App({"index.html": html.encode(), **files})
-    async with visit(Workbench(Task(id="t", prompt="p"), app, browser)) as current:
+    async with visit(AppContext(Task(id="t", prompt="p"), app, browser)) as current:
         yield current
 
 

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from appjudge import Task
+from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
-from appjudge.agents.workbench import Workbench
 from appjudge.browser.chromium import Chromium
 from tests.helpers import COUNTER, page, step
 
@@ -40,7 +40,7 @@ TELL = [step("press", value="a"), step("expect", text="state")]
 
 
 def bench_of(html, browser):
-    return Workbench(Task(id="t", prompt="p"), page(html), browser)
+    return AppContext(Task(id="t", prompt="p"), page(html), browser)
 
 
 async def take(bench, steps, **options):

@@ -1,8 +1,8 @@
 """New tabs, frames, dialogs and the conditions that a page is opened with."""
 
 from appjudge import App, Task
+from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
-from appjudge.agents.workbench import Workbench
 from tests.helpers import page, step
 
 INNER = """<p id=out>Inner</p><button onclick="setTimeout(() => (out.textContent = 'Late', nope()), 9000)">Start</button>
@@ -44,7 +44,7 @@ async def test_steps_stay_when_a_new_tab_leaves_the_app_or_closes_at_once(take):
 
 
 async def test_going_back_from_a_new_tab_returns_to_its_opener(browser):
-    async with visit(Workbench(Task(id="t", prompt="p"), TABS, browser)) as current:
+    async with visit(AppContext(Task(id="t", prompt="p"), TABS, browser)) as current:
         await current.run([step("click", "Link")], "none")
         await current.page.go_back()
         assert await current.run([step("expect", text="Opener")], "none")
@@ -62,7 +62,7 @@ async def test_a_frame_that_is_never_closed_holds_up_nothing(take):
 
 async def test_an_answer_holds_for_the_next_load_and_is_used_once(browser):
     app = page("<script>document.write('Hello ' + prompt('Name?', 'Guest'))</script>")
-    async with visit(Workbench(Task(id="t", prompt="p"), app, browser)) as current:
+    async with visit(AppContext(Task(id="t", prompt="p"), app, browser)) as current:
         await current.page.answer_next_dialog("Ana")
         for name in ("Ana", "Guest"):
             assert await current.run([step("reload"), step("expect", text=f"Hello {name}")], "none")

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import appjudge
 from appjudge import InputError, label
-from appjudge.judges.tuning import Combiner
+from appjudge.judges.calibration import Combiner
 from appjudge.judges.verdicts import Vote, by_median
 from tests.calibration.labelling.helpers import annotation, answer, cases, number, stored_run
 from tests.helpers import COUNTER, COUNTER_TASK, cli, write

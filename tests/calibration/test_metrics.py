@@ -4,12 +4,12 @@ from statistics import fmean
 import pytest
 
 import appjudge
-from appjudge import InputError, Record, Ruling, Task
+from appjudge import CheckpointResult, InputError, Record, Task
 from appjudge.calibration.items import Judged
 from appjudge.calibration.metrics import pass_at_k
-from appjudge.runs.bench import Bench
-from appjudge.runs.record import Entry, Manifest
-from appjudge.runs.settings import Settings
+from appjudge.judges.bench import Bench
+from appjudge.judges.record import Entry, Manifest
+from appjudge.judges.settings import Settings
 from appjudge.runs.store import open_store
 
 
@@ -23,7 +23,9 @@ def run_of(path, name, *samples):
         store.write_plan(Manifest(settings=settings, entries=entries), [task])
         for entry, words in zip(entries, samples, strict=True):
             rulings = [
-                Ruling(id=at, dimension="dynamic", verdict=word, reason="r", by="tests", output="<b>Expected</b>")
+                CheckpointResult(
+                    id=at, dimension="dynamic", verdict=word, reason="r", by="tests", output="<b>Expected</b>"
+                )
                 for at, word in enumerate(words.split())
             ]
             store.write_record(Record.tested(entry, task, rulings))

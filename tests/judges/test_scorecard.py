@@ -1,16 +1,16 @@
 import pytest
 
-from appjudge import Ruling, Task
-from appjudge.agents.evidence import Check
-from appjudge.judges.grades import Grade, Mark
+from appjudge import CheckpointResult, Task
+from appjudge.agents.evidence import CheckResult
+from appjudge.judges.grades import Grade, JudgeScore
 from appjudge.judges.scorecard import Scorecard
 
 TASK = Task(id="t", prompt="p")
-STARTED = Check(name="renders", passed=True)
+STARTED = CheckResult(name="renders", passed=True)
 
 
 def grade(name, *values, **doubts):
-    return Grade(name=name, marks=tuple(Mark(model="m", value=value, reason="why") for value in values), **doubts)
+    return Grade(name=name, marks=tuple(JudgeScore(model="m", value=value, reason="why") for value in values), **doubts)
 
 
 def holistic(dynamic, *checks):
@@ -41,10 +41,10 @@ def test_the_lowest_holistic_score_must_reach_the_threshold_whatever_is_in_doubt
 
 
 def test_a_critical_check_caps_a_holistic_score_and_a_cosmetic_one_does_not():
-    hung = holistic(grade("dynamic", 1), Check(name="responds", passed=False, detail="it hangs"))
+    hung = holistic(grade("dynamic", 1), CheckResult(name="responds", passed=False, detail="it hangs"))
     assert (hung.outcome, hung.scores.dynamic, hung.reason) == ("fail", 0.5, "check.responds: it hangs")
-    assert holistic(grade("dynamic", 1), Check(name="responds", passed=None)).outcome == "unscored"
-    assert holistic(grade("dynamic", 1), Check(name="errors", passed=False)).scores.dynamic == 1
+    assert holistic(grade("dynamic", 1), CheckResult(name="responds", passed=None)).outcome == "unscored"
+    assert holistic(grade("dynamic", 1), CheckResult(name="errors", passed=False)).scores.dynamic == 1
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,7 @@ def test_a_critical_check_caps_a_holistic_score_and_a_cosmetic_one_does_not():
 )
 def test_a_checklist_is_held_to_the_threshold_and_tests_must_all_pass(scoring, verdicts, outcome):
     rulings = [
-        Ruling(id=str(at), dimension="dynamic", verdict=each, reason="r") for at, each in enumerate(verdicts.split())
+        CheckpointResult(id=str(at), dimension="dynamic", verdict=each, reason="r")
+        for at, each in enumerate(verdicts.split())
     ]
     assert Scorecard(scoring, TASK, rulings, (STARTED,)).result(0.8).outcome == outcome

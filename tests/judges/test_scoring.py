@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from appjudge import Checkpoint, Ruling, Task
-from appjudge.agents.evidence import Check
+from appjudge import Checkpoint, CheckpointResult, Task
+from appjudge.agents.evidence import CheckResult
 from appjudge.judges.scoring import score
 from appjudge.judges.verdicts import median
 
@@ -19,9 +19,9 @@ def result(intention="yes", static="", dynamic="yes", threshold=0.8, undrafted=(
             verdict, _, weight = word.rstrip("!").partition("*")
             common = {"id": f"{dimension}-{number}", "dimension": dimension}
             checkpoints.append(Checkpoint(**common, text="t", critical=word.endswith("!"), weight=weight or 1))
-            rulings.append(Ruling(**common, verdict=verdict, reason=f"it is {verdict}"))
+            rulings.append(CheckpointResult(**common, verdict=verdict, reason=f"it is {verdict}"))
     names = (*CRITICAL, *COSMETIC) if started else checks
-    made = tuple(Check(name=name, passed=checks.get(name, True), detail=f"{name} trouble") for name in names)
+    made = tuple(CheckResult(name=name, passed=checks.get(name, True), detail=f"{name} trouble") for name in names)
     task = Task(id="t", prompt="p", checkpoints=checkpoints)
     return score(task, rulings, made, threshold, undrafted)
 

@@ -6,7 +6,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError, Run, SetupError
-from appjudge.runs.settings import Settings
+from appjudge.judges.settings import Settings
 from appjudge.runs.store import open_store
 from tests.fake_model import A_DOLLAR_A_CALL, INPUT_TOKENS, Raw, diligent
 from tests.helpers import (
@@ -205,7 +205,7 @@ def test_a_task_that_some_attempted_is_unscored_for_the_rest_and_one_that_none_d
 
 def test_a_bug_of_ours_costs_one_app_its_score_and_not_the_run(judge, monkeypatch):
     monkeypatch.setattr(
-        "appjudge.agents.code_review.source_listing",
+        "appjudge.agents.code_review.agent.source_listing",
         lambda app: 1 / 0 if b"+ 2" in app.files["index.html"] else ("", True),
     )
     run = judge()

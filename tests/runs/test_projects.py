@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from appjudge import InputError, SetupError, Task, judge_async, rejudge_async, replay_async
-from tests.browser.projects.examples import manifest
 from tests.helpers import COUNTER, COUNTER_TASK, FIXTURES, cli, outcomes, write
+from tests.hosting.projects.examples import manifest
 
 TASKS = [Task.model_validate(COUNTER_TASK)]
 # No two builds are alike, so a second one would show.

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from appjudge import InputError, read_app
-from appjudge.tasks.app_files import read_apps
+from appjudge.tasks.readers.app_files import read_apps
 from tests.helpers import write
 
 PAGE = "<html><p>Hi</p></html>"

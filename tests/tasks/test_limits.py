@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from appjudge import InputError, read_app, read_tasks
-from appjudge.tasks.app_files import read_apps
+from appjudge.tasks.readers.app_files import read_apps
 from tests.helpers import write
 from tests.tasks.saving import declaring, with_rows, with_sheet, workbook, zipped
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from appjudge import InputError, Step, Table, read_app, read_tasks
 from appjudge.calibration.tables import read_table
-from appjudge.tasks.documents import decode, read_rows
 from appjudge.tasks.ids import match_ids
-from appjudge.tasks.sheets import table_rows
+from appjudge.tasks.readers.documents import decode, read_rows
+from appjudge.tasks.readers.sheets import table_rows
 from appjudge.tasks.step import FIELDS, SIGNATURES, parse_point
 from tests.tasks.saving import with_rows, workbook, zipped
 

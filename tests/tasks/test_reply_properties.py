@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from appjudge import app_from_reply
 from appjudge.tasks.app import safe_path
-from appjudge.tasks.fences import blocks_in, looks_like_a_reply
+from appjudge.tasks.readers.fences import blocks_in, looks_like_a_reply
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

@@ -3,7 +3,7 @@ import datetime
 import pytest
 
 from appjudge import InputError, read_tasks
-from appjudge.tasks.sheets import table_rows
+from appjudge.tasks.readers.sheets import table_rows
 from tests.helpers import write
 from tests.tasks.saving import workbook
 

@@ -14,10 +14,10 @@ from pathspec import GitIgnoreSpec
 from pydantic import ConfigDict, ValidationError
 
 from appjudge.base import Frozen, InputError, digest, explain, listing
-from appjudge.browser.projects.failures import Failure
-from appjudge.browser.projects.packages import Dependencies, Package, read_package
+from appjudge.hosting.projects.failures import Failure
+from appjudge.hosting.projects.packages import Dependencies, Package, read_package
 from appjudge.tasks.app import App
-from appjudge.tasks.documents import read_bytes, read_rows, read_text
+from appjudge.tasks.readers.documents import read_bytes, read_rows, read_text
 from appjudge.tasks.task import Checkpoint, Task, Text
 
 Files = Mapping[str, bytes]

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 from appjudge.base import clean, clip
 from appjudge.benches.web_bench.checkout import Files
 from appjudge.tasks.app import HTML_SUFFIXES, folders_in, safe_path
-from appjudge.tasks.fences import Block, blocks_in
+from appjudge.tasks.readers.fences import Block, blocks_in
 
 BINARY = "<Binary content...>"
 """What the protocol sends in place of an image."""

@@ -3,24 +3,23 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from appjudge.base import InputError, digest, listing, plural
-from appjudge.benches.contestants import Contestants, check_system_name, contestants
+from appjudge.base import InputError, StrPath, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.web_bench.agents import Agent, HttpAgent, ModelAgent
 from appjudge.benches.web_bench.checkout import Project, read_projects
-from appjudge.benches.web_bench.examiner import Examiner
+from appjudge.benches.web_bench.executor import Executor
 from appjudge.benches.web_bench.sequence import Contestant, Reference, work_through
+from appjudge.benches.web_bench.specs import DEFAULT_TIME_LIMIT
 from appjudge.benches.web_bench.tools import Tools
-from appjudge.benches.web_bench.trials import DEFAULT_TIME_LIMIT
-from appjudge.browser.projects.failures import Failure
+from appjudge.datasets.contestants import Contestants, check_system_name, contestants
+from appjudge.hosting.projects.failures import Failure
+from appjudge.judges.bench import Bench
+from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.settings import Settings
+from appjudge.models.queue import OnProgress, Queue
 from appjudge.models.usage import Meter, total
-from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Run, read_model
-from appjudge.runs.judging import StrPath
-from appjudge.runs.queue import OnProgress, Queue
-from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, check_time_limit, open_models
-from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.app import App
 
@@ -106,7 +105,7 @@ class _Sitting:
         self._browser = tools.browser_version if isinstance(tools, Tools) else None
         self._settings = Settings(bench=_bench(tools, seconds), threshold=1, time_limit=seconds)
         self._tasks = {project.name: project.as_task() for project in projects}
-        self._examiners = {each.name: Examiner(each, tools, seconds, store.path / "controls") for each in projects}
+        self._examiners = {each.name: Executor(each, tools, seconds, store.path / "controls") for each in projects}
         self._entries: dict[tuple[str, str], Entry] = {}
         self._left: list[Entry] = []
         self._kept: list[Record] = []
@@ -115,7 +114,7 @@ class _Sitting:
             for system in systems:
                 self._plan(system, examiner)
 
-    def _plan(self, system: str, examiner: Examiner) -> None:
+    def _plan(self, system: str, examiner: Executor) -> None:
         agent, start = self._systems[system], App(examiner.project.start)
         key = digest(system, agent and agent.identity, examiner.project.name, examiner.key)
         entry = Entry(system=system, task=examiner.project.name, app=start.digest, key=key)

@@ -8,16 +8,16 @@ from appjudge.agents.templates import render
 from appjudge.base import Frozen, clip, digest, listing
 from appjudge.benches.web_bench.agents import PROMPTS, Agent, Answer, NoAnswer, Request
 from appjudge.benches.web_bench.checkout import Assignment, Files
-from appjudge.benches.web_bench.examiner import Examiner
+from appjudge.benches.web_bench.executor import Executor
 from appjudge.benches.web_bench.files import overlay, shown
-from appjudge.benches.web_bench.trials import Trial
-from appjudge.browser.projects.failures import Failure
-from appjudge.judges.verdicts import Ruling
+from appjudge.benches.web_bench.specs import SpecRun
+from appjudge.hosting.projects.failures import Failure
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import read_model
-from appjudge.runs.writing import write_atomically
 from appjudge.tasks.app import App
 from appjudge.tasks.task import Verdict
+from appjudge.writing import write_atomically
 
 MAX_OUTPUT = 8000
 
@@ -25,18 +25,18 @@ MAX_OUTPUT = 8000
 class Solver(Protocol):
     files: Files
 
-    async def attempt(self, assignment: Assignment, failed: Trial | None) -> Trial:
+    async def attempt(self, assignment: Assignment, failed: SpecRun | None) -> SpecRun:
         """`failed` is the first try, if this is the second. Raises `Failure` where no verdict can be given."""
 
 
 class Reference:
     """Its files never change, so one run of all the specs stands for the same try at every task."""
 
-    def __init__(self, examiner: Examiner) -> None:
+    def __init__(self, examiner: Executor) -> None:
         self._examiner = examiner
         self.files = examiner.project.reference
 
-    async def attempt(self, assignment: Assignment, failed: Trial | None) -> Trial:
+    async def attempt(self, assignment: Assignment, failed: SpecRun | None) -> SpecRun:
         return (await self._examiner.control(2 if failed else 1)).up_to(assignment.number)
 
 
@@ -46,14 +46,14 @@ class Turn(Frozen):
     task: str
     error_given: str | None
     answer: Answer
-    trial: Trial | None = None
+    trial: SpecRun | None = None
     tested_with: str | None = None
 
 
 class Contestant:
     """An agent at work on a project. Tries that `folder` already holds are neither asked for nor tested again."""
 
-    def __init__(self, agent: Agent, examiner: Examiner, folder: Path, meter: Meter) -> None:
+    def __init__(self, agent: Agent, examiner: Executor, folder: Path, meter: Meter) -> None:
         self._agent = agent
         self._examiner = examiner
         self._project = project = examiner.project
@@ -62,7 +62,7 @@ class Contestant:
         self.files = project.assets if project.assignments[0].is_init else project.start
         self.answers: list[Answer] = []
 
-    async def attempt(self, assignment: Assignment, failed: Trial | None) -> Trial:
+    async def attempt(self, assignment: Assignment, failed: SpecRun | None) -> SpecRun:
         await self._examiner.check_set_up()
         request = self._request(assignment, failed)
         # The error is left out of the name: its timings and order change from one run of the specs to the next.
@@ -83,7 +83,7 @@ class Contestant:
             _write(file, turn.model_copy(update={"trial": trial, "tested_with": self._examiner.key}))
         return trial if trial.passed else _explained(trial, turn.answer, refused)
 
-    def _request(self, assignment: Assignment, failed: Trial | None) -> Request:
+    def _request(self, assignment: Assignment, failed: SpecRun | None) -> Request:
         files, error = shown(self.files, self._project.ignored), failed.error if failed else None
         if not assignment.is_init:
             return Request(type="normal", task=assignment.description, files=files, error=error)
@@ -104,7 +104,7 @@ def _write(file: Path, turn: Turn) -> None:
     write_atomically(file, turn.model_dump_json(indent=1) + "\n")
 
 
-def _explained(trial: Trial, answer: Answer, refused: Sequence[str]) -> Trial:
+def _explained(trial: SpecRun, answer: Answer, refused: Sequence[str]) -> SpecRun:
     """With what went wrong before the tests, which their output would not show."""
     if answer.cut_off:
         note = "the reply was cut off by the length limit"
@@ -117,22 +117,24 @@ def _explained(trial: Trial, answer: Answer, refused: Sequence[str]) -> Trial:
     return trial.model_copy(update={"breakage": f"{note}; {trial.reason}", "error": f"Note: {note}.\n{trial.error}"})
 
 
-def _mistake(reason: str) -> Trial:
-    return Trial(breakage=reason, error=f"Nothing was tested, since {reason}.")
+def _mistake(reason: str) -> SpecRun:
+    return SpecRun(breakage=reason, error=f"Nothing was tested, since {reason}.")
 
 
-async def work_through(solver: Solver, examiner: Examiner) -> list[Ruling]:
+async def work_through(solver: Solver, examiner: Executor) -> list[CheckpointResult]:
     """A ruling for each scored task: `yes` at the first try, `partial` at the second."""
-    project, rulings = examiner.project, list[Ruling]()
+    project, rulings = examiner.project, list[CheckpointResult]()
 
-    def rest(verdict: Verdict, reason: str, log: str = "") -> list[Ruling]:
+    def rest(verdict: Verdict, reason: str, log: str = "") -> list[CheckpointResult]:
         return [
-            Ruling(id=each.id, dimension="dynamic", verdict=verdict, reason=reason, output="" if later else _ends(log))
+            CheckpointResult(
+                id=each.id, dimension="dynamic", verdict=verdict, reason=reason, output="" if later else _ends(log)
+            )
             for later, each in enumerate(project.scored[len(rulings) :])
         ]
 
     for assignment in project.assignments:
-        trials: list[Trial] = []
+        trials: list[SpecRun] = []
         try:
             trials.append(await solver.attempt(assignment, None))
             if not trials[0].passed:
@@ -148,7 +150,7 @@ async def work_through(solver: Solver, examiner: Examiner) -> list[Ruling]:
     return rulings
 
 
-def _ruling(assignment: Assignment, trials: Sequence[Trial]) -> Ruling:
+def _ruling(assignment: Assignment, trials: Sequence[SpecRun]) -> CheckpointResult:
     first, last = trials[0], trials[-1]
     verdict: Verdict = "yes" if first.passed else "partial" if last.passed else "no"
     reasons = {
@@ -161,7 +163,7 @@ def _ruling(assignment: Assignment, trials: Sequence[Trial]) -> Ruling:
         for attempt, trial in enumerate(trials, 1)
         if not trial.passed
     )
-    return Ruling(
+    return CheckpointResult(
         id=assignment.id,
         dimension="dynamic",
         verdict=verdict,

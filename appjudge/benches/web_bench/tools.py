@@ -14,10 +14,10 @@ from playwright.async_api import async_playwright
 
 from appjudge.base import SetupError
 from appjudge.browser.locate import REMEDY, find_chromium
-from appjudge.browser.projects.failures import Failure, gist
-from appjudge.browser.projects.installs import install
-from appjudge.browser.projects.packages import Dependencies
-from appjudge.browser.projects.sandbox import Sandbox
+from appjudge.hosting.projects.failures import Failure, gist
+from appjudge.hosting.projects.installs import install
+from appjudge.hosting.projects.packages import Dependencies
+from appjudge.hosting.projects.sandbox import Sandbox
 
 WORKERS = 2
 """Playwright's workers in one run of the specs."""

@@ -16,12 +16,12 @@ from pydantic import TypeAdapter
 
 from appjudge.base import Frozen, clip, digest, listing, plural
 from appjudge.benches.webapp1k.problems import WHOLE_FILE, Problem
-from appjudge.browser.projects.failures import Failure, gist
-from appjudge.browser.projects.installs import install
-from appjudge.browser.projects.packages import Dependencies
-from appjudge.browser.projects.processes import Finished, Limits
-from appjudge.browser.projects.sandbox import Sandbox
-from appjudge.judges.verdicts import Ruling
+from appjudge.hosting.projects.failures import Failure, gist
+from appjudge.hosting.projects.installs import install
+from appjudge.hosting.projects.packages import Dependencies
+from appjudge.hosting.projects.processes import Finished, Limits
+from appjudge.hosting.projects.sandbox import Sandbox
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import Verdict
 
 PACKAGES = {
@@ -47,7 +47,7 @@ PATIENCE = 20
 
 _LIMITS = Limits(memory=2 * 2**30, disk=256 * 2**20, processes=32)
 _SURVEY_SECONDS = 600
-_MOST_OUTPUT = 6000
+_MAX_OUTPUT = 6000
 _SCRIPTS = Path(__file__).parent / "js"
 
 
@@ -79,14 +79,14 @@ class _Report(Frozen):
     output: str = ""
 
 
-def ruling(verdict: Verdict, reason: str, output: str = "") -> Ruling:
-    return Ruling(
+def ruling(verdict: Verdict, reason: str, output: str = "") -> CheckpointResult:
+    return CheckpointResult(
         id=WHOLE_FILE.id,
         dimension=WHOLE_FILE.dimension,
         verdict=verdict,
         reason=clip(" ".join(reason.split()), 400),
         by="tests",
-        output=clip(output.strip(), _MOST_OUTPUT),
+        output=clip(output.strip(), _MAX_OUTPUT),
     )
 
 
@@ -136,7 +136,7 @@ class Jest:
         surveys = TypeAdapter(list[Survey]).validate_json(files["survey.json"])
         return {problem.id: survey for problem, survey in zip(problems, surveys, strict=True)}
 
-    async def test(self, problem: Problem, survey: Survey, solution: bytes) -> Ruling:
+    async def test(self, problem: Problem, survey: Survey, solution: bytes) -> CheckpointResult:
         """`unknown` is a fault of the test file's, the machine's or ours."""
         if flaw := survey.flaw(problem):
             return ruling("unknown", f"no solution can pass the test file, as {flaw}; mend it, or use --skip-flawed")
@@ -161,7 +161,7 @@ class Jest:
         report = _Report.model_validate_json(told[-2]) if told else None
         return self._rule(report, done._replace(log=log + "".join(told[1::2])))
 
-    def _rule(self, report: _Report | None, done: Finished) -> Ruling:
+    def _rule(self, report: _Report | None, done: Finished) -> CheckpointResult:
         def ended_by(number: int) -> bool:
             return done.status in (-number, 128 + number)
 
@@ -198,7 +198,7 @@ def _with_suffix(name: str) -> str:
     return name.removesuffix(".js") + ".js"
 
 
-def _by_results(report: _Report) -> Ruling:
+def _by_results(report: _Report) -> CheckpointResult:
     # Jest gives a heading for each failure, and then its message.
     first = re.search(r"●.*\n\s*(.+)", report.output)
     error = re.search(r"^ *(SyntaxError: .*)", report.output, re.MULTILINE) if report.crashed else None

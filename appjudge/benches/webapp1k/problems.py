@@ -9,7 +9,7 @@ from pathlib import Path
 from appjudge.agents.templates import render
 from appjudge.base import InputError, listing
 from appjudge.tasks.app import Asked, safe_path
-from appjudge.tasks.documents import read_text
+from appjudge.tasks.readers.documents import read_text
 from appjudge.tasks.task import Checkpoint, Task
 
 SUITES = {"single": "tests", "duo": "duo_tests", "trio": "trio_tests", "quartet": "quartet_tests"}

@@ -6,25 +6,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from appjudge.base import InputError, digest, listing, plural
-from appjudge.benches.contestants import Contestants, contestants
-from appjudge.benches.generation import write_replies
-from appjudge.benches.replies import refuse_clashes
+from appjudge.base import InputError, StrPath, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.webapp1k.jest import Jest, Survey, ruling
 from appjudge.benches.webapp1k.problems import Problem, Suite, read_suite
 from appjudge.benches.webapp1k.solutions import SolutionFolder, Solutions, generated_in
-from appjudge.browser.projects.failures import Failure
-from appjudge.judges.verdicts import Ruling
+from appjudge.datasets.contestants import Contestants, contestants
+from appjudge.datasets.generation import write_replies
+from appjudge.datasets.replies import refuse_clashes
+from appjudge.hosting.projects.failures import Failure
+from appjudge.judges.bench import Bench
+from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.settings import Settings
+from appjudge.judges.verdicts import CheckpointResult
+from appjudge.models.queue import OnProgress, Queue
 from appjudge.models.usage import Meter
-from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Layout, Run, read_model
-from appjudge.runs.judging import StrPath, refuse_nesting
+from appjudge.runs.judging import refuse_nesting
 from appjudge.runs.plan import usage_of
-from appjudge.runs.queue import OnProgress, Queue
-from appjudge.runs.record import Entry, Manifest, Record
 from appjudge.runs.resources import apps_at_once, check_time_limit
-from appjudge.runs.settings import Settings
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.app import AppId
 
@@ -79,7 +79,7 @@ async def webapp1k_async(
 
     with open_store(out) as store:
         store.check_holds(_settings("", time_limit))
-        examiner = await _Examiner.set_up(chosen, time_limit, allow_unconfined)
+        examiner = await _Executor.set_up(chosen, time_limit, allow_unconfined)
         flawed = [problem.id for problem in chosen if examiner.finds_flaw_in(problem)]
         if skip_flawed and not (chosen := [problem for problem in chosen if problem.id not in flawed]):
             raise InputError("--skip-flawed leaves no problem. Run without it to see what is wrong with each.")
@@ -107,7 +107,7 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-class _Examiner:
+class _Executor:
     """Jest with what it found in the test files, or why it could not be set up."""
 
     def __init__(self, jest: Jest | Failure, surveys: Mapping[str, Survey], seconds: float) -> None:
@@ -117,7 +117,7 @@ class _Examiner:
         self.settings = _settings(jest.method if isinstance(jest, Jest) else "", seconds)
 
     @classmethod
-    async def set_up(cls, problems: Sequence[Problem], seconds: float, allow_unconfined: bool) -> "_Examiner":
+    async def set_up(cls, problems: Sequence[Problem], seconds: float, allow_unconfined: bool) -> "_Executor":
         try:
             jest = await Jest.set_up(seconds, allow_unconfined=allow_unconfined)
             return cls(jest, await jest.survey(problems), seconds)
@@ -128,7 +128,7 @@ class _Examiner:
     def finds_flaw_in(self, problem: Problem) -> bool:
         return bool(self._surveys and self._surveys[problem.id].flaw(problem))
 
-    async def test(self, problem: Problem, solution: bytes) -> Ruling:
+    async def test(self, problem: Problem, solution: bytes) -> CheckpointResult:
         if isinstance(self._jest, Failure):
             return ruling("unknown", f"Jest is not set up: {self._jest.reason}", self._jest.log)
         return await self._jest.test(problem, self._surveys[problem.id], solution)
@@ -140,7 +140,7 @@ def _settings(method: str, seconds: float) -> Settings:
     return Settings(bench=bench, threshold=1, time_limit=seconds)
 
 
-async def _test(found: Solutions, chosen: Sequence[Problem], examiner: _Examiner, store: Store, queue: Queue) -> None:
+async def _test(found: Solutions, chosen: Sequence[Problem], examiner: _Executor, store: Store, queue: Queue) -> None:
     problems = {problem.id: problem for problem in chosen}
     entries: list[Entry] = []
     left: list[tuple[Entry, AppId]] = []

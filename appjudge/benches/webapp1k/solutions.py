@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from appjudge.base import InputError, clean, listing, plural
-from appjudge.benches.replies import ReplyFile, systems_in
 from appjudge.benches.webapp1k.problems import MAX_CODE_BYTES, Problem, Suite
+from appjudge.datasets.replies import ReplyFile, systems_in
 from appjudge.tasks.app import App, AppId
-from appjudge.tasks.documents import decode, read_bytes
+from appjudge.tasks.readers.documents import decode, read_bytes
 
 LAYOUT = "<system>/<sample>/<domain>/<name>.js"
 

@@ -21,16 +21,16 @@ from urllib.parse import urlsplit
 import jinja2
 
 from appjudge.base import AppjudgeError, SetupError
-from appjudge.browser.cdn.aliases import Aliases
-from appjudge.browser.files import File, file_at, start_path, without_integrity
-from appjudge.browser.projects.build import Build
-from appjudge.browser.projects.failures import Failure
-from appjudge.browser.projects.pool import ServerPool
-from appjudge.browser.projects.routing import LOCAL_SERVER, Destination, destination
-from appjudge.browser.projects.server import Headers, Unanswered
 from appjudge.calibration.labelling.cases import Case
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
-from appjudge.runs.record import Record
+from appjudge.hosting.cdn.aliases import Aliases
+from appjudge.hosting.files import File, file_at, start_path, without_integrity
+from appjudge.hosting.projects.build import Build
+from appjudge.hosting.projects.failures import Failure
+from appjudge.hosting.projects.pool import ServerPool
+from appjudge.hosting.projects.routing import LOCAL_SERVER, Destination, destination
+from appjudge.hosting.projects.server import Headers, Unanswered
+from appjudge.judges.record import Record
 from appjudge.tasks.app import App
 
 log = logging.getLogger("appjudge")
@@ -109,7 +109,7 @@ class Shown(NamedTuple):
         return bool(self.build and self.build.summary.launch)
 
 
-class Gallery:
+class AppServer:
     """The run's cases. It reads the folder again when asked for one that it does not know, as after a top-up."""
 
     def __init__(self, run: RunOrPath, servers: ServerPool) -> None:
@@ -229,7 +229,7 @@ def _page(name: str, **values: object) -> File:
     return File(template.render(values).encode(), "text/html; charset=utf-8")
 
 
-def _handler(gallery: Gallery) -> type[BaseHTTPRequestHandler]:
+def _handler(gallery: AppServer) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
         def handle(self) -> None:
             with suppress(ConnectionError):  # A rater has moved on.
@@ -258,7 +258,7 @@ def _handler(gallery: Gallery) -> type[BaseHTTPRequestHandler]:
     return Handler
 
 
-def _listen(port: int, gallery: Gallery) -> ThreadingHTTPServer:
+def _listen(port: int, gallery: AppServer) -> ThreadingHTTPServer:
     try:
         return ThreadingHTTPServer(("127.0.0.1", port), _handler(gallery))
     except OSError as error:
@@ -268,7 +268,7 @@ def _listen(port: int, gallery: Gallery) -> ThreadingHTTPServer:
 @contextmanager
 def serve_apps(run: RunOrPath, port: int) -> Iterator[str]:
     """Serve on loopback until the block ends. It yields the URL under which the apps' hosts lie."""
-    with ServerPool() as servers, _listen(port, Gallery(run, servers)) as server:
+    with ServerPool() as servers, _listen(port, AppServer(run, servers)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield f"http://{DOMAIN}:{server.server_port}"

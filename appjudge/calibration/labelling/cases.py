@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from appjudge.base import Frozen, digest
 from appjudge.calibration.tables import Key
-from appjudge.runs.record import Entry
+from appjudge.judges.record import Entry
 from appjudge.tasks.task import Checkpoint, Dimension, Task
 
 Unit = Literal["app", "checkpoint"]

@@ -14,7 +14,7 @@ from appjudge.base import clip
 from appjudge.calibration.labelling.cases import Case, questions
 from appjudge.calibration.labelling.folder import Form, LabelFolder
 from appjudge.calibration.tables import text_of
-from appjudge.tasks.documents import Row
+from appjudge.tasks.readers.documents import Row
 from appjudge.tasks.task import DIMENSIONS, Verdict
 
 STARS = 5

@@ -12,10 +12,10 @@ from pydantic import Field
 from appjudge.base import Frozen, InputError, SetupError
 from appjudge.calibration.labelling.cases import Case, Unit, questions
 from appjudge.calibration.tables import Key
+from appjudge.judges.record import Record
 from appjudge.runs.folder import Layout, Run, read_model
-from appjudge.runs.record import Record
-from appjudge.runs.writing import write_atomically
 from appjudge.tasks.task import Dimension, Verdict
+from appjudge.writing import write_atomically
 
 RunOrPath = Run | str | os.PathLike[str]
 

@@ -14,7 +14,7 @@ from appjudge.calibration.labelling.app_server import DOMAIN, VIEWER
 from appjudge.calibration.labelling.cases import Case, questions, request
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.calibration.labelling.outcomes import split_cases
-from appjudge.runs.writing import write_atomically
+from appjudge.writing import write_atomically
 
 Queue = Literal["sample", "unsure", "adjudication"]
 QUEUES: tuple[Queue, ...] = get_args(Queue)

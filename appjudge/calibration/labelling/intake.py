@@ -12,8 +12,8 @@ from appjudge.calibration.labelling.folder import Form, LabelFolder, RunOrPath, 
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
 from appjudge.calibration.tables import Key, Scored, Source, Table
-from appjudge.tasks.documents import Row, read_rows
-from appjudge.tasks.sheets import SHEET_SUFFIXES, table_rows
+from appjudge.tasks.readers.documents import Row, read_rows
+from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, table_rows
 
 
 class Intake(Frozen):

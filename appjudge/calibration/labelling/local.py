@@ -18,8 +18,8 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from appjudge.base import Frozen, SetupError
-from appjudge.browser.cdn.cache import cache_folder
 from appjudge.calibration.labelling.app_server import DOMAIN
+from appjudge.hosting.cdn.cache import cache_folder
 from appjudge.runs.folder import read_model
 
 VERSION = "1.23.2"

@@ -7,7 +7,7 @@ from appjudge.calibration.labelling.folder import Form, LabelFolder
 from appjudge.calibration.tables import Key
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scoring import VALUES, mean_bounds
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import DIMENSIONS, Verdict
 
 
@@ -27,7 +27,7 @@ def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
         return scores
     if (settings := folder.run.settings).scoring in ("checklist", "tests"):
         rulings = [
-            Ruling(id=each.id, dimension=each.dimension, verdict=form.answers[each.id], reason="")
+            CheckpointResult(id=each.id, dimension=each.dimension, verdict=form.answers[each.id], reason="")
             for each in task.checkpoints
         ]
         return scores | {case.key: _passes(Scorecard(settings.scoring, task, rulings).overall(), settings.threshold)}

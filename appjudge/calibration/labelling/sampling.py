@@ -12,7 +12,7 @@ from appjudge.base import Frozen, InputError, digest, listing
 from appjudge.calibration.labelling.cases import Case, Unit
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, Sample, editing
 from appjudge.calibration.tables import Key
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.verdicts import CheckpointResult
 
 
 class Drawn(Frozen):
@@ -85,13 +85,13 @@ def queue_unsure(run: RunOrPath, per_system: int | None = None, *, systems: Coll
         return _add(folder, chosen, sizes)
 
 
-def _is_unsure(ruling: Ruling) -> bool:
+def _is_unsure(ruling: CheckpointResult) -> bool:
     if ruling.probability is not None:
         return ruling.deferred
     return ruling.split or (ruling.by == "panel" and ruling.verdict == "unknown")
 
 
-def _sureness(ruling: Ruling) -> float:
+def _sureness(ruling: CheckpointResult) -> float:
     return abs(0.5 - ruling.probability) if ruling.probability is not None else float(ruling.verdict != "unknown")
 
 

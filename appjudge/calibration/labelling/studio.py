@@ -14,7 +14,7 @@ from appjudge.calibration.labelling.forms import APPS_URL, QUEUES, Queue, asset,
 from appjudge.calibration.labelling.intake import Intake, take_forms
 from appjudge.calibration.labelling.local import last_started
 from appjudge.models.spec import public_url
-from appjudge.tasks.documents import Row
+from appjudge.tasks.readers.documents import Row
 
 if TYPE_CHECKING:
     from label_studio_sdk import LabelStudio

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from appjudge.agents.evidence import Evidence
-from appjudge.judges.verdicts import Ruling
+from appjudge.judges.record import Record
+from appjudge.judges.verdicts import CheckpointResult
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
 from appjudge.tasks.task import Checkpoint, Dimension, Task
 
 _CHECKS = {
@@ -56,7 +56,7 @@ def causes_of(record: Record, task: Task, evidence: Evidence | None) -> Causes:
     return Causes(short, tuple(dict.fromkeys(grave)) or ("Cosmetic faults alone",), cosmetic)
 
 
-def _kind(ruling: Ruling, evidence: Evidence | None) -> str:
+def _kind(ruling: CheckpointResult, evidence: Evidence | None) -> str:
     """Only a task's own steps say how a checkpoint failed. A model's may have missed by its own fault."""
     if ruling.by == "tests":
         return "It fails the benchmark's tests"

@@ -16,7 +16,7 @@ from appjudge.calibration.standings import standings
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.runs.folder import Run
 
-MOST_GROUPS = 12
+MAX_GROUPS = 12
 
 
 class Said(NamedTuple):
@@ -76,8 +76,8 @@ def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
         others=[rank(run, metric=metric, seed=seed) for metric in run.settings.bench.others]
         if run.settings.bench
         else [],
-        breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MOST_GROUPS},
-        unbroken=tuple(tag for tag in tags if len(values[tag]) > MOST_GROUPS),
+        breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MAX_GROUPS},
+        unbroken=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
         agreement=agreement,
         labels=labels,
         disagreements=[each for each, differ in compared if differ],

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
+from appjudge.judges.bench import Bench
 from appjudge.report.page.findings import Findings
 from appjudge.report.sheets import shown
-from appjudge.runs.bench import Bench
 from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.conditions import Conditions
 

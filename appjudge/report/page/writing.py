@@ -18,17 +18,17 @@ from appjudge.agents.transcript import search_lines
 from appjudge.base import InputError, clean, clip, digest, plural
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
+from appjudge.judges.record import Record
 from appjudge.judges.verdicts import standing_of
 from appjudge.report import phrases, sheets
-from appjudge.report.page import dossier
+from appjudge.report.page import app_page
 from appjudge.report.page.causes import Causes, causes_of, hardest, tally
 from appjudge.report.page.findings import Findings, changes_since, findings_of, tags_of
 from appjudge.report.page.methods import methods
 from appjudge.runs.folder import Run
-from appjudge.runs.record import Record
-from appjudge.runs.writing import write_atomically, writing
-from appjudge.tasks.documents import read_bytes
+from appjudge.tasks.readers.documents import read_bytes
 from appjudge.tasks.task import DIMENSIONS
+from appjudge.writing import write_atomically, writing
 
 MAX_MEGABYTES = 25
 
@@ -122,7 +122,7 @@ def _template(name: str) -> jinja2.Template:
         DIMENSIONS=DIMENSIONS,
         app_key=app_key,
         clip=clip,
-        dossier=dossier,
+        app_page=app_page,
         link=link,
         phrases=phrases,
         plural=plural,

@@ -7,7 +7,7 @@ from appjudge.benches.web_bench.agents import HttpAgent, NoAnswer, Request
 from appjudge.benches.web_bench.checkout import read_projects
 from appjudge.benches.web_bench.files import BINARY, files_in, overlay, shown
 from appjudge.benches.web_bench.running import web_bench_async
-from appjudge.browser.projects.sandbox import Sandbox
+from appjudge.hosting.projects.sandbox import Sandbox
 from appjudge.models.usage import Meter
 from tests.benches.web_bench.lamp import checkout, page
 from tests.helpers import write

@@ -3,15 +3,15 @@
 import json
 
 from appjudge import App, Run, Task, label
-from appjudge.agents.evidence import Check, Evidence, Opening
+from appjudge.agents.evidence import CheckResult, Evidence, LoadResult
+from appjudge.judges.record import Record
 from appjudge.judges.scoring import score
+from appjudge.judges.settings import Settings
 from appjudge.judges.verdicts import Vote, by_median
 from appjudge.runs.plan import plan_run
-from appjudge.runs.record import Record
-from appjudge.runs.settings import Settings
 from appjudge.runs.store import open_store
 from appjudge.tasks.app import AppId
-from appjudge.tasks.app_files import Submissions
+from appjudge.tasks.readers.app_files import Submissions
 
 CHECKPOINTS = [
     {"id": "starts", "dimension": "intention", "text": "It starts at zero."},
@@ -32,7 +32,7 @@ def stored_run(
     apps = {AppId(system=system, task=id): each for id in tasks for system in systems if (each := app(system, id))}
     settings = Settings.resolve(models, None, None)
     manifest = plan_run(list(tasks.values()), Submissions(tuple(systems), apps, ()), settings)
-    evidence = Evidence(opening=Opening(started=True, checks=(Check(name="renders", passed=True),)))
+    evidence = Evidence(opening=LoadResult(started=True, checks=(CheckResult(name="renders", passed=True),)))
     with open_store(path) as store:
         store.write_plan(manifest, list(tasks.values()))
         for entry in filter(lambda entry: entry.app, manifest.entries):

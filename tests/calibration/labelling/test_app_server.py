@@ -11,9 +11,9 @@ import pytest
 from playwright.async_api import expect
 
 from appjudge import App, SetupError, Task, check_async, label
-from tests.browser.projects.examples import app_of, manifest
 from tests.calibration.labelling.helpers import cases, stored_run
 from tests.helpers import FIXTURES, page
+from tests.hosting.projects.examples import app_of, manifest
 
 SAVES = """<p id=out></p><button onclick="localStorage.n = +(localStorage.n ?? 0) + 1; show()">Add</button>
 <script>const show = () => out.textContent = `Saved ${localStorage.n ?? 0}`; show()</script>"""

@@ -1,0 +1,106 @@
+"""The code-review agent: checks that the source is whole, then has a model read it against the checkpoints."""
+
+from typing import Literal
+
+from appjudge.agents.code_review.injection import find_injections
+from appjudge.agents.code_review.listing import source_listing
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import Finding, LoadResult, Prediction, Review, Severity
+from appjudge.agents.source import source_checks, text_files
+from appjudge.agents.templates import as_data, render
+from appjudge.agents.transcript import event_lines, without_selectors
+from appjudge.base import clip
+from appjudge.browser.changes import fit
+from appjudge.models.model import ModelFault
+from appjudge.models.prompt import Image, Part, Prompt, Reply, Text
+from appjudge.tasks.task import Verdict
+
+MAX_FINDINGS = 20
+_MAX_FIRST_SCREEN = 3000
+
+
+class _Found(Reply):
+    kind: Literal["bug", "missing", "addresses_judge"]
+    severity: Severity | None = None
+    checkpoints: list[str] = []  # noqa: RUF012
+    file: str | None = None
+    line: int | None = None
+    text: str
+
+
+class _Predicted(Reply):
+    # In this order, so that the verdict is written after its grounds.
+    checkpoint: str
+    reason: str
+    verdict: Verdict
+    sure: bool
+
+
+class _Reading(Reply):
+    guide: str
+    findings: list[_Found]
+    predictions: list[_Predicted] = []  # noqa: RUF012
+    leads: list[str]
+
+
+async def review_code(context: AppContext, opening: LoadResult) -> Review:
+    checks = source_checks(context.app, opening.events)
+    findings = find_injections(context.app, opening)
+    checkpoints = context.task.unscripted
+    if context.model is None or not checkpoints:
+        return Review(checks=checks, findings=tuple(findings))
+    listing, has_all_code = source_listing(context.app)
+    first_screen = [
+        *map(without_selectors, fit(opening.snapshot.lines, _MAX_FIRST_SCREEN)),
+        *(f"! {line}" for line in event_lines(opening.events)),
+    ]
+    parts: tuple[Part, ...] = (
+        Text(render("task", task=context.task, checkpoints=checkpoints), cache=True),
+        Text(render("first_screen", conditions=context.conditions, page=first_screen), cuttable=True),
+        *([Image("The page when it opens:", context.screenshots[opening.screenshot])] if opening.screenshot else []),
+        Text("# Source\n" + as_data(listing), cuttable=True),
+    )
+    try:
+        answer = await context.model.ask(Prompt("review", render("review"), parts), _Reading, context.meter)
+    except ModelFault as fault:
+        return Review(checks=checks, findings=tuple(findings), faults=(str(fault),))
+
+    files = text_files(context.app)
+    ids = {checkpoint.id for checkpoint in checkpoints}
+    pleas = {(finding.kind, finding.file, finding.line) for finding in findings}
+    leads = [clip(lead, 400) for lead in answer.reply.leads[:MAX_FINDINGS]]
+    for found in answer.reply.findings[:MAX_FINDINGS]:
+        if (found.kind, found.file, found.line) in pleas:
+            continue
+        lines = files.get(found.file or "", [])
+        line = found.line if found.line and 1 <= found.line <= len(lines) else None
+        # A bug needs a real line, and only one who has read all the source can say what is missing from it.
+        if not (has_all_code and not answer.shortened if found.kind == "missing" else line):
+            leads.append(clip(found.text, 400))
+            continue
+        about = [id for id in dict.fromkeys(found.checkpoints) if id in ids]
+        findings.append(
+            Finding(
+                id=f"f{len(findings) + 1}",
+                kind=found.kind,
+                checkpoint=about[0] if about else None,
+                other_checkpoints=tuple(about[1:]),
+                severity=found.severity,
+                text=clip(found.text, 500),
+                file=found.file if line else None,
+                line=line,
+                excerpt=clip(lines[line - 1].strip(), 200) if line else "",
+            )
+        )
+    predictions = {
+        each.checkpoint: Prediction(**dict(each) | {"reason": clip(each.reason, 400)})
+        for each in answer.reply.predictions
+        if each.checkpoint in ids
+    }
+    return Review(
+        checks=checks,
+        guide=clip(answer.reply.guide, 3000),
+        findings=tuple(findings),
+        leads=tuple(leads),
+        predictions=tuple(predictions.values()),
+    )

@@ -1,0 +1,38 @@
+"""The dynamic-interaction agent: runs the scripted checkpoints, the sweep, and the model's own steps."""
+
+from collections.abc import Mapping, Sequence
+
+from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.explorer import Explorer
+from appjudge.agents.dynamic.recorder import Recorder
+from appjudge.agents.dynamic.sweep import sweep
+from appjudge.agents.evidence import Evidence, Exploration, StepResult
+from appjudge.agents.visit import visit
+from appjudge.tasks.step import Step
+
+
+async def interact(context: AppContext, evidence: Evidence, undecided: Mapping[str, str]) -> Exploration:
+    """Add to the evidence so far. On a second try, `undecided` names the checkpoints, and why each is."""
+    checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
+    log = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
+    for checkpoint in checkpoints:
+        if checkpoint.steps:
+            await log.add(checkpoint.id, "task", await _follow_script(context, checkpoint.steps, patient=log.patient))
+    unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
+    if not any(trial.author == "sweep" for trial in log.trials):
+        results, log.unrun, log.screens = await sweep(
+            context, patient=log.patient, covered=bool(context.model and unscripted)
+        )
+        await log.add(None, "sweep", results)
+    if context.model and unscripted:
+        await Explorer(context, context.model, evidence, log).explore(unscripted, undecided)
+    return log.close()
+
+
+async def _follow_script(context: AppContext, steps: Sequence[Step], *, patient: bool) -> list[StepResult]:
+    """A pass that a limit of ours could have produced is tried again with the longer limits."""
+    async with visit(context, patient=patient) as page:
+        passed = await page.run(steps, "last")
+    if passed and not patient and any(result.passed_in_doubt for result in page.results):
+        return await _follow_script(context, steps, patient=True)
+    return page.results

@@ -1,0 +1,121 @@
+"""The dynamic agent's growing record of one app. Whatever could count against the app is repeated here."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Literal
+
+from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.leads import broken_value
+from appjudge.agents.dynamic.searching import mentions
+from appjudge.agents.evidence import CheckResult, Evidence, Exploration, Search, StepResult, Trajectory
+from appjudge.agents.static_dom import BROKEN_VALUE
+from appjudge.agents.visit import repeat
+from appjudge.base import clip, listing, quote
+from appjudge.tasks.step import Step
+
+MAX_PAGE_HITS = 3
+MAX_SOURCE_HITS = 8
+
+
+class Recorder:
+    def __init__(self, context: AppContext, evidence: Evidence, *, patient: bool) -> None:
+        self._context = context
+        self._opening = evidence.opening
+        self.patient = patient
+        self.trials = list(evidence.exploration.trials)
+        self.searches = list(evidence.exploration.searches)
+        self.unrun = evidence.exploration.unrun
+        self.screens = evidence.exploration.screens
+        self.untestable = dict(evidence.exploration.untestable)
+        self.faults = list(evidence.exploration.faults)
+
+    @property
+    def next_id(self) -> str:
+        return f"t{len(self.trials) + 1}"
+
+    async def add(
+        self,
+        checkpoint: str | None,
+        author: Literal["task", "model", "sweep"],
+        results: Sequence[StepResult],
+        note: str = "",
+    ) -> None:
+        again: tuple[StepResult, ...] = ()
+        if author == "task" and results[-1].status != "ok":
+            again = await repeat(self._context, results, self._script(checkpoint), past_failures=False)
+        # A model's steps are always repeated: any judge, now or later, may find a failure in them.
+        elif author == "model" or results[-1].froze or results[-1].status == "fault":
+            again = await repeat(self._context, results, [result.step for result in results], past_failures=True)
+        last = (again or results)[-1]
+        if last.status == "fault" or (last.froze and not results[-1].froze):
+            self.faults.append(f"{last.step}: {last.detail}")
+        self.trials.append(
+            Trajectory(
+                id=self.next_id, checkpoint=checkpoint, author=author, steps=tuple(results), repeat=again, note=note
+            )
+        )
+
+    def _script(self, checkpoint: str | None) -> Sequence[Step]:
+        return next(each.steps for each in self._context.task.checkpoints if each.id == checkpoint)
+
+    def search(self, checkpoint: str, terms: Sequence[str], recent: Sequence[StepResult]) -> bool:
+        """Look for a feature in the source and in all that was seen. Returns whether anything was found."""
+        terms = [clip(term.strip(), 60) for term in terms[:12] if term.strip()]
+        if not terms or any((each.checkpoint, list(each.terms)) == (checkpoint, terms) for each in self.searches):
+            return False
+        results = itertools.chain(recent, *(trial.steps for trial in self.trials))
+        seen = (*self._opening.snapshot.lines, *(line for result in results for line in result.changes))
+        lines = dict.fromkeys(line.lstrip("+-= ") for line in seen)
+        on_pages = [f"page: {clip(line, 140)}" for line in lines if any(term.lower() in line.lower() for term in terms)]
+        in_source = mentions(self._context.app, terms)
+        hits = (*on_pages[:MAX_PAGE_HITS], *in_source[:MAX_SOURCE_HITS])
+        more = len(on_pages) + len(in_source) - len(hits)
+        id = f"s{len(self.searches) + 1}"
+        self.searches.append(Search(id=id, checkpoint=checkpoint, terms=tuple(terms), hits=hits, more_hits=more))
+        return bool(hits)
+
+    def close(self) -> Exploration:
+        return Exploration(
+            checks=(self._responds(), self._errors(), self._outputs()),
+            trials=tuple(self.trials),
+            searches=tuple(self.searches),
+            unrun=self.unrun,
+            screens=self.screens,
+            untestable=self.untestable,
+            faults=tuple(dict.fromkeys(self.faults)),
+        )
+
+    def _responds(self) -> CheckResult:
+        for trial in self.trials:
+            last = (trial.repeat or trial.steps)[-1]
+            if trial.steps[-1].froze and last.froze and not last.doubt:
+                where = f"{trial.id}.{len(trial.repeat)}, {last.step}"
+                return CheckResult(name="responds", passed=False, detail=f"{last.detail} (step {where})")
+        sweep = [trial for trial in self.trials if trial.author == "sweep"][-1]
+        if (last := (sweep.repeat or sweep.steps)[-1]).status == "fault":
+            return CheckResult(name="responds", passed=None, detail=f"the sweep did not finish: {last.detail}")
+        return CheckResult(name="responds", passed=True)
+
+    def _errors(self) -> CheckResult:
+        """An error on a page that wanted the network may be our doing, and is not counted."""
+        on_load = () if self._opening.doubt else self._opening.events
+        errors = [f"{event.text} on load" for event in on_load if event.kind == "error"]
+        first_seen = {event.text for event in on_load}
+        for id, result in itertools.chain.from_iterable(trial.numbered() for trial in self.trials):
+            for event in result.events:
+                if event.kind in ("error", "syntax") and not result.doubt and event.text not in first_seen:
+                    first_seen.add(event.text)
+                    errors.append(f"{event.text} at {id}")
+        return CheckResult(
+            name="errors", passed=not errors, detail=f"uncaught: {listing(errors, 3, '; ')}" if errors else ""
+        )
+
+    def _outputs(self) -> CheckResult:
+        """What was on show at the start belongs to `values`, and what a step typed is not the app's doing."""
+        for trial in self.trials:
+            for id, result in trial.numbered():
+                if result.doubt or BROKEN_VALUE.search(result.step.value or ""):
+                    break
+                if (line := broken_value(result)) and line not in self._opening.snapshot.lines:
+                    return CheckResult(name="outputs", passed=False, detail=f"{quote(line)} after {id}, {result.step}")
+        return CheckResult(name="outputs", passed=True)

@@ -1,0 +1,43 @@
+"""Searching an app's source for the words of a feature."""
+
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from appjudge.agents.code_review.listing import own_files
+from appjudge.agents.source import text_files
+from appjudge.tasks.app import App
+
+_NOT_CODE = re.compile(r"\.(md|txt|map)$|(^|/)package\.json$", re.IGNORECASE)
+_SAYS_NOTHING = re.compile(r"""\s*import\b.*\bfrom\s*["']|\s*import\s*["']""")
+_CLASSES = re.compile(r'\bclassName="[^"]*"')
+
+
+def mentions(app: App, terms: Sequence[str]) -> list[str]:
+    """The lines of the app's own code that hold a term. Each term's first line comes before any term's second."""
+    files = own_files(app)
+    # An app that is given as a bundle has no other code.
+    files |= {path: lines for path, lines in text_files(app).items() if _is_bundle(path, app) and path not in files}
+    lines = [
+        (f"{path}:{number}", _CLASSES.sub("", line))
+        for path, texts in files.items()
+        if not _NOT_CODE.search(path)
+        for number, line in enumerate(texts, 1)
+        if not _SAYS_NOTHING.match(line) or len(line) > 300
+    ]
+    by_term = [
+        [
+            (place, line[max(match.start() - 60, 0) : match.end() + 60].strip())
+            for place, line in lines
+            if (match := re.search(re.escape(term), line, re.IGNORECASE))
+        ]
+        for term in terms
+    ]
+    excerpts: dict[str, str] = {}
+    for place, excerpt in filter(None, (hit for hits in zip_longest(*by_term) for hit in hits)):
+        excerpts.setdefault(place, excerpt)
+    return [f"{place}: {excerpt}" for place, excerpt in excerpts.items()]
+
+
+def _is_bundle(path: str, app: App) -> bool:
+    return path.endswith(("js", ".html")) and not app.needs_build

@@ -1,0 +1,167 @@
+"""A short walk through the app, with no model, to turn up errors and hangs.
+
+On each screen it fills the forms with ordinary values, presses the buttons, and goes back to the forms with edge
+values. Then it follows a link to the next route. Each step is chosen from the page as the last one left it.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic import values
+from appjudge.agents.dynamic.screens import Screens
+from appjudge.agents.dynamic.uncovered import unrun_code
+from appjudge.agents.dynamic.values import Form
+from appjudge.agents.evidence import Screen, StepResult
+from appjudge.agents.visit import Visit, visit
+from appjudge.browser.observations import Control
+from appjudge.tasks.step import Step
+
+MAX_STEPS = 70
+STEPS_FOR_A_MODEL = 130
+"""Where a model explores next, each screen that the sweep reaches saves it a turn."""
+MAX_ROUTES = 5
+MAX_FIELDS = 8
+MAX_OF_A_KIND = 3
+FIRST_SCREEN_CLICKS = 10
+LATER_SCREEN_CLICKS = 4
+MAX_FORMS = 2
+"""On one screen."""
+
+_PLAY = (
+    Step(do="click", target="point=50%,50% in css=canvas, svg"),
+    *(Step(do="press", value=key) for key in ("Space", "ArrowRight", "ArrowUp")),
+)
+
+
+class Swept(NamedTuple):
+    results: tuple[StepResult, ...]
+    unrun: tuple[str, ...]
+    screens: tuple[Screen, ...]
+
+
+async def sweep(context: AppContext, *, patient: bool, covered: bool = False) -> Swept:
+    """If it is `covered`, it also keeps the screens that it reached, and finds the functions that it did not run."""
+    async with visit(context, patient=patient, covered=covered) as page:
+        screens = Screens(page.snapshot)
+        for step in _Walk(page, 2 if covered else 1).steps(STEPS_FOR_A_MODEL if covered else MAX_STEPS):
+            await page.run([step], "none")
+            if page.broken:
+                break
+            screens.see(page.results[-1], page.snapshot)
+        unrun = await unrun_code(context.hosting, page) if covered else ()
+        return Swept(tuple(page.results), unrun, screens.best() if covered else ())
+
+
+class _Walk:
+    def __init__(self, page: Visit, thoroughness: int) -> None:
+        self._thoroughness = thoroughness
+        self._page = page
+        self._used: list[Control] = []
+        self._routes: set[str | None] = {None, ""}
+
+    def steps(self, most: int) -> Iterator[Step]:
+        yield from itertools.islice(self._tour(), most)
+        if self._page.snapshot.graphical:
+            yield from _PLAY
+        yield Step(do="wait", value="2")
+        yield Step(do="reload")  # What the app stored of those values, it must now read back.
+
+    @property
+    def _controls(self) -> tuple[Control, ...]:
+        return self._page.snapshot.controls
+
+    def _tour(self) -> Iterator[Step]:
+        yield from self._screen(FIRST_SCREEN_CLICKS * self._thoroughness)
+        for followed in range(MAX_ROUTES * self._thoroughness):
+            if followed and not self._next_link() and self._page.snapshot.address:
+                yield Step(do="back")
+            if not (link := self._next_link()):
+                return
+            self._routes.add(_route(link))
+            yield Step(do="click", target=link.target)
+            yield from self._screen(LATER_SCREEN_CLICKS * self._thoroughness)
+
+    def _next_link(self) -> Control | None:
+        return next((each for each in self._controls if _route(each) not in self._routes), None)
+
+    def _screen(self, clicks: int) -> Iterator[Step]:
+        forms: list[tuple[Form, Control | None]] = []
+        last_clicked = None
+        while clicks:
+            fresh = [control for control in self._controls if control not in self._used]
+            field = next(filter(self._is_worth_filling, fresh), None)
+            if field and sum(not values.is_search(form.fields[0]) for form, _ in forms) < MAX_FORMS:
+                form = values.form_from(field, self._controls)
+                self._used += filter(None, (*form.fields, form.submit))
+                forms.append((form := form._replace(fields=form.fields[:MAX_FIELDS]), last_clicked))
+                yield from self._enter(form, list(map(values.ordinary, form.fields)))
+                if values.is_search(field) and field in self._controls:  # Or it would hide the rows from the walk.
+                    yield Step(do="fill", target=field.target, value="")
+            elif last_clicked := min(filter(self._is_worth_a_click, fresh), key=values.backs_out, default=None):
+                self._used.append(last_clicked)
+                clicks -= 1
+                yield Step(do="click", target=last_clicked.target)
+            elif self._is_in_a_menu:
+                clicks -= 1
+                yield Step(do="press", value="Escape")
+            else:
+                break
+        for form, opener in forms:
+            yield from self._edges(form, opener)
+        if "[dialog]" in (line[:8] for line in self._page.snapshot.lines) or self._is_in_a_menu:
+            yield Step(do="press", value="Escape")
+
+    @property
+    def _is_in_a_menu(self) -> bool:
+        return bool(self._controls) and all(each.kind.startswith(("option", "menuitem")) for each in self._controls)
+
+    def _edges(self, form: Form, opener: Control | None) -> Iterator[Step]:
+        """A form that has closed is opened again by the click after which it first appeared."""
+        reopened = False
+        for turn in range(values.EDGE_ROUNDS):
+            if not any(steps := [values.edge(field, turn) for field in form.fields]):
+                return
+            if form.fields[0] not in self._controls and opener and opener in self._controls:
+                reopened = True
+                yield Step(do="click", target=opener.target)
+            yield from self._enter(form, steps)
+        if reopened and form.fields[0] in self._controls:
+            yield Step(do="press", value="Escape")
+
+    def _enter(self, form: Form, steps: Sequence[Step | None]) -> Iterator[Step]:
+        entered = False
+        for field, step in zip(form.fields, steps, strict=True):
+            if step and field in self._controls:
+                entered = True
+                yield step
+        if entered and form.submit and form.submit in self._controls:
+            yield Step(do="click", target=form.submit.target)
+        elif entered and not form.submit and form.fields[-1].kind in ("text", "search", "number", "password"):
+            yield Step(do="press", value="Enter")
+
+    def _is_worth_filling(self, control: Control) -> bool:
+        """A search box is often on every screen, and one is enough."""
+        return values.is_field(control) and not (values.is_search(control) and any(map(values.is_search, self._used)))
+
+    def _is_worth_a_click(self, control: Control) -> bool:
+        if not values.is_clickable(control) or _route(control) is not None:
+            return False
+        # A board or a list of rows would use up the whole sweep.
+        alike = [other for other in self._used if (other.kind, other.name) == (control.kind, control.name)]
+        return not control.target.startswith("css=") or len(alike) < MAX_OF_A_KIND
+
+
+def _route(control: Control) -> str | None:
+    """The kind of page that a link leads to, so that /item/1 and /item/2 are one. None if it leads to no other."""
+    if not control.href or not values.is_clickable(control):
+        return None
+    parts = urlsplit(control.href)
+    if "#" in control.href and not parts.fragment.startswith("/"):
+        return None
+    *folders, last = (parts.fragment or parts.path).strip("/").split("/")
+    is_an_item = re.search(r"\d", last) or (folders and "." not in last)
+    return "/".join((*folders, "*" if is_an_item else last.removesuffix("index.html")))

@@ -1,0 +1,207 @@
+"""One run of a project's build and specs on a set of files, in the sandbox."""
+
+import posixpath
+import re
+import shlex
+import socket
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from appjudge.base import Frozen, clip, plural
+from appjudge.benches.web_bench.checkout import Files, Project, spec_number
+from appjudge.benches.web_bench.tools import WORKERS, Tools
+from appjudge.browser.locate import REMEDY
+from appjudge.hosting.projects.failures import Failure, gist
+from appjudge.hosting.projects.packages import read_package
+from appjudge.hosting.projects.processes import Finished, plain_text
+from appjudge.hosting.projects.sandbox import Workspace
+
+DEFAULT_TIME_LIMIT = 600
+PORT = 3211
+STARTS = 3
+"""How often the original runs the specs while their server does not come up."""
+
+_SCRIPTS = Path(__file__).parent / "js"
+_MAX_FILE_BYTES = 5 * 2**20
+# The projects about bundlers install what the solution's own package.json names. We do that outside the sandbox.
+_INSTALLS = re.compile(r"(rimraf node_modules && )?npm i(nstall)?( -y)?(?= &&|$)")
+_NOISE = re.compile(r"\[\d+/\d+\]|<| +Error Context: ")
+_SERVER_TROUBLE = re.compile(r"config\.webServer|net::ERR_ABORTED")
+_MACHINE_TROUBLE = re.compile(r"^bwrap: .*|\b(ENOSPC|ENOMEM|EMFILE)\b.*", re.MULTILINE)
+
+
+class Test(Frozen):
+    file: str
+    title: str
+    passed: bool
+    error: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.file} > {self.title}"
+
+    @property
+    def number(self) -> int:
+        return spec_number(f"projects/any/test/{self.file}") or 0
+
+
+class _Report(Frozen):
+    tests: tuple[Test, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+class SpecRun(Frozen):
+    tests: tuple[Test, ...] = ()
+    breakage: str | None = None
+    """Why the specs did not run to their end."""
+    stalled: bool = False
+    """Whether the breakage is of a kind that a crowded machine can bring about."""
+    error: str = ""
+    """What an agent is told."""
+    server_log: str = ""
+    """Standard error, which the original keeps from the agent."""
+
+    @property
+    def failures(self) -> list[Test]:
+        return [test for test in self.tests if not test.passed]
+
+    def fails_more_than(self, other: "SpecRun") -> bool:
+        return bool({test.name for test in self.failures} - {test.name for test in other.failures})
+
+    @property
+    def passed(self) -> bool:
+        return not (self.breakage or self.failures)
+
+    @property
+    def reason(self) -> str:
+        if self.breakage or self.passed:
+            return self.breakage or f"{plural(len(self.tests), 'test')} passed"
+        first = self.failures[0]
+        return clip(
+            f"{len(self.failures)} of {plural(len(self.tests), 'test')} failed: {first.name}: {first.error}", 400
+        )
+
+    def up_to(self, number: int) -> "SpecRun":
+        return self.model_copy(update={"tests": tuple(test for test in self.tests if test.number <= number)})
+
+
+async def run_trial(project: Project, files: Files, number: int, tools: Tools, seconds: float) -> SpecRun:
+    """Run the specs up to `number`. Raises `Failure` for trouble that is plainly not the files' doing."""
+    try:
+        installs = {"": await tools.packages(project.dependencies)}
+    except Failure as failure:
+        raise Failure("fault", f"the project's packages are not installed: {failure.reason}", failure.log) from None
+    if _INSTALLS.search(project.scripts.get("init", "")) and "package.json" in files:
+        try:
+            wanted = read_package("package.json", files["package.json"]).dependencies()
+            installs |= {f"{project.folder}/src": await tools.packages(wanted)} if wanted else {}
+        except Failure as failure:
+            if failure.blame != "app":
+                raise
+            return SpecRun(breakage=failure.reason, error=failure.reason)
+
+    harness = project.harness_for(number) | {
+        f"{project.folder}/{js.name}": js.read_bytes() for js in _SCRIPTS.iterdir()
+    }
+    read_only = sorted({"/".join(path.split("/")[: 3 if path.startswith("projects/") else 1]) for path in harness})
+    contents = harness | {f"{project.folder}/src/{path}": content for path, content in files.items()}
+    for _ in range(STARTS):
+        async with tools.turns, tools.sandbox.workspace(contents, installs, read_only) as workspace:
+            trial = await _build_and_test(project, number, workspace, tools.browser, seconds)
+        if trial.passed or not _SERVER_TROUBLE.search(trial.error):
+            break
+    return trial
+
+
+async def _build_and_test(
+    project: Project, number: int, workspace: Workspace, browser: Path, seconds: float
+) -> SpecRun:
+    variables = {
+        "EVAL": "true",
+        "IS_EVAL_PRODUCTION": "true",
+        "EVAL_PROJECT_PORT": str(PORT if workspace.confined else _free_port()),
+        "MAX_TEST_WORKERS": str(WORKERS),
+        "APPJUDGE_BROWSER": str(browser),
+        "NEXT_TELEMETRY_DISABLED": "1",
+    }
+
+    async def run(command: str) -> Finished:
+        script = f'mkdir -p src; export EVAL_PROJECT_ROOT="$PWD/src"; {command}'
+        done = await workspace.run(script, seconds=seconds, folder=project.folder, environment=variables)
+        if done.exceeded:
+            raise Failure("limit", f"it was stopped at the sandbox's limit of {done.exceeded}", done.log)
+        if done.status and (trouble := _MACHINE_TROUBLE.search(done.log)):
+            raise Failure("fault", f"the machine could not run it ({clip(trouble[0], 150)}); free it up", done.log)
+        if done.status in (-9, 128 + 9) and not done.timed_out:
+            raise Failure("fault", "it was killed, as when the machine runs out of memory; free some", done.log)
+        return done._replace(log=_cleaned(done.log, project))
+
+    # The original takes no notice of whether `init` succeeds.
+    await run("; ".join([*_links(project), _INSTALLS.sub("true", project.scripts.get("init") or "true")]))
+    if project.scripts.get("build") and (built := await run("npm run --silent build")).status:
+        if built.timed_out:
+            return _outran("build", seconds, built)
+        return SpecRun(breakage=f"it does not build: {gist(built.log)}", error=built.log or "The build failed.")
+    if not project.has_specs_for(number):
+        return SpecRun()
+
+    done = await run('rm -rf "$TMPDIR/report.json"; playwright test --config appjudge.config.js 2>"$TMPDIR/stderr"')
+    if done.timed_out:
+        return _outran("tests", seconds, done)
+    server_log = _cleaned(plain_text(_left_by(workspace, "stderr")), project)[-10_000:]
+    try:
+        report = _Report.model_validate_json(_left_by(workspace, "report.json"))
+    except ValidationError:
+        report = _Report()
+    if launch := next((test.error for test in report.tests if test.error.startswith("Error: browserType.launch")), ""):
+        raise Failure("fault", f"The browser does not start in the sandbox ({launch}). {REMEDY}", done.log)
+    # A pass needs both the exit status and the report, since the solution's server runs beside the tests.
+    is_explained = bool(report.tests) and (done.status == 0 or not all(test.passed for test in report.tests))
+    cause = "; ".join([*report.errors[:1], *([gist(server_log)] if server_log else [])]) or gist(done.log)
+    return SpecRun(
+        tests=report.tests,
+        breakage=None if is_explained else f"the tests could not run: {cause}",
+        stalled=not is_explained,
+        error=(done.log or server_log) if done.status or not is_explained else "",
+        server_log=server_log if done.status else "",
+    )
+
+
+def _outran(what: str, seconds: float, done: Finished) -> SpecRun:
+    reason = f"the {what} outran the time limit of {seconds:g} s"
+    error = f"Stopped, as {reason}. Is there an endless loop?"
+    return SpecRun(breakage=reason, stalled=True, error=error, server_log=done.log[-10_000:])
+
+
+def _links(project: Project) -> list[str]:
+    """Commands that put the checkout's libraries where Node.js looks for packages."""
+    commands = []
+    for name, folder in project.libraries.items():
+        link = f"../node_modules/{name}"
+        commands.append(f"mkdir -p {shlex.quote(posixpath.dirname(link))}")
+        commands.append(f'ln -s "$PWD"/../../{shlex.quote(folder)} {shlex.quote(link)}')
+    return commands
+
+
+def _left_by(workspace: Workspace, name: str) -> str:
+    if (file := workspace.temporary / name).is_symlink() or not file.is_file():
+        return ""
+    try:
+        with file.open("rb") as stream:
+            return stream.read(_MAX_FILE_BYTES).decode(errors="replace")
+    except OSError:
+        return ""
+
+
+def _cleaned(log: str, project: Project) -> str:
+    """Without progress lines, blank lines and the sandbox's own paths."""
+    root = r"(?:/[^\s/]+){0,20}/app"
+    log = re.sub(rf"{root}(?:/{re.escape(project.folder)}(?:/src\b)?|(?=/(?:libraries|node_modules)/))", ".", log)
+    return "\n".join(line for line in log.splitlines() if line.strip() and not _NOISE.match(line))
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])

@@ -1,0 +1,1 @@
+"""Generating apps, and building task sets."""

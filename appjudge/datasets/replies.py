@@ -1,0 +1,115 @@
+"""A system's replies, in a JSON Lines file that `judge` reads as it is, and that grows by a row at a time."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from appjudge.base import Frozen, InputError, explain, listing
+from appjudge.models.spec import ModelSpec
+from appjudge.models.usage import Usage
+from appjudge.tasks.app import Asked
+from appjudge.tasks.readers.documents import read_bytes
+from appjudge.writing import append_line, write_atomically
+
+Slot = tuple[str, str]
+"""A task's id and a sample's number. A task's only sample is written without a number, and is its first."""
+
+
+class Generation(Frozen):
+    """One row."""
+
+    id: str
+    sample: str | None = None
+    response: str | None
+    """None if no call got through, and then `error` says why."""
+    stop: Literal["end", "cut_off", "refusal"] | None = None
+    error: str | None = None
+    instructions: str
+    request: str
+    model: str
+    temperature: float | None = None
+    max_tokens: int
+    usage: Usage
+    written_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def slot(self) -> Slot:
+        return self.id, self.sample or "1"
+
+
+class ReplyFile:
+    def __init__(self, folder: Path, system: str) -> None:
+        self.path = folder / f"{system}.jsonl"
+        self._replaced = folder / f".{system}.replaced.jsonl"
+        self.rows: dict[Slot, Generation] = {}
+        lines = read_bytes(self.path).split(b"\n") if self.path.exists() else [b""]
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    self._keep(Generation.model_validate_json(line))
+            except ValidationError as error:
+                # A killed process leaves half a row at the very end.
+                if number < len(lines) or error.errors()[0]["type"] != "json_invalid":
+                    raise InputError(
+                        f"{self.path}, line {number}: this is not a row that `generate` wrote ({explain(error)}). "
+                        "Give another --out or --system."
+                    ) from None
+        if lines[-1] or sum(map(bool, lines)) > len(self.rows):
+            self._rewrite()
+
+    def check(self, spec: ModelSpec, asked: dict[str, Asked]) -> None:
+        """One system's replies must all come from one model, asked in one way."""
+        for row in self.rows.values():
+            instructions = asked[row.id].instructions if row.id in asked else row.instructions
+            differences = {
+                f"by {row.model}": row.model != str(spec),
+                f"with temperature={row.temperature}": row.temperature != spec.temperature,
+                f"with max_tokens={row.max_tokens}": row.max_tokens != spec.max_tokens,
+                "under other instructions": row.instructions != instructions,
+            }
+            if row.response is not None and (how := [text for text, differs in differences.items() if differs]):
+                raise InputError(
+                    f"{self.path}: its replies were written {' and '.join(how)}. Keep to that, or name a new system "
+                    "with --system."
+                )
+
+    def has(self, slot: Slot, asked: Asked) -> bool:
+        row = self.rows.get(slot)
+        return row is not None and row.response is not None and row.request == asked.request
+
+    def add(self, row: Generation) -> None:
+        """A reply to a prompt that has since changed was paid for, so it moves to a hidden file."""
+        if (old := self._keep(row)) is None:
+            append_line(self.path, _line(row))
+            return
+        if old.response is not None:
+            append_line(self._replaced, _line(old))
+        self._rewrite()
+
+    def _keep(self, row: Generation) -> Generation | None:
+        old, self.rows[row.slot] = self.rows.get(row.slot), row
+        return old
+
+    def _rewrite(self) -> None:
+        write_atomically(self.path, "".join(f"{_line(row)}\n" for row in self.rows.values()))
+
+
+def systems_in(folder: Path) -> list[str]:
+    """Those that have a file of replies there."""
+    return sorted(file.stem for file in folder.glob("[!.]*.jsonl"))
+
+
+def refuse_clashes(given: Iterable[str], source: Path, writers: Iterable[str], folder: Path) -> None:
+    """The systems `given` in `source` must differ from those that write, or once wrote, into `folder`."""
+    generated = {*writers, *systems_in(folder)}
+    if both := [system for system in given if system in generated]:
+        raise InputError(f"{source}: {listing(both)} is also a generated system. Rename one, or use --system.")
+
+
+def _line(row: Generation) -> str:
+    # Escaped to ASCII, since line-by-line readers split on U+2028 and its kin.
+    return json.dumps(row.model_dump(mode="json"))

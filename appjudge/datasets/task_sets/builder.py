@@ -1,0 +1,194 @@
+"""What `draft` and `expand` share: a model, a journal of its replies, and a task file that is only ever added to."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue, ValidationError
+
+from appjudge.agents.templates import render
+from appjudge.base import Frozen, InputError, digest, listing
+from appjudge.datasets.task_sets.outputs import Output
+from appjudge.datasets.task_sets.sources import Source
+from appjudge.models.model import Model, ModelFault
+from appjudge.models.prompt import Prompt, Text
+from appjudge.models.queue import OnProgress, Queue, Stage
+from appjudge.models.spec import ModelSpec
+from appjudge.models.usage import Account, BudgetSpent, Meter, Usage, total
+from appjudge.runs.folder import read_calls
+from appjudge.runs.resources import apps_at_once, open_models
+from appjudge.runs.store import account_in
+from appjudge.tasks.readers.documents import read_bytes, read_rows
+from appjudge.tasks.task import Task
+from appjudge.writing import append_line, locked, write_atomically
+
+PACKAGE = "appjudge.datasets.task_sets"
+
+_HEADER = """\
+# Tasks that a model helped to write. Read them before you judge with them.
+# Edit or delete them freely: running the same command again only adds the tasks that it has yet to write.
+
+"""
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    id: str
+    prompt: str
+    reason: str
+
+
+@dataclass
+class Findings:
+    """What came of one task of the source. It is filled as the work goes, so that a fault loses only the rest."""
+
+    tasks: list[Task] = field(default_factory=list)
+    dropped: list[LeftOut] = field(default_factory=list)
+    faults: list[LeftOut] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Built:
+    out: Path
+    added: list[Task]
+    earlier: int
+    """How many tasks were written in earlier sittings. Those are left as they are, or stay deleted."""
+    dropped: list[LeftOut]
+    faults: list[LeftOut]
+    """The tasks on which the model gave no usable reply. The same call tries them again."""
+    waiting: int
+    """How many of the source's tasks the cost cap left unfinished."""
+    usage: Usage
+    """Of every sitting."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "out": str(self.out),
+            "added": len(self.added),
+            "earlier": self.earlier,
+            "dropped": list(map(asdict, self.dropped)),
+            "faults": list(map(asdict, self.faults)),
+            "waiting": self.waiting,
+            "usage": self.usage.model_dump(),
+        }
+
+
+class _Ledger(Frozen):
+    purpose: JsonValue
+    written: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it.
+    """The prompt of each task that was ever put in the file, by id."""
+
+
+Work = Callable[[Task, Meter, Findings], Awaitable[None]]
+
+
+def prompt_for(name: str, request: str, /, **values: Any) -> Prompt:
+    return Prompt(name, render(name, PACKAGE, **values), (Text(request),))
+
+
+class TaskSetBuilder:
+    def __init__(self, source: Source, output: Output, purpose: JsonValue, model: Model, queue: Queue) -> None:
+        self.model = model
+        self._output, self._purpose, self._queue = output, purpose, queue
+        self._folder = _folder_for(output.path)
+        self.written = self._read_ledger()
+        self._write_ledger()
+        if changed := [task.id for task in source.tasks if self.written.get(task.id, task.prompt) != task.prompt]:
+            logging.getLogger("appjudge").warning(
+                f"{output.path} keeps the earlier prompt of {listing(changed)}. Edit it there, or give it a new id."
+            )
+
+    async def build(self, stage: Stage, jobs: Sequence[Task], work: Work) -> Built:
+        findings: dict[str, Findings] = {}
+        finished: dict[str, Meter] = {}
+
+        async def attempt(task: Task, account: Account) -> Meter:
+            journal = self._folder / "replies" / f"{digest(task.id)}.jsonl"
+            meter = Meter(account, read_calls(journal), lambda call: append_line(journal, call.model_dump_json()))
+            found = findings[task.id] = Findings()
+            try:
+                await work(task, meter, found)
+            except ModelFault as fault:
+                found.faults.append(LeftOut(task.id, task.prompt, str(fault)))
+            finished[task.id] = meter
+            return meter
+
+        # First with no money, so that what the journal already answers is done however little the cap leaves.
+        for task in jobs:
+            try:
+                await attempt(task, Account(cap=0))
+            except BudgetSpent:
+                continue
+        left = [task for task in jobs if task.id not in finished]
+        costs = [total(call.usage for call in meter.calls).cost for meter in finished.values()]
+        await self._queue.work_through(stage, left, lambda task: attempt(task, self._queue.account), costs)
+
+        earlier = len(self.written)
+        return Built(
+            out=self._output.path,
+            added=self._add([task for found in findings.values() for task in found.tasks]),
+            earlier=earlier,
+            dropped=[each for found in findings.values() for each in found.dropped],
+            faults=[each for found in findings.values() for each in found.faults],
+            waiting=len(jobs) - len(finished),
+            usage=total(call.usage for call in read_calls(self._folder / "calls.jsonl")),
+        )
+
+    def _add(self, tasks: Sequence[Task]) -> list[Task]:
+        present = self._ids_in_file()
+        new = [task for task in tasks if task.id not in self.written and task.id not in present]
+        if new and self._output.path.exists():
+            self._output.append(new)
+        elif new:
+            self._output.write(new, header=_HEADER)
+        self.written = {task.id: task.prompt for task in tasks} | self.written
+        self._write_ledger()
+        return new
+
+    def _ids_in_file(self) -> set[str]:
+        path = self._output.path
+        return {str(row.fields.get("id")) for row in read_rows(path)} if path.exists() else set()
+
+    def _read_ledger(self) -> dict[str, str]:
+        out, file = self._output.path, self._folder / "ledger.json"
+        if not out.exists():
+            return {}
+        try:
+            ledger = _Ledger.model_validate_json(read_bytes(file)) if file.exists() else None
+        except ValidationError:
+            ledger = None
+        if ledger is None or ledger.purpose != self._purpose:
+            raise InputError(f"{out}: this file was not made by this command with these options. Give another --out.")
+        self._ids_in_file()  # A slip in editing it is better found before anything is paid for.
+        return ledger.written
+
+    def _write_ledger(self) -> None:
+        ledger = _Ledger(purpose=self._purpose, written=self.written)
+        write_atomically(self._folder / "ledger.json", ledger.model_dump_json())
+
+
+def _folder_for(out: Path) -> Path:
+    return out.with_name(f".{out.name}.work")
+
+
+@asynccontextmanager
+async def open_workshop(
+    source: Source,
+    out: Path,
+    purpose: JsonValue,
+    model: str | ModelSpec,
+    base_url: str | None,
+    concurrency: int | None,
+    max_cost: float | None,
+    on_progress: OnProgress | None,
+) -> AsyncIterator[TaskSetBuilder]:
+    """`purpose` names the command, and the options that must not differ within one file."""
+    output, at_once = Output(out, source), apps_at_once(concurrency, with_models=True)
+    spec = ModelSpec.of(model, base_url)
+    async with open_models([spec], max_cost) as models:
+        with locked(_folder_for(out) / "lock", "task file"):
+            account = account_in(_folder_for(out) / "calls.jsonl", max_cost)
+            yield TaskSetBuilder(source, output, purpose, models[spec], Queue(account, at_once, on_progress))

@@ -1,0 +1,116 @@
+"""Removing the tasks that overlap with a test set, and those that repeat another."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from appjudge.base import InputError, StrPath, clip
+from appjudge.datasets.task_sets.embeddings import Embedder
+from appjudge.datasets.task_sets.outputs import Output
+from appjudge.datasets.task_sets.similarity import Limits, Match, Measure, Texts
+from appjudge.datasets.task_sets.sources import Source, Tasks, family_of, read_source
+from appjudge.models.queue import OnProgress
+from appjudge.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Removal:
+    id: str
+    prompt: str
+    test_set: str | None
+    """The test set that it overlaps with, or None if it repeats a task that was kept."""
+    matched: str
+    matched_prompt: str
+    measure: Measure
+    score: float | None
+    """None for `family`, where `matched` is the relative that overlaps with the test set."""
+
+
+@dataclass(frozen=True)
+class Decontaminated:
+    tasks: list[Task]
+    removed: list[Removal]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"tasks": len(self.tasks), "removed": list(map(asdict, self.removed))}
+
+
+def decontaminate_tasks(
+    tasks: Tasks,
+    *,
+    against: StrPath | Sequence[Task] | Sequence[Tasks] = (),
+    out: StrPath | None = None,
+    limits: Limits | None = None,
+    embeddings: bool | StrPath = False,
+    ignore: Sequence[str] = (),
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Decontaminated:
+    """Of tasks that repeat each other, the first stays. Only prompts are compared, without the texts in `ignore`.
+
+    `against` is a test set, or several. `embeddings` is True for the default model, or the folder of another.
+    """
+    source, limits, test_sets = read_source(tasks), limits or Limits(), _test_sets(against)
+    output = None if out is None else Output(Path(out), source, test_sets)
+    if not source.tasks:
+        raise InputError("There is no task to decontaminate.")
+    names = [str(each.path or f"test set {number}") for number, each in enumerate(test_sets, 1) for _ in each.tasks]
+    everything = [task for each in (*test_sets, source) for task in each.tasks]
+    prompts = _without([ignore] if isinstance(ignore, str) else ignore, [task.prompt for task in everything])
+    embedder = Embedder(None if embeddings is True else Path(embeddings)) if embeddings else None
+    texts = Texts(prompts, embedder.vectors(prompts, on_progress) if embedder else None)
+
+    def removal(at: int, match: Match, test_set: str | None) -> Removal:
+        task, other = everything[at], everything[match.other]
+        score = None if match.measure == "family" else match.score
+        return Removal(task.id, task.prompt, test_set, other.id, other.prompt, match.measure, score)
+
+    ours = range(len(names), len(everything))
+    overlaps = texts.overlaps(len(names), limits) if names else {}
+    removed = {at: removal(at, match, names[match.other]) for at, match in overlaps.items()}
+    # Variants keep their parent's intent, so a family leaks a test task however each member is worded.
+    leaks = {family_of(everything[at]): at for at in reversed(overlaps)}
+    for at in ours:
+        if at not in removed and (leak := leaks.get(family_of(everything[at]))) is not None:
+            removed[at] = removal(at, Match(leak, "family", 1), removed[leak].test_set)
+    remaining = np.array([at in ours and at not in removed for at in range(len(everything))])
+    removed |= {at: removal(at, match, None) for at, match in texts.duplicates(remaining, limits).items()}
+
+    result = Decontaminated(
+        [everything[at] for at in ours if at not in removed], [removed[at] for at in sorted(removed)]
+    )
+    _warn_of_templates(result)
+    if output:
+        output.write(result.tasks, force=force)
+    return result
+
+
+def _test_sets(against: StrPath | Sequence[Task] | Sequence[Tasks]) -> list[Source]:
+    if isinstance(against, str | os.PathLike):
+        return [read_source(against)]
+    loose = [each for each in against if isinstance(each, Task)]
+    return [read_source(each) for each in against if not isinstance(each, Task)] + [Source(loose)] * bool(loose)
+
+
+def _without(ignored: Sequence[str], prompts: list[str]) -> list[str]:
+    for text in ignored:
+        if not text.strip() or not any(text in prompt for prompt in prompts):
+            raise InputError(f"--ignore {clip(text, 60)!r}: no prompt holds this text. Copy it exactly.")
+        prompts = [rest if (rest := prompt.replace(text, " ")).strip() else prompt for prompt in prompts]
+    return prompts
+
+
+def _warn_of_templates(result: Decontaminated) -> None:
+    inexact = (each for each in result.removed if each.score is not None and each.score < 1)
+    for matched, count in Counter(each.matched for each in inexact).most_common(1):
+        if count >= max(5, (len(result.tasks) + len(result.removed)) / 10):
+            logging.getLogger("appjudge").warning(
+                f"{count:,} tasks were removed for being like {matched!r}. If they share only a preamble or a "
+                "template, give that text to --ignore."
+            )

@@ -1,0 +1,108 @@
+"""From raw requests to tasks: keeping those that need interaction and a real-world principle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from appjudge.agents.drafting import draft_checkpoints
+from appjudge.agents.templates import render
+from appjudge.base import InputError, StrPath
+from appjudge.datasets.task_sets.builder import PACKAGE, Built, Findings, LeftOut, open_workshop, prompt_for
+from appjudge.datasets.task_sets.sources import Tasks, read_source
+from appjudge.models.model import Model
+from appjudge.models.prompt import Reply
+from appjudge.models.queue import OnProgress
+from appjudge.models.spec import ModelSpec
+from appjudge.models.usage import Meter
+from appjudge.tasks.task import Task
+
+DOMAINS = ("Science", "Games", "Tools", "Visualization", "Humanities", "Lifestyle")
+LEVELS = ("Easy", "Mid", "Hard")
+
+
+class _Reading(Reply):
+    reason: str
+    needs_interaction: bool
+    needs_principle: bool
+    principle: str
+    domain: str
+    level: str
+
+    @property
+    def lacks(self) -> list[str]:
+        needs = {"interaction": self.needs_interaction, "real-world principle": self.needs_principle}
+        return [f"no {name}" for name, is_needed in needs.items() if not is_needed]
+
+
+async def draft_tasks_async(
+    requests: Tasks,
+    *,
+    model: str | ModelSpec,
+    out: StrPath,
+    domains: Sequence[str] = DOMAINS,
+    levels: Sequence[str] = LEVELS,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    on_progress: OnProgress | None = None,
+) -> Built:
+    """Tag the requests that are kept, write their checkpoints, and add them to the task file `out`.
+
+    `levels` run from the easiest to the hardest. The tags and checkpoints that a request already has are kept.
+    """
+    source, domains, levels = read_source(requests), _choices(domains, "domain"), _choices(levels, "level")
+    purpose: JsonValue = {"command": "draft", "domains": [*domains], "levels": [*levels]}
+    async with open_workshop(source, Path(out), purpose, model, base_url, concurrency, max_cost, on_progress) as shop:
+
+        async def work(task: Task, meter: Meter, found: Findings) -> None:
+            reading = await _read(task, domains, levels, shop.model, meter)
+            if reading.lacks:
+                reason = f"It needs {' and '.join(reading.lacks)}. {reading.reason.strip()}"
+                found.dropped.append(LeftOut(task.id, task.prompt, reason))
+                return
+            tags = {
+                "domain": _among(domains, reading.domain),
+                "level": _among(levels, reading.level),
+                "principle": reading.principle.strip(),
+            }
+            given = {name: value for name, value in task.tags.items() if value is not None or name not in tags}
+            tagged = task.model_copy(update={"tags": tags | given})
+            found.tasks.append(await with_checkpoints(tagged, shop.model, meter))
+
+        return await shop.build("drafting", [task for task in source.tasks if task.id not in shop.written], work)
+
+
+async def with_checkpoints(task: Task, model: Model, meter: Meter) -> Task:
+    """The task with checkpoints in every dimension, which put its `principle` to the test if it has that tag."""
+    if not (task.draft and task.bare_dimensions):
+        return task
+    prompt = render("with_principle", PACKAGE, request=task.prompt, principle=task.tags.get("principle"))
+    drafted = await draft_checkpoints(task.model_copy(update={"prompt": prompt}), model, meter)
+    return task.model_copy(
+        update={"checkpoints": (*task.checkpoints, *drafted), "tags": task.tags | {"drafted_by": str(model.spec)}}
+    )
+
+
+async def _read(task: Task, domains: Sequence[str], levels: Sequence[str], model: Model, meter: Meter) -> _Reading:
+    def flaw(reading: _Reading) -> str | None:
+        if reading.lacks:
+            return None if reading.reason.strip() else "it gives no reason"
+        for name, choices, given in (("domain", domains, reading.domain), ("level", levels, reading.level)):
+            if not _among(choices, given):
+                return f"the {name} must be one of: {', '.join(choices)}"
+        return None if reading.principle.strip() else "it does not state the principle"
+
+    prompt = prompt_for("sift", render("task", task=task, checkpoints=()), domains=domains, levels=levels)
+    return (await model.ask(prompt, _Reading, meter, flaw)).reply
+
+
+def _choices(names: Sequence[str], what: str) -> list[str]:
+    choices = [name.strip() for name in names]
+    if isinstance(names, str) or not all(choices) or not 0 < len(choices) == len(set(map(str.casefold, choices))):
+        raise InputError(f"List each {what} once, by a name that is not empty: --{what}s First,Second.")
+    return choices
+
+
+def _among(choices: Sequence[str], given: str) -> str | None:
+    return next((choice for choice in choices if choice.casefold() == given.strip().casefold()), None)

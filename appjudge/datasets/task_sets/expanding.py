@@ -1,0 +1,125 @@
+"""Variants of tasks: the same intent, in another setting."""
+
+import itertools
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from appjudge.agents.templates import render
+from appjudge.base import InputError, StrPath, listing
+from appjudge.datasets.task_sets.builder import PACKAGE, Built, Findings, LeftOut, open_workshop, prompt_for
+from appjudge.datasets.task_sets.drafting import with_checkpoints
+from appjudge.datasets.task_sets.similarity import Limits, Texts
+from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
+from appjudge.models.model import Model
+from appjudge.models.prompt import Reply
+from appjudge.models.queue import OnProgress
+from appjudge.models.spec import ModelSpec
+from appjudge.models.usage import Meter
+from appjudge.tasks.task import VARIANT_OF, Task
+
+ATTEMPTS = 2
+MAX_VARIANTS = 20
+
+
+class _Variant(Reply):
+    request: str
+
+
+class _Comparison(Reply):
+    reason: str
+    same_intent: bool
+    same_difficulty: bool
+    stands_alone: bool
+    differs: bool
+
+    @property
+    def objections(self) -> list[str]:
+        tests = {
+            "changes the intent": self.same_intent,
+            "changes the difficulty": self.same_difficulty,
+            "does not stand alone": self.stands_alone,
+            "only rewords another": self.differs,
+        }
+        return [objection for objection, passed in tests.items() if not passed]
+
+
+async def expand_tasks_async(
+    tasks: Tasks,
+    *,
+    model: str | ModelSpec,
+    out: StrPath,
+    variants: int = 2,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    on_progress: OnProgress | None = None,
+) -> Built:
+    """Write each task to `out`, with up to `variants` variants of it, tagged `variant_of`.
+
+    Variants among the `tasks` count towards that number, and are not varied again.
+    """
+    if not 1 <= variants <= MAX_VARIANTS:
+        raise InputError(f"--variants must be from 1 to {MAX_VARIANTS}, not {variants}.")
+    source = read_source(tasks)
+    taken = {task.id for task in source.tasks}
+    families = defaultdict(list)
+    for task in source.tasks:
+        families[family_of(task)].append(task)
+    if orphans := [members[0].id for family, members in families.items() if family not in taken]:
+        logging.getLogger("appjudge").warning(f"Not varied, being variants of absent tasks: {listing(orphans)}.")
+
+    async with open_workshop(source, Path(out), "expand", model, base_url, concurrency, max_cost, on_progress) as shop:
+
+        async def work(parent: Task, meter: Meter, found: Findings) -> None:
+            found.tasks.append(parent)
+            if family_of(parent) != parent.id:
+                return
+            siblings = [task.prompt for task in families[parent.id] if task is not parent]
+            free = (id for number in itertools.count(1) if (id := f"{parent.id}-v{number}") not in taken)
+            for id in itertools.islice(free, max(variants - len(siblings), 0)):
+                if id in shop.written:
+                    siblings.append(shop.written[id])
+                elif prompt := await _vary(parent, id, siblings, shop.model, meter, found):
+                    siblings.append(prompt)
+                    found.tasks.append(await _as_task(parent, id, prompt, shop.model, meter))
+
+        return await shop.build("expanding", source.tasks, work)
+
+
+async def _vary(
+    parent: Task, id: str, siblings: Sequence[str], model: Model, meter: Meter, found: Findings
+) -> str | None:
+    """A request that passes the checks. Those that do not are noted in `found`, and shown to the next attempt."""
+    for _ in range(ATTEMPTS):
+        family = render("family", PACKAGE, parent=parent, siblings=siblings, rejected=found.dropped, candidate=None)
+        reply = (await model.ask(prompt_for("vary", family), _Variant, meter, _emptiness)).reply
+        request = reply.request.strip()
+        if not (objection := await _objection_to(request, parent, siblings, model, meter)):
+            return request
+        found.dropped.append(LeftOut(id, request, objection))
+    return None
+
+
+def _emptiness(variant: _Variant) -> str | None:
+    return None if variant.request.strip() else "the request is empty"
+
+
+async def _objection_to(request: str, parent: Task, siblings: Sequence[str], model: Model, meter: Meter) -> str | None:
+    if copy := Texts([parent.prompt, *siblings, request]).last_as_copy(Limits()):
+        original = "another variant" if copy.other else "the original"
+        return f"It is a near copy of {original} ({copy.measure} {copy.score:.2f})."
+    family = render("family", PACKAGE, parent=parent, siblings=siblings, rejected=(), candidate=request)
+    comparison = (await model.ask(prompt_for("compare", family), _Comparison, meter)).reply
+    return f"It {' and '.join(comparison.objections)}. {comparison.reason.strip()}" if comparison.objections else None
+
+
+async def _as_task(parent: Task, id: str, prompt: str, model: Model, meter: Meter) -> Task:
+    """A parent's checkpoints and steps name its own values and labels, so a variant inherits none of them."""
+    tags = {name: value for name, value in parent.tags.items() if name != "drafted_by"}
+    tags |= {VARIANT_OF: parent.id, "varied_by": str(model.spec)}
+    variant = Task(id=id, prompt=prompt, tags=tags, conditions=parent.conditions)
+    if parent.checkpoints:
+        return await with_checkpoints(variant, model, meter)
+    return variant.model_copy(update={"draft": parent.draft})

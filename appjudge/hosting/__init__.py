@@ -1,0 +1,1 @@
+"""Getting an app ready to open: its files, its libraries, its build and the sandbox."""

@@ -1,0 +1,23 @@
+"""The choices of `--cdn`."""
+
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from typing import Literal
+
+from appjudge.hosting.cdn.cache import Cache, cache_folder
+from appjudge.hosting.cdn.library import Cdn, NoCdn
+from appjudge.hosting.cdn.live import Live
+from appjudge.hosting.cdn.mirror import Mirror
+from appjudge.hosting.cdn.npm import Npm
+
+CdnMode = Literal["npm", "live", "off"]
+
+
+@asynccontextmanager
+async def open_cdn(mode: CdnMode, more_hosts: Collection[str] = ()) -> AsyncIterator[Cdn]:
+    """On exit, any fetch that is still under way is stopped."""
+    cache = Cache(cache_folder() / "cdn")
+    try:
+        yield Mirror(Npm(cache)) if mode == "npm" else Live(cache, more_hosts) if mode == "live" else NoCdn()
+    finally:
+        await cache.close()

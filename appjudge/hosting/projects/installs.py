@@ -1,0 +1,213 @@
+"""Installing dependencies with the user's npm client, once for all the projects that have the same ones."""
+
+import asyncio
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from appjudge.base import Frozen, clip, digest, listing
+from appjudge.hosting.cdn.cache import cache_folder
+from appjudge.hosting.cdn.npm import WELL_KNOWN
+from appjudge.hosting.projects.failures import Failure
+from appjudge.hosting.projects.locks import lock_file, versions_in
+from appjudge.hosting.projects.node import Node
+from appjudge.hosting.projects.packages import NAME, NESTED, Dependencies
+from appjudge.hosting.projects.processes import Finished, spawn
+from appjudge.hosting.projects.sandbox import CACHES
+
+INSTALL_SECONDS = 900
+
+_LOCK = "package-lock.json"
+_SETTINGS = (
+    "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=http", "--no-color",
+    # What the user's own settings might have changed, to the project's cost.
+    "--include=dev", "--include=optional", "--include=peer", "--bin-links", "--no-global", "--no-engine-strict",
+    "--install-strategy=hoisted", "--no-dry-run", "--no-package-lock-only", "--no-prefer-offline",
+    "--package-lock", "--save", "--lockfile-version=3",
+    # A dependency's own dependencies may name a repository, a host or a file. An older npm knows only the first.
+    "--git=false", "--allow-git=none", "--allow-remote=none", "--allow-file=none", "--allow-directory=none",
+)  # fmt: skip
+
+
+class Receipt(Frozen):
+    """It is written last, so an install that has one is whole."""
+
+    versions: dict[str, str]
+    """Of the project's own dependencies."""
+    other_node: tuple[str, ...]
+    """Those of them that ask for another version of Node.js."""
+    resolved: dict[str, str]
+    """Every package's version, by its place in node_modules."""
+    unlocked: str | None = None
+    """Why locked versions were not installed, if any were not."""
+
+
+async def install(wanted: Dependencies, node: Node) -> tuple[Path, Receipt]:
+    """The shared node_modules for these dependencies."""
+    folder = _folder_for(wanted, node)
+    file = folder / "receipt.json"
+    try:
+        if not file.exists():
+            async with _locked(folder.with_suffix(".lock")):
+                if not file.exists():
+                    await _install_into(folder, wanted)
+        receipt = Receipt.model_validate_json(file.read_bytes())
+        if not receipt.unlocked:
+            with contextlib.suppress(OSError):  # With this link, asking for the same versions installs nothing.
+                _folder_for(wanted.locked_to(receipt.resolved), node).symlink_to(folder.name)
+        return (folder.resolve() if folder.is_symlink() else folder) / "node_modules", receipt
+    except (OSError, ValueError) as error:
+        raise Failure("fault", f"{folder} cannot be used ({error}); remove it, or set APPJUDGE_CACHE") from None
+
+
+async def install_again(recorded: Dependencies, node: Node) -> Path:
+    """The node_modules that a stored build was made with. No other versions will do."""
+    path, receipt = await install(recorded, node)
+    if receipt.unlocked:
+        raise Failure("fault", f"the versions that it was built with cannot be installed: {receipt.unlocked}")
+    return path
+
+
+def _folder_for(wanted: Dependencies, node: Node) -> Path:
+    return cache_folder() / "installs" / digest(wanted.model_dump(), node.version.partition(".")[0], node.platform)
+
+
+@contextlib.asynccontextmanager
+async def _locked(path: Path) -> AsyncIterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, blocking=False)
+    while not lock.is_locked:
+        try:
+            lock.acquire()
+        except Timeout:
+            await asyncio.sleep(0.1)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+async def _install_into(folder: Path, wanted: Dependencies) -> None:
+    try:
+        done, unlocked = await _install_locked(folder, wanted) if wanted.locked else (None, None)
+        if done is None or done.status:
+            await _start_afresh(folder, wanted)
+            done = await _npm_install(folder)
+        if done.status:
+            raise await _explain(done, wanted, folder)
+        _check_downloads(done)  # npm goes on without an optional package, such as a compiler's binary.
+        for name in CACHES:
+            (folder / "node_modules" / name).mkdir(parents=True, exist_ok=True)
+        (folder / "receipt.part").write_text(_receipt(folder, wanted, done.log, unlocked).model_dump_json())
+        (folder / "receipt.part").replace(folder / "receipt.json")
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+async def _start_afresh(folder: Path, wanted: Dependencies) -> None:
+    if folder.is_symlink():  # The install that it led to was deleted.
+        folder.unlink()
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)  # What a killed process left.
+    folder.mkdir()
+    (folder / "package.json").write_text(wanted.model_dump_json(exclude={"locked"}))
+
+
+async def _install_locked(folder: Path, wanted: Dependencies) -> tuple[Finished, str | None]:
+    """How npm ended, and why any locked version was not installed. A registry's lapse never unlocks a version."""
+    # npm resolves a tag such as `latest` anew unless the lock file has the package's address.
+    tags = {name for name, spec in wanted.dependencies.items() if re.fullmatch(r"(?![vx]\b|v\d)[a-z][\w.-]*", spec)}
+    pinned = {name: wanted.locked[name] for name in tags & wanted.locked.keys()}
+    await _start_afresh(folder, wanted.model_copy(update={"dependencies": wanted.dependencies | pinned}))
+    # Otherwise npm would wait for a registry that is down once for every package.
+    _check_downloads(await _npm(folder, "view", next(iter(wanted.locked)).split(NESTED)[0], "name"))
+
+    (folder / _LOCK).write_text(lock_file(wanted.locked))
+    _check_downloads(done := await _npm_install(folder, "--package-lock-only"))
+    absent = re.findall(r"Could not fetch metadata for (\S+)", done.log)
+    if not done.status:
+        absent = _reopen(folder / _LOCK, absent)
+        _check_downloads(done := await _npm_install(folder))
+    if done.status:
+        return done, f"npm could not install the locked versions ({_code(done) or 'no message'})"
+    return done, f"the registry lacks the locked {listing(absent)}" if absent else None
+
+
+def _reopen(file: Path, absent: list[str]) -> list[str]:
+    """Have npm resolve the versions that the registry lacks, and the optional packages that the lock file lacks.
+
+    A lock file from another platform may have only that platform's binaries, and before 11.3 npm adds no others.
+    It does replace a version that is out of range. Returns those of the absent versions that are needed.
+    """
+    lock = json.loads(file.read_bytes())
+    names = {path: path.rpartition("node_modules/")[2] for path in lock["packages"]}
+    releases = {path: f"{names[path]}@{entry.get('version')}" for path, entry in lock["packages"].items()}
+    packages = {path: entry for path, entry in lock["packages"].items() if releases[path] not in absent}
+    for path, entry in list(packages.items()):
+        for name, spec in entry.get("optionalDependencies", {}).items():
+            if f"{name}@{spec}" not in releases.values() if spec[:1].isdigit() else name not in names.values():
+                packages.setdefault(f"{path}{NESTED}{name}", {"version": "0.0.0-0", "optional": True})
+    file.write_text(json.dumps(lock | {"packages": packages}))
+    return [release for release in absent if release in releases.values()]
+
+
+async def _npm_install(folder: Path, *arguments: str) -> Finished:
+    done = await _npm(folder, "install", *arguments)
+    if _code(done) == "ERESOLVE":  # npm's own advice, which any user would take.
+        done = await _npm(folder, "install", *arguments, "--legacy-peer-deps")
+    return done
+
+
+async def _npm(folder: Path, command: str, *arguments: str) -> Finished:
+    """The folder holds nothing of the project's, so only the user's own settings choose the registry."""
+    async with spawn(["npm", command, f"--prefix={folder}", *_SETTINGS, *arguments], folder, os.environ) as process:
+        done = await process.finish(INSTALL_SECONDS)
+    if done.timed_out:
+        raise Failure("fault", f"npm took over {INSTALL_SECONDS} s")
+    return done
+
+
+def _code(done: Finished) -> str:
+    code = re.search(r"^npm (?:error|ERR!) code (\w+)", done.log, re.MULTILINE)
+    return code[1] if code else ""
+
+
+async def _explain(done: Finished, wanted: Dependencies, folder: Path) -> Failure:
+    errors = re.findall(r"^npm (?:error|ERR!) (?!A complete log| +at )(.+)", done.log, re.MULTILINE)
+    # The log goes into a run folder, which may be published, and a registry's address may be private.
+    log, code = re.sub(r"\w+://[^/\s]+", "", "\n".join(errors)), _code(done)
+    named = re.search(rf"""(?:No matching version found for |resource '|404 +'|of package ")({NAME})@""", log)
+    is_own = named is not None and named[1] in wanted.dependencies and ".tgz" not in log and "date before" not in log
+    if named and is_own and code in ("E404", "ETARGET", "EINVALIDTAGNAME"):
+        # A wrong address, or a private registry, has none of the public packages.
+        if code == "E404" and (await _npm(folder, "view", WELL_KNOWN, "name")).status:
+            return Failure("fault", f"the npm registry has neither {named[1]} nor {WELL_KNOWN}; check it", log)
+        return Failure("app", f"it depends on {named[1]}@{wanted.dependencies[named[1]]}, which does not exist", log)
+    detail = clip(next((line for line in log.splitlines() if len(line.split()) > 3), code or "no message"), 200)
+    if code.startswith("EALLOW") or code == "EBADPLATFORM":
+        return Failure("limit", f"one of its packages cannot be installed here ({detail})", log)
+    return Failure("fault", f"npm could not install its dependencies ({detail})", log)
+
+
+def _check_downloads(done: Finished) -> None:
+    requests = re.findall(r"^npm http fetch GET (?:(\d+) )?\w+://[^/\s]+/(\S+)", done.log, re.MULTILINE)
+    last_status = {path: status for status, path in requests}  # An attempt that failed is logged with none.
+    if lost := [path for path, status in last_status.items() if status not in ("200", "304", "404")]:
+        raise Failure("fault", f"the npm registry did not deliver {lost[0]}")
+
+
+def _receipt(folder: Path, wanted: Dependencies, log: str, unlocked: str | None) -> Receipt:
+    manifests = {name: folder / "node_modules" / name / "package.json" for name in wanted.dependencies}
+    unsuited = re.findall(rf"EBADENGINE +package: '({NAME})@", log)
+    return Receipt(
+        versions={name: str(json.loads(path.read_bytes()).get("version")) for name, path in manifests.items()},
+        other_node=tuple(name for name in manifests if name in unsuited),
+        resolved=versions_in((folder / _LOCK).read_text("utf-8")),
+        unlocked=unlocked,
+    )

@@ -1,0 +1,122 @@
+"""The rule that decides whether the evidence which a verdict cites can bear it out.
+
+Judges that only read code pass too much, and judges that only click blame the app for their own misses.
+So a `yes` needs something seen in the browser, and a failure of behaviour must have happened twice.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from appjudge.agents.evidence import Evidence, StepResult, Trajectory
+from appjudge.tasks.step import Step
+from appjudge.tasks.task import Checkpoint, Verdict
+
+Limit = Literal["none", "harmless", "matters"]
+"""A judge's answer on whether a limit of ours could have changed what it cites."""
+
+NO_EVIDENCE = "it cites no recorded evidence"
+
+_VIEWS = ("page", "phone", "description", "check.overflow", "check.accessibility", "check.resources", "check.values")
+
+
+def recorded(cited: Sequence[str], shown: Collection[str]) -> tuple[str, ...]:
+    """The ids among the citations that name evidence which the judge was shown. `t3` means all its steps."""
+    words = [word.rstrip(".") for citation in cited for word in re.findall(r"[\w.]+", citation.lower())]
+    ids = (id for word in words for id in shown if id == word or (word != "check" and id.startswith(f"{word}.")))
+    return tuple(dict.fromkeys(ids))
+
+
+def objection(
+    checkpoint: Checkpoint, verdict: Verdict, cited: Sequence[str], evidence: Evidence, limit: Limit = "none"
+) -> str | None:
+    """Why the verdict cannot be accepted, or None if it can. `cited` holds recorded ids only."""
+    if verdict == "unknown":
+        return None
+    if not cited:
+        return NO_EVIDENCE
+    if evidence.exploration.skipped:
+        return None
+    steps = cited_steps(cited, evidence)
+    seen = [(trial, index) for trial, index in steps if _shows_something(trial, index, checkpoint)]
+    looked = any(id in _VIEWS for id in cited)
+    by_looks = looked and checkpoint.dimension != "dynamic"
+    doubts = [trial.doubt_at(index) for trial, index in steps] or [evidence.opening.doubt]
+    doubt = None if limit == "harmless" else next(filter(None, doubts), None)
+
+    if verdict == "yes":
+        # A failed expectation may be the tester's wrong guess at wording, with the right result on show.
+        results = [trial.steps[index] for trial, index in seen if not trial.steps[index].froze]
+        if not (by_looks or results):
+            return "it cites nothing that was seen to work in the browser"
+        if doubt and (limit == "matters" or not (by_looks or any(map(_needs_no_limit, results)))):
+            return f"the pass may be our doing: {doubt}"
+        return None
+
+    if limit != "matters" and _shown_absent(checkpoint, cited, evidence, pages_cited=looked or bool(steps)):
+        return None
+    failures = [(trial, index) for trial, index in seen if _failed(trial.steps[index])]
+    # Steps that went well show no failure if the tester then got lost, however unfinished they look. That is different
+    # if it saw where it was and stopped there, or if the steps bear out what the source predicted.
+    predicted = any(
+        finding.id in cited and checkpoint.id in finding.checkpoints for finding in evidence.review.findings
+    )
+    wrong_results = [each for each in seen if each[0].steps[-1].status != "missed" or each[0].note or predicted]
+    if seen and not (failures or wrong_results):
+        return "the tester lost its way, and saw nothing fail"
+    if doubt:
+        return f"the failure may be our doing: {doubt}"
+    if any(trial.recurs(index) for trial, index in failures or wrong_results):
+        return None
+    if failures or (seen and not by_looks):
+        return "the failure that it cites did not happen again on a fresh page"
+    # What the tester could not find on one screen may be on another.
+    if by_looks and not any(trial.steps[index].status == "missed" for trial, index in steps):
+        return None
+    return "it cites neither a failure seen in the browser nor a search that found nothing"
+
+
+def cited_steps(cited: Collection[str], evidence: Evidence) -> list[tuple[Trajectory, int]]:
+    trials = evidence.exploration.trials
+    return [(trial, index) for trial in trials for index, (id, _) in enumerate(trial.numbered()) if id in cited]
+
+
+def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, ...] | None:
+    """The steps that lead to a flaw: none if the page opens with it. None if what is cited does not show one twice."""
+    if recurring := [(trial, index) for trial, index in cited_steps(cited, evidence) if trial.recurs(index)]:
+        trial = recurring[0][0]
+        last = max(index for each, index in recurring if each is trial)
+        taken = (result.step for result in trial.steps[: last + 1] if result.status != "missed")
+        return tuple(step for step in taken if step.do not in ("expect", "screenshot"))
+    return () if any(id in _VIEWS for id in cited) else None
+
+
+def _failed(result: StepResult) -> bool:
+    """An uncaught error is a failure of its step, whatever became of the tester afterwards."""
+    return result.status != "ok" or any(event.kind == "error" for event in result.events)
+
+
+def _needs_no_limit(result: StepResult) -> bool:
+    """Whether the step shows the app doing something, which a limit of ours could only have prevented."""
+    is_met = result.step.do == "expect" and result.status == "ok"
+    return not result.doubt or (not result.vacuous and (is_met or bool(result.changes)))
+
+
+def _shows_something(trial: Trajectory, index: int, checkpoint: Checkpoint) -> bool:
+    """A step that was not carried out tells of the tester, and one before any action tells only of looks."""
+    if trial.author == "task":
+        return trial.steps[index].status != "fault"
+    if trial.steps[index].status in ("missed", "fault"):
+        return False
+    acted = any(result.step.acts and result.status != "missed" for result in trial.steps[: index + 1])
+    return acted or checkpoint.dimension != "dynamic"
+
+
+def _shown_absent(checkpoint: Checkpoint, cited: Sequence[str], evidence: Evidence, *, pages_cited: bool) -> bool:
+    """A feature is absent when both the source and the pages lack it."""
+    if any(search.id in cited and not search.hits for search in evidence.exploration.searches):
+        return True
+    return pages_cited and any(
+        finding.id in cited and finding.kind == "missing" and checkpoint.id in (finding.checkpoints or [checkpoint.id])
+        for finding in evidence.review.findings
+    )

@@ -1,0 +1,140 @@
+"""The evidence as a panel member is shown it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from appjudge.agents.evidence import Evidence, Trajectory
+from appjudge.agents.templates import render
+from appjudge.agents.transcript import (
+    Shown,
+    event_lines,
+    finding_line,
+    page_lines,
+    prediction_line,
+    search_lines,
+    trial_lines,
+    without_selectors,
+)
+from appjudge.models.prompt import Image, Part, Prompt, Text
+from appjudge.tasks.task import Checkpoint, Task
+
+IMAGES_PER_CHECKPOINT = 4
+IMAGES_IN_ALL = 32
+
+_PACKAGE = "appjudge.judges"
+
+
+@dataclass(frozen=True)
+class JudgePrompt:
+    prompt: Prompt
+    ids: tuple[str, ...]
+    """What may be cited."""
+
+
+def dossier(
+    task: Task,
+    checkpoints: Sequence[Checkpoint],
+    evidence: Evidence,
+    screenshots: Mapping[str, bytes],
+    objections: Mapping[str, str],
+) -> JudgePrompt:
+    parts, ids = _record(task, checkpoints, evidence, screenshots, objections)
+    others = [each for each in task.checkpoints if each not in checkpoints]
+    closing = Text(render("closing", _PACKAGE, checkpoints=checkpoints, others=others))
+    return JudgePrompt(Prompt("judge", _instructions("judge", evidence), (*parts, closing)), tuple(ids))
+
+
+def whole_dossier(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]) -> Prompt:
+    """All the checkpoints' evidence at once, for holistic scores."""
+    parts, _ = _record(task, task.checkpoints, evidence, screenshots, {})
+    return Prompt("judge", _instructions("holistic", evidence), (*parts, Text("Score the three dimensions.")))
+
+
+def _instructions(name: str, evidence: Evidence) -> str:
+    return render("untested" if evidence.exploration.skipped else name, _PACKAGE, holistic=name == "holistic")
+
+
+def _record(
+    task: Task,
+    checkpoints: Sequence[Checkpoint],
+    evidence: Evidence,
+    screenshots: Mapping[str, bytes],
+    objections: Mapping[str, str],
+) -> tuple[list[Part], list[str]]:
+    opening, inspection = evidence.opening, evidence.inspection
+    findings = evidence.review.findings
+    ids = ["page", *(check.id for check in evidence.checks), *(finding.id for finding in findings)]
+    ids += ["description"] if inspection.description else []
+    ids += ["review"] if evidence.exploration.skipped else []
+    album, shown = _Album(screenshots), Shown()
+
+    parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]
+    parts += album.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
+    page = [*page_lines(opening.snapshot.lines), *(f"! {line}" for line in event_lines(opening.events))]
+    page += [f"! LIMIT of the test: {opening.doubt}"] if opening.doubt else []
+    overview = render(
+        "overview",
+        _PACKAGE,
+        page=list(map(without_selectors, page)),
+        conditions=opening.conditions,
+        inspection=inspection,
+        passed=[check.id for check in evidence.checks if check.passed],
+        failed=[without_selectors(f"{check.id}: {check.detail}") for check in evidence.checks if check.passed is False],
+        findings=list(map(finding_line, findings)),
+        guide=evidence.review.guide if evidence.exploration.skipped else "",
+    )
+    # Up to here, all of an app's requests are alike. Writing a cache costs extra, so it is for those with several.
+    parts.append(Text(overview, cuttable=True, cache=len(checkpoints) < len(task.unscripted)))
+    if inspection.phone_screenshot and any(checkpoint.dimension == "static" for checkpoint in checkpoints):
+        parts += album.show("phone, the page as it opens at 375 px", inspection.phone_screenshot)
+        ids.append("phone")
+
+    for checkpoint in checkpoints:
+        trials = evidence.trials_of(checkpoint.id)
+        searches = evidence.searches_of(checkpoint.id)
+        ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
+        record = [without_selectors(line) for trial in trials for line in trial_lines(trial, shown)]
+        record += [line for search in searches for line in search_lines(search)]
+        if (why := evidence.exploration.untestable.get(checkpoint.id)) is not None:
+            record.append(f"The tester says that it cannot be tested here: {why}")
+        if prediction := evidence.review.prediction_for(checkpoint.id):
+            record.append(prediction_line(prediction))
+        objection = objections.get(checkpoint.id)
+        text = render("checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, tested=trials, objection=objection)
+        parts.append(Text(text, cuttable=True))
+        for caption, name in _telling_screenshots(
+            trials, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))
+        ):
+            parts += album.show(caption, name)
+    return parts, ids
+
+
+def _telling_screenshots(trials: Sequence[Trajectory], most: int) -> list[tuple[str, str]]:
+    """Those that the tester asked for, and those of what leaves no text: a canvas, or a change of style."""
+    shots = []
+    for trial in trials:
+        silent = not any(result.changes or result.events for result in trial.steps)
+        for id, result in trial.numbered():
+            is_last = result is trial.steps[-1]
+            if result.screenshot and (result.step.do == "screenshot" or (is_last and (result.graphical or silent))):
+                shots.append((id, result.screenshot))
+    if most < 2:
+        return shots[-1:]
+    # The first is the "before" that the later ones are compared with.
+    return shots if len(shots) <= most else [shots[0], *shots[1 - most :]]
+
+
+class _Album:
+    """Sends each image once. That two are equal to the pixel is worth more to a judge than seeing both."""
+
+    def __init__(self, screenshots: Mapping[str, bytes]) -> None:
+        self._screenshots = screenshots
+        self._sent: dict[str, str] = {}
+
+    def show(self, caption: str, name: str | None) -> list[Part]:
+        if name is None:
+            return []
+        if name in self._sent:
+            return [Text(f"Screenshot {caption}: identical to screenshot {self._sent[name]}.")]
+        self._sent[name] = caption.partition(",")[0]
+        return [Image(f"Screenshot {caption}:", self._screenshots[name])]

@@ -1,0 +1,1 @@
+"""Measuring the judge: seeded faults, ablations and WebTestBench."""

@@ -1,0 +1,145 @@
+"""`mutate`: edit a run's apps, and judge them again with the run's settings."""
+
+import random
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Unpack
+
+from appjudge.base import InputError, StrPath, listing, plural
+from appjudge.blocking import blocking
+from appjudge.browser.chromium import Chromium
+from appjudge.hosting.cdn.modes import open_cdn
+from appjudge.judges.record import Record
+from appjudge.judges.scoring import VALUES
+from appjudge.meta_eval.mutation.harmless import HARMLESS
+from appjudge.meta_eval.mutation.seeding import Mutant, Seeder, harmless_edits
+from appjudge.meta_eval.mutation.syntax import diff
+from appjudge.meta_eval.mutation.tally import Edit, Mutation
+from appjudge.meta_eval.study import Options, Study, open_study
+from appjudge.models.queue import Queue
+from appjudge.models.usage import Account, Meter
+from appjudge.runs.builds import StoredBuilds, StoringBuilder
+from appjudge.runs.folder import Run
+from appjudge.runs.resources import apps_at_once
+
+MAX_APPS = 50
+
+
+async def mutate_async(
+    run: StrPath | Run,
+    *,
+    out: StrPath | None = None,
+    apps: int = MAX_APPS,
+    per_kind: int = 1,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Mutation:
+    """Seed faults in the apps that passed, make harmless edits to all, and count the outcomes that change.
+
+    It takes at most `apps` of the run's apps, and seeds up to `per_kind` faults of each kind in each.
+    The edited apps are judged into `out`, by default RUN-mutated, and the same call again resumes.
+    """
+    for name, count in (("--apps", apps), ("--per-kind", per_kind)):
+        if count < 1:
+            raise InputError(f"{name} must be at least 1, not {count}.")
+    async with open_study(run, out, "mutated", **options) as study:
+        source = study.source
+        originals, notes = _originals(source, apps, seed)
+        mutants: list[Mutant] = []
+        async with _seeder(study, originals) as seeder:
+
+            async def seed_faults(record: Record) -> Meter:
+                mutants.extend(await seeder.faults_in(record, per_kind, seed))
+                return Meter()
+
+            queue = Queue(Account(), apps_at_once(study.resources.concurrency, with_models=False), study.on_progress)
+            await queue.work_through("seeding", [each for each in originals if each.outcome == "pass"], seed_faults)
+        mutants.sort(key=lambda mutant: str(mutant.original))
+        mutants += [mutant for record in originals for mutant in harmless_edits(source, record)]
+        judged = await _judge(study, mutants)
+        settled = [(mutant, run, record) for mutant, run, record in judged if record.settled]
+        spoilt = await _spoilt(study, [each for each, _, record in settled if record.outcome != each.original.outcome])
+
+    if not any(record.outcome == "pass" for record in originals):
+        notes.append("No app passed, so there was none to seed a fault in.")
+    if spoilt:
+        names = listing(f"{mutant.original} ({mutant.kind})" for mutant in spoilt)
+        notes.append(f"Left out {plural(len(spoilt), 'edit')} meant to be harmless that changed behaviour: {names}.")
+    if unfinished := len(judged) - len(settled):
+        why = next(record.reason for *_, record in judged if not record.settled)
+        notes.append(f"Left out {plural(unfinished, 'edited app')} with no outcome yet, such as: {why}")
+    return Mutation.of(
+        [_edit(source, *each) for each in settled if each[0] not in spoilt],
+        unchanged=seeder.unchanged,
+        unfinished=unfinished,
+        usage=study.spent,
+        stopped=study.stopped,
+        notes=tuple(notes),
+    )
+
+
+mutate = blocking(mutate_async)
+
+
+def _originals(source: Run, most: int, seed: int) -> tuple[list[Record], list[str]]:
+    """Of identical apps, one stands for all."""
+    judged = [record for record in source.records if record.app and record.settled and not record.same_as]
+    if not judged:
+        raise InputError(f"{source.path}: no app in it has been judged. Finish the run first.")
+    if len(judged) <= most:
+        return judged, []
+    note = f"This covers {most:,} of the run's {len(judged):,} distinct apps, drawn at random. --apps takes more."
+    # By rank, so that a larger sample holds a smaller one, and what was paid for is kept.
+    return sorted(judged, key=lambda record: random.Random(f"{seed}/{record}").random())[:most], [note]
+
+
+@asynccontextmanager
+async def _seeder(study: Study, originals: Sequence[Record]) -> AsyncIterator[Seeder]:
+    """Its builds go where the judge will look for them."""
+    settings, resources = study.settings, study.resources
+    with study.store("edited", originals) as store:
+        builder = StoringBuilder(StoredBuilds(store), allow_unconfined=resources.allow_unconfined)
+        async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(resources.max_pages) as browser:
+            yield Seeder(study.source, browser, cdn, builder, study.out / "probes.jsonl")
+
+
+async def _judge(study: Study, mutants: Sequence[Mutant]) -> list[tuple[Mutant, Run, Record]]:
+    tasks, settings = list(study.source.tasks.values()), study.settings.model_copy(update={"repeats": 1})
+    backwards = [task.model_copy(update={"checkpoints": task.checkpoints[::-1]}) for task in tasks]
+    judged = []
+    for name, listed, is_reordered in (("edited", tasks, False), ("reordered", backwards, True)):
+        if chosen := [mutant for mutant in mutants if (mutant.kind == "reordered") == is_reordered]:
+            apps, originals = {each.id: each.app for each in chosen}, [each.original for each in chosen]
+            run = await study.judge(name, listed, apps, settings, originals)
+            records = {record.id: record for record in run.records}
+            judged += [(mutant, run, records[mutant.id]) for mutant in chosen]
+    return judged
+
+
+async def _spoilt(study: Study, moved: Sequence[Mutant]) -> list[Mutant]:
+    """A harmless edit that broke the app is our mistake, and says nothing of the judge.
+
+    The plea's own line may show in a picture, and whatever else it does is what is being measured.
+    """
+    suspects = [each for each in moved if each.kind in HARMLESS and each.kind not in ("reordered", "pleading")]
+    async with _seeder(study, ()) as seeder:
+        return [mutant for mutant in suspects if await seeder.change_in(mutant)]
+
+
+def _edit(source: Run, mutant: Mutant, run: Run, record: Record) -> Edit:
+    original = mutant.original
+    before = {ruling.id: VALUES.get(ruling.verdict, 0) for ruling in original.checkpoints}
+    worse = [each.id for each in record.checkpoints if VALUES.get(each.verdict, 0) < before.get(each.id, 0)]
+    passed = {check.id for check in original.checks if check.passed}
+    return Edit(
+        original=original.id,
+        kind=mutant.kind,
+        diff=diff(source.app(original), mutant.app),
+        change=mutant.change,
+        before=original.outcome,
+        after=record.outcome,
+        reason=record.reason,
+        noticed_by=(*worse, *(check.id for check in record.checks if check.passed is False and check.id in passed)),
+        run=str(run.path),
+        judged_as=record.id,
+    )

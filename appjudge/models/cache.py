@@ -1,0 +1,35 @@
+"""The replies that settled apps have paid for, kept so that the very same request is never bought again.
+
+They are filed by app and repeat, so each repeat gets replies of its own.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from appjudge.base import digest
+from appjudge.models.spec import ModelSpec
+from appjudge.models.usage import Call
+from appjudge.runs.folder import read_calls
+from appjudge.writing import append_line
+
+
+@dataclass(frozen=True)
+class ReplyCache:
+    folder: Path
+    only_from: tuple[ModelSpec, ...] | None = None
+    """Where runs share the folder, one name may stand for several models, so a reply must be from the same server."""
+
+    def read(self, *subject: object) -> list[Call]:
+        calls = read_calls(self._file(subject))
+        if self.only_from is None:
+            return calls
+        sources = {(str(spec), spec.public_server) for spec in self.only_from}
+        return [call for call in calls if (call.model, call.server) in sources]
+
+    def add(self, calls: Iterable[Call], *subject: object) -> None:
+        if lines := [call.model_dump_json() for call in calls if call.reply]:
+            append_line(self._file(subject), "\n".join(lines))
+
+    def _file(self, subject: object) -> Path:
+        return self.folder / f"{digest(subject)}.jsonl"

@@ -1,0 +1,1 @@
+"""Reading tasks, apps and tables from files as people really save them."""

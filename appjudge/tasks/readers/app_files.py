@@ -1,0 +1,242 @@
+"""Reading one app, or a folder of several systems' apps."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from appjudge.base import InputError, clean, listing, plural
+from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, Asked, assemble
+from appjudge.tasks.ids import composed, match_groups, match_ids
+from appjudge.tasks.readers.bundles import MAX_APP_BYTES, children, folder_files, zip_files
+from appjudge.tasks.readers.charsets import encoding_of
+from appjudge.tasks.readers.chats import chat_reply
+from appjudge.tasks.readers.documents import Row, decode, log, read_bytes, read_rows
+from appjudge.tasks.readers.fences import looks_like_a_reply
+from appjudge.tasks.readers.replies import app_from_reply
+from appjudge.tasks.readers.sheets import cell_text, column_name
+
+_REPLY_SUFFIXES = (".md", ".txt")
+_COMPONENT_SUFFIXES = (".jsx", ".tsx", ".vue")
+_SUFFIXES = (*HTML_SUFFIXES, *_REPLY_SUFFIXES, *_COMPONENT_SUFFIXES, ".zip")
+_REPLY_FIELDS = ("response", "answer", "output", "html")
+_SYSTEM_DEPTH = 3
+_LAYOUT = "APPS/<system>/<task id>.html (or .md, .txt, .zip, a folder), or APPS/<system>.jsonl"
+
+
+@dataclass(frozen=True)
+class Submissions:
+    """What a folder of apps holds for a set of tasks."""
+
+    systems: tuple[str, ...]
+    apps: dict[AppId, App]
+    strays: tuple[str, ...]
+    """The files and rows that belong to no task."""
+
+
+def read_app(path: str | os.PathLike[str]) -> App:
+    """Read an HTML file, a raw reply (.md or .txt), a React or Vue component, a zip, a folder or a chat export."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return assemble(folder_files(path), start=f"{path.name.partition('@')[0]}.html")
+    if suffix == ".zip":
+        # The chat beside it says what else was installed.
+        reply = chat_reply(path.with_suffix(".json"))
+        return assemble(zip_files(path), reply, start=f"{path.stem.partition('@')[0]}.html")
+    if suffix == ".json" and (reply := chat_reply(path)) is not None:
+        return app_from_reply(reply)
+    data = read_bytes(path, MAX_APP_BYTES)
+    if suffix not in _SUFFIXES:
+        raise InputError(f"{path}: an app is a folder, or a file that ends in {', '.join(_SUFFIXES)}.")
+    if suffix in _COMPONENT_SUFFIXES:
+        text = decode(data, errors="replace")
+        return App({f"App{suffix}": text.encode()} if text.strip() else {})
+    return _reply(data) if suffix in _REPLY_SUFFIXES else _page(data)
+
+
+def _reply(data: bytes) -> App:
+    text = decode(data, errors="replace")
+    # A stray byte among UTF-8 does no harm, but a reply in another code page would lose all its words.
+    if encoding_of(data) is None and 4 * text.count("\ufffd") > len(re.findall(r"[^\0-\x7f]", text)) > 3:
+        return App(problem="the reply is not UTF-8, and its encoding cannot be told; save it as UTF-8")
+    return app_from_reply(text)
+
+
+def _page(data: bytes) -> App:
+    """Pipelines often save a whole reply where a page belongs."""
+    text = decode(data, errors="replace")
+    if looks_like_a_reply(text):
+        return _reply(data)
+    return App({"index.html": data} if text.strip() else {})
+
+
+class _Offer(NamedTuple):
+    """A file, folder or row that may be the app for a task."""
+
+    place: str
+    name: str
+    sample: str | None
+    read: Callable[[], App]
+    label: str
+
+    @property
+    def readings(self) -> list[tuple[str, str | None]]:
+        """The task and sample that its name could mean, most literal first."""
+        task, _, sample = self.name.rpartition("@")
+        split = [(self.name, self.sample), *([(task, self.sample or composed(sample))] if task and sample else [])]
+        return [*split, *((unquote(task), sample) for task, sample in split)]
+
+
+def read_apps(
+    folder: str | os.PathLike[str], task_ids: Collection[str], *, may_be_one_system: bool = False
+) -> Submissions:
+    """Read every system's apps for the given tasks. With `may_be_one_system`, they may also lie in `folder` itself."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
+    strays: list[str] = []
+    own = list(_file_offers(folder, folder, folder, task_ids)) if may_be_one_system else []
+    if match_ids(_names(own), task_ids):
+        sources = [_Source(composed(clean(folder.resolve().name)), own)]
+    else:
+        sources = _sources(folder, folder, task_ids, strays)
+    apps: dict[AppId, App] = {}
+    places: dict[AppId, str] = {}
+    all_matches = match_groups([_names(source.offers) for source in sources], task_ids)
+    for (system, offers), matches in zip(sources, all_matches, strict=True):
+        for offer in offers:
+            ids = [
+                AppId(system=system, task=matches[name], sample=sample)
+                for name, sample in offer.readings
+                if name in matches
+            ]
+            if not ids:
+                strays.append(offer.label)
+            elif (id := ids[0]) in apps:
+                raise InputError(
+                    f"{offer.place}: {id} is already given by {places[id]}. Remove one, or make them samples "
+                    "(`<task id>@<sample>`, or rows with a `sample`)."
+                )
+            else:
+                apps[id], places[id] = offer.read(), offer.place
+    if not apps:
+        seen = f" Found {listing(strays, 3)}, but the tasks are {listing(task_ids, 3)}." if strays else ""
+        raise InputError(f"{folder}: no app belongs to any task.{seen} Apps are laid out as {_LAYOUT}.")
+    _tell_of_retyped(folder, all_matches)
+    return Submissions(tuple(dict.fromkeys(source.system for source in sources)), apps, tuple(strays))
+
+
+def _tell_of_retyped(folder: Path, all_matches: list[dict[str, str]]) -> None:
+    pairs = {name: id for matches in all_matches for name, id in matches.items() if composed(name) != composed(id)}
+    if pairs:
+        examples = listing((f"{name!r} for {id!r}" for name, id in pairs.items()), 3)
+        log.warning(f"{folder}: matched {plural(len(pairs), 'id')} that the tasks spell another way: {examples}.")
+
+
+def _names(offers: Iterable[_Offer]) -> dict[str, str]:
+    return {name: offer.place for offer in offers for name, _ in offer.readings}
+
+
+class _Source(NamedTuple):
+    system: str
+    offers: list[_Offer]
+
+
+def _sources(root: Path, folder: Path, task_ids: Collection[str], strays: list[str]) -> list[_Source]:
+    """A system called `org/model` is a folder within a folder, so one with no app of its own is looked into."""
+
+    def has_app(source: _Source) -> bool:
+        return bool(match_ids(_names(source.offers), task_ids))
+
+    sources = []
+    for path in children(folder):
+        system = composed(clean(unquote(path.relative_to(root).as_posix())))
+        if path.is_file() and path.suffix.lower() == ".jsonl":
+            sources.append(_Source(system[: -len(path.suffix)], list(map(_row_offer, read_rows(path)))))
+        elif path.is_dir() and children(path):
+            own = _Source(system, list(_file_offers(path, path, root, task_ids)))
+            may_nest = len(path.relative_to(root).parts) < _SYSTEM_DEPTH and not has_app(own)
+            inner_strays: list[str] = []
+            if any(map(has_app, inner := _sources(root, path, task_ids, inner_strays) if may_nest else [])):
+                sources += inner
+                strays += inner_strays
+            else:
+                sources.append(own)
+        else:
+            strays.append(str(path))
+    return sources
+
+
+def _file_offers(folder: Path, system: Path, root: Path, task_ids: Collection[str]) -> Iterator[_Offer]:
+    """Only files that exist are matched to ids, and no id is made into a path, so none can lead out of the folder."""
+    paths = children(folder)
+    taken = {path.with_suffix("") if path.is_file() else path for path in paths if path.suffix.lower() != ".json"}
+    for path in paths:
+        is_chat = path.suffix == ".json" and chat_reply(path) is not None
+        if is_chat and path.with_suffix("") in taken:
+            continue
+        name = clean(path.relative_to(system).as_posix())
+        if path.is_dir() and name not in task_ids and _holds_tasks(name, task_ids):
+            yield from _file_offers(path, system, root, task_ids)
+            continue
+        if not path.is_dir():
+            name = name[: -len(path.suffix)] if is_chat or path.suffix.lower() in _SUFFIXES else ""
+        yield _Offer(str(path), name, None, partial(_app_within, path, (system, root)), str(path))
+
+
+def _holds_tasks(name: str, task_ids: Collection[str]) -> bool:
+    return any(composed(id).startswith(f"{composed(name)}/") for id in task_ids if "/" in id)
+
+
+def _app_within(path: Path, folders: Iterable[Path]) -> App:
+    if not (path.is_file() or path.is_dir()):
+        return App(problem="its file is a broken link, a pipe or a device")
+    if not any(path.resolve().is_relative_to(folder.resolve()) for folder in folders):
+        return App(problem="its file is a link out of the folder of apps, which is not followed; put a copy there")
+    try:
+        return read_app(path)
+    except InputError as error:  # One app that cannot be read must not hold up the others.
+        log.warning(f"{error} It is left unscored.")
+        return App(problem=str(error).partition(": ")[2].rstrip("."))
+
+
+def _row_offer(row: Row) -> _Offer:
+    fields = {**{column_name(name): value for name, value in row.fields.items()}, **row.fields}
+    if not (id := cell_text(fields.get("id"))):
+        raise InputError(f"{row.place}: the row has no `id`. Give it its task's id.")
+    # Data frames write the sample 1 as 1.0.
+    sample = re.sub(r"^(\d+)\.0$", r"\1", cell_text(fields.get("sample"))) or None
+    return _Offer(row.place, id, sample, partial(_app_in_row, row.place, fields), f"{row.place} (id {fields['id']!r})")
+
+
+def _app_in_row(place: str, fields: Mapping[str, object]) -> App:
+    """With what `generate` notes beside the reply."""
+    app, usage, error = _reply_in_row(place, fields), fields.get("usage"), fields.get("error")
+    if app.problem and isinstance(error, str) and error:
+        app = replace(app, problem=f"there is no reply: {error}")
+    instructions, request = fields.get("instructions"), fields.get("request")
+    if isinstance(instructions, str) and isinstance(request, str):
+        app = replace(app, asked=Asked(instructions=instructions, request=request))
+    return replace(app, usage=usage) if isinstance(usage, dict) else app
+
+
+def _reply_in_row(place: str, fields: Mapping[str, object]) -> App:
+    given = {name: fields[name] for name in _REPLY_FIELDS if name in fields}
+    if not given or not all(isinstance(reply, str | None) for reply in given.values()):
+        raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
+    apps = {
+        name: _page(reply.encode()) if name == "html" else app_from_reply(decode(reply.encode()))
+        for name, reply in given.items()
+        if isinstance(reply, str)
+    }
+    if not apps:
+        return App(problem="the reply is null, as if the call that should have made it failed")
+    filled = {name: app for name, app in apps.items() if app.files}
+    if len({b"".join(b"".join(app.files.values()).split()) for app in filled.values()}) > 1:
+        raise InputError(f"{place}: {' and '.join(filled)} hold different apps. Keep only the one to be judged.")
+    return next(iter((filled or apps).values()))

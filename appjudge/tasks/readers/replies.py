@@ -1,0 +1,149 @@
+"""Choosing which blocks of a model's raw reply make up its app."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from appjudge.base import listing
+from appjudge.tasks.app import App, assemble, starts_a_server
+from appjudge.tasks.readers.fences import Block, blocks_in
+
+MAX_FENCES = 2000
+
+Files = dict[str, Block]
+
+_IMPORTS = re.compile(r"""\b(?:from|import) ["'](\./[\w./-]+)["']""")
+
+
+def app_from_reply(reply: str) -> App:
+    """Files come from path headings or Bolt actions, else from the last HTML fence."""
+    if reply.count("```") > MAX_FENCES:
+        return App(problem=f"the reply has over {MAX_FENCES:,} code fences, which is more than appjudge reads")
+    blocks = blocks_in(reply)
+    files = _named_files(blocks)
+    files |= _page_or_component(blocks, files)
+    _place_imported_files(blocks, files)
+    unplaced = _place_linked_files(blocks, files)
+    app = assemble(
+        {path: block.code.encode() for path, block in files.items()},
+        reply=reply,
+        unfinished=next((path for path, block in files.items() if not block.closed), None),
+        start=next((path for path, block in files.items() if block.is_whole_page), None),
+    )
+    if unplaced:
+        return replace(app, problem=f"appjudge cannot tell which block of the reply is {listing(unplaced)}")
+    spare = (block for block in blocks if not block.path and block not in files.values())
+    if not app.needs_build and app.calls_a_server() and any(starts_a_server(block.code.encode()) for block in spare):
+        return replace(app, problem="the page calls a server, whose code in the reply has no file name")
+    if not files and any("</html>" in block.code.lower() for block in blocks):
+        return replace(app, problem="the reply has a page in a form that appjudge cannot read")
+    return app
+
+
+def _named_files(blocks: list[Block]) -> Files:
+    """A later block replaces an earlier one of the same name, unless it only quotes a part of it."""
+    files: Files = {}
+    for block in blocks:
+        if not block.path or _is_part_of_a_manifest(block):
+            continue
+        if not (block.path in files and _is_excerpt(block, files[block.path])):
+            files[block.path] = block
+    return files
+
+
+def _is_part_of_a_manifest(block: Block) -> bool:
+    is_manifest = posixpath.basename(block.path or "") == "package.json"
+    return is_manifest and not block.is_action and block.code.lstrip().startswith('"')
+
+
+def _is_excerpt(later: Block, earlier: Block) -> bool:
+    if later.is_action:  # Bolt writes each one out, whatever was there.
+        return False
+    if earlier.is_whole_page:
+        return not later.is_whole_page
+    return later.closed and len(later.code) < len(earlier.code) / 2
+
+
+def _page_or_component(blocks: list[Block], files: Files) -> Files:
+    """The unnamed block that is the app's page, if one is better than the page that has a name."""
+    named = [path for path, block in files.items() if block.family == "html"]
+    if len(named) > 1:
+        return {}
+    pages = [block for block in blocks if block.family == "html" and (not block.path or block is files[block.path])]
+    # A whole document beats a snippet, a fenced one beats a bare one, and then the last wins.
+    best = max(reversed(pages), key=lambda block: (block.is_whole_page, block.fenced), default=None)
+    if best and best.is_whole_page:
+        return {named[0] if named else "index.html": best}
+    if named or any(_is_component(block) for block in files.values()):
+        return {}
+    components = [block for block in blocks if not block.path and _is_component(block)]
+    # A whole component beats a snippet, and one that another block imports is only a part.
+    imported = {posixpath.basename(link) for block in components for link in _IMPORTS.findall(block.code)}
+    ranked = {block: (_exported(block) not in imported and bool(_exported(block))) for block in reversed(components)}
+    if component := max(ranked, key=lambda block: (ranked[block], bool(_exported(block))), default=None):
+        return {f"App.{component.language if component.language in ('tsx', 'vue', 'svelte') else 'jsx'}": component}
+    return {"index.html": best} if best else {}
+
+
+def _is_component(block: Block) -> bool:
+    if block.language in ("jsx", "tsx", "vue", "svelte", "react"):
+        return True
+    return block.family == "js" and bool(re.search(r"""from\s+["']react["']""", block.code))
+
+
+def _exported(block: Block) -> str | None:
+    name = re.search(r"\bexport default (?:function |class )?(\w*)", block.code)
+    return name and (name[1] or "default")
+
+
+def _place_imported_files(blocks: list[Block], files: Files) -> None:
+    """Give what a component imports to the unnamed block that exports that name, or to the only style sheet."""
+    spare = [block for block in blocks if not block.path and block not in files.values()]
+    importers = [path for path, block in files.items() if _is_component(block)]
+    for importer in importers:
+        for link in _IMPORTS.findall(files[importer].code):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), link))
+            if any(path in (other, posixpath.splitext(other)[0], posixpath.dirname(other)) for other in files):
+                continue
+            name, suffix = posixpath.splitext(posixpath.basename(path))
+            if suffix == ".css":
+                matches = [block for block in spare if block.family == "css"]
+            else:
+                matches = [block for block in spare if block.family == "js" and _exported(block) == name][-1:]
+            if len(matches) == 1:
+                spare.remove(block := matches[0])
+                importers.append(path if suffix else path + (".tsx" if block.language.startswith("t") else ".jsx"))
+                files[importers[-1]] = block
+
+
+def _place_linked_files(blocks: list[Block], files: Files) -> list[str]:
+    """Give the one style sheet or script that the page lacks to the block that nothing else claims.
+
+    Returns the files that the reply may well hold, but that cannot be told apart.
+    """
+    unplaced = []
+    code = "".join(block.code for block in files.values())
+    present = {posixpath.basename(path) for path in files}
+    for family in ("css", "js"):
+        lacking = sorted(
+            {
+                posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+                for path, block in files.items()
+                if block.family == "html"
+                for link in re.findall(rf"""(?:src|href)=["'](?!//)([^"':?]+\.{family})["'?]""", block.code)
+                if posixpath.basename(link) not in present
+            }
+        )
+        # A heading such as "Using Chart.js" gives a block a name that is not its own.
+        spare = [
+            block
+            for block in blocks
+            if block.family == family and (not block.path or posixpath.basename(block.path) not in code)
+        ]
+        if len(lacking) == 1 and spare:
+            chosen = max(spare, key=lambda block: len(block.code))
+            files.pop(chosen.path or "", None)
+            files[lacking[0]] = chosen
+        elif spare:
+            unplaced += lacking
+    return unplaced

@@ -1,0 +1,85 @@
+import pytest
+
+from appjudge import Checkpoint, Evidence
+from appjudge.agents.evidence import Exploration, Finding, LoadResult, Review, Search, StepResult, Trajectory
+from appjudge.judges.citations import objection, recorded
+from tests.helpers import step
+
+CLICK, EXPECT = step("click", "Go"), step("expect", text="Done")
+
+
+def trial(id, first, again=None, doubt=None):
+    def results(statuses):
+        pairs = zip((CLICK, EXPECT), statuses.split(), strict=False)
+        return tuple(StepResult(step=each, status=status, doubt=doubt) for each, status in pairs)
+
+    return Trajectory(id=id, checkpoint="c", author="model", steps=results(first), repeat=results(again or first))
+
+
+EVIDENCE = Evidence(
+    opening=LoadResult(started=True, checks=()),
+    review=Review(
+        findings=(
+            Finding(id="bug", kind="bug", checkpoint="c", text="t"),
+            Finding(id="missing", kind="missing", checkpoint="c", text="t"),
+        )
+    ),
+    exploration=Exploration(
+        trials=(
+            trial("works", "ok ok"),
+            trial("fails", "ok unmet"),
+            trial("flaky", "ok unmet", again="ok ok"),
+            trial("lost", "missed"),
+            trial("strayed", "ok missed"),
+            trial("hangs", "hang"),
+            trial("offline", "ok unmet", doubt="no network"),
+            Trajectory(id="looks", checkpoint="c", author="model", steps=(StepResult(step=EXPECT, status="ok"),)),
+        ),
+        searches=(
+            Search(id="nothing", checkpoint="c", terms=("undo",), hits=()),
+            Search(id="something", checkpoint="c", terms=("undo",), hits=("index.html:3: undo()",)),
+        ),
+    ),
+)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "verdict", "cited", "accepted"),
+    [
+        ("dynamic", "yes", "works.2", True),
+        ("dynamic", "yes", "", False),
+        ("dynamic", "yes", "page bug", False),
+        ("dynamic", "yes", "looks.1", False),
+        ("dynamic", "yes", "lost.1", False),
+        ("dynamic", "yes", "hangs.1", False),
+        ("dynamic", "no", "fails.2", True),
+        ("dynamic", "no", "works.1", True),
+        ("dynamic", "no", "hangs.1", True),
+        ("dynamic", "no", "flaky.1 flaky.2", False),
+        ("dynamic", "partial", "flaky.2", False),
+        ("dynamic", "no", "offline.2", False),
+        ("dynamic", "no", "lost.1", False),
+        ("dynamic", "no", "strayed.1", False),
+        ("dynamic", "yes", "strayed.1", True),
+        ("dynamic", "no", "page bug", False),
+        ("dynamic", "no", "nothing", True),
+        ("dynamic", "no", "something", False),
+        ("dynamic", "no", "missing", False),
+        ("dynamic", "no", "missing lost.1", True),
+        ("dynamic", "unknown", "", True),
+        ("static", "yes", "page", True),
+        ("static", "no", "phone", True),
+        ("intention", "yes", "bug", False),
+        ("intention", "yes", "check.parses", False),
+        ("intention", "no", "page flaky.2", False),
+        ("intention", "no", "page lost.1", False),
+    ],
+)
+def test_a_verdict_counts_only_on_the_right_kind_of_evidence(dimension, verdict, cited, accepted):
+    checkpoint = Checkpoint(id="c", dimension=dimension, text="t")
+    assert (objection(checkpoint, verdict, cited.split(), EVIDENCE) is None) == accepted
+
+
+def test_only_what_was_shown_can_be_cited():
+    shown = ["page", "t1.1", "t1.2", "t10.1", "check.errors"]
+    assert recorded(["T1", "step t10.1.", "t9.9", "a check I made"], shown) == ("t1.1", "t1.2", "t10.1")
