@@ -47,9 +47,9 @@ _PATIENCE = 30
 class Chromium:
     """Starts with the first page, and again if it has died."""
 
-    def __init__(self, most_pages: int | None = None) -> None:
+    def __init__(self, max_pages: int | None = None) -> None:
         cores = os.cpu_count() or 1
-        self._tabs = Tabs(most_pages or 4 * cores)
+        self._tabs = Tabs(max_pages or 4 * cores)
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._watcher: asyncio.Task[None] | None = None
@@ -121,7 +121,7 @@ class Chromium:
         A `patient` page gets longer limits. While one that is `alone` works, no other page does. One in a `new_tab`
         shares not even a process with the app's earlier pages.
         """
-        browser, owner = await self.start(), (hosting.shelf, conditions)
+        browser, owner = await self.start(), (hosting.assets, conditions)
         seat = partial(self._gate.enter, alone=alone)
         async with self._tabs.place(owner, reuse=not (new_tab or hosting.relay)) as tab:
             try:
@@ -144,4 +144,4 @@ class Chromium:
 
     async def release(self, hosting: Hosting, conditions: Conditions) -> None:
         """Close the tabs that wait for this app's next page."""
-        await self._tabs.close_spares((hosting.shelf, conditions))
+        await self._tabs.close_spares((hosting.assets, conditions))

@@ -20,7 +20,7 @@ class TimeLimit:
         return self.seconds - self.spent
 
     @property
-    def excuse(self) -> str:
+    def reason(self) -> str:
         return f"the app used up its {self.seconds:g} s in the browser (--time-limit)"
 
 

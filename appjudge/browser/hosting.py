@@ -13,7 +13,7 @@ class Hosting:
     """Everything that answers a page's requests. All of an app's pages share one, but for the relay."""
 
     source: App
-    shelf: AssetStore
+    assets: AssetStore
     """The files on CDNs."""
     build: Build | None = None
     """What was made of the source, if it is a project."""

@@ -32,9 +32,9 @@ MOMENT = 50
 LOOKING = 2000
 _LONGEST_SPLASH = 10_000
 
-# Real time, in seconds. A patient page gets `_PATIENCE` times as much.
+# Real time, in seconds. A patient page gets `_PATIENT_FACTOR` times as much.
 _OPERATION = 40
-_PATIENCE = 3
+_PATIENT_FACTOR = 3
 
 # Real time, in seconds, that one wait may spend on drawing every frame.
 _FRAMES = 3
@@ -122,12 +122,12 @@ class Page:
         return self.raw.url.startswith(ORIGIN) and self.raw.viewport_size == {"width": width, "height": height}
 
     def _allowance(self, seconds: float) -> float:
-        return seconds * (_PATIENCE if self.patient else 1)
+        return seconds * (_PATIENT_FACTOR if self.patient else 1)
 
     async def guard(self, operation: Callable[[], Awaitable[T]]) -> T:
         """Run an operation, telling a page that has stopped answering (a hang) from one that is slow."""
         if self._limit.left <= 0:
-            raise Interrupted("fault", self._limit.excuse)
+            raise Interrupted("fault", self._limit.reason)
         async with self._seat():
             work, began = asyncio.ensure_future(operation()), self._site.stopwatch.read()
             try:
@@ -150,7 +150,7 @@ class Page:
         hang, limit = self._allowance(self.conditions.hang_seconds), self._allowance(_OPERATION)
         too_slow = f"the page is too slow: one step took over {limit:g} s"
         if self._limit.left < limit:
-            limit, too_slow = self._limit.left, self._limit.excuse
+            limit, too_slow = self._limit.left, self._limit.reason
         now = self._site.stopwatch.read
         deadline = now() + limit
         if not await watch(work, self._windows, hang, lambda: now() > deadline):

@@ -22,9 +22,9 @@ from appjudge.browser.clocks import Stopwatch
 from appjudge.browser.observations import EventKind
 from appjudge.hosting.files import without_integrity
 from appjudge.hosting.projects.build import Build
-from appjudge.hosting.projects.failures import Failure, gist, our_doing
+from appjudge.hosting.projects.failures import Failure, environment_failure, first_error
 from appjudge.hosting.projects.routing import LOCAL_SERVER, Destination, destination, named_by
-from appjudge.hosting.projects.server import Answer, Server, Unanswered
+from appjudge.hosting.projects.server import Answer, NoResponse, Server
 
 # Real time, in seconds.
 _HOLDING_THE_CLOCK = 10
@@ -127,11 +127,11 @@ class Relay:
             headers = [(name, value) for name, value in headers if name.lower() != "origin"]
         try:
             body = b"".join(b64decode(part["bytes"]) for part in parts)
-            answer = await self._server.ask(request["method"], where.target, headers, body, where.port)
+            answer = await self._server.request(request["method"], where.target, headers, body, where.port)
         except Failure as failure:
             self._note("limit", failure.reason)
             return None
-        except Unanswered:
+        except NoResponse:
             await self._explain_silence(url.path)
             return None
         self._read_log()
@@ -150,13 +150,15 @@ class Relay:
             self._note("error" if failure.blame == "app" else "limit", failure.reason)
         else:
             log = self._server.process.log
-            self._note("error", f"its server gave no answer to {path}" + (f": {gist(log)}" if log.strip() else ""))
+            self._note(
+                "error", f"its server gave no answer to {path}" + (f": {first_error(log)}" if log.strip() else "")
+            )
             if "restarting" in log.lower():
                 self._note("limit", "a file watcher restarted its server")
 
     def _read_log(self) -> None:
         log = self._server.process.log
-        if len(log) != self._log_read and (failure := our_doing(log[max(self._log_read - 500, 0) :])):
+        if len(log) != self._log_read and (failure := environment_failure(log[max(self._log_read - 500, 0) :])):
             self._note("limit", failure.reason)
         self._log_read = len(log)
 

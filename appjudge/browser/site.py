@@ -91,10 +91,10 @@ class Site:
         await route.fulfill(status=404, content_type="text/plain", body="404 Not Found")
 
     async def _supply(self, route: Route) -> None:
-        url, shelf = route.request.url, self._hosting.shelf
+        url, assets = route.request.url, self._hosting.assets
         with self.stopwatch.pause():
-            library = await shelf.ask(url) if route.request.method == "GET" else None
-        if library is None or (file := shelf.file(url)) is None:
+            library = await assets.get(url) if route.request.method == "GET" else None
+        if library is None or (file := assets.file(url)) is None:
             await self._refuse(route, library)
             return
         self._journal.lacks_a_tracker |= is_tracker(url)

@@ -90,7 +90,7 @@ class LocalExecutor:
         _check_scratch_space()
         judged = await judge_app(Context(bench, panel, settings.threshold, undrafted(task, settings), settings.without))
         _check_scratch_space()
-        return Examined(*judged, bench.screenshots, bench.hosting.shelf.contents, self.browser.version)
+        return Examined(*judged, bench.screenshots, bench.hosting.assets.contents, self.browser.version)
 
 
 def _check_scratch_space() -> None:

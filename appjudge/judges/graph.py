@@ -129,7 +129,7 @@ async def judge_app(context: Context) -> tuple[Evidence, tuple[CheckpointResult,
     final = await judging_graph().ainvoke({}, context=context)
     await bench.browser.release(bench.hosting, bench.conditions)
     evidence = evidence_in(State(**final))  # type: ignore[typeddict-item]
-    libraries = bench.hosting.shelf.libraries
+    libraries = bench.hosting.assets.libraries
     return evidence.model_copy(update={"libraries": libraries}), final["rulings"], final["result"]
 
 

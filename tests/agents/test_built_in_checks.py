@@ -59,7 +59,7 @@ async def test_what_is_not_the_apps_fault_trips_no_check(judged, extra):
 
 
 async def test_a_slow_step_is_not_a_hang(judged, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.page._PATIENCE", 100)
+    monkeypatch.setattr("appjudge.browser.page._PATIENT_FACTOR", 100)
     slow = "const until = __appjudge.native.now() + 4000; while (__appjudge.native.now() < until);"
     evidence, rulings, result = await judged(
         COUNTER.replace('onclick="', f'onclick="{slow}'), COUNTER_TASK, hang_seconds=0.25

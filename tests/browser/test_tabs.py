@@ -93,7 +93,7 @@ async def test_a_tab_never_shows_another_app_nor_a_page_that_asks_for_a_new_one(
 
 async def test_no_more_tabs_are_open_than_allowed():
     open_at_once = []
-    async with Chromium(most_pages=2) as chromium:
+    async with Chromium(max_pages=2) as chromium:
         browser = await chromium.start()
 
         async def count():
@@ -108,6 +108,6 @@ async def test_with_more_apps_than_places_each_still_keeps_its_tab_from_page_to_
     async def tabs_used(bench):
         return {(await take(bench, [])).page.raw for _ in range(3)}
 
-    async with Chromium(most_pages=2) as chromium:
+    async with Chromium(max_pages=2) as chromium:
         used = await asyncio.gather(*(tabs_used(bench_of(COUNTER, chromium)) for _ in range(4)))
     assert list(map(len, used)) == [1] * 4

@@ -68,7 +68,7 @@ class Explorer:
 
     async def _plans(self, batch: Sequence[Episode], turn: int, undecided: Mapping[str, str]) -> dict[str, Plan]:
         if self.context.time_limit.left <= 0:  # No more steps can be taken, so asking for some would be a waste.
-            self.log.faults.append(self.context.time_limit.excuse)
+            self.log.faults.append(self.context.time_limit.reason)
             return {}
 
         ids = [pursuit.checkpoint.id for pursuit in batch]

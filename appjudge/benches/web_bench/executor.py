@@ -9,7 +9,7 @@ from appjudge.base import clip, digest
 from appjudge.benches.web_bench.checkout import Files, Project
 from appjudge.benches.web_bench.specs import SpecRun, run_trial
 from appjudge.benches.web_bench.tools import Tools
-from appjudge.hosting.projects.failures import Failure, our_doing
+from appjudge.hosting.projects.failures import Failure, environment_failure
 from appjudge.runs.folder import read_model
 from appjudge.writing import write_atomically
 
@@ -55,7 +55,7 @@ class Executor:
             write_atomically(self._stored, trial.model_dump_json(indent=1))
         if trial.breakage or not any(test.passed for test in trial.tests):
             log = f"{trial.error}\n{trial.server_log}"
-            cause = known.reason if (known := our_doing(log)) else trial.reason
+            cause = known.reason if (known := environment_failure(log)) else trial.reason
             remedy = "raise --time-limit" if "outran" in trial.reason else "see docs/web-bench.md for what it needs"
             raise Failure("fault", f"the project's own reference solution does not work here: {cause}; {remedy}", log)
         return trial

@@ -12,9 +12,9 @@ from appjudge.base import Frozen, clip, plural
 from appjudge.benches.web_bench.checkout import Files, Project, spec_number
 from appjudge.benches.web_bench.tools import WORKERS, Tools
 from appjudge.browser.locate import REMEDY
-from appjudge.hosting.projects.failures import Failure, gist
+from appjudge.hosting.processes import Finished, plain_text
+from appjudge.hosting.projects.failures import Failure, first_error
 from appjudge.hosting.projects.packages import read_package
-from appjudge.hosting.projects.processes import Finished, plain_text
 from appjudge.hosting.projects.sandbox import Workspace
 
 DEFAULT_TIME_LIMIT = 600
@@ -142,7 +142,7 @@ async def _build_and_test(
     if project.scripts.get("build") and (built := await run("npm run --silent build")).status:
         if built.timed_out:
             return _outran("build", seconds, built)
-        return SpecRun(breakage=f"it does not build: {gist(built.log)}", error=built.log or "The build failed.")
+        return SpecRun(breakage=f"it does not build: {first_error(built.log)}", error=built.log or "The build failed.")
     if not project.has_specs_for(number):
         return SpecRun()
 
@@ -158,7 +158,7 @@ async def _build_and_test(
         raise Failure("fault", f"The browser does not start in the sandbox ({launch}). {REMEDY}", done.log)
     # A pass needs both the exit status and the report, since the solution's server runs beside the tests.
     is_explained = bool(report.tests) and (done.status == 0 or not all(test.passed for test in report.tests))
-    cause = "; ".join([*report.errors[:1], *([gist(server_log)] if server_log else [])]) or gist(done.log)
+    cause = "; ".join([*report.errors[:1], *([first_error(server_log)] if server_log else [])]) or first_error(done.log)
     return SpecRun(
         tests=report.tests,
         breakage=None if is_explained else f"the tests could not run: {cause}",

@@ -14,7 +14,7 @@ from playwright.async_api import async_playwright
 
 from appjudge.base import SetupError
 from appjudge.browser.locate import REMEDY, find_chromium
-from appjudge.hosting.projects.failures import Failure, gist
+from appjudge.hosting.projects.failures import Failure, first_error
 from appjudge.hosting.projects.installs import install
 from appjudge.hosting.projects.packages import Dependencies
 from appjudge.hosting.projects.sandbox import Sandbox
@@ -94,7 +94,7 @@ class Tools:
             done = await workspace.run(command, seconds=COMPILE_SECONDS, environment=variables)
             if done.status:
                 remedy = "install g++, make, python3 and the headers of Node.js"
-                raise Failure("fault", f"sqlite3 does not compile ({gist(done.log)}); {remedy}", done.log)
+                raise Failure("fault", f"sqlite3 does not compile ({first_error(done.log)}); {remedy}", done.log)
             return workspace.read()[f"sqlite3/{_BINDING}"]
 
 

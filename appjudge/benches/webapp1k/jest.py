@@ -16,10 +16,10 @@ from pydantic import TypeAdapter
 
 from appjudge.base import Frozen, clip, digest, listing, plural
 from appjudge.benches.webapp1k.problems import WHOLE_FILE, Problem
-from appjudge.hosting.projects.failures import Failure, gist
+from appjudge.hosting.processes import Finished, ProcessLimits
+from appjudge.hosting.projects.failures import Failure, first_error
 from appjudge.hosting.projects.installs import install
 from appjudge.hosting.projects.packages import Dependencies
-from appjudge.hosting.projects.processes import Finished, Limits
 from appjudge.hosting.projects.sandbox import Sandbox
 from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import Verdict
@@ -45,7 +45,7 @@ HEAP_MEGABYTES = 1024
 PATIENCE = 20
 """How many times the time limit may pass on the clock before the machine is taken to be too busy."""
 
-_LIMITS = Limits(memory=2 * 2**30, disk=256 * 2**20, processes=32)
+_LIMITS = ProcessLimits(memory=2 * 2**30, disk=256 * 2**20, processes=32)
 _SURVEY_SECONDS = 600
 _MAX_OUTPUT = 6000
 _SCRIPTS = Path(__file__).parent / "js"
@@ -132,7 +132,7 @@ class Jest:
         tests = json.dumps([problem.tests for problem in problems]).encode()
         done, files = await self._run("node harness/survey.cjs", {"tests.json": tests}, _SURVEY_SECONDS, read=True)
         if done.status:
-            raise Failure("fault", f"the test files could not be read ({gist(done.log)})")
+            raise Failure("fault", f"the test files could not be read ({first_error(done.log)})")
         surveys = TypeAdapter(list[Survey]).validate_json(files["survey.json"])
         return {problem.id: survey for problem, survey in zip(problems, surveys, strict=True)}
 
@@ -172,7 +172,7 @@ class Jest:
         if done.timed_out:
             return ruling("unknown", "the machine was too busy to run its tests; try again, with a lower --concurrency")
         if report is None:
-            why = "it ran out of time" if ended_by(signal.SIGXCPU) else gist(done.log)
+            why = "it ran out of time" if ended_by(signal.SIGXCPU) else first_error(done.log)
             return ruling("unknown", f"Jest did not start: {why}", done.log)
         if ended_by(signal.SIGXCPU):
             return ruling("no", f"its tests took over {self.seconds:g} s")

@@ -29,7 +29,7 @@ from appjudge.hosting.projects.build import Build
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.pool import ServerPool
 from appjudge.hosting.projects.routing import LOCAL_SERVER, Destination, destination
-from appjudge.hosting.projects.server import Headers, Unanswered
+from appjudge.hosting.projects.server import Headers, NoResponse
 from appjudge.judges.record import Record
 from appjudge.tasks.app import App
 
@@ -132,10 +132,10 @@ class AppServer:
         upgrade = "; upgrade-insecure-requests" * (request.scheme == "https")  # The URLs that we write say http.
         policy = ("Content-Security-Policy", _APP_POLICY.format(libraries=" ".join(aliases.hosts)) + upgrade)
         if is_alias:
-            url = aliases.url_behind(match[0], request.target)
+            url = aliases.original_url(match[0], request.target)
             file = self._folder.run.shelf(shown.record).file(url) if url else None
             shared = ("Access-Control-Allow-Origin", f"{request.scheme}://{id}.{domain}")
-            return Response(200, aliases.put_into(file), [policy, shared]) if file else _NOT_FOUND
+            return Response(200, aliases.rewrite(file), [policy, shared]) if file else _NOT_FOUND
         if path == _RESTART:
             self._servers.stop((id, request.cookies.get(_RATER)))
             # Not "cookies", which would clear the whole site's and log the rater out.
@@ -143,7 +143,7 @@ class AppServer:
             clear += [("Set-Cookie", f"{name}=; Path=/; Max-Age=0") for name in request.cookies]
             return Response(200, _page("restart.html", start=start_path(shown.app)), [policy, *clear])
         status, file, headers = self._with_server(id, shown, request) if shown.has_server else _static(shown, request)
-        return Response(status, aliases.put_into(file), [policy, *headers])
+        return Response(status, aliases.rewrite(file), [policy, *headers])
 
     def _with_server(self, id: str, shown: Shown, request: Request) -> Response:
         """A cookie keeps one rater's doings from another. A request that omits cookies goes with the last."""
@@ -162,14 +162,14 @@ class AppServer:
                 response = _NOT_FOUND
             else:
                 sent = request.headers.items()
-                answer = self._servers.ask(server, request.method, where.target, sent, request.body, where.port)
+                answer = self._servers.request(server, request.method, where.target, sent, request.body, where.port)
                 kind = answer.header("content-type") or "text/html"
                 file = File(without_integrity(answer.body) if "html" in kind else answer.body, kind)
                 response = Response(answer.status, file, [pair for pair in answer.headers if pair[0] in _PASSED_ON])
         except Failure as failure:
             log.warning(f"The server of case {id}: {failure.reason}.")
             response = Response(502, File(_INCOMPLETE.encode(), "text/plain; charset=utf-8"))
-        except Unanswered:
+        except NoResponse:
             response = Response(502, File(b"The app's server gave no answer.", "text/plain"))
         status, file, headers = _through_us(response, request.host)
         return Response(status, file, [*headers, ("Set-Cookie", f"{_RATER}={rater}; Path=/; HttpOnly")])

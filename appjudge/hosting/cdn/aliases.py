@@ -25,10 +25,10 @@ class Aliases:
     def hosts(self) -> list[str]:
         return list(self._aliases.values())
 
-    def url_behind(self, host: str, path_and_query: str) -> str | None:
+    def original_url(self, host: str, path_and_query: str) -> str | None:
         return self._urls.get(host + path_and_query)
 
-    def put_into(self, file: File) -> File:
+    def rewrite(self, file: File) -> File:
         """The file, with an alias wherever it names one of the CDNs."""
         if not (self._aliases and re.search("html|css|javascript|json", file.content_type)):
             return file

@@ -30,10 +30,10 @@ class AssetStore:
     @classmethod
     def stored(cls, libraries: Iterable[Library], contents: Mapping[str, bytes]) -> Self:
         """One that has what an app got when it was judged, and fetches nothing more."""
-        shelf = cls(NoCdn(), App())
-        shelf._libraries = {library.url: library for library in libraries}
-        shelf.contents = dict(contents)
-        return shelf
+        assets = cls(NoCdn(), App())
+        assets._libraries = {library.url: library for library in libraries}
+        assets.contents = dict(contents)
+        return assets
 
     @property
     def libraries(self) -> tuple[Library, ...]:
@@ -46,7 +46,7 @@ class AssetStore:
             return File(self.contents[library.sha256], library.content_type)
         return None
 
-    async def ask(self, url: str) -> Library | None:
+    async def get(self, url: str) -> Library | None:
         """None if the URL is on no known CDN."""
         async with self._asking.setdefault(url, asyncio.Lock()), self._turns:
             if url not in self._libraries:

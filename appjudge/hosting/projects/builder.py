@@ -21,7 +21,7 @@ from appjudge.hosting.projects.recipes import VITE_OUTPUT, Recipe, recipe_for
 from appjudge.hosting.projects.routing import LOCAL_SERVER
 from appjudge.hosting.projects.sandbox import Sandbox
 from appjudge.hosting.projects.scaffold import code_in, imported_packages
-from appjudge.hosting.projects.server import Server, Unanswered, environment_of, serve
+from appjudge.hosting.projects.server import NoResponse, Server, environment_of, serve
 from appjudge.tasks.app import HTML_SUFFIXES, App, folders_in
 from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.readers.fences import blocks_in
@@ -182,8 +182,8 @@ class _Attempt:
     async def _pages_beside(self, server: Server, folder: str) -> dict[str, bytes]:
         """None if the server gives the first page. One that only has an API leaves the pages to be opened apart."""
         try:
-            first = await server.ask("GET", "/", [("host", "app.localhost"), ("accept", "text/html")])
-        except Unanswered as error:
+            first = await server.request("GET", "/", [("host", "app.localhost"), ("accept", "text/html")])
+        except NoResponse as error:
             await server.process.finish(1)
             raise diagnose(f"its server gives no answer ({error})", server.process.log) from None
         if first.status >= 500:

@@ -44,7 +44,7 @@ class Failure(Exception):
         self.log = log
 
 
-def our_doing(log: str) -> Failure | None:
+def environment_failure(log: str) -> Failure | None:
     """What the log shows that a project lacked here, and would have had on its author's machine."""
     for pattern, blame, reason in _OUR_DOING:
         if line := re.search(rf"^.{{0,500}}?(?:{pattern}).*", log, re.MULTILINE):
@@ -56,10 +56,10 @@ def diagnose(what: str, log: str, status: int = 1) -> Failure:
     """A failure is the app's own unless the log or the exit status shows otherwise."""
     if status in _KILLED:
         return Failure("fault", f"{what}: it was killed, as when the machine runs out of memory", log)
-    return our_doing(log) or Failure("app", f"{what}: {gist(log)}" if log.strip() else what, log)
+    return environment_failure(log) or Failure("app", f"{what}: {first_error(log)}" if log.strip() else what, log)
 
 
-def gist(log: str) -> str:
+def first_error(log: str) -> str:
     """The first line that names an error, with the next if it leads into it; else the last line."""
     lines = [line for raw in log.splitlines() if (line := raw.strip()) and not _SAYS_NOTHING.search(line)]
     for line, following in zip(lines, [*lines[1:], ""], strict=False):

@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 from appjudge.base import Frozen, clip, digest, listing
 from appjudge.hosting.cdn.cache import cache_folder
 from appjudge.hosting.cdn.npm import WELL_KNOWN
+from appjudge.hosting.processes import Finished, spawn
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.locks import lock_file, versions_in
 from appjudge.hosting.projects.node import Node
 from appjudge.hosting.projects.packages import NAME, NESTED, Dependencies
-from appjudge.hosting.projects.processes import Finished, spawn
 from appjudge.hosting.projects.sandbox import CACHES
 
 INSTALL_SECONDS = 900

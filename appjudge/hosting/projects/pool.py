@@ -44,8 +44,8 @@ class ServerPool:
         """The key's server, which is started if it is not running. Raises `Failure` if it cannot be."""
         return self._wait_for(self._start(key, build))
 
-    def ask(self, server: Server, method: str, target: str, headers: Headers, body: bytes, port: int) -> Answer:
-        return self._wait_for(server.ask(method, target, headers, body, port))
+    def request(self, server: Server, method: str, target: str, headers: Headers, body: bytes, port: int) -> Answer:
+        return self._wait_for(server.request(method, target, headers, body, port))
 
     def stop(self, key: Hashable) -> None:
         self._wait_for(self._stop(key))

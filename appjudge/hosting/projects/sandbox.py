@@ -17,9 +17,9 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
+from appjudge.hosting.processes import Finished, Process, ProcessLimits, spawn
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.node import Node, find_node
-from appjudge.hosting.projects.processes import Finished, Limits, Process, spawn
 from appjudge.tasks.app import safe_path
 
 FLAG = "--no-sandbox"
@@ -46,7 +46,7 @@ class Sandbox:
     """None if the user chose to run projects unconfined."""
     readable: tuple[Path, ...] = ()
     """More of the machine's files to show, read-only and at their own paths."""
-    limits: Limits = field(default_factory=Limits)
+    limits: ProcessLimits = field(default_factory=ProcessLimits)
 
     @classmethod
     def find(cls, *, allow_unconfined: bool = False) -> Self:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import httpx
 
+from appjudge.hosting.processes import Process
 from appjudge.hosting.projects.build import Launch
 from appjudge.hosting.projects.failures import Failure, diagnose
 from appjudge.hosting.projects.installs import install_again
-from appjudge.hosting.projects.processes import Process
 from appjudge.hosting.projects.recipes import SCRIPTS, Command
 from appjudge.hosting.projects.sandbox import Sandbox, Workspace
 from appjudge.tasks.conditions import Conditions
@@ -40,7 +40,7 @@ class Answer(NamedTuple):
         return next((value for key, value in self.headers if key == name), "")
 
 
-class Unanswered(Exception):
+class NoResponse(Exception):
     """The server broke the connection, or is not there."""
 
 
@@ -85,7 +85,7 @@ class Server:
         if self.process.status is not None:
             raise diagnose("its server stopped", self.process.log, self.process.status)
 
-    async def ask(
+    async def request(
         self, method: str, target: str, headers: Headers, body: bytes = b"", port: int | None = None
     ) -> Answer:
         """One request, as it is: no cookie is kept and no redirect followed."""
@@ -101,7 +101,7 @@ class Server:
         except TimeoutError:
             raise Failure("fault", f"its server took over {ANSWER_SECONDS} s to answer {target}") from None
         except (OSError, httpx.HTTPError) as error:
-            raise Unanswered(str(error)) from None
+            raise NoResponse(str(error)) from None
 
     @contextlib.contextmanager
     def _socket(self, port: int) -> Iterator[str]:
@@ -112,7 +112,7 @@ class Server:
         pinned = os.open(str(port), os.O_PATH | os.O_NOFOLLOW, dir_fd=self._sockets)
         try:
             if not stat.S_ISSOCK(os.fstat(pinned).st_mode):
-                raise Unanswered(f"port {port} is not a socket")
+                raise NoResponse(f"port {port} is not a socket")
             yield f"/proc/self/fd/{pinned}"
         finally:
             os.close(pinned)

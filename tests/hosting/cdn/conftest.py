@@ -8,8 +8,8 @@ from appjudge.hosting.cdn.modes import open_cdn
 
 
 @pytest.fixture
-async def new_shelf():
-    """Each shelf stands for another process: they share nothing but the cache on disk."""
+async def new_store():
+    """Each assets stands for another process: they share nothing but the cache on disk."""
     async with contextlib.AsyncExitStack() as stack:
 
         async def make(mode="npm", *hosts):

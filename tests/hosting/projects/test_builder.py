@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from appjudge.hosting.projects.builder import Builder
-from appjudge.hosting.projects.server import Unanswered
+from appjudge.hosting.projects.server import NoResponse
 from tests.hosting.projects.examples import manifest
 
 PAGE = "<p>Hello</p>"
@@ -111,6 +111,6 @@ async def test_the_bridge_follows_no_link_to_another_socket(build, tmp_path):
     link = f"require('fs').symlinkSync('{path}', '/tmp/appjudge-ports/81'); response.end('<p>')"
     with socket.create_server(str(path), family=socket.AF_UNIX):
         async with Builder().serve(await build(server(link)), None) as running:
-            await running.ask("GET", "/", [("host", "localhost")])
-            with pytest.raises(Unanswered, match="not a socket"):
-                await running.ask("GET", "/", [("host", "localhost")], port=81)
+            await running.request("GET", "/", [("host", "localhost")])
+            with pytest.raises(NoResponse, match="not a socket"):
+                await running.request("GET", "/", [("host", "localhost")], port=81)

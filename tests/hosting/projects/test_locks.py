@@ -127,7 +127,7 @@ async def test_what_was_resolved_is_recorded_for_a_server_and_for_a_new_run(buil
     publish(registry, "1.1.0")
     shutil.rmtree(cache_folder() / "installs")
     async with Builder().serve(made, None) as server:
-        assert (await server.ask("GET", "/", [("host", "app.localhost")])).body == b"<p>1.0.0 1.0.0 1.0.0"
+        assert (await server.request("GET", "/", [("host", "app.localhost")])).body == b"<p>1.0.0 1.0.0 1.0.0"
     stored = (tmp_path / "builds/app/locks/package-lock.json").read_text()
     assert registry.url not in stored
     again = await build(project({"greeting": "^1"}) | {"package-lock.json": stored})

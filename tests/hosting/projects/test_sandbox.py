@@ -9,8 +9,8 @@ from dataclasses import replace
 import psutil
 import pytest
 
+from appjudge.hosting.processes import ProcessLimits
 from appjudge.hosting.projects.failures import Failure
-from appjudge.hosting.projects.processes import Limits
 from appjudge.hosting.projects.sandbox import Sandbox
 
 
@@ -71,9 +71,13 @@ async def test_it_cannot_change_a_shared_install(sandbox, tmp_path, confined):
 @pytest.mark.parametrize(
     ("limits", "command", "exceeded"),
     [
-        (Limits(processes=8), "for i in 1 2 3 4 5 6 7 8 9; do sleep 99 & done; wait", "8 processes"),
-        (Limits(disk=2**20), "head -c 2000000 /dev/zero > /tmp/x; sleep 99", "1 MiB of files and output"),
-        (Limits(memory=2**26), "node -e 'b = Buffer.alloc(1e8, 1); setTimeout(() => b, 99000)'", "64 MiB of memory"),
+        (ProcessLimits(processes=8), "for i in 1 2 3 4 5 6 7 8 9; do sleep 99 & done; wait", "8 processes"),
+        (ProcessLimits(disk=2**20), "head -c 2000000 /dev/zero > /tmp/x; sleep 99", "1 MiB of files and output"),
+        (
+            ProcessLimits(memory=2**26),
+            "node -e 'b = Buffer.alloc(1e8, 1); setTimeout(() => b, 99000)'",
+            "64 MiB of memory",
+        ),
     ],
 )
 async def test_it_is_stopped_at_a_limit(sandbox, limits, command, exceeded):

@@ -28,7 +28,7 @@ def plain_text(log: str) -> str:
 
 
 @dataclass(frozen=True)
-class Limits:
+class ProcessLimits:
     """For a command and all that it starts."""
 
     memory: int = 6 * 2**30
@@ -81,7 +81,7 @@ class Process:
             self._child.stdin.close()
         return self._child.wait()
 
-    async def watch(self, limits: Limits, folder: Path) -> None:
+    async def watch(self, limits: ProcessLimits, folder: Path) -> None:
         while self.status is None:
             await asyncio.sleep(_WATCH_SECONDS)
             written = os.fstat(self._output.fileno()).st_size
@@ -90,7 +90,7 @@ class Process:
                 self.kill()
 
 
-def _excess(pid: int, limits: Limits, folder: Path, written: int) -> str | None:
+def _excess(pid: int, limits: ProcessLimits, folder: Path, written: int) -> str | None:
     family, memory = [], 0
     with contextlib.suppress(psutil.Error):
         family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
