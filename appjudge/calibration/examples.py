@@ -81,9 +81,9 @@ def _by_rater(judged: Judged) -> dict[Key, Given]:
     given: dict[Key, Given] = {}
     for key, item in judged.items().items():
         scores: dict[str, list[float]] = {}
-        for reading in item.readings:
-            if reading.low == reading.high:
-                scores.setdefault(text_of(reading.tags.get(column)), []).append(reading.low)
+        for score in item.scores:
+            if score.low == score.high:
+                scores.setdefault(text_of(score.tags.get(column)), []).append(score.low)
         given[key] = {name: statistics.fmean(each) for name, each in scores.items()}
     if "" in (names := {name for each in given.values() for name in each}) and len(names) > 1:
         raise InputError(f"Some scores have no {column}, though others do. Name the judge of every row.")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from appjudge.base import InputError, listing, plural
-from appjudge.calibration.metrics import METRICS, Metric, Reading, check_metric, run_readings
+from appjudge.base import InputError, argument, listing, plural
+from appjudge.calibration.metrics import METRICS, Metric, ScoreBounds, check_metric, run_bounds
 from appjudge.calibration.tables import Key, Source, Table, read_table, text_of
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
@@ -22,30 +22,30 @@ UNNAMED_SYSTEM = "system"
 
 @dataclass
 class Item:
-    readings: list[Reading] = field(default_factory=list)
+    scores: list[ScoreBounds] = field(default_factory=list)
 
     @property
     def low(self) -> float:
-        return math.fsum(reading.low for reading in self.readings) / len(self.readings)
+        return math.fsum(score.low for score in self.scores) / len(self.scores)
 
     @property
     def high(self) -> float:
-        return math.fsum(reading.high for reading in self.readings) / len(self.readings)
+        return math.fsum(score.high for score in self.scores) / len(self.scores)
 
     @property
     def unscored(self) -> bool:
-        return any(reading.low < reading.high for reading in self.readings)
+        return any(score.low < score.high for score in self.scores)
 
     def tag(self, name: str) -> str | None:
-        """None if the tag does not exist, and empty if it has no value."""
+        """The tag's value, which is None if the tag does not exist and empty if it has no value."""
         values = {
             ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
-            for reading in self.readings
-            for tag, value in reading.tags.items()
+            for score in self.scores
+            for tag, value in score.tags.items()
             if tag.lower() == name.lower()
         }
         if len(values) > 1:
-            raise InputError(f"The rows for {self.readings[0].key} differ in {name}: {listing(sorted(values))}.")
+            raise InputError(f"The rows for {self.scores[0].key} differ in {name}: {listing(sorted(values))}.")
         return values.pop() if values else None
 
 
@@ -53,12 +53,14 @@ Items = dict[Key, Item]
 
 
 class Judged:
-    """A run or a score table, ready to give its items at any level that it has."""
+    """A run or a score table, from which the items of any of its metrics can be read."""
 
     def __init__(self, scores: Scores) -> None:
         if isinstance(scores, Table) and isinstance(scores.source, str | os.PathLike) and Path(scores.source).is_dir():
             if scores.columns or scores.scale != (0, 1):
-                raise InputError(f"{scores.source}: a run folder has no columns or scale to map. Use --metric.")
+                raise InputError(
+                    f"{scores.source}: a run folder has no columns or scale to map. Use {argument('metric')}."
+                )
             scores = scores.source
         if isinstance(scores, str | os.PathLike) and Path(scores).is_dir():
             scores = Run(scores)
@@ -82,9 +84,7 @@ class Judged:
             check_metric(metric)
         if metric not in self._items:
             self._items[metric] = (
-                collect(run_readings(self.run, metric or self.run.settings.metric))
-                if self.run
-                else self._select(metric)
+                collect(run_bounds(self.run, metric or self.run.settings.metric)) if self.run else self._select(metric)
             )
         return self._items[metric]
 
@@ -95,11 +95,11 @@ class Judged:
     @cached_property
     def every_row(self) -> Items:
         """A table's items, at all its levels."""
-        readings = []
+        scores = []
         for row in self._rows:
             low, high = (0, 1) if row.score is None else (row.score, row.score)
-            readings.append(Reading(row.key._replace(system=row.key.system or UNNAMED_SYSTEM), low, high, row.cells))
-        return collect(readings)
+            scores.append(ScoreBounds(row.key._replace(system=row.key.system or UNNAMED_SYSTEM), low, high, row.cells))
+        return collect(scores)
 
     def _select(self, metric: Metric | None) -> Items:
         if metric is None:
@@ -108,8 +108,8 @@ class Judged:
         if chosen := {key: item for key, item in self.every_row.items() if item.tag("dimension") == metric}:
             return {key: item for key, item in chosen.items() if key.dimension} or chosen
         raise InputError(
-            f"--metric {metric} is for a run folder, or for a table with that value in its `dimension` column. "
-            "To choose a column of scores, use --column score=NAME."
+            f"{argument('metric', metric)} needs a run folder, or a table with that value in its `dimension` column. "
+            f"To choose a column of scores, map `score` to it with {argument('columns')}."
         )
 
     def notes(self, items: Items) -> list[str]:
@@ -117,46 +117,48 @@ class Judged:
         notes = [self.run.settings.handicap] if self.run and self.run.settings.handicap else []
         if self.run and self.run.pending:
             notes.append(
-                f"The run is unfinished: {plural(len(self.run.pending), 'app')} not judged yet count as unscored."
+                f"The run is unfinished, with {plural(len(self.run.pending), 'app')} not judged yet. Such apps count "
+                "as unscored."
             )
         if self.run and self.run.settings.tuning:
             notes.append(
-                "The judge is calibrated. Each task that helped to fit it is judged by a fit that left it out."
+                "The judge is calibrated with cross-fitting, so each labelled task is judged by a fit that excluded it."
             )
-        if averaged := sum(len(item.readings) > 1 for item in items.values()):
-            notes.append(f"Several scores for one item were averaged, for {plural(averaged, 'item')}.")
+        if averaged := sum(len(item.scores) > 1 for item in items.values()):
+            notes.append(f"Repeated scores were averaged for {plural(averaged, 'item')}.")
         if others := max(len(self.every_row) - len(items), 0):
-            notes.append(f"Not in this figure: {plural(others, 'item')} at another level or in another dimension.")
-        cases = {key._replace(system="", sample="") for key in items}
+            notes.append(f"This metric excludes {plural(others, 'item')} at another level or in another dimension.")
+        distinct = {key._replace(system="", sample="") for key in items}
         covered = Counter(key.system for key in {key._replace(sample="") for key in items})
-        if partial := sorted(system for system, count in covered.items() if count < len(cases)):
+        if partial := sorted(system for system, count in covered.items() if count < len(distinct)):
             notes.append(
-                f"Not every system has all {len(cases):,} items ({listing(partial)}). Each is scored on those that it "
+                f"Not every system has all {len(distinct):,} items ({listing(partial)}). Each is scored on those that "
+                "it "
                 "has, which is unfair if they are easier. To count a missing item as unscored, give it an empty score."
             )
         if related := _related_tasks(items):
             notes.append(
-                f"The intervals are too narrow: they take tasks to be independent, but {related:,} are variants of "
-                "another, or of the same one. Keep one of each family, with `tasks balance --per-family 1`."
+                f"The intervals are too narrow: they assume independent tasks, but {related:,} of the tasks are "
+                "variants of others. Keep one task of each family, with `appjudge tasks balance --per-family 1`."
             )
-        if self.run and (bare := {record.task for record in self.run.records} - {key.task for key in cases}):
-            notes.append(f"Left out {plural(len(bare), 'task')} with no checkpoint: {listing(sorted(bare))}.")
+        if self.run and (empty := {record.task for record in self.run.records} - {key.task for key in distinct}):
+            notes.append(f"Left out {plural(len(empty), 'task')} with no checkpoint: {listing(sorted(empty))}.")
         if self.run and (absent := {record.system for record in self.run.records} - set(covered)):
-            notes.append(f"Left out {listing(sorted(absent))}, with too few samples for this figure.")
+            notes.append(f"Left out {listing(sorted(absent))}, with too few samples for this metric.")
         return notes
 
 
 def _related_tasks(items: Items) -> int:
     """How many more tasks there are than families."""
-    families = {key.task: item.readings[0].tags.get(VARIANT_OF) or key.task for key, item in items.items()}
+    families = {key.task: item.scores[0].tags.get(VARIANT_OF) or key.task for key, item in items.items()}
     return len(families) - len(set(map(text_of, families.values())))
 
 
-def collect(readings: Iterable[Reading]) -> Items:
-    """In a fixed order, with an item's several scores together."""
+def collect(scores: Iterable[ScoreBounds]) -> Items:
+    """Group the scores by item, and sort the items."""
     items: Items = {}
-    for reading in readings:
-        items.setdefault(reading.key, Item()).readings.append(reading)
+    for score in scores:
+        items.setdefault(score.key, Item()).scores.append(score)
     return dict(sorted(items.items()))
 
 
@@ -168,5 +170,5 @@ def by_system(items: Items) -> dict[str, list[Key]]:
 
 
 def task_numbers(keys: Sequence[Key] | Items) -> dict[str, int]:
-    """By name, so that neither the order of the rows nor the systems' names change a resample."""
+    """Number the tasks by name, so that neither the order of the rows nor the systems' names change a resample."""
     return {task: number for number, task in enumerate(sorted({key.task for key in keys}))}

@@ -6,7 +6,7 @@ import numpy as np
 
 from appjudge.base import Frozen, InputError
 from appjudge.calibration.items import Items, Judged, collect, task_numbers
-from appjudge.calibration.metrics import Reading, app_key
+from appjudge.calibration.metrics import ScoreBounds, app_key
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import Standings, standings
 from appjudge.calibration.stats.concordance import Sample, Value, proportion
@@ -44,7 +44,7 @@ def noise(judged: Judged, resampling: Resampling) -> Noise | None:
         outcomes=flipped([(repeats[0].task, {each.outcome for each in repeats}) for repeats in apps]),
         verdicts=flipped(
             [
-                (repeats[0].task, {ruling.verdict for ruling in same})
+                (repeats[0].task, {result.verdict for result in same})
                 for repeats in apps
                 for same in zip(*(each.checkpoints for each in repeats), strict=True)
             ]
@@ -56,21 +56,21 @@ def by_threshold(judged: Judged, graded: Items | None, resampling: Resampling) -
     """The judge's own ranking at each threshold: of a run's apps, or else of the `graded` items that reach it."""
     if graded is None:
         assert judged.run
-        readings = list(_lowest_scores(judged.run))
+        scores = list(_lowest_scores(judged.run))
     else:
-        readings = [reading for item in graded.values() for reading in item.readings]
-        if all({reading.low, reading.high} <= {0, 1} for reading in readings):
+        scores = [score for item in graded.values() for score in item.scores]
+        if all({score.low, score.high} <= {0, 1} for score in scores):
             raise InputError("--thresholds needs graded scores or a run folder. These are all 0 or 1 already.")
 
     def cut_at(threshold: float) -> Items:
         return collect(
-            each._replace(low=float(each.low >= threshold), high=float(each.high >= threshold)) for each in readings
+            each._replace(low=float(each.low >= threshold), high=float(each.high >= threshold)) for each in scores
         )
 
     return {threshold: standings(cut_at(threshold), {}, resampling) for threshold in THRESHOLDS}
 
 
-def _lowest_scores(run: Run) -> Iterator[Reading]:
+def _lowest_scores(run: Run) -> Iterator[ScoreBounds]:
     """An app passes when its lowest score reaches the threshold."""
     for record in run.all_records:
-        yield Reading(app_key(record), *record.scorecard(run.tasks[record.task]).overall(), {})
+        yield ScoreBounds(app_key(record), *record.scorecard(run.tasks[record.task]).overall(), {})

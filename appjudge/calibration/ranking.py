@@ -110,7 +110,7 @@ def gather(
 def _grouped(items: Items, tag: str) -> dict[str, Items]:
     values = {key: item.tag(tag) for key, item in items.items()}
     if all(value is None for value in values.values()):
-        known = listing((name for item in items.values() for name in item.readings[0].tags), 12) or "none"
+        known = listing((name for item in items.values() for name in item.scores[0].tags), 12) or "none"
         raise InputError(f"--by {tag}: there is no such tag or column. There are: {known}.")
     groups: dict[str, Items] = {}
     for key, value in values.items():

@@ -212,7 +212,7 @@ def _rows(source: Source, name: str, expected: Collection[str]) -> Iterable[Row]
         return _flattened(read_rows(path)) if path.suffix.lower() in _JSON_SUFFIXES else table_rows(path, expected)
     if isinstance(source, Frame):
         source = (source.reset_index() if any(source.index.names) else source).to_dict("records")
-    return _flattened(Row(f"{name}, row {number}", record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
+    return _flattened(Row((f"{name}, row {number}"), record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
 
 
 def _flattened(rows: Iterable[Row]) -> Iterator[Row]:

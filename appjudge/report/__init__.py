@@ -1,1 +1,1 @@
-"""A run in the formats that other tools read."""
+"""The HTML report, the plots, and the exports of a run and its statistics."""

@@ -11,44 +11,46 @@ _COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 
 def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
     tuning = calibration.tuning
-    method = f"cross-validated in {len(tuning.folds)} folds by task, with 95% intervals"
-    together = "the panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "the judge")
+    method = f"from {len(tuning.folds)}-fold cross-validation grouped by task, with 95% intervals"
+    panel = "the panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "the judge")
     if calibration.thresholds:
         rows = []
         for each in calibration.thresholds:
-            rows.append([each.judge or together, f"{tuning.bar:g}", *_cells(each.uncalibrated)])
+            rows.append([each.judge or panel, f"{tuning.bar:g}", *_cells(each.uncalibrated)])
             rows.append(["", f"{each.threshold:g}, fitted", *_cells(each.calibrated)])
         yield Sheet(
             f"Thresholds on {calibration.threshold_unit}s, {method}", ["Judge", "Threshold", *_COLUMNS], rows, 2
         )
         for each in calibration.thresholds:
-            yield _verdict(f"For {each.judge or together}, the fitted threshold", each, f"{tuning.bar:g}")
+            yield _conclusion(f"For {each.judge or panel}, the fitted threshold", each, f"{tuning.bar:g}")
     if combiner := calibration.combiner:
         yield from _combiner(combiner, f"The panel on {calibration.combiner_unit}s, {method}")
     if len(tuning.judges) > 1 and (calibration.combiner or tuning.fit.panel_threshold):
-        alone = " A judge on its own gets its threshold." * bool(tuning.fit.thresholds)
+        alone = " Applied to one of these judges alone, it uses that judge's threshold." * bool(tuning.fit.thresholds)
         yield f"Applied to {listing(tuning.judges, 10)}, this calibration uses the {tuning.use}.{alone}"
     yield from calibration.notes
 
 
 def _combiner(combiner: CombinerEffect, title: str) -> Iterator[Block]:
     best = max(combiner.judges, key=lambda judge: combiner.judges[judge].accuracy.value or 0)
-    rows = [[judge + " (best alone)" * (judge == best), *_cells(each)] for judge, each in combiner.judges.items()]
+    rows = [
+        [judge + " (best single judge)" * (judge == best), *_cells(each)] for judge, each in combiner.judges.items()
+    ]
     rows += [
-        ["plain majority", *_cells(combiner.uncalibrated)],
+        ["majority vote", *_cells(combiner.uncalibrated)],
         ["combiner", *_cells(combiner.calibrated)],
-        ["combiner, not deferred", *_cells(combiner.kept)],
+        ["combiner, on items not deferred", *_cells(combiner.kept)],
     ]
     yield Sheet(title, ["Judge", *_COLUMNS], rows)
-    yield _verdict("The combiner", combiner, "a plain majority")
-    yield f"It defers {shown(combiner.deferred, points=True)} per cent to people."
+    yield _conclusion("The combiner", combiner, "a majority vote")
+    yield f"The combiner defers {shown(combiner.deferred, points=True)} per cent of the items to human raters."
 
 
 def _cells(figures: Figures) -> list[str]:
     return [f"{figures.n:,}", shown(figures.accuracy, points=True), shown(figures.f1), shown(figures.kappa)]
 
 
-def _verdict(subject: str, effect: Effect, baseline: str) -> str:
+def _conclusion(subject: str, effect: Effect, baseline: str) -> str:
     worse = (effect.gain.value or 0) <= 0
-    verdict = "helps" if effect.helps else "does not help" if worse else "is not shown to help"
-    return f"{subject} {verdict}: its gain in accuracy over {baseline} is {shown(effect.gain, points=True)} points."
+    conclusion = "helps" if effect.helps else "does not help" if worse else "is not shown to help"
+    return f"{subject} {conclusion}: its gain in accuracy over {baseline} is {shown(effect.gain, points=True)} points."

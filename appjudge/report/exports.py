@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Literal
 from xml.etree import ElementTree
 
-from appjudge.base import InputError
+from appjudge.base import InputError, argument
 from appjudge.judges.record import Record
 from appjudge.models.usage import total
 from appjudge.report.phrases import task_name
@@ -31,14 +31,18 @@ def export(
     bars: Bars | None = None,
     per_task: int | None = None,
 ) -> str:
-    """The run as text. Apps that an unfinished run has not reached are included, as `unscored`.
+    """Export a run as text. Apps that an unfinished run has not judged yet are included as `unscored`.
 
-    `chat` has only the generations that pass, or that reach `bars`, and at most `per_task` of each task.
+    The `chat` format is training data. It has only the generations that pass, or that reach the minimum scores in
+    `bars`, and at most `per_task` for each task.
     """
     chat = partial(training_rows, bars=bars, per_task=per_task)
     writers: dict[Format, Callable[[Run], str]] = {"jsonl": _jsonl, "csv": _csv, "junit": _junit, "chat": chat}
     if format != "chat" and (bars or per_task is not None):
-        raise InputError("--bar and --per-task choose training data. Add --format chat.")
+        raise InputError(
+            f"{argument('bars')} and {argument('per_task')} select training data, so they need "
+            f"{argument('format', 'chat')}."
+        )
     if format not in writers:
         raise InputError(f"There is no format {format!r}. Choose among {', '.join(writers)}.")
     return writers[format](run if isinstance(run, Run) else Run(run))
@@ -48,7 +52,7 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
     return {
         **record.model_dump(include={"system", "task", "sample", "outcome", "reason", "scores", "threshold"}),
         "tags": run.tasks[record.task].tags,
-        "checkpoints": [{**ruling.model_dump(), "split": ruling.split} for ruling in record.checkpoints],
+        "checkpoints": [{**result.model_dump(), "split": result.split} for result in record.checkpoints],
         "grades": [{**grade.model_dump(), "value": grade.value} for grade in record.grades],
         "checks": [
             {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
@@ -66,7 +70,7 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
 
 
 def _jsonl(run: Run) -> str:
-    # Escaped to ASCII, since line-by-line readers split on U+2028 and its kin.
+    # Escaped to ASCII, since line-by-line readers split on U+2028 and other Unicode line separators.
     return "".join(json.dumps(as_row(run, record)) + "\n" for record in run.records)
 
 
@@ -83,13 +87,13 @@ def _csv(run: Run) -> str:
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """Only with its default line ending does the writer quote a lone carriage return, which would start a row."""
+    """The writer quotes a lone carriage return only under its default line ending, so that is replaced afterwards."""
     csv.writer(text := io.StringIO()).writerow(map(_cell, cells))
     return text.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula; the apostrophe keeps it text."""
+    """Prevent CSV injection: a leading apostrophe stops a spreadsheet from running the text as a formula."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)
     return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r]|\s*[=+\-@]", value) else value
@@ -113,7 +117,7 @@ def _junit(run: Run) -> str:
             if record.outcome != "pass":
                 tag = "failure" if record.outcome == "fail" else "skipped"
                 ElementTree.SubElement(case, tag, message=record.reason).text = "\n".join(
-                    f"{ruling.verdict}: {ruling.id}: {ruling.reason}" for ruling in record.checkpoints
+                    f"{result.verdict}: {result.id}: {result.reason}" for result in record.checkpoints
                 )
     ElementTree.indent(root)
     return _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode", xml_declaration=False)) + "\n"

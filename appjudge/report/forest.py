@@ -8,11 +8,11 @@ from matplotlib.ticker import PercentFormatter
 
 from appjudge.calibration.ranking import Ranking
 from appjudge.report.plots import CORRECTED, GRID, INK, JUDGE, label, save
-from appjudge.report.sheets import metric_name, ranks, status
+from appjudge.report.sheets import in_points, metric_name, ranks, status
 
 
 def forest_plot(ranking: Ranking, path: str | os.PathLike[str]) -> None:
-    """Write the plot as SVG or PNG, by the file's name."""
+    """Write the plot as SVG or PNG, according to the file's suffix."""
     save(lambda: _draw(ranking), path)
 
 
@@ -43,7 +43,7 @@ def _draw(ranking: Ranking) -> Figure:
         mark(row + 0.2 * each.corrected, each.judge_estimate, each.judge_low, each.judge_high, corrected=False)
         if each.corrected:
             mark(row - 0.08, each.estimate, each.low, each.high, corrected=True)
-        beside(row, 14, f"{100 * each.estimate:.1f} ({100 * each.low:.1f} to {100 * each.high:.1f})")
+        beside(row, 14, in_points(each.estimate, each.low, each.high))
         beside(row, 145, f"rank {ranks(each)}")
         unscored = f", {each.unscored:,} unscored" if each.unscored else ""
         beside(row, 210, f"{each.labels:,} labels" if each.corrected else f"{status(each)}{unscored}", JUDGE)
@@ -58,9 +58,9 @@ def _draw(ranking: Ranking) -> Figure:
     axes.grid(axis="x", color=GRID)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(length=0, pad=8)
-    confirmed = " (confirmed share)" if any(each.unscored for each in systems) else ""
+    caveat = " (unscored as 0)" if any(each.unscored for each in systems) else ""
     source = "The benchmark's tests" if systems[0].tested else "Judge alone"
-    legend = [Line2D([], [], color=JUDGE, marker="o", markerfacecolor="white", label=f"{source}{confirmed}")]
+    legend = [Line2D([], [], color=JUDGE, marker="o", markerfacecolor="white", label=f"{source}{caveat}")]
     if any(each.corrected for each in systems):
         legend.insert(0, Line2D([], [], color=CORRECTED, marker="o", linewidth=2, label="Corrected by human labels"))
     axes.legend(handles=legend, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, borderpad=0)

@@ -1,4 +1,4 @@
-"""A ranking, an agreement or a calibration as JSON, CSV, Markdown or LaTeX. Names stay text in each."""
+"""A ranking, an agreement or a calibration as JSON, CSV, Markdown or LaTeX. Each format escapes the names."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,7 +29,11 @@ def blocks(result: Printable, *, pairs: bool = False) -> list[Block]:
 
 
 def render(result: Printable, format: Format, *, pairs: bool = False) -> str:
-    """With `pairs`, a ranking's Markdown and LaTeX also list every pair, and its CSV lists them instead."""
+    """Format a result.
+
+    With `pairs`, a ranking's Markdown and LaTeX also list every pairwise difference, and its CSV lists those instead of
+    the systems.
+    """
     if format == "json":
         return result.model_dump_json(indent=1) + "\n"
     if format == "csv":
@@ -73,7 +77,7 @@ def _markdown(block: Block) -> str:
 
 
 def _latex(block: Block) -> str:
-    """Needs the booktabs package."""
+    """The tables need LaTeX's booktabs package."""
 
     def escaped(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in _one_line(text))
@@ -82,6 +86,6 @@ def _latex(block: Block) -> str:
         return escaped(block)
     header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (block.header, *block.rows))
     columns = "l" * block.left + "r" * (len(block.header) - block.left)
-    opening = [r"\begin{table}[ht]", r"\centering\small", rf"\caption{{{escaped(block.title)}.}}"]
+    preamble = [r"\begin{table}[ht]", r"\centering\small", rf"\caption{{{escaped(block.title)}.}}"]
     body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}"])
+    return "\n".join([*preamble, *body, r"\end{tabular}", r"\end{table}"])

@@ -25,9 +25,9 @@ def grade_text(grade: Grade) -> str:
     return f"{grade.value:g}" + f" of {BEST_APPEARANCE}" * (grade.name == "appearance")
 
 
-def has_verdict(record: Record, ruling: CheckpointResult) -> bool:
+def has_verdict(record: Record, result: CheckpointResult) -> bool:
     """Under holistic scoring, most checkpoints only guide the tester."""
-    return record.scoring != "holistic" or ruling.by is not None
+    return record.scoring != "holistic" or result.by is not None
 
 
 def dollars(usage: Usage) -> str:
@@ -41,7 +41,7 @@ def usage_line(usage: Usage) -> str:
 
 
 def task_name(entry: AppId) -> str:
-    """With its sample, as the commands take it."""
+    """The task's id with the sample's, in the form that the commands accept."""
     return str(entry).removeprefix(f"{entry.system}/")
 
 

@@ -26,7 +26,7 @@ _METRICS = {
     "pass": "Pass rate",
     "checkpoints": "Checkpoints met",
     "score": "Mean score",
-    "appearance": "Appearance, share of the top grade",
+    "appearance": "Appearance, as a share of the top grade",
 }
 
 
@@ -58,18 +58,18 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
     title = f"{metric_name(ranking.metric)} in per cent, with 95% intervals"
     yield _standings(title, ranking)
     if ranking.summary:
-        apart = sum(pair.separated for pair in ranking.pairs)
-        overall = f" Separated: {apart} of {len(ranking.pairs)} pairs." if len(ranking.pairs) > 1 else ""
+        significant, total = sum(pair.separated for pair in ranking.pairs), len(ranking.pairs)
+        overall = f" Pairs that differ significantly: {significant} of {total}." if total > 1 else ""
         yield ranking.summary + overall
     if pairs and ranking.pairs:
-        yield pairs_sheet("Differences in points", ranking)
+        yield pairs_sheet("Pairwise differences in points", ranking)
     for value, group in ranking.groups.items():
         yield _standings(f"{ranking.by}: {value}", group)
         if pairs and group.pairs:
-            yield pairs_sheet(f"{ranking.by}: {value}, differences in points", group)
+            yield pairs_sheet(f"{ranking.by}: {value}, pairwise differences in points", group)
     if ranking.thresholds:
         yield Sheet(
-            "The judge's own confirmed pass rate at each threshold (not validated)",
+            "The judge's pass rate at each threshold, with unscored apps counted as failures (not validated)",
             ["Threshold", "Rank", "System", "Estimate"],
             [
                 [
@@ -93,20 +93,20 @@ def pairs_sheet(title: str, standings: Standings) -> Sheet:
         [
             pair.a,
             pair.b,
-            ("separated" if pair.separated else "not separated") + ("" if pair.validated else ", not validated"),
+            ("significant" if pair.separated else "not significant") + ("" if pair.validated else ", not validated"),
             in_points(pair.difference, pair.low, pair.high),
             f"{pair.p:.3f}" if pair.p >= 0.001 else "< 0.001",
         ]
         for pair in standings.pairs
     ]
-    title += ". Intervals are for each pair alone; p and separation allow for all pairs"
+    title += ". The p-values are Holm-adjusted for multiple comparisons, and the intervals are not"
     return Sheet(title, ["System", "Against", "Result", "Difference", "p"], rows, left=3)
 
 
 def _standings(title: str, standings: Standings) -> Sheet:
     systems = standings.systems
-    confirmed = any(each.unscored and not each.corrected for each in systems)
-    header = ["Rank", "System", "Status", "Confirmed share" if confirmed else "Estimate", "Items", "Unscored"]
+    has_unscored = any(each.unscored and not each.corrected for each in systems)
+    header = ["Rank", "System", "Status", "Estimate" + " (unscored as 0)" * has_unscored, "Items", "Unscored"]
     rows = [
         [
             ranks(each),
@@ -119,7 +119,8 @@ def _standings(title: str, standings: Standings) -> Sheet:
         for each in systems
     ]
     if any(each.labels for each in systems):
-        header[3:4] = ["Estimate", "Judge alone" + " (confirmed)" * any(each.unscored for each in systems), "Labels"]
+        judge = "Judge (unscored as 0)" if any(each.unscored for each in systems) else "Judge alone"
+        header[3:4] = ["Estimate", judge, "Labels"]
         for row, each in zip(rows, systems, strict=True):
             row[4:4] = [in_points(each.judge_estimate, each.judge_low, each.judge_high), f"{each.labels:,}"]
     return Sheet(title, header, rows, left=3)
@@ -127,18 +128,21 @@ def _standings(title: str, standings: Standings) -> Sheet:
 
 def noise_sentence(noise: Noise) -> str:
     verdicts, outcomes = (shown(each, points=True) for each in (noise.verdicts, noise.outcomes))
-    return f"Flipped over {noise.repeats} repeats, in per cent: checkpoint verdicts {verdicts}, outcomes {outcomes}."
+    return (
+        f"Across {noise.repeats} repeats, {verdicts} per cent of checkpoint verdicts and {outcomes} per cent of "
+        "outcomes changed."
+    )
 
 
 def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
-    # One system's figures are the overall ones again.
+    # With only one system, its row would repeat the overall row.
     parts = [part for part in agreement.parts() if part[0] != "system" or len(agreement.systems) > 1]
     names = [name or part for part, name, _ in parts]
     graded = ("pearson", "spearman") if any(each.pearson.value is not None for *_, each in parts) else ()
     reasons: dict[str, None] = {}
     for title, statistics in (
-        (f"Agreement with people ({agreement.metric}), with 95% intervals", ("accuracy", "kappa", "bias")),
-        (f"Positive is a score of {agreement.threshold:g} or more", ("precision", "recall", "f1")),
+        (f"Agreement with human labels ({agreement.metric}), with 95% intervals", ("accuracy", "kappa", "bias")),
+        (f"A score of {agreement.threshold:g} or more counts as positive", ("precision", "recall", "f1")),
         ("Correlation of the graded scores", graded),
     ):
         values = [[getattr(measures, statistic) for statistic in statistics] for *_, measures in parts]
@@ -148,7 +152,7 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         if statistics:
             yield Sheet(title, ["", "Items", *map(str.capitalize, statistics)], rows)
         reasons |= {
-            f"Undefined for {name}, since {value.reason}.": None
+            f"A statistic is undefined for {name}, because {value.reason}.": None
             for name, row in zip(names, values, strict=True)
             for value in row
             if value.reason
@@ -164,24 +168,26 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
             "Confusion matrix, in unweighted counts",
             ["", *(f"Judge {each}" for each in said)],
             [
-                [f"People {each}", *(f"{count:,}" for count in row)]
+                [f"Human {each}", *(f"{count:,}" for count in row)]
                 for each, row in zip(said, confusion.counts, strict=True)
             ],
         )
     if humans := agreement.humans:
         yield (
-            f"The ceiling is how well people agree with each other: Fleiss' kappa {shown(humans.fleiss_kappa)} on "
-            f"{plural(humans.fleiss_items, 'item')}, Krippendorff's {humans.alpha_level} alpha "
+            f"Inter-rater agreement is the ceiling for the judge. Fleiss' kappa is {shown(humans.fleiss_kappa)} on "
+            f"{plural(humans.fleiss_items, 'item')}, and Krippendorff's {humans.alpha_level} alpha is "
             f"{shown(humans.krippendorff_alpha)} on {humans.items:,}."
         )
         reasons |= {
-            f"Undefined among people, since {each.reason}.": None
+            f"Inter-rater agreement is undefined, because {each.reason}.": None
             for each in (humans.fleiss_kappa, humans.krippendorff_alpha)
             if each.reason
         }
     else:
-        yield "No item has two raters, so how well people agree with each other is unknown."
+        yield "No item has two raters, so inter-rater agreement is unknown."
     if agreement.summary:
         yield agreement.summary
-    yield "Bias is the judge's mean score minus people's."
+    yield (
+        "Bias is the judge's mean score minus the mean human score, so a positive bias means that the judge is lenient."
+    )
     yield from (*reasons, *agreement.notes)

@@ -13,7 +13,7 @@ from appjudge.report.sheets import metric_name, status
 
 
 def tokens_plot(ranking: Ranking, tokens: Mapping[str, float], path: str | os.PathLike[str]) -> None:
-    """Write the plot as SVG or PNG, by the file's name. Systems that are not in `tokens` are left out."""
+    """Write the plot as SVG or PNG, according to the file's suffix. Systems that are not in `tokens` are left out."""
     if not tokens:
         raise InputError(f"{path}: there is nothing to plot. Tokens are known only for apps that appjudge generated.")
     save(lambda: _draw(ranking, tokens), path)
@@ -28,7 +28,7 @@ def _draw(ranking: Ranking, tokens: Mapping[str, float]) -> Figure:
         axes.plot([x, x], [each.low, each.high], color=colour, linewidth=1.3, clip_on=False)
         (marks[status(each)],) = axes.plot([x], [each.estimate], "o", color=colour, clip_on=False)
         axes.annotate(label(each.system), (x, each.estimate), (7, 3), textcoords="offset points", color=INK)
-    axes.set(xlim=(0, 1.2 * max(tokens.values())), ylim=(0, 1), xlabel="Tokens an app, input and output")
+    axes.set(xlim=(0, 1.2 * max(tokens.values())), ylim=(0, 1), xlabel="Tokens per app (input and output)")
     axes.set_ylabel(f"{metric_name(ranking.metric)}, with 95% intervals")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -1,4 +1,4 @@
-"""The generations that reach a bar, as chat-format rows for rejection-sampled fine-tuning."""
+"""The generations that reach minimum scores, as chat-format rows for rejection-sampled fine-tuning."""
 
 import json
 import logging
@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from appjudge.base import InputError, listing, plural
+from appjudge.base import InputError, argument, listing, plural
 from appjudge.judges.grades import BEST_APPEARANCE
 from appjudge.judges.record import Record
 from appjudge.judges.scorecard import Scorecard
@@ -17,7 +17,7 @@ from appjudge.tasks.readers.replies import app_from_reply
 from appjudge.tasks.task import DIMENSIONS
 
 Bars = Mapping[str, float]
-"""The least that each of some scores must be: `pass` (1), `checkpoints`, a dimension, or `appearance`."""
+"""The minimum for each named score: `pass` (1), `checkpoints`, a dimension, or `appearance`."""
 
 _LOCK_FILE = re.compile(r"(^|/)(package-lock\.json|yarn\.lock|pnpm-lock\.yaml)$")
 
@@ -25,22 +25,25 @@ log = logging.getLogger("appjudge")
 
 
 def training_rows(run: Run, bars: Bars | None = None, per_task: int | None = None) -> str:
-    """By default the apps that pass. With `per_task`, only the best few of each task, over all systems."""
+    """By default, export the apps that pass.
+
+    With `per_task`, keep only that many of each task's best apps, across all systems.
+    """
     bars = bars or {"pass": 1}
     _check(run, bars, per_task)
     reached = [
         (scores, record)
         for record in run.records
-        if record.app and (scores := _confirmed(run, record, bars)) is not None
+        if record.app and (scores := _qualifying_scores(run, record, bars)) is not None
     ]
     kept: dict[str, dict[str, str]] = {task: {} for task in run.tasks}
     dropped: Counter[str] = Counter()
     for _, record in sorted(reached, key=lambda each: each[0], reverse=True):
         app, own = run.app(record), kept[record.task]
         if record.findings:
-            dropped["with text that addresses the judge"] += 1
+            dropped["with a prompt injection"] += 1
         elif app.unfinished:
-            dropped["cut off"] += 1
+            dropped["truncated"] += 1
         elif (answer := _answer(app)) is None:
             dropped["with files that are not text"] += 1
         elif answer in own:
@@ -49,37 +52,44 @@ def training_rows(run: Run, bars: Bars | None = None, per_task: int | None = Non
             own[answer] = _row(app.asked or Asked(request=run.tasks[record.task].prompt), answer)
     if dropped:
         which = listing(f"{count:,} {why}" for why, count in dropped.items())
-        log.warning(f"Left out {plural(dropped.total(), 'app')} that reached the bar: {which}.")
+        log.warning(f"Left out {plural(dropped.total(), 'app')} that qualified: {which}.")
     if not reached:
-        log.warning(f"None of the run's {plural(len(run.records), 'app')} is known to reach the bar.")
+        log.warning(f"None of the run's {plural(len(run.records), 'app')} is known to reach the required scores.")
     elif run.settings.bench:
-        log.warning(f"If these are {run.settings.bench.title}'s test tasks, a model trained on them is spoilt for it.")
+        log.warning(
+            f"If these are {run.settings.bench.title}'s test tasks, training on them contaminates the benchmark."
+        )
     return "".join(f"{row}\n" for own in kept.values() for row in own.values())
 
 
 def _check(run: Run, bars: Bars, per_task: int | None) -> None:
     if per_task is not None and per_task < 1:
-        raise InputError(f"--per-task must be at least 1, not {per_task}.")
+        raise InputError(f"{argument('per_task')} must be at least 1, not {per_task}.")
     settings = run.settings
     known = ["pass", *["checkpoints"] * (settings.scoring != "holistic"), *DIMENSIONS * settings.has_dimensions]
     known += ["appearance"] * settings.grades_appearance
-    for name, least in bars.items():
+    for name, minimum in bars.items():
         if name not in known:
-            raise InputError(f"--bar {name}: this run has no such score. It has {', '.join(known)}.")
-        if not 0 < least <= (best := BEST_APPEARANCE if name == "appearance" else 1):
-            raise InputError(f"--bar {name}={least:g}: a bar for it is above 0 and at most {best}.")
+            raise InputError(
+                f"{argument('bars')} names {name!r}, but this run has no such score. It has {', '.join(known)}."
+            )
+        if not 0 < minimum <= (best := BEST_APPEARANCE if name == "appearance" else 1):
+            raise InputError(f"In {argument('bars')}, {name} must be above 0 and at most {best}, not {minimum:g}.")
 
 
-def _confirmed(run: Run, record: Record, bars: Bars) -> list[float] | None:
-    """Its scores for choosing the best. None unless it reaches the bars in every repeat, with every unknown lost."""
+def _qualifying_scores(run: Run, record: Record, bars: Bars) -> list[float] | None:
+    """The scores by which the best apps are chosen.
+
+    It is None unless the app reaches every minimum in every repeat, with unknown verdicts counted as failures.
+    """
     repeats = [(each, each.scorecard(run.tasks[each.task])) for each in run.repeats_of(record)]
-    lowest = [min(_least(each, card, name) for each, card in repeats) for name in bars]
-    if any(score < least for score, least in zip(lowest, bars.values(), strict=True)):
+    lowest = [min(_lower_bound(each, card, name) for each, card in repeats) for name in bars]
+    if any(score < minimum for score, minimum in zip(lowest, bars.values(), strict=True)):
         return None
     return [*lowest, min(card.overall()[0] for _, card in repeats)]
 
 
-def _least(record: Record, card: Scorecard, name: str) -> float:
+def _lower_bound(record: Record, card: Scorecard, name: str) -> float:
     if name == "pass":
         return record.outcome == "pass"
     if name in DIMENSIONS:
@@ -88,7 +98,7 @@ def _least(record: Record, card: Scorecard, name: str) -> float:
 
 
 def _answer(app: App) -> str | None:
-    """The reply as it was written, if it is the whole app. Otherwise its files, as `generate` asks for them."""
+    """The model's original reply if it holds the whole app, and otherwise the files in the format of `generate`."""
     if app.reply is not None and (app.asked or app_from_reply(app.reply).files == app.files):
         return app.reply
     try:

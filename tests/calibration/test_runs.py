@@ -59,7 +59,7 @@ def test_repeats_vary_the_seed_and_show_what_flips(tmp_path):
         {"tasks.json": [COUNTER_TASK], "apps/steady/counter.html": COUNTER, "apps/fickle/counter.html": fickle},
     )
     done = cli("judge", "tasks.json", "apps", "--out", "run", "--repeats", 4, cwd=tmp_path)
-    assert "Flipped over 4 repeats, in per cent: checkpoint verdicts 25.0 (" in done.stdout
+    assert "Across 4 repeats, 25.0 (" in done.stdout
 
     rows = {row["system"]: row for row in map(json.loads, appjudge.export(tmp_path / "run").splitlines())}
     outcomes = [each["outcome"] for each in rows["fickle"]["repeats"]]

@@ -144,15 +144,15 @@ async def test_the_filters_narrow_the_grid_and_survive_going_back(opened, labell
     await expect(tab.get_by_role("status")).to_contain_text("1 of 48 apps match")
     await tab.get_by_text("Clear the filters").click()
     await expect(tab.get_by_label("Search")).to_be_empty()
-    await tab.get_by_label("Judge and people").select_option("disagree")
-    assert await matches(tab) == [f"alder, t{at}: pass, and people disagree" for at in range(6)]
+    await tab.get_by_label("Judge and raters").select_option("disagree")
+    assert await matches(tab) == [f"alder, t{at}: pass, and the human label differs" for at in range(6)]
     await tab.get_by_role("combobox", name="Outcome").select_option("fail")
     assert await matches(tab) == []
 
 
 async def test_the_grid_works_by_keyboard(opened, labelled_run):
     tab = await opened(labelled_run, "#apps")
-    await tab.get_by_label("Judge and people").focus()
+    await tab.get_by_label("Judge and raters").focus()
     for key in ("Tab", "ArrowDown", "ArrowRight", "Enter"):
         await tab.keyboard.press(key)
     await expect(tab.locator("#view-app h2")).to_contain_text("beech / t1")
@@ -167,15 +167,14 @@ async def test_labels_show_in_the_ranking_the_methods_and_the_disagreements(open
     await expect(row).to_contain_text("judge 100.0")
     await expect(tab.locator("#view-ranking .card h4")).to_have_text(["level: Easy", "level: Hard"])
     methods = await tab.locator(".prose p").text_content()
-    assert [
-        part
-        for part in ("openai/a", "reach 0.8", "10,000 resamples, seed 0", "alder: 24 of 24", "accuracy was 0.88")
-        if part not in methods
-    ] == []
+    for part in ("openai/a", "reach 0.8", "10,000 resamples, seed 0", "alder: 24 of 24", "accuracy was 0.88"):
+        assert part in methods
     await tab.get_by_role("link", name="Trust").click()
     await expect(tab.locator("#view-trust a")).to_have_text([f"alder / t{at}" for at in range(6)])
     await tab.get_by_role("link", name="alder / t2").click()
-    await expect(tab.locator("#view-app span.people")).to_have_text(["People: fail", "People: yes", "People: no"])
+    await expect(tab.locator("#view-app span.people")).to_have_text(
+        [f"Human label: {word}" for word in ("fail", "yes", "no")]
+    )
 
 
 async def test_the_methods_say_what_the_accuracy_leaves_out(opened, tmp_path):
@@ -202,7 +201,7 @@ async def test_with_no_labels_it_says_that_nothing_is_validated(opened, judged_r
 async def test_causes_lead_to_their_apps_and_two_runs_show_what_changed(opened, labelled_run, tmp_path):
     earlier = stored_run(tmp_path / "earlier", 24, votes=lambda entry, _: ["no" if number(entry) < 3 else "yes"])
     tab = await opened(labelled_run, "#failures", against=earlier)
-    await tab.get_by_role("link", name="It behaves wrongly").click()
+    await tab.get_by_role("link", name="The app behaves incorrectly").click()
     await expect(tab.get_by_role("status")).to_contain_text("12 of 48 apps match")
     await tab.goto(tab.url.partition("#")[0] + "#compare?from=beech (earlier run)&to=beech")
     await expect(tab.locator("#comparison h3")).to_have_text(

@@ -1,4 +1,4 @@
-"""What a rater's answers come to, by the judge's scoring rule but with nothing of the judge's in it."""
+"""Scoring a rater's answers by the judge's scoring rule, without using any of the judge's verdicts."""
 
 from collections.abc import Iterable
 
@@ -26,24 +26,24 @@ def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
     if case.unit == "checkpoint":
         return scores
     if (settings := folder.run.settings).scoring in ("checklist", "tests"):
-        rulings = [
+        results = [
             CheckpointResult(id=each.id, dimension=each.dimension, verdict=form.answers[each.id], reason="")
             for each in task.checkpoints
         ]
-        return scores | {case.key: _passes(Scorecard(settings.scoring, task, rulings).overall(), settings.threshold)}
-    ends = {
+        return scores | {case.key: _passes(Scorecard(settings.scoring, task, results).overall(), settings.threshold)}
+    bounds = {
         dimension: mean_bounds([each for each in questions(task) if each.dimension == dimension], form.answers)
         for dimension in DIMENSIONS
     }
     looks = _value(form.looks)
-    ends["static"] = min(ends["static"][0], looks or 0), min(ends["static"][1], 1 if looks is None else looks)
-    scores |= {case.key._replace(dimension=name): low if low == high else None for name, (low, high) in ends.items()}
-    return scores | {case.key: _passes(map(min, zip(*ends.values(), strict=True)), settings.threshold)}
+    bounds["static"] = min(bounds["static"][0], looks or 0), min(bounds["static"][1], 1 if looks is None else looks)
+    scores |= {case.key._replace(dimension=name): low if low == high else None for name, (low, high) in bounds.items()}
+    return scores | {case.key: _passes(map(min, zip(*bounds.values(), strict=True)), settings.threshold)}
 
 
-def _passes(ends: Iterable[float], threshold: float) -> float | None:
-    surely, possibly = (end >= threshold for end in ends)
-    return float(surely) if surely == possibly else None
+def _passes(bounds: Iterable[float], threshold: float) -> float | None:
+    at_worst, at_best = (end >= threshold for end in bounds)
+    return float(at_worst) if at_worst == at_best else None
 
 
 def keys_of(case: Case, folder: LabelFolder) -> list[Key]:
@@ -59,7 +59,7 @@ def _value(verdict: Verdict) -> float | None:
 
 
 def split_cases(folder: LabelFolder, *, any_answer: bool = False) -> list[Case]:
-    """The cases on whose outcome raters differ, or on any of whose answers. "Cannot tell" takes no side."""
+    """The cases on whose outcome, or with `any_answer` on any answer, raters disagree. "Cannot tell" is ignored."""
     seen: dict[tuple[str, Key], set[float]] = {}
     for form in folder.forms:
         for key, score in scores_of(form, folder).items():

@@ -72,10 +72,10 @@ def queue_unsure(run: RunOrPath, per_system: int | None = None, *, systems: Coll
         raise InputError(f"--per-system must be at least 1, not {per_system}.")
     with editing(run) as folder:
         doubts = {
-            key._replace(item=ruling.id): ruling
+            key._replace(item=result.id): result
             for key, record in folder.apps.items()
-            for ruling in record.checkpoints
-            if _is_unsure(ruling)
+            for result in record.checkpoints
+            if _is_unsure(result)
         }
         chosen, sizes = [], {}
         for system, keys in _population(folder, "checkpoint", systems).items():
@@ -85,14 +85,14 @@ def queue_unsure(run: RunOrPath, per_system: int | None = None, *, systems: Coll
         return _add(folder, chosen, sizes)
 
 
-def _is_unsure(ruling: CheckpointResult) -> bool:
-    if ruling.probability is not None:
-        return ruling.deferred
-    return ruling.split or (ruling.by == "panel" and ruling.verdict == "unknown")
+def _is_unsure(result: CheckpointResult) -> bool:
+    if result.probability is not None:
+        return result.deferred
+    return result.split or (result.by == "panel" and result.verdict == "unknown")
 
 
-def _sureness(ruling: CheckpointResult) -> float:
-    return abs(0.5 - ruling.probability) if ruling.probability is not None else float(ruling.verdict != "unknown")
+def _sureness(result: CheckpointResult) -> float:
+    return abs(0.5 - result.probability) if result.probability is not None else float(result.verdict != "unknown")
 
 
 def _population(folder: LabelFolder, unit: Unit, systems: Collection[str]) -> dict[str, list[Key]]:

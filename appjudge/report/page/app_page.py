@@ -17,31 +17,38 @@ _CONTEXT = 3
 _LOG_LINES = 80
 
 
-class Frame(NamedTuple):
+class StepFrame(NamedTuple):
     id: str
     result: StepResult
     screenshot: str | None
 
 
-class Strip(NamedTuple):
+class Filmstrip(NamedTuple):
     caption: str
-    frames: list[Frame]
+    frames: list[StepFrame]
 
 
-def strips(trial: Trajectory) -> Iterator[Strip]:
-    """A failure's second page has a screenshot for every step, and lends it wherever the step went the same way."""
-    author = {"task": "The task's steps", "model": "The model's steps", "sweep": "The sweep"}[trial.author]
-    same = [trial.recurs(at) for at in range(len(trial.steps))]
-    frames = [
-        Frame(id, result, result.screenshot or (trial.repeat[at].screenshot if same[at] else None))
-        for at, (id, result) in enumerate(trial.numbered())
+def filmstrips(trajectory: Trajectory) -> Iterator[Filmstrip]:
+    """A failure is replayed with a screenshot at every step, which is reused wherever both attempts agree."""
+    author = {"task": "The task's steps", "model": "The model's steps", "sweep": "The sweep of the controls"}[
+        trajectory.author
     ]
-    if not trial.repeat or all(same):
-        yield Strip(author + ", with the same results on a second page" * bool(trial.repeat), frames)
+    same = [trajectory.recurs(at) for at in range(len(trajectory.steps))]
+    frames = [
+        StepFrame(id, result, result.screenshot or (trajectory.repeat[at].screenshot if same[at] else None))
+        for at, (id, result) in enumerate(trajectory.numbered())
+    ]
+    if not trajectory.repeat or all(same):
+        yield Filmstrip(
+            author + ", with the same results when repeated on a fresh page" * bool(trajectory.repeat), frames
+        )
     else:
-        yield Strip(f"{author}, on the first page", frames)
-        again = [Frame(f"{trial.id}.{at}", result, result.screenshot) for at, result in enumerate(trial.repeat, 1)]
-        yield Strip(f"{author}, on a second page", again)
+        yield Filmstrip(f"{author}, on the first attempt", frames)
+        again = [
+            StepFrame(f"{trajectory.id}.{at}", result, result.screenshot)
+            for at, result in enumerate(trajectory.repeat, 1)
+        ]
+        yield Filmstrip(f"{author}, repeated on a fresh page", again)
 
 
 def changed_lines(result: StepResult) -> list[str]:
@@ -50,25 +57,27 @@ def changed_lines(result: StepResult) -> list[str]:
 
 
 def events(evidence: Evidence) -> Counter[Event]:
-    during = (event for trial in evidence.exploration.trials for result in trial.steps for event in result.events)
+    during = (
+        event for trajectory in evidence.exploration.trials for result in trajectory.steps for event in result.events
+    )
     return Counter((*evidence.opening.events, *during))
 
 
 def build_log(run: Run, record: Record) -> str:
-    """The end of it, if the app is a project that could not be built."""
+    """The end of the build log, if the app is a project that could not be built."""
     build = run.build(record) if record.checks and not record.checks[0].passed else None
     lines = build.log.splitlines() if build and build.summary.blame else []
     return "\n".join(clip(line, 300) for line in lines[-_LOG_LINES:])
 
 
-class Source:
+class AppSource:
     """An app's files, read only if a page quotes them."""
 
     def __init__(self, run: Run, record: Record) -> None:
         self._files = cache(lambda: text_files(run.app(record)))
 
     def around(self, file: str | None, line: int | None) -> list[tuple[int, str, bool]]:
-        """The numbered lines near one, and whether each is that one."""
+        """The lines around `line`, each with its number and whether it is the cited line."""
         if not (file and line):
             return []
         lines = self._files().get(file, [])

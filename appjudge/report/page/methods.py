@@ -1,20 +1,20 @@
-"""A paragraph for a paper. It states only what the run folder shows."""
+"""The methods paragraph for a paper. It states only what the run folder records."""
 
 from collections.abc import Iterator
 
 from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.judges.bench import Bench
-from appjudge.report.page.findings import Findings
+from appjudge.report.page.run_statistics import RunStatistics
 from appjudge.report.sheets import shown
 from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.conditions import Conditions
 
 
-def methods(run: Run, findings: Findings) -> str:
+def methods(run: Run, statistics: RunStatistics) -> str:
     if (bench := run.settings.bench) and bench.scoring == "tests":
-        return " ".join(filter(None, (_testing(run, bench), bench.method, *_statistics(run, findings))))
-    return " ".join((*_judging(run), *_statistics(run, findings), *_people(run, findings), *_agreement(findings)))
+        return " ".join(filter(None, (_testing(run, bench), bench.method, *_statistics(run, statistics))))
+    return " ".join((*_judging(run), *_statistics(run, statistics), *_people(run, statistics), *_agreement(statistics)))
 
 
 def _testing(run: Run, bench: Bench) -> str:
@@ -57,89 +57,99 @@ def _judging(run: Run) -> Iterator[str]:
         yield settings.handicap
     if run.pending:
         yield f"The run is unfinished, with {plural(len(run.pending), 'app')} not judged yet."
-    opening = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
+    lead = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
     if settings.scoring == "holistic":
         panel = "the median of " * (len(settings.models) > 1) + listing(settings.panel, 20)
         yield f"Each dimension was scored as a whole by {panel}, on evidence gathered by {settings.agent_model}."
     elif not checkpoints:
         yield "The tasks have no checkpoints, so only the built-in checks were applied."
     elif scripted == len(checkpoints) or not settings.models:
-        yield f"{opening}, and no judge model {'decided any' if settings.models else 'was used'}."
+        yield f"{lead}, and no judge model {'decided any' if settings.models else 'was used'}."
     else:
         panel = listing(settings.panel, 20)
         if len(settings.models) > 1:
             combines = settings.tuning and settings.tuning.use == "combiner"
             panel = f"{'a fitted combination' if combines else 'the median'} of the verdicts of {panel}"
-        yield f"{opening} and the rest by {panel}, on evidence gathered by {settings.agent_model or 'no model'}."
+        yield f"{lead} and the rest by {panel}, on evidence gathered by {settings.agent_model or 'no model'}."
     if Layout(run.path).drafts.exists():
         yield "Checkpoints that a task lacked were drafted by a model from its prompt alone."
     thresholds = sorted({record.threshold for record in records if record.judged_at}) or [settings.threshold]
-    bar = f"{thresholds[0]:g}" + f" to {thresholds[-1]:g}" * (len(thresholds) > 1)
+    threshold = f"{thresholds[0]:g}" + f" to {thresholds[-1]:g}" * (len(thresholds) > 1)
     if settings.has_dimensions:
-        yield f"An app passes when its Intention, Static and Dynamic scores all reach {bar}."
+        yield f"An app passes when its Intention, Static and Dynamic scores all reach {threshold}."
     else:
-        yield "Accuracy is the share of checkpoints met, with half credit for partial and none for a failed start."
+        yield (
+            "Accuracy is the share of checkpoints met, with half credit for a partial verdict and none for an app "
+            "that does not start."
+        )
     if settings.grades_appearance:
         yield "The same judges graded appearance from 1 to 5 on a screenshot, with 0 if the app does not start."
     if settings.tuning:
         yield (
-            f"The judge was calibrated on labels held to {settings.tuning.bar:g}, and each labelled task was judged "
-            f"by a fit that left it out ({len(settings.tuning.folds)} folds)."
+            f"The judge was calibrated on human labels binarised at {settings.tuning.bar:g}, with "
+            f"{len(settings.tuning.folds)}-fold cross-fitting, so each labelled task was judged by a fit that "
+            "excluded it."
         )
-    if stood_in := sum(any(each.status == "stand-in" for each in record.libraries) for record in records):
-        yield f"In {plural(stood_in, 'app')}, stand-ins took the place of files from CDNs."
+    if substituted := sum(any(each.status == "stand-in" for each in record.libraries) for record in records):
+        yield f"In {plural(substituted, 'app')}, files from CDNs were replaced by local substitutes."
     if settings.repeats > 1:
         yield f"Each app was judged {settings.repeats} times with consecutive seeds, and its outcomes averaged."
 
 
-def _statistics(run: Run, findings: Findings) -> Iterator[str]:
-    ranking = findings.ranking
+def _statistics(run: Run, statistics: RunStatistics) -> Iterator[str]:
+    ranking = statistics.ranking
     yield (
-        f"Intervals are 95%, from a Bayesian bootstrap of whole tasks ({ranking.resamples:,} resamples, seed "
+        f"We report 95% intervals from a Bayesian bootstrap clustered by task ({ranking.resamples:,} resamples, seed "
         f"{ranking.seed}), paired across systems, with a mid-P adjustment for small counts."
     )
     if ranking.pairs:
-        yield f"Separation is tested at 5% over {plural(len(ranking.pairs), 'pair')} together, by Holm's method."
+        yield (
+            "Differences between systems were tested at a family-wise error rate of 5% over "
+            f"{plural(len(ranking.pairs), 'pair')}, using Holm's method."
+        )
     if unscored := sum(each.unscored for each in ranking.systems):
         yield (
-            f"With {plural(unscored, 'app' if ranking.metric == 'pass' else 'item')} unscored, an uncorrected estimate "
-            "counts them as failures, and its interval allows that they all pass."
+            "Uncorrected estimates count the "
+            f"{plural(unscored, 'unscored app' if ranking.metric == 'pass' else 'unscored item')} as failing, and the "
+            "upper limits of their intervals count the same as passing."
         )
 
 
-def _people(run: Run, findings: Findings) -> Iterator[str]:
-    systems, rates = findings.ranking.systems, "pass rates" if findings.ranking.metric == "pass" else "scores"
+def _people(run: Run, statistics: RunStatistics) -> Iterator[str]:
+    systems, rates = statistics.ranking.systems, "pass rates" if statistics.ranking.metric == "pass" else "scores"
     if corrected := [each for each in systems if each.corrected]:
         sizes = listing((f"{each.system}: {each.labels:,} of {each.n:,}" for each in corrected), 50)
-        sample = "a sample assumed to be random" if findings.assumed_random else "a random sample"
+        sample = "a sample assumed to be random" if statistics.assumed_random else "a random sample"
         yield (
-            f"{rates.capitalize()} were corrected by power-tuned prediction-powered inference, from labels on "
+            f"{rates.capitalize()} were corrected by power-tuned prediction-powered inference (PPI++), using human "
+            "labels on "
             f"{sample} ({sizes})."
         )
-        drawn = [case for case in LabelFolder(run).cases.values() if case.unit == "app"]
-        if not findings.assumed_random and (lacking := sum(case.key not in findings.labels for case in drawn)):
-            yield f"Of the {len(drawn):,} apps drawn, {lacking:,} were skipped, undecided or not labelled."
+        sampled = [case for case in LabelFolder(run).cases.values() if case.unit == "app"]
+        if not statistics.assumed_random and (lacking := sum(case.key not in statistics.labels for case in sampled)):
+            yield f"Of the {len(sampled):,} apps sampled, {lacking:,} were skipped, undecided or not labelled."
     if raw := [each.system for each in systems if not each.corrected]:
         which = f" for {listing(raw, 50)}" if corrected else ""
         yield f"The {rates}{which} are the judge's own, and were not validated against human labels."
 
 
-def _agreement(findings: Findings) -> Iterator[str]:
-    if not ((agreement := findings.agreement) and agreement.overall.n):
+def _agreement(statistics: RunStatistics) -> Iterator[str]:
+    if not ((agreement := statistics.agreement) and agreement.overall.n):
         return
     overall, unit = agreement.overall, {"checkpoints": "checkpoint"}.get(agreement.metric, "app")
     kappa = f" and Cohen's kappa {shown(overall.kappa)}" if overall.kappa.value is not None else ""
     chosen = " that are not a random sample" * (agreement.sampling == "not random")
-    weighted = ", weighted by their chance of being sampled" * agreement.weighted
+    weighted = ", weighted by inverse inclusion probability" * agreement.weighted
     yield (
         f"On {plural(overall.n, f'labelled {unit}')}{chosen}{weighted}, the judge's accuracy was "
         f"{shown(overall.accuracy)}{kappa}."
     )
     if agreement.unscored:
-        yield f"That leaves out {plural(agreement.unscored, f'labelled {unit}')} that the judge left unscored."
+        yield f"This excludes {plural(agreement.unscored, f'labelled {unit}')} that the judge left unscored."
     if agreement.with_ties:
         yield (
-            f"It leaves out {plural(agreement.ties, unit)} on which the raters had no majority; with them, accuracy "
+            f"The accuracy excludes {plural(agreement.ties, unit)} on which the raters had no majority; including "
+            "them, accuracy "
             f"was {shown(agreement.with_ties.accuracy)}."
         )
     if agreement.humans and agreement.humans.fleiss_kappa.value is not None:

@@ -15,16 +15,16 @@ import jinja2
 from markupsafe import Markup
 
 from appjudge.agents.transcript import search_lines
-from appjudge.base import InputError, clean, clip, digest, plural
+from appjudge.base import InputError, argument, clean, clip, digest, plural
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.record import Record
 from appjudge.judges.verdicts import standing_of
 from appjudge.report import phrases, sheets
 from appjudge.report.page import app_page
-from appjudge.report.page.causes import Causes, causes_of, hardest, tally
-from appjudge.report.page.findings import Findings, changes_since, findings_of, tags_of
+from appjudge.report.page.causes import Causes, causes_of, count_causes, hardest
 from appjudge.report.page.methods import methods
+from appjudge.report.page.run_statistics import RunStatistics, changes_since, statistics_of, tags_of
 from appjudge.runs.folder import Run
 from appjudge.tasks.readers.documents import read_bytes
 from appjudge.tasks.task import DIMENSIONS
@@ -34,16 +34,16 @@ MAX_MEGABYTES = 25
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("dom.js", "grid.js", "compare.js", "evidence.js", "router.js")
-_MARK = ".appjudge-report"
+_MARKER = ".appjudge-report"
 
 
 class Report(NamedTuple):
     page: Path
     folder: Path | None
-    """Where the evidence is, if it was too much for the page. It must stay beside it."""
+    """The folder of evidence, if that was too large for the page. It must stay beside the page."""
 
 
-class _Shown(NamedTuple):
+class _AppPage(NamedTuple):
     """One app, as the report holds it."""
 
     record: Record
@@ -54,7 +54,7 @@ class _Shown(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Made from the content, so that a page never loads another report's evidence."""
+        """A hash of the content, so that a page never loads another report's evidence."""
         return digest(self.html)
 
 
@@ -71,9 +71,9 @@ def write_report(
     run, out = run if isinstance(run, Run) else Run(run), Path(out)
     earlier = against if against is None or isinstance(against, Run) else Run(against)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
-        raise InputError(f"{out}: --out names the page to write, which ends in .html.")
-    findings, changes = findings_of(run, human, seed), changes_since(earlier, run, seed) if earlier else {}
-    apps = [*_apps(run, findings), *(_apps(earlier, None) if earlier else ())]
+        raise InputError(f"{out}: {argument('out')} must name a file that ends in .html.")
+    statistics, changes = statistics_of(run, human, seed), changes_since(earlier, run, seed) if earlier else {}
+    apps = [*_apps(run, statistics), *(_apps(earlier, None) if earlier else ())]
     screenshots = {name: file for app in apps for name, file in app.screenshots.items()}
     size = sum(len(app.html) for app in apps) + sum(file.stat().st_size for file in screenshots.values()) * 4 / 3
     folder = out.with_name(f"{out.stem}_files") if size > max_megabytes * 1e6 else None
@@ -85,11 +85,13 @@ def write_report(
     page = _template("report.html").render(
         run=run,
         name=run.path.resolve().name,
-        findings=findings,
-        tallies={system: tally([each for each in own if each[0].system == system]) for system in run.counts()},
+        statistics=statistics,
+        cause_counts={
+            system: count_causes([each for each in own if each[0].system == system]) for system in run.counts()
+        },
         hardest=hardest(run),
-        methods=methods(run, findings),
-        index=_index(run, earlier, apps, findings, changes) | {"folder": folder and quote(folder.name)},
+        methods=methods(run, statistics),
+        index=_index(run, earlier, apps, statistics, changes) | {"folder": folder and quote(folder.name)},
         pages={} if folder else {app.name: app.html for app in apps},
         screenshots={}
         if folder
@@ -134,8 +136,8 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _apps(run: Run, findings: Findings | None) -> Iterator[_Shown]:
-    """With no findings, it is the earlier run."""
+def _apps(run: Run, statistics: RunStatistics | None) -> Iterator[_AppPage]:
+    """Render each app's page. The earlier run of a comparison has no statistics."""
     for record in run.records:
         task, evidence, key = run.tasks[record.task], run.evidence(record), app_key(record)
         stored, used = run.screenshots(record) if evidence else {}, dict[str, Path]()
@@ -150,30 +152,30 @@ def _apps(run: Run, findings: Findings | None) -> Iterator[_Shown]:
             tags=tags_of(run, record.task),
             evidence=evidence,
             key=key,
-            labels=findings.labels if findings else {},
-            rater_notes=findings.rater_notes.get(key, ()) if findings else (),
-            earlier=findings is None,
+            labels=statistics.labels if statistics else {},
+            rater_notes=statistics.rater_notes.get(key, ()) if statistics else (),
+            earlier=statistics is None,
             use=use,
         )
-        yield _Shown(record, findings is None, causes_of(record, task, evidence), clean(html), used)
+        yield _AppPage(record, statistics is None, causes_of(record, task, evidence), clean(html), used)
 
 
 def _index(
-    run: Run, earlier: Run | None, apps: list[_Shown], findings: Findings, changes: dict[str, str]
+    run: Run, earlier: Run | None, apps: list[_AppPage], statistics: RunStatistics, changes: dict[str, str]
 ) -> dict[str, Any]:
-    """What the grid and the comparison are drawn from."""
-    labelled = {Key(*key[:3]) for key in findings.labels}
-    disputed = {Key(*each.key[:3]) for each in findings.disagreements}
+    """The data from which the page's scripts draw the grid and the comparison."""
+    labelled = {Key(*key[:3]) for key in statistics.labels}
+    disputed = {Key(*each.key[:3]) for each in statistics.disagreements}
     attempted = {record.task for record in run.records}
 
-    def people(app: _Shown) -> str | None:
+    def people(app: _AppPage) -> str | None:
         key = app_key(app.record)
         if app.earlier or key not in labelled:
             return None
-        return "disagree" if key in disputed else "agree" if key in findings.compared else "labelled"
+        return "disagree" if key in disputed else "agree" if key in statistics.compared else "labelled"
 
     return {
-        "systems": [each.system for each in findings.ranking.systems],
+        "systems": [each.system for each in statistics.ranking.systems],
         "earlier": earlier and list(earlier.counts()),
         "tasks": [
             {"id": id, "prompt": task.prompt, "tags": tags_of(run, id)}
@@ -185,30 +187,32 @@ def _index(
                 **app.record.model_dump(include={"system", "task", "sample", "outcome"}),
                 "reason": clip(app.record.reason, 300),
                 "earlier": app.earlier,
-                "short": app.causes.short,
-                "causes": app.causes.grave + app.causes.cosmetic,
+                "short": app.causes.failed_dimensions,
+                "causes": app.causes.main + app.causes.cosmetic,
                 "people": people(app),
                 "link": link(app_key(app.record), earlier=app.earlier),
                 "page": app.name,
             }
             for app in apps
         ],
-        "pairs": [[pair.a, pair.b, findings.ranking.sentence(pair)] for pair in findings.ranking.pairs],
+        "pairs": [[pair.a, pair.b, statistics.ranking.sentence(pair)] for pair in statistics.ranking.pairs],
         "changes": list(changes.items()),
     }
 
 
-def _write_folder(folder: Path, apps: list[_Shown], screenshots: dict[str, Path]) -> None:
+def _write_folder(folder: Path, apps: list[_AppPage], screenshots: dict[str, Path]) -> None:
     """Evidence goes in scripts, since a page that is opened from disk may not fetch a file."""
-    if folder.exists() and not (folder / _MARK).exists():
-        raise InputError(f"{folder}: the report's evidence would replace this. Move it, or give another --out.")
-    with writing(folder / _MARK):
-        (folder / _MARK).touch()
+    if folder.exists() and not (folder / _MARKER).exists():
+        raise InputError(
+            f"{folder}: the report's evidence would replace this. Move it, or give another {argument('out')}."
+        )
+    with writing(folder / _MARKER):
+        (folder / _MARKER).touch()
         for name, file in screenshots.items():
             shutil.copyfile(file, folder / name)
         for app in apps:
             (folder / f"{app.name}.js").write_text(f"pages.set({json.dumps(app.name)}, {json.dumps(app.html)});\n")
-        wanted = {_MARK, *screenshots, *(f"{app.name}.js" for app in apps)}
+        wanted = {_MARKER, *screenshots, *(f"{app.name}.js" for app in apps)}
         for file in folder.iterdir():
             if file.name not in wanted and file.suffix in (".js", ".jpg"):
                 file.unlink()

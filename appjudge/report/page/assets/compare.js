@@ -9,7 +9,7 @@ function appsOf({ system, earlier }) {
   return new Map(index.apps.filter((app) => app.system === system && app.earlier === earlier).map((app) => [taskName(app), app]));
 }
 
-function verdictOn(from, to) {
+function comparisonOf(from, to) {
   if (from.earlier !== to.earlier) return from.system === to.system ? new Map(index.changes).get(to.system) : undefined;
   return from.earlier ? undefined : index.pairs.find(([a, b]) => (a === from.system && b === to.system) || (a === to.system && b === from.system))?.[2];
 }
@@ -25,7 +25,7 @@ function changeTable(title, pairs, names) {
 function drawComparison(query) {
   const names = [query.get("from"), query.get("to")];
   const [from, to] = names.map((name) => sides.get(name));
-  if (from === to) return byId("comparison").replaceChildren(make("p", { class: "quiet" }, "Choose two that differ. To compare two runs, write the report with --against."));
+  if (from === to) return byId("comparison").replaceChildren(make("p", { class: "quiet" }, "Choose two different systems. To compare two runs, write the report with --against."));
   const [before, after] = [appsOf(from), appsOf(to)];
   const pairs = [...after].filter(([name]) => before.has(name)).map(([name, app]) => [before.get(name), app]);
   const changed = pairs.filter(([a, b]) => a.outcome !== b.outcome);
@@ -34,8 +34,8 @@ function drawComparison(query) {
   const both = (outcome) => pairs.filter((pair) => pair.every((app) => app.outcome === outcome)).length.toLocaleString("en");
   const alike = `Of ${counted(pairs.length, "shared task")}, both pass ${both("pass")}, both fail ${both("fail")}, and both are unscored on ${both("unscored")}.`;
   byId("comparison").replaceChildren(
-    make("p", { class: "lead" }, verdictOn(from, to) ?? ""),
-    make("p", { class: "quiet" }, alike, alone ? ` Only one side has ${counted(alone, "other")}.` : ""),
+    make("p", { class: "lead" }, comparisonOf(from, to) ?? ""),
+    make("p", { class: "quiet" }, alike, alone ? ` This excludes ${counted(alone, "task")} that only one side has.` : ""),
     changeTable("Newly failing", going("pass", "fail"), names),
     changeTable("Newly passing", going("fail", "pass"), names),
     changeTable("Unscored on one side", changed.filter((pair) => pair.some((app) => app.outcome === "unscored")), names),

@@ -23,7 +23,7 @@ async function showApp(app, query) {
   if (location.hash !== address) return;
   if (html === undefined) {
     const advice = `Keep the folder ${decodeURIComponent(index.folder)} beside this page.`;
-    view.append(make("h2", { tabindex: -1 }, "The evidence is not here"), make("p", {}, advice));
+    view.append(make("h2", { tabindex: -1 }, "The evidence folder is missing"), make("p", {}, advice));
     return view.firstChild;
   }
   view.innerHTML = html;

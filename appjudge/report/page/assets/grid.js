@@ -28,7 +28,7 @@ function makeFilters() {
     ...among("dimension", "Fails on", ["intention", "static", "dynamic"]),
     ...among("cause", "Cause", distinct(ownApps.flatMap((app) => app.causes)).sort()),
     ...among("tag", "Tag", distinct(index.tasks.flatMap(tagsOf)).sort()),
-    ...(ownApps.some((app) => app.people) ? [menu("people", "Judge and people", people)] : []),
+    ...(ownApps.some((app) => app.people) ? [menu("people", "Judge and raters", people)] : []),
   );
   followForm(byId("filters"), "apps", drawGrid);
 }
@@ -36,7 +36,7 @@ function makeFilters() {
 function cell(app, matches, withReason) {
   if (!app) return make("td");
   const disputed = app.people === "disagree";
-  const label = `${app.system}, ${taskName(app)}: ${app.outcome}${disputed ? ", and people disagree" : ""}`;
+  const label = `${app.system}, ${taskName(app)}: ${app.outcome}${disputed ? ", and the human label differs" : ""}`;
   const classes = `cell ${app.outcome}${matches ? "" : " faded"}${disputed ? " disputed" : ""}`;
   const link = make("a", { href: app.link, class: classes, title: app.reason, "aria-label": label, tabindex: -1 }, SIGNS[app.outcome]);
   return make("td", withReason ? { class: "reason" } : {}, make("div", {}, link, withReason && app.outcome !== "pass" ? make("span", {}, app.reason) : []));
@@ -61,7 +61,7 @@ function drawGrid(query, limit = ROWS_AT_ONCE) {
   grid.parentElement.hidden = !rows.size;
   grid.querySelector("a.cell:not(.faded)")?.setAttribute("tabindex", 0);
 
-  const legend = `✓ pass, ✗ fail, ? unscored${ownApps.some((app) => app.people === "disagree") ? "; a dot means that people disagree" : ""}.`;
+  const legend = `✓ pass, ✗ fail, ? unscored${ownApps.some((app) => app.people === "disagree") ? "; a dot means that the human label differs from the judge's" : ""}.`;
   const found = active.length ? `${matching.size.toLocaleString("en")} of ${counted(ownApps.length, "app")} match` : counted(ownApps.length, "app");
   byId("matches").replaceChildren(`${found}. ${legend} `, active.length ? make("a", { href: "#apps" }, "Clear the filters") : "");
   byId("more").hidden = rows.size <= limit;

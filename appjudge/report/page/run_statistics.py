@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from appjudge.base import InputError
+from appjudge.base import InputError, argument
 from appjudge.calibration.agreement import Agreement, agree, labels_for
 from appjudge.calibration.items import Judged, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
@@ -19,8 +19,8 @@ from appjudge.runs.folder import Run
 MAX_GROUPS = 12
 
 
-class Said(NamedTuple):
-    """What the judge and people said of one item."""
+class ScorePair(NamedTuple):
+    """The judge's score and the human label for one item."""
 
     key: Key
     judge: float
@@ -28,22 +28,22 @@ class Said(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class RunStatistics:
     ranking: Ranking
     others: list[Ranking]
-    """By a benchmark's other metrics."""
+    """The rankings by a benchmark's other metrics."""
     breakdowns: dict[str, Ranking]
-    unbroken: tuple[str, ...]
+    skipped_tags: tuple[str, ...]
     """The tags that have too many values for a breakdown."""
     agreement: Agreement | None
     labels: dict[Key, Label]
-    disagreements: list[Said]
+    disagreements: list[ScorePair]
     compared: frozenset[Key]
-    """The apps that the headline agreement rests on."""
+    """The apps on which the overall agreement is measured."""
     rater_notes: dict[Key, list[str]]
     assumed_random: bool
     unusable: tuple[str, ...]
-    """Why the run's labels give no agreement, if it has some."""
+    """Why agreement cannot be measured, if the run has labels."""
 
 
 def tags_of(run: Run, task: str) -> dict[str, str]:
@@ -53,14 +53,14 @@ def tags_of(run: Run, task: str) -> dict[str, str]:
     }
 
 
-def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
+def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStatistics:
     judged, values = Judged(run), dict[str, set[str]]()
     for task in {record.task for record in run.records}:
         for name, value in tags_of(run, task).items():
             values.setdefault(name, set()).add(value)
     if run.settings.metric == "checkpoints":
         values["kind"] = {each.kind for task in run.tasks.values() for each in task.checkpoints if each.kind}
-    spellings = Counter(name.lower() for name in values)  # `--by` cannot tell `Level` from `level`.
+    spellings = Counter(name.lower() for name in values)  # `rank` matches tags without regard to case.
     tags = sorted(name for name, seen in values.items() if len(seen) > 1 and spellings[name.lower()] == 1)
     stored = StoredLabels.of(judged)
     labelled = Labelled({}) if stored is None else stored.for_agreement(judged)
@@ -71,24 +71,24 @@ def findings_of(run: Run, human: Table | Source | None, seed: int) -> Findings:
     for given in stored.given if stored else ():
         if given.note:
             notes.setdefault(Key(*given.key[:3]), []).append(f"{given.rater}: {given.note}")
-    return Findings(
+    return RunStatistics(
         ranking=rank(run, human, seed=seed),
         others=[rank(run, metric=metric, seed=seed) for metric in run.settings.bench.others]
         if run.settings.bench
         else [],
         breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MAX_GROUPS},
-        unbroken=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
+        skipped_tags=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
         agreement=agreement,
         labels=labels,
         disagreements=[each for each, differ in compared if differ],
         compared=frozenset(Key(*each.key[:3]) for each, _ in compared),
         rater_notes=notes,
         assumed_random=human is not None or bool(stored and stored.declared),
-        unusable=(*["No rater could tell."] * bool(labelled.undecided), *labelled.remarks),
+        unusable=(*["Every rater answered “Cannot tell”."] * bool(labelled.undecided), *labelled.remarks),
     )
 
 
-def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[Said, bool]]:
+def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[ScorePair, bool]]:
     """The items of the confusion matrix, and whether each lies off its diagonal."""
     items = judged.items(next(metric for metric in METRICS if metric == agreement.metric))
 
@@ -96,7 +96,7 @@ def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) ->
         return score if 0.5 in agreement.overall.confusion.scores else score >= agreement.threshold
 
     return [
-        (Said(key, items[key].low, label), side(round(items[key].low, 12)) != side(label.value))
+        (ScorePair(key, items[key].low, label), side(round(items[key].low, 12)) != side(label.value))
         for key, label in labels.items()
         if key in items and label.settled and not items[key].unscored
     ]
@@ -105,7 +105,7 @@ def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) ->
 def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
     """For each system in both runs, its change in the run's metric on the apps that both have, in a sentence."""
     if not {record.task for record in earlier.records} & {record.task for record in run.records}:
-        raise InputError(f"--against {earlier.path}: it has no task in common with {run.path}.")
+        raise InputError(f"{argument('against')}: {earlier.path} has no task in common with {run.path}.")
     before, after = (Judged(each).items(run.settings.metric) for each in (earlier, run))
     sentences = {}
     for system, keys in by_system({key: item for key, item in after.items() if key in before}).items():
@@ -115,5 +115,6 @@ def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
             for key in keys
         }
         change = standings(both, {}, Resampling(seed=seed), tested=run.settings.scoring == "tests")
-        sentences[system] = (change.summary or "").capitalize()
+        summary = change.summary or ""
+        sentences[system] = summary[:1].upper() + summary[1:]
     return sentences
