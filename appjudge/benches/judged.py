@@ -150,5 +150,5 @@ def _joined(parts: Sequence[Submissions], tasks: Sequence[Task]) -> Submissions:
     return Submissions(
         tuple(system for part in parts for system in part.systems),
         {id: app for part in parts for id, app in part.apps.items() if id.task in chosen},
-        tuple(stray for part in parts for stray in part.strays),
+        tuple(stray for part in parts for stray in part.unmatched),
     )

@@ -20,7 +20,7 @@ from appjudge.runs.folder import Layout
 from appjudge.runs.judging import as_tasks
 from appjudge.runs.resources import apps_at_once, open_models
 from appjudge.runs.store import account_in
-from appjudge.tasks.app import Asked
+from appjudge.tasks.app import GenerationPrompt
 from appjudge.tasks.task import Task
 from appjudge.writing import locked
 
@@ -91,15 +91,15 @@ async def generate_async(
 generate = blocking(generate_async)
 
 
-def requests(tasks: Sequence[Task], kind: Kind, instructions: str | None) -> dict[str, Asked]:
+def requests(tasks: Sequence[Task], kind: Kind, instructions: str | None) -> dict[str, GenerationPrompt]:
     if kind not in ("page", "project"):
         raise InputError(f"There is no kind {kind!r}. Choose page or project.")
     instructions = render(kind, "appjudge.benches") if instructions is None else clean(instructions)
-    return {task.id: Asked(instructions=instructions, request=task.prompt) for task in tasks}
+    return {task.id: GenerationPrompt(instructions=instructions, request=task.prompt) for task in tasks}
 
 
 async def write_replies(
-    asked: dict[str, Asked],
+    asked: dict[str, GenerationPrompt],
     systems: Mapping[str, ModelSpec],
     folder: Path,
     account: Account,

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from appjudge.base import Frozen, InputError, explain, listing
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Usage
-from appjudge.tasks.app import Asked
+from appjudge.tasks.app import GenerationPrompt
 from appjudge.tasks.readers.documents import read_bytes
 from appjudge.writing import append_line, write_atomically
 
@@ -61,7 +61,7 @@ class ReplyFile:
         if lines[-1] or sum(map(bool, lines)) > len(self.rows):
             self._rewrite()
 
-    def check(self, spec: ModelSpec, asked: dict[str, Asked]) -> None:
+    def check(self, spec: ModelSpec, asked: dict[str, GenerationPrompt]) -> None:
         """One system's replies must all come from one model, asked in one way."""
         for row in self.rows.values():
             instructions = asked[row.id].instructions if row.id in asked else row.instructions
@@ -77,7 +77,7 @@ class ReplyFile:
                     "with --system."
                 )
 
-    def has(self, slot: Slot, asked: Asked) -> bool:
+    def has(self, slot: Slot, asked: GenerationPrompt) -> bool:
         row = self.rows.get(slot)
         return row is not None and row.response is not None and row.request == asked.request
 

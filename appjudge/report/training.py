@@ -12,7 +12,7 @@ from appjudge.judges.grades import BEST_APPEARANCE
 from appjudge.judges.record import Record
 from appjudge.judges.scorecard import Scorecard
 from appjudge.runs.folder import Run
-from appjudge.tasks.app import App, Asked
+from appjudge.tasks.app import App, GenerationPrompt
 from appjudge.tasks.readers.replies import app_from_reply
 from appjudge.tasks.task import DIMENSIONS
 
@@ -49,7 +49,7 @@ def training_rows(run: Run, bars: Bars | None = None, per_task: int | None = Non
         elif answer in own:
             dropped["identical to another"] += 1
         elif len(own) != per_task:
-            own[answer] = _row(app.asked or Asked(request=run.tasks[record.task].prompt), answer)
+            own[answer] = _row(app.asked or GenerationPrompt(request=run.tasks[record.task].prompt), answer)
     if dropped:
         which = listing(f"{count:,} {why}" for why, count in dropped.items())
         log.warning(f"Left out {plural(dropped.total(), 'app')} that qualified: {which}.")
@@ -115,6 +115,6 @@ def _fenced(path: str, text: str) -> str:
     return f"{fence}{posixpath.splitext(path)[1][1:]}\n{text.rstrip()}\n{fence}"
 
 
-def _row(asked: Asked, answer: str) -> str:
+def _row(asked: GenerationPrompt, answer: str) -> str:
     turns = {"system": asked.instructions, "user": asked.request, "assistant": answer}
     return json.dumps({"messages": [{"role": role, "content": text} for role, text in turns.items() if text]})

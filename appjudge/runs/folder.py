@@ -18,7 +18,7 @@ from appjudge.hosting.projects.build import Build, Summary
 from appjudge.judges.record import FORMAT, Entry, Manifest, Record
 from appjudge.judges.settings import Settings
 from appjudge.models.usage import Call, Usage, total
-from appjudge.tasks.app import App, Asked, safe_path
+from appjudge.tasks.app import App, GenerationPrompt, safe_path
 from appjudge.tasks.ids import composed
 from appjudge.tasks.readers.documents import read_bytes
 from appjudge.tasks.readers.task_files import read_tasks
@@ -35,7 +35,7 @@ class AppIndex(Frozen):
     unfinished: str | None = None
     start: str | None = None
     problem: str | None = None
-    asked: Asked | None = None
+    asked: GenerationPrompt | None = None
 
 
 class BuildIndex(Frozen):

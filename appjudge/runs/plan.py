@@ -85,9 +85,9 @@ def plan_run(tasks: Sequence[Task], submissions: Submissions, settings: Settings
                 entries.append(Entry(system=system, task=task.id, app=None, key=None))
 
     warnings = settings.warnings(submissions.systems)
-    if submissions.strays:
+    if submissions.unmatched:
         warnings.append(
-            f"Left out {plural(len(submissions.strays), 'item')} matching no task: {listing(submissions.strays)}."
+            f"Left out {plural(len(submissions.unmatched), 'item')} matching no task: {listing(submissions.unmatched)}."
         )
     skipped = tuple(task.id for task in tasks if task.id not in attempted)
     return Manifest(settings=settings, skipped=skipped, warnings=tuple(warnings), entries=tuple(entries))

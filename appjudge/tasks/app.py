@@ -36,7 +36,7 @@ class AppId(Frozen):
         return f"{self.system}/{self.task}" + ("" if self.sample is None else f"@{self.sample}")
 
 
-class Asked(Frozen):
+class GenerationPrompt(Frozen):
     """The messages that a reply answers."""
 
     instructions: str = ""
@@ -54,7 +54,7 @@ class App:
     """The page to open if there is no index.html."""
     problem: str | None = None
     """Why it cannot be judged, through no fault of the system's."""
-    asked: Asked | None = None
+    asked: GenerationPrompt | None = None
     usage: Mapping[str, object] | None = None
     """The tokens and dollars that the reply took, as its row states them."""
 

@@ -134,4 +134,4 @@ def test_other_json_beside_an_app_is_no_chat(tmp_path):
     write(tmp_path, {"s/1.html": COUNTER, "s/1.json": chat("<p>Another"), "s/2.json": {"messages": 3}})
     read = read_apps(tmp_path, ["1", "2"])
     assert [app.files for app in read.apps.values()] == [{"index.html": COUNTER.encode()}]
-    assert read.strays == (str(tmp_path / "s/2.json"),)
+    assert read.unmatched == (str(tmp_path / "s/2.json"),)

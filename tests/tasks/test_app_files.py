@@ -24,7 +24,7 @@ def test_every_layout_gives_the_same_page(tmp_path):
         archive.writestr("../escape.js", "")
     found = read_apps(tmp_path, ["t"])
     assert len(found.apps) == 10
-    assert not found.strays
+    assert not found.unmatched
     for app in found.apps.values():
         assert {path: content.strip() for path, content in app.files.items()} == {"index.html": PAGE.encode()}
 
@@ -64,8 +64,8 @@ def test_a_script_beside_a_static_page_does_not_make_it_a_server_app(tmp_path):
 
 def test_what_matches_no_task_is_named(tmp_path):
     write(tmp_path, {"a/t.html": PAGE, "a/typo.html": PAGE, "b.jsonl": lines({"id": "other", "html": PAGE})})
-    strays = read_apps(tmp_path, ["t"]).strays
-    assert [stray.removeprefix(f"{tmp_path}/") for stray in strays] == ["a/typo.html", "b.jsonl, line 1 (id 'other')"]
+    unmatched = read_apps(tmp_path, ["t"]).unmatched
+    assert [name.removeprefix(f"{tmp_path}/") for name in unmatched] == ["a/typo.html", "b.jsonl, line 1 (id 'other')"]
 
 
 def test_a_folder_gives_up_neither_hidden_files_nor_links_out_of_it(tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from appjudge.agents.templates import render
 from appjudge.base import InputError, listing
-from appjudge.tasks.app import Asked, safe_path
+from appjudge.tasks.app import GenerationPrompt, safe_path
 from appjudge.tasks.readers.documents import read_text
 from appjudge.tasks.task import Checkpoint, Task
 
@@ -41,8 +41,10 @@ class Problem:
         return Task(id=self.id, prompt=self.tests, tags={**tags}, checkpoints=(WHOLE_FILE,), draft=False)
 
     @property
-    def asked(self) -> Asked:
-        return Asked(request=render("request", "appjudge.benches.webapp1k", file=self.file, tests=self.tests))
+    def asked(self) -> GenerationPrompt:
+        return GenerationPrompt(
+            request=render("request", "appjudge.benches.webapp1k", file=self.file, tests=self.tests)
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from appjudge.base import InputError, clean, listing, plural
-from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, Asked, assemble
+from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, GenerationPrompt, assemble
 from appjudge.tasks.ids import composed, match_groups, match_ids
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES, children, folder_files, zip_files
 from appjudge.tasks.readers.charsets import encoding_of
@@ -34,7 +34,7 @@ class Submissions:
 
     systems: tuple[str, ...]
     apps: dict[AppId, App]
-    strays: tuple[str, ...]
+    unmatched: tuple[str, ...]
     """The files and rows that belong to no task."""
 
 
@@ -99,12 +99,12 @@ def read_apps(
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
-    strays: list[str] = []
+    unmatched: list[str] = []
     own = list(_file_offers(folder, folder, folder, task_ids)) if may_be_one_system else []
     if match_ids(_names(own), task_ids):
         sources = [_Source(composed(clean(folder.resolve().name)), own)]
     else:
-        sources = _sources(folder, folder, task_ids, strays)
+        sources = _sources(folder, folder, task_ids, unmatched)
     apps: dict[AppId, App] = {}
     places: dict[AppId, str] = {}
     all_matches = match_groups([_names(source.offers) for source in sources], task_ids)
@@ -116,7 +116,7 @@ def read_apps(
                 if name in matches
             ]
             if not ids:
-                strays.append(offer.label)
+                unmatched.append(offer.label)
             elif (id := ids[0]) in apps:
                 raise InputError(
                     f"{offer.place}: {id} is already given by {places[id]}. Remove one, or make them samples "
@@ -125,10 +125,10 @@ def read_apps(
             else:
                 apps[id], places[id] = offer.read(), offer.place
     if not apps:
-        seen = f" Found {listing(strays, 3)}, but the tasks are {listing(task_ids, 3)}." if strays else ""
+        seen = f" Found {listing(unmatched, 3)}, but the tasks are {listing(task_ids, 3)}." if unmatched else ""
         raise InputError(f"{folder}: no app belongs to any task.{seen} Apps are laid out as {_LAYOUT}.")
     _tell_of_retyped(folder, all_matches)
-    return Submissions(tuple(dict.fromkeys(source.system for source in sources)), apps, tuple(strays))
+    return Submissions(tuple(dict.fromkeys(source.system for source in sources)), apps, tuple(unmatched))
 
 
 def _tell_of_retyped(folder: Path, all_matches: list[dict[str, str]]) -> None:
@@ -147,7 +147,7 @@ class _Source(NamedTuple):
     offers: list[_Offer]
 
 
-def _sources(root: Path, folder: Path, task_ids: Collection[str], strays: list[str]) -> list[_Source]:
+def _sources(root: Path, folder: Path, task_ids: Collection[str], unmatched: list[str]) -> list[_Source]:
     """A system called `org/model` is a folder within a folder, so one with no app of its own is looked into."""
 
     def has_app(source: _Source) -> bool:
@@ -161,14 +161,14 @@ def _sources(root: Path, folder: Path, task_ids: Collection[str], strays: list[s
         elif path.is_dir() and children(path):
             own = _Source(system, list(_file_offers(path, path, root, task_ids)))
             may_nest = len(path.relative_to(root).parts) < _SYSTEM_DEPTH and not has_app(own)
-            inner_strays: list[str] = []
-            if any(map(has_app, inner := _sources(root, path, task_ids, inner_strays) if may_nest else [])):
+            inner_unmatched: list[str] = []
+            if any(map(has_app, inner := _sources(root, path, task_ids, inner_unmatched) if may_nest else [])):
                 sources += inner
-                strays += inner_strays
+                unmatched += inner_unmatched
             else:
                 sources.append(own)
         else:
-            strays.append(str(path))
+            unmatched.append(str(path))
     return sources
 
 
@@ -221,7 +221,7 @@ def _app_in_row(place: str, fields: Mapping[str, object]) -> App:
         app = replace(app, problem=f"there is no reply: {error}")
     instructions, request = fields.get("instructions"), fields.get("request")
     if isinstance(instructions, str) and isinstance(request, str):
-        app = replace(app, asked=Asked(instructions=instructions, request=request))
+        app = replace(app, asked=GenerationPrompt(instructions=instructions, request=request))
     return replace(app, usage=usage) if isinstance(usage, dict) else app
 
 
