@@ -8,7 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
-from appjudge.hosting.cdn.npm import WELL_KNOWN
+from appjudge.hosting.npm import WELL_KNOWN
 
 
 class Server:

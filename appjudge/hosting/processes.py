@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,10 +17,11 @@ from typing import IO, NamedTuple
 import psutil
 
 # Only we hold the other end of standard input, so it closes even on kill -9, and the whole group is then killed.
-_TETHER = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
+_KILL_WITH_PARENT = 'exec 3<&0 </dev/null; (read _ <&3; kill -KILL 0) & exec "$@" 3<&-'
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LOG_BYTES = 200_000
 _WATCH_SECONDS = 0.25
+_IS_POSIX = os.name == "posix"  # On Windows only the npm client starts processes, and they have no group.
 
 
 def plain_text(log: str) -> str:
@@ -58,13 +60,19 @@ class Process:
     @property
     def log(self) -> str:
         """Its output and errors so far. Of a long log, the two ends."""
-        file, half = self._output.fileno(), _LOG_BYTES // 2
-        size = os.fstat(file).st_size
-        if size <= _LOG_BYTES:
-            data = os.pread(file, size, 0)
-        else:
-            data = os.pread(file, half, 0) + b"\n[...]\n" + os.pread(file, half, size - half)
+        size, half = os.fstat(self._output.fileno()).st_size, _LOG_BYTES // 2
+        data = (
+            self._read(0, size)
+            if size <= _LOG_BYTES
+            else self._read(0, half) + b"\n[...]\n" + self._read(size - half, half)
+        )
         return plain_text(data.decode(errors="replace"))
+
+    def _read(self, start: int, length: int) -> bytes:
+        if _IS_POSIX:  # The child shares the file's position, which `pread` does not move.
+            return os.pread(self._output.fileno(), length, start)
+        self._output.seek(start)
+        return self._output.read(length)
 
     async def finish(self, seconds: float) -> Finished:
         deadline = time.monotonic() + seconds
@@ -77,7 +85,10 @@ class Process:
         assert self._child.stdin
         if not self._child.stdin.closed:  # Once the group is empty, its number may go to another.
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+                if _IS_POSIX:
+                    os.killpg(self._child.pid, signal.SIGKILL)
+                else:
+                    self._child.kill()
             self._child.stdin.close()
         return self._child.wait()
 
@@ -108,16 +119,27 @@ def _excess(pid: int, limits: ProcessLimits, folder: Path, written: int) -> str 
     return f"{limits.disk // 2**20:,} MiB of files and output" if written > limits.disk else None
 
 
+def _shell_for(environment: Mapping[str, str]) -> list[str]:
+    """dash drops a variable with a name such as `npm_config_@scope:registry`, and bash passes it on."""
+    bash = None if all(map(str.isidentifier, environment)) else shutil.which("bash")
+    return [bash, "--posix"] if bash else ["/bin/sh"]
+
+
 @contextlib.asynccontextmanager
-async def spawn(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> AsyncIterator[Process]:
-    """Start a program in a session of its own, so with no terminal. It and its children are killed on exit."""
+async def spawn(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], *, stdout: IO[bytes] | None = None
+) -> AsyncIterator[Process]:
+    """Start a program in a session of its own, so with no terminal. It and its children are killed on exit.
+
+    Its standard output goes into its log, unless `stdout` gives a file for it.
+    """
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "sh", *command],
+            [*_shell_for(environment), "-c", _KILL_WITH_PARENT, "sh", *command] if _IS_POSIX else command,
             cwd=folder,
             env=environment,
             stdin=subprocess.PIPE,
-            stdout=output,
+            stdout=stdout or output,
             stderr=output,
             start_new_session=True,
         )

@@ -40,7 +40,7 @@ async def test_with_no_sandbox_nothing_runs_until_that_is_allowed(tmp_path, with
     files = {**BUILT, "package.json": manifest(build=f"touch {tmp_path}/ran && {BUILD}")}
     (record,) = (await judge_async(TASKS, apps(tmp_path, a=files), out=tmp_path / "run")).records
     assert (record.outcome, record.settled, (tmp_path / "ran").exists()) == ("unscored", False, False)
-    assert "--no-sandbox" in record.reason
+    assert "turn the sandbox off" in record.reason
 
     run = await judge_async(TASKS, tmp_path / "apps", out=tmp_path / "run", allow_unconfined=True)
     assert (run.records[0].outcome, (tmp_path / "ran").exists()) == ("pass", True)

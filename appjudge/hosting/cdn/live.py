@@ -1,19 +1,18 @@
 """Fetches library files from the CDNs themselves, and from no other host."""
 
-import asyncio
 import hashlib
+import ssl
 from collections.abc import Collection
-from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError
 from urllib.parse import urljoin, urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+import httpx
 
 from appjudge.hosting.cdn.addresses import is_needless
 from appjudge.hosting.cdn.cache import Cache
 from appjudge.hosting.cdn.library import EMPTY_SCRIPT, AssetUnavailable, Delivery
 from appjudge.hosting.cdn.links import moved_from
-from appjudge.hosting.cdn.package import MAX_MEGABYTES_A_FILE
+from appjudge.hosting.cdn.packages import MAX_MEGABYTES_A_FILE
 from appjudge.hosting.files import File
 from appjudge.tasks.app import App
 
@@ -25,7 +24,7 @@ HOSTS = frozenset({
 })  # fmt: skip
 
 _MAX_REDIRECTS = 5
-_PATIENCE = 60
+_TIMEOUT_SECONDS = 60
 # esm.sh and Google Fonts choose what to send by this.
 _USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 appjudge"
 
@@ -34,13 +33,14 @@ class Live:
     def __init__(self, cache: Cache, more_hosts: Collection[str] = ()) -> None:
         self._cache = cache
         self._more_hosts = more_hosts
+        self._tls = ssl.create_default_context()  # Unlike the list in httpx, this has a company's own authorities.
 
     async def get(self, url: str, app: App) -> Delivery | None:
         if is_needless(url):
             return EMPTY_SCRIPT
         if not self._allowed(url):
             return None
-        found = await self._cache.answer(url, lambda: asyncio.to_thread(self._fetch, url))
+        found = await self._cache.answer(url, lambda: self._fetch(url))
         file = File((self._cache.folder / "files" / found["sha256"]).read_bytes(), found["type"])
         return Delivery(moved_from(found["url"], file) if found["moved"] else file, found["url"], "fetched")
 
@@ -53,11 +53,11 @@ class Live:
             return parts._replace(scheme="https").geturl()
         return url if parts.netloc in self._more_hosts else None
 
-    def _fetch(self, url: str) -> dict[str, Any]:
+    async def _fetch(self, url: str) -> dict[str, Any]:
         for redirects in range(_MAX_REDIRECTS + 1):
             if (allowed := self._allowed(url)) is None:
                 raise AssetUnavailable("unavailable", f"it redirects to {url}, whose host is not allowed")
-            if isinstance(reply := _request(allowed), str):
+            if isinstance(reply := await self._request(allowed), str):
                 url = urljoin(allowed, reply)
                 continue
             sha256 = hashlib.sha256(reply.content).hexdigest()
@@ -65,29 +65,31 @@ class Live:
             return {"url": allowed, "moved": redirects > 0, "sha256": sha256, "type": reply.content_type}
         raise AssetUnavailable("unavailable", f"it redirects over {_MAX_REDIRECTS} times")
 
+    async def _request(self, url: str) -> File | str:
+        """The file, or the URL that it has moved to."""
+        headers = {"User-Agent": _USER_AGENT, "Accept-Encoding": "identity"}
+        try:
+            async with (
+                httpx.AsyncClient(verify=self._tls, timeout=_TIMEOUT_SECONDS) as client,
+                client.stream("GET", url, headers=headers) as response,
+            ):
+                return await _read(response)
+        # The last two come from a proxy setting that httpx cannot use.
+        except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
+            why = str(error) or type(error).__name__
+            raise AssetUnavailable("outage", f"the CDN could not be reached: {why}") from None
 
-class _NoRedirects(HTTPRedirectHandler):
-    def redirect_request(self, *_: Any) -> None:
-        return None
 
-
-def _request(url: str) -> File | str:
-    """The file, or where it has moved to."""
-    most = MAX_MEGABYTES_A_FILE * 2**20
-    try:
-        with build_opener(_NoRedirects).open(Request(url, headers={"User-Agent": _USER_AGENT}), None, _PATIENCE) as got:
-            content = got.read(most + 1)
-            if len(content) > most:
-                raise AssetUnavailable("unavailable", f"it is over {MAX_MEGABYTES_A_FILE} MB")
-            if got.length:
-                raise AssetUnavailable("outage", "the CDN sent only part of it")
-            return File(content, got.headers.get("Content-Type", "application/octet-stream"))
-    except HTTPError as error:
-        error.close()
-        if error.code < 400 and (location := error.headers.get("Location")):
-            return location
+async def _read(response: httpx.Response) -> File | str:
+    if response.has_redirect_location:
+        return response.headers["Location"]
+    if not response.is_success:
         # A proxy that is in the way refuses with 403, so only these say that there is no such file.
-        gone = error.code in (404, 410)
-        raise AssetUnavailable("nonexistent" if gone else "outage", f"the CDN answered {error.code}") from None
-    except (OSError, HTTPException) as error:
-        raise AssetUnavailable("outage", f"the CDN could not be reached: {getattr(error, 'reason', error)}") from None
+        gone = response.status_code in (404, 410)
+        raise AssetUnavailable("nonexistent" if gone else "outage", f"the CDN answered {response.status_code}")
+    content = bytearray()
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > MAX_MEGABYTES_A_FILE * 2**20:
+            raise AssetUnavailable("unavailable", f"it is over {MAX_MEGABYTES_A_FILE} MB")
+    return File(bytes(content), response.headers.get("Content-Type", "application/octet-stream"))

@@ -9,8 +9,8 @@ from appjudge.hosting.cdn.addresses import Address, address_of, is_needless
 from appjudge.hosting.cdn.library import EMPTY_SCRIPT, AssetUnavailable, Delivery
 from appjudge.hosting.cdn.links import moved_from
 from appjudge.hosting.cdn.modules import as_module
-from appjudge.hosting.cdn.npm import Npm, is_exact
-from appjudge.hosting.cdn.package import Package
+from appjudge.hosting.cdn.packages import CachedPackage, PackageCache
+from appjudge.hosting.npm import is_exact
 from appjudge.tasks.app import App
 
 OLDER_RELEASES = 4
@@ -19,8 +19,8 @@ _NOT_CODE = re.compile(r"\.(css|json|wasm|svg|png|jpe?g|woff2?|ttf)$")
 
 
 class Mirror:
-    def __init__(self, npm: Npm) -> None:
-        self._npm = npm
+    def __init__(self, packages: PackageCache) -> None:
+        self._packages = packages
 
     async def get(self, url: str, app: App) -> Delivery | None:
         if is_needless(url):
@@ -30,16 +30,16 @@ class Mirror:
         misses = []
         for name in address.packages:
             try:
-                return await self._from(await self._npm.package(name, address.version), address, url, app)
+                return await self._from(await self._packages.get(name, address.version), address, url, app)
             except AssetUnavailable as lack:
                 if lack.status != "nonexistent":
                     raise
                 misses.append(str(lack))
         raise AssetUnavailable("nonexistent" if address.complete else "unavailable", misses[0])
 
-    async def _from(self, package: Package, address: Address, url: str, app: App) -> Delivery:
+    async def _from(self, package: CachedPackage, address: Address, url: str, app: App) -> Delivery:
         if address.module and not _NOT_CODE.search(address.path):
-            return await as_module(self._npm, package, address.path, url, app)
+            return await as_module(self._packages, package, address.path, url, app)
         if not address.path:
             return _default_file(package, address, url)
         if path := _find(package, address.path, address):
@@ -50,13 +50,13 @@ class Mirror:
             return older
         raise AssetUnavailable("nonexistent", f"{package} has no {address.path}")
 
-    async def _older(self, newest: Package, address: Address) -> Delivery | None:
+    async def _older(self, newest: CachedPackage, address: Address) -> Delivery | None:
         """Looks in the last release of each major version in the range, or of each minor one if there is one major."""
-        releases = await self._npm.releases(newest.name, address.version)
+        releases = await self._packages.releases(newest.name, address.version)
         depth = 1 if len({release[0] for release in releases}) > 1 else 2
         lasts = [next(line) for _, line in itertools.groupby(releases, lambda release: release[:depth])][1:]
         for release in lasts[:OLDER_RELEASES]:
-            package = await self._npm.package(newest.name, ".".join(map(str, release)))
+            package = await self._packages.get(newest.name, ".".join(map(str, release)))
             if path := _find(package, address.path, address):
                 return package.deliver(path)
         if len(lasts) > OLDER_RELEASES:
@@ -64,7 +64,7 @@ class Mirror:
         return None
 
 
-def _find(package: Package, path: str, address: Address) -> str | None:
+def _find(package: CachedPackage, path: str, address: Address) -> str | None:
     unminified = re.sub(r"\.min(\.[cm]?js|\.css)$", r"\1", path) if address.minifies else path
     names = [path, unminified, f"{path}.js", f"{path}/index.js"]
     if not address.complete:  # Some packages put their version in a file's name, where the CDN does not.
@@ -73,7 +73,7 @@ def _find(package: Package, path: str, address: Address) -> str | None:
     return next(filter(package.has, candidates), None)
 
 
-def _default_file(package: Package, address: Address, url: str) -> Delivery:
+def _default_file(package: CachedPackage, address: Address, url: str) -> Delivery:
     named = (package.manifest.get(field) for field in address.default_fields)
     paths = (_find(package, name, address) for name in (*named, "index.js") if isinstance(name, str))
     if (path := next(filter(None, paths), None)) is None:

@@ -1,4 +1,4 @@
-"""The choices of `--cdn`."""
+"""The values of the `cdn` option, and the source of library files that each one selects."""
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
@@ -8,7 +8,7 @@ from appjudge.hosting.cdn.cache import Cache, cache_folder
 from appjudge.hosting.cdn.library import Cdn, NoCdn
 from appjudge.hosting.cdn.live import Live
 from appjudge.hosting.cdn.mirror import Mirror
-from appjudge.hosting.cdn.npm import Npm
+from appjudge.hosting.cdn.packages import PackageCache
 
 CdnMode = Literal["npm", "live", "off"]
 
@@ -18,6 +18,6 @@ async def open_cdn(mode: CdnMode, more_hosts: Collection[str] = ()) -> AsyncIter
     """On exit, any fetch that is still under way is stopped."""
     cache = Cache(cache_folder() / "cdn")
     try:
-        yield Mirror(Npm(cache)) if mode == "npm" else Live(cache, more_hosts) if mode == "live" else NoCdn()
+        yield Mirror(PackageCache(cache)) if mode == "npm" else Live(cache, more_hosts) if mode == "live" else NoCdn()
     finally:
         await cache.close()

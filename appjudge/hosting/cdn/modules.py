@@ -9,21 +9,20 @@ import platform
 import re
 import sys
 from contextlib import suppress
-from importlib.resources import as_file, files
 from pathlib import Path
 from urllib.parse import quote
 
 from appjudge.base import Frozen, digest, listing
 from appjudge.hosting.cdn.addresses import address_of
 from appjudge.hosting.cdn.library import AssetUnavailable, Delivery
-from appjudge.hosting.cdn.npm import Npm
-from appjudge.hosting.cdn.package import Package
+from appjudge.hosting.cdn.packages import CachedPackage, PackageCache
 from appjudge.hosting.files import File
+from appjudge.hosting.npm import run_node
 from appjudge.tasks.app import App
 
 ESBUILD = "0.25.10"
 
-_BUNDLER = files("appjudge.hosting.cdn") / "bundle.cjs"
+_BUNDLER = Path(__file__).with_name("bundle.cjs")
 _HOST = "https://esm.sh"
 _EXTERNAL = re.compile(r'"appjudge-import:(((?:@[^/"]+/)?[^/"]+)([^"]*))"')
 _URL = re.compile(rb"""https://[\w.-]+/[!#-&*-;=?-_a-~]+""")
@@ -38,8 +37,8 @@ class _Bundle(Frozen):
     """What it imports, but gets only an empty object for."""
 
 
-async def as_module(npm: Npm, package: Package, path: str, url: str, app: App) -> Delivery:
-    bundle = await _bundle(npm, package, path)
+async def as_module(packages: PackageCache, package: CachedPackage, path: str, url: str, app: App) -> Delivery:
+    bundle = await _bundle(packages, package, path)
     home = _url(package.name, package.version, f"/{bundle.file}")
     if url == home:
         code = _linked(bundle.code, package, app)
@@ -60,16 +59,22 @@ def _url(name: str, version: str, path: str) -> str:
     return f"{_HOST}/{quote(f'{name}@{version}{path}', safe='/@+')}"
 
 
-async def _bundle(npm: Npm, package: Package, path: str) -> _Bundle:
+async def _bundle(packages: PackageCache, package: CachedPackage, path: str) -> _Bundle:
     def stored(path: str) -> Path:
-        return npm.cache.folder / "modules" / f"{digest(str(package), path, ESBUILD, _BUNDLER.read_text('utf-8'))}.json"
+        return (
+            packages.cache.folder
+            / "modules"
+            / f"{digest(str(package), path, ESBUILD, _BUNDLER.read_text('utf-8'))}.json"
+        )
 
     async def build() -> None:
-        folders = [str(each.folder) for each in (*await _esbuild(npm), package)]
-        with as_file(_BUNDLER) as script:
-            status, output = await npm.run("node", str(script), *folders, f"./{path}")
-        if status or not isinstance(output, dict):
-            raise AssetUnavailable("outage", f"node failed with status {status} while making a module of {package}")
+        folders = [str(each.folder) for each in (*await _esbuild(packages), package)]
+        async with packages.workdir() as folder:
+            done = await run_node(folder, _BUNDLER, *folders, f"./{path}")
+        if done.status or not isinstance(output := done.output, dict):
+            raise AssetUnavailable(
+                "outage", f"node failed with status {done.status} while making a module of {package}"
+            )
         if output.get("absent") and path:
             raise AssetUnavailable("nonexistent", f"{package} has no {path}")
         if "code" not in output:
@@ -77,24 +82,24 @@ async def _bundle(npm: Npm, package: Package, path: str) -> _Bundle:
                 "unavailable", f"no module could be made of {package}: {output.get('error', 'no entry')}"
             )
         for name in (output["file"], path):
-            npm.cache.write(stored(name), json.dumps(output).encode())
+            packages.cache.write(stored(name), json.dumps(output).encode())
 
     if not stored(path).exists():
-        await npm.cache.once(f"a module of {package}/{path}", build)
+        await packages.cache.once(f"a module of {package}/{path}", build)
     return _Bundle.model_validate_json(stored(path).read_bytes())
 
 
-async def _esbuild(npm: Npm) -> list[Package]:
+async def _esbuild(packages: PackageCache) -> list[CachedPackage]:
     """Its JavaScript interface, and its program for this machine."""
     machine = platform.machine().lower()
     machine = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}.get(machine, machine)
     try:
-        return [await npm.package(name, ESBUILD) for name in ("esbuild", f"@esbuild/{sys.platform}-{machine}")]
+        return [await packages.get(name, ESBUILD) for name in ("esbuild", f"@esbuild/{sys.platform}-{machine}")]
     except AssetUnavailable as lack:
         raise AssetUnavailable("outage", f"esbuild is needed to make a module of it, but {lack}") from None
 
 
-def _linked(code: str, package: Package, app: App) -> str:
+def _linked(code: str, package: CachedPackage, app: App) -> str:
     """The bundle with a URL for each import. A peer is the very copy that the app uses, if it uses one."""
     dependencies, peers = (package.manifest.get(field) or {} for field in ("dependencies", "peerDependencies"))
     mapped, chosen = _mapped_names(app), _chosen_versions(app)

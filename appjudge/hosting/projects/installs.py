@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import os
 import re
 import shutil
 from collections.abc import AsyncIterator
@@ -13,26 +12,13 @@ from filelock import FileLock, Timeout
 
 from appjudge.base import Frozen, clip, digest, listing
 from appjudge.hosting.cdn.cache import cache_folder
-from appjudge.hosting.cdn.npm import WELL_KNOWN
-from appjudge.hosting.processes import Finished, spawn
+from appjudge.hosting.npm import WELL_KNOWN, Node, NpmError, NpmResult, registry_works, run_npm
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.locks import lock_file, versions_in
-from appjudge.hosting.projects.node import Node
 from appjudge.hosting.projects.packages import NAME, NESTED, Dependencies
 from appjudge.hosting.projects.sandbox import CACHES
 
-INSTALL_SECONDS = 900
-
 _LOCK = "package-lock.json"
-_SETTINGS = (
-    "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=http", "--no-color",
-    # What the user's own settings might have changed, to the project's cost.
-    "--include=dev", "--include=optional", "--include=peer", "--bin-links", "--no-global", "--no-engine-strict",
-    "--install-strategy=hoisted", "--no-dry-run", "--no-package-lock-only", "--no-prefer-offline",
-    "--package-lock", "--save", "--lockfile-version=3",
-    # A dependency's own dependencies may name a repository, a host or a file. An older npm knows only the first.
-    "--git=false", "--allow-git=none", "--allow-remote=none", "--allow-file=none", "--allow-directory=none",
-)  # fmt: skip
 
 
 class Receipt(Frozen):
@@ -62,6 +48,8 @@ async def install(wanted: Dependencies, node: Node) -> tuple[Path, Receipt]:
             with contextlib.suppress(OSError):  # With this link, asking for the same versions installs nothing.
                 _folder_for(wanted.locked_to(receipt.resolved), node).symlink_to(folder.name)
         return (folder.resolve() if folder.is_symlink() else folder) / "node_modules", receipt
+    except NpmError as error:
+        raise Failure("fault", str(error)) from None
     except (OSError, ValueError) as error:
         raise Failure("fault", f"{folder} cannot be used ({error}); remove it, or set APPJUDGE_CACHE") from None
 
@@ -119,14 +107,14 @@ async def _start_afresh(folder: Path, wanted: Dependencies) -> None:
     (folder / "package.json").write_text(wanted.model_dump_json(exclude={"locked"}))
 
 
-async def _install_locked(folder: Path, wanted: Dependencies) -> tuple[Finished, str | None]:
+async def _install_locked(folder: Path, wanted: Dependencies) -> tuple[NpmResult, str | None]:
     """How npm ended, and why any locked version was not installed. A registry's lapse never unlocks a version."""
     # npm resolves a tag such as `latest` anew unless the lock file has the package's address.
     tags = {name for name, spec in wanted.dependencies.items() if re.fullmatch(r"(?![vx]\b|v\d)[a-z][\w.-]*", spec)}
     pinned = {name: wanted.locked[name] for name in tags & wanted.locked.keys()}
     await _start_afresh(folder, wanted.model_copy(update={"dependencies": wanted.dependencies | pinned}))
     # Otherwise npm would wait for a registry that is down once for every package.
-    _check_downloads(await _npm(folder, "view", next(iter(wanted.locked)).split(NESTED)[0], "name"))
+    _check_downloads(await run_npm(folder, "view", next(iter(wanted.locked)).split(NESTED)[0], "name"))
 
     (folder / _LOCK).write_text(lock_file(wanted.locked))
     _check_downloads(done := await _npm_install(folder, "--package-lock-only"))
@@ -135,7 +123,7 @@ async def _install_locked(folder: Path, wanted: Dependencies) -> tuple[Finished,
         absent = _reopen(folder / _LOCK, absent)
         _check_downloads(done := await _npm_install(folder))
     if done.status:
-        return done, f"npm could not install the locked versions ({_code(done) or 'no message'})"
+        return done, f"npm could not install the locked versions ({done.code or 'no message'})"
     return done, f"the registry lacks the locked {listing(absent)}" if absent else None
 
 
@@ -157,36 +145,18 @@ def _reopen(file: Path, absent: list[str]) -> list[str]:
     return [release for release in absent if release in releases.values()]
 
 
-async def _npm_install(folder: Path, *arguments: str) -> Finished:
-    done = await _npm(folder, "install", *arguments)
-    if _code(done) == "ERESOLVE":  # npm's own advice, which any user would take.
-        done = await _npm(folder, "install", *arguments, "--legacy-peer-deps")
+async def _npm_install(folder: Path, *arguments: str) -> NpmResult:
+    done = await run_npm(folder, "install", *arguments)
+    if done.code == "ERESOLVE":  # npm's own advice, which any user would take.
+        done = await run_npm(folder, "install", *arguments, "--legacy-peer-deps")
     return done
 
 
-async def _npm(folder: Path, command: str, *arguments: str) -> Finished:
-    """The folder holds nothing of the project's, so only the user's own settings choose the registry."""
-    async with spawn(["npm", command, f"--prefix={folder}", *_SETTINGS, *arguments], folder, os.environ) as process:
-        done = await process.finish(INSTALL_SECONDS)
-    if done.timed_out:
-        raise Failure("fault", f"npm took over {INSTALL_SECONDS} s")
-    return done
-
-
-def _code(done: Finished) -> str:
-    code = re.search(r"^npm (?:error|ERR!) code (\w+)", done.log, re.MULTILINE)
-    return code[1] if code else ""
-
-
-async def _explain(done: Finished, wanted: Dependencies, folder: Path) -> Failure:
-    errors = re.findall(r"^npm (?:error|ERR!) (?!A complete log| +at )(.+)", done.log, re.MULTILINE)
-    # The log goes into a run folder, which may be published, and a registry's address may be private.
-    log, code = re.sub(r"\w+://[^/\s]+", "", "\n".join(errors)), _code(done)
+async def _explain(done: NpmResult, wanted: Dependencies, folder: Path) -> Failure:
+    log, code = done.errors, done.code
     named = re.search(rf"""(?:No matching version found for |resource '|404 +'|of package ")({NAME})@""", log)
-    is_own = named is not None and named[1] in wanted.dependencies and ".tgz" not in log and "date before" not in log
-    if named and is_own and code in ("E404", "ETARGET", "EINVALIDTAGNAME"):
-        # A wrong address, or a private registry, has none of the public packages.
-        if code == "E404" and (await _npm(folder, "view", WELL_KNOWN, "name")).status:
+    if named and named[1] in wanted.dependencies and (done.is_not_found or code == "EINVALIDTAGNAME"):
+        if code == "E404" and not await registry_works(folder):
             return Failure("fault", f"the npm registry has neither {named[1]} nor {WELL_KNOWN}; check it", log)
         return Failure("app", f"it depends on {named[1]}@{wanted.dependencies[named[1]]}, which does not exist", log)
     detail = clip(next((line for line in log.splitlines() if len(line.split()) > 3), code or "no message"), 200)
@@ -195,11 +165,9 @@ async def _explain(done: Finished, wanted: Dependencies, folder: Path) -> Failur
     return Failure("fault", f"npm could not install its dependencies ({detail})", log)
 
 
-def _check_downloads(done: Finished) -> None:
-    requests = re.findall(r"^npm http fetch GET (?:(\d+) )?\w+://[^/\s]+/(\S+)", done.log, re.MULTILINE)
-    last_status = {path: status for status, path in requests}  # An attempt that failed is logged with none.
-    if lost := [path for path, status in last_status.items() if status not in ("200", "304", "404")]:
-        raise Failure("fault", f"the npm registry did not deliver {lost[0]}")
+def _check_downloads(done: NpmResult) -> None:
+    if done.failed_downloads:
+        raise Failure("fault", f"the npm registry did not deliver {done.failed_downloads[0]}")
 
 
 def _receipt(folder: Path, wanted: Dependencies, log: str, unlocked: str | None) -> Receipt:

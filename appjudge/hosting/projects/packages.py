@@ -10,13 +10,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from appjudge.base import Frozen
+from appjudge.hosting.npm import is_exact
 from appjudge.hosting.projects.failures import Failure
 from appjudge.tasks.app import safe_path
 
 NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
 NESTED = "/node_modules/"
 _PLACE = re.compile(rf"{NAME}(?:{NESTED}{NAME})*", re.ASCII)
-_EXACT = re.compile(r"\d+\.\d+\.\d+(?:[-+][\w.+-]+)?", re.ASCII)
 # With no slash or colon there is no host or path, but npm also takes `.`, `..` and `x.tgz` for files.
 _VERSIONS = r"(?! *\.)(?!.*\.(?:tgz|tar|gz) *$)[\w .^~<>=|*+-]*"
 _FROM_THE_REGISTRY = re.compile(
@@ -38,8 +38,8 @@ def _only_from_the_registry(specs: dict[str, str]) -> dict[str, str]:
 
 def is_locked_version(place: str, version: object) -> bool:
     """Whether this is one version in the registry, for a place inside node_modules."""
-    is_exact = isinstance(version, str) and _EXACT.fullmatch(version) and _FROM_THE_REGISTRY.fullmatch(version)
-    return bool(is_exact and _PLACE.fullmatch(place))
+    is_one_version = isinstance(version, str) and is_exact(version) and _FROM_THE_REGISTRY.fullmatch(version)
+    return bool(is_one_version and _PLACE.fullmatch(place))
 
 
 def _only_versions(locked: dict[str, str]) -> dict[str, str]:

@@ -17,12 +17,10 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
+from appjudge.hosting.npm import Node, NpmError, find_node
 from appjudge.hosting.processes import Finished, Process, ProcessLimits, spawn
 from appjudge.hosting.projects.failures import Failure
-from appjudge.hosting.projects.node import Node, find_node
 from appjudge.tasks.app import safe_path
-
-FLAG = "--no-sandbox"
 
 _HERE = Path(__file__).parent
 _ISOLATION = (
@@ -57,9 +55,12 @@ class Sandbox:
             raise Failure(
                 "fault",
                 f"there is no sandbox: {problem}. Use the container in docs/projects.md, "
-                f"or pass {FLAG} to run projects' code with your own rights",
+                "or turn the sandbox off as that page explains, to run projects' code with your own rights",
             )
-        return cls(find_node(), None if problem else program)
+        try:
+            return cls(find_node(), None if problem else program)
+        except NpmError as error:
+            raise Failure("fault", str(error)) from None
 
     @contextlib.asynccontextmanager
     async def workspace(

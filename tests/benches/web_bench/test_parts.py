@@ -138,7 +138,7 @@ async def test_bad_options_are_refused_before_anything_is_written(tmp_path, monk
 
 @pytest.mark.parametrize(
     ("broken", "remedy"),
-    [("registry", "@playwright/test"), ("browser", "APPJUDGE_BROWSER"), ("sandbox", "--no-sandbox")],
+    [("registry", "@playwright/test"), ("browser", "APPJUDGE_BROWSER"), ("sandbox", "turn the sandbox off")],
 )
 async def test_a_broken_set_up_is_unscored_and_costs_nothing(tmp_path, fake, monkeypatch, request, broken, remedy):
     if broken == "browser":

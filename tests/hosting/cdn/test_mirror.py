@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from appjudge.hosting.cdn.package import unpack
+from appjudge.hosting.cdn.packages import unpack
 from tests.servers import tarball
 
 JSDELIVR = "https://cdn.jsdelivr.net/npm"
@@ -72,7 +72,8 @@ async def test_a_registry_that_has_nothing_at_all_is_not_the_apps_fault(new_stor
 async def test_a_machine_without_npm_is_told_so(new_store, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     library = await (await new_store()).get(f"{JSDELIVR}/kit")
-    assert (library.status, library.detail) == ("outage", "npm is not installed; install Node.js, or use --cdn live")
+    assert library.status == "outage"
+    assert library.detail == "npm is not on PATH; install Node.js 20 or later, with npm"
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,6 @@ asyncio.run(both())"""
 
 
 def test_with_no_bubblewrap_it_refuses_unless_it_is_allowed(without_bubblewrap):
-    with pytest.raises(Failure, match=r"bubblewrap is not installed.*--no-sandbox"):
+    with pytest.raises(Failure, match=r"bubblewrap is not installed.*turn the sandbox off"):
         Sandbox.find()
     assert Sandbox.find(allow_unconfined=True).bubblewrap is None
