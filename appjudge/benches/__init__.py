@@ -1,1 +1,1 @@
-"""Generating apps, building task sets, and each public benchmark's protocol."""
+"""The protocols of the public benchmarks."""

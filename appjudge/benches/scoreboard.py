@@ -1,4 +1,4 @@
-"""A benchmark's own figures for a run, each with its interval."""
+"""The metrics that a benchmark reports for a run, each with its confidence interval."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from appjudge.runs.folder import Run
 
 @dataclass(frozen=True)
 class Spending:
-    """What a system took to write its apps, over the apps for which that is known."""
+    """The tokens and cost that a system used to generate its apps, summed over the apps with known usage."""
 
     apps: int
     usage: Usage
@@ -28,11 +28,11 @@ class Spending:
 class Scoreboard:
     run: Run
     figures: dict[str, Ranking]
-    """By the names that the benchmark uses. The first is its headline."""
+    """The rankings, keyed by the benchmark's own metric names. The first is the headline metric."""
     breakdowns: dict[str, dict[str, Standings]] = field(default_factory=dict)
-    """The headline figure by tag, and then by the tag's value."""
+    """The headline metric, keyed by tag and then by the tag's value."""
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
-    """By system, and then by what is counted."""
+    """Counts of outcomes, keyed by system and then by outcome."""
     remarks: tuple[str, ...] = ()
 
     @property
@@ -52,11 +52,11 @@ class Scoreboard:
         return {system: Spending(len(usages), total(usages)) for system, usages in known.items()}
 
     def scale(self, figure: str) -> int:
-        """What a share of 1 stands for."""
+        """The maximum of a metric's scale. Rankings hold shares from 0 to 1, which are multiplied by this."""
         return BEST_APPEARANCE if self.figures[figure].metric == "appearance" else 1
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints. Systems come best first."""
+        """The scoreboard as JSON data, with the best system first."""
         return {
             "bench": self.run.settings.bench and self.run.settings.bench.name,
             "run": str(self.run.path),
@@ -102,7 +102,11 @@ def scoreboard(
     counts: Mapping[str, Mapping[str, int]] | None = None,
     remarks: Sequence[str] = (),
 ) -> Scoreboard:
-    """`figures` maps the benchmark's names to metrics of `rank`. A tag with under two values gets no breakdown."""
+    """Rank a run on each of a benchmark's metrics.
+
+    `figures` maps the benchmark's metric names to the metrics of `rank`. A tag in `by` gets a breakdown only if it has
+    at least two values.
+    """
     headline = next(iter(figures.values()))
     items = Judged(run).items(headline).values()
     tags = [tag for tag in by if len({item.tag(tag) for item in items}) > 1]

@@ -91,10 +91,10 @@ def test_code_applies_the_threshold_and_the_run_is_an_ordinary_one(done, fake, t
     run = done[0] / "appjudge-miniapp"
     assert {each.outcome for each in appjudge.rejudge(run, out=tmp_path / "strict", threshold=0.85).records} == {"fail"}
     fake.answer = model(holistic=scores(0.8))
-    kind = appjudge.rejudge(run, out=tmp_path / "kind", models="openai/other", base_url=fake.url)
-    assert {each.outcome for each in kind.records} == {"pass"}
+    lenient = appjudge.rejudge(run, out=tmp_path / "kind", models="openai/other", base_url=fake.url)
+    assert {each.outcome for each in lenient.records} == {"pass"}
     assert [each.estimate for each in appjudge.rank(run, metric="dynamic").systems] == [1, pytest.approx(0.7)]
-    assert sum(each.cases for each in appjudge.label.sample(kind, 2)) == 4
+    assert sum(each.cases for each in appjudge.label.sample(lenient, 2)) == 4
     page = appjudge.write_report(run, tmp_path / "report.html").page.read_text()
     assert "Its dynamic is so." in page
     assert "scored as a whole by openai/judge" in page
@@ -124,7 +124,7 @@ def bench(fake, tmp_path):
 def test_checkpoint_scoring_is_an_option(bench, fake):
     fake.answer = model()
     board = bench(scoring="checkpoints")
-    assert [ruling.verdict for ruling in board.run.record("mine", "1").checkpoints] == ["yes", "yes"]
+    assert [result.verdict for result in board.run.record("mine", "1").checkpoints] == ["yes", "yes"]
     assert not fake.of("holistic")
     assert any("do not compare" in note for note in board.notes)
 
@@ -132,7 +132,8 @@ def test_checkpoint_scoring_is_an_option(bench, fake):
 def test_a_low_score_after_the_tester_failed_is_not_the_apps_failure(bench, fake):
     fake.answer = model(plan=Raw("down", status=500), move=Raw("down", status=500), holistic=scores(0))
     (record,) = bench().run.records
-    assert (record.outcome, record.settled) == ("unscored", False)
+    assert record.outcome == "unscored"
+    assert not record.settled
     assert "HTTP 500" in record.reason
 
 

@@ -1,1 +1,1 @@
-"""Web-Bench (arXiv 2505.07473): the tasks of a project in sequence, each held to its Playwright specs."""
+"""Web-Bench (arXiv 2505.07473): an agent does a project's tasks in order, and Playwright specs test each one."""

@@ -1,4 +1,4 @@
-"""Who does the tasks: our own agent on a model, or an outside agent over Web-Bench's HTTP protocol."""
+"""The coding agents that do the tasks: a built-in one that calls a model, and a client of Web-Bench's HTTP protocol."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 import httpx
 
 from appjudge.agents.templates import fingerprint, render
-from appjudge.base import Frozen, InputError, SetupError, clean
+from appjudge.base import Frozen, InputError, SetupError, argument, clean
 from appjudge.benches.web_bench.files import files_in
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.prompt import Prompt, Text
@@ -18,11 +18,11 @@ from appjudge.models.usage import Meter, Usage, total
 PROMPTS = "appjudge.benches.web_bench"
 ANSWER_SECONDS = 1800
 MAX_ANSWER_BYTES = 20 * 2**20
-PAUSES = (1.0, 4.0)
+RETRY_DELAYS = (1.0, 4.0)
 
 
-class Request(Frozen):
-    """The body of a POST to an outside agent."""
+class AgentRequest(Frozen):
+    """The body of the POST request that an external agent receives."""
 
     type: Literal["normal", "init"]
     task: str
@@ -30,9 +30,9 @@ class Request(Frozen):
     error: str | None = None
 
 
-class Answer(Frozen):
+class AgentAnswer(Frozen):
     reply: str
-    """As it came."""
+    """The raw reply, unchanged."""
     files: dict[str, str] | None
     """None if the reply does not follow the protocol."""
     usage: Usage
@@ -40,19 +40,19 @@ class Answer(Frozen):
 
 
 class NoAnswer(Exception):
-    """Nothing came that could be held against the agent."""
+    """No answer arrived, for a reason that must not count against the agent."""
 
 
-class Agent(Protocol):
+class CodingAgent(Protocol):
     @property
     def identity(self) -> object:
-        """What could change its answers."""
+        """The settings that could change the agent's answers. They are part of a record's key."""
 
-    async def answer(self, request: Request, meter: Meter) -> Answer: ...
+    async def answer(self, request: AgentRequest, meter: Meter) -> AgentAnswer: ...
 
 
 class ModelAgent:
-    """One call for each try, with no history."""
+    """An agent that makes one model call for each try, with no conversation history."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -61,7 +61,7 @@ class ModelAgent:
     def identity(self) -> object:
         return [self._model.spec.identity, self._model.spec.max_tokens, fingerprint(PROMPTS)]
 
-    async def answer(self, request: Request, meter: Meter) -> Answer:
+    async def answer(self, request: AgentRequest, meter: Meter) -> AgentAnswer:
         text = render("request", PROMPTS, **dict(request), fence=_fence)
         earlier = len(meter.calls)
         try:
@@ -69,7 +69,9 @@ class ModelAgent:
         except ModelFault as fault:
             raise NoAnswer(str(fault)) from None
         usage = total(call.usage for call in meter.calls[earlier:])
-        return Answer(reply=written.text, files=files_in(written.text), usage=usage, cut_off=written.stop == "cut_off")
+        return AgentAnswer(
+            reply=written.text, files=files_in(written.text), usage=usage, cut_off=written.stop == "cut_off"
+        )
 
 
 def _fence(text: str) -> str:
@@ -83,20 +85,20 @@ class HttpAgent:
         except httpx.InvalidURL:
             self._url = httpx.URL()
         if self._url.scheme not in ("http", "https") or not self._url.host or not 0 < (self._url.port or 1) < 2**16:
-            raise InputError("--agent takes the agent's whole URL, such as http://localhost:8000/agent.")
-        self._shown = public_url(url)
+            raise InputError(f"{argument('agents')} takes an agent's whole URL, such as http://localhost:8000/agent.")
+        self._public_url = public_url(url)
         self._reached = False
 
     @property
     def name(self) -> str:
-        return re.sub(r"[^\w.+-]+", "_", self._shown.partition("://")[2]).strip("_.")[:100]
+        return re.sub(r"[^\w.+-]+", "_", self._public_url.partition("://")[2]).strip("_.")[:100]
 
     @property
     def identity(self) -> object:
         return str(self._url.copy_with(userinfo=b""))
 
-    async def answer(self, request: Request, meter: Meter) -> Answer:
-        for pause in (*PAUSES, None):
+    async def answer(self, request: AgentRequest, meter: Meter) -> AgentAnswer:
+        for delay in (*RETRY_DELAYS, None):
             try:
                 async with asyncio.timeout(ANSWER_SECONDS):
                     return _read_answer(await self._post(request))
@@ -105,18 +107,20 @@ class HttpAgent:
                 break
             except httpx.ConnectError as error:
                 problem = f"cannot be reached ({error})"
-                if pause is None and not self._reached:
-                    raise SetupError(f"The agent at {self._shown} {problem}. Start it, or correct --agent.") from None
+                if delay is None and not self._reached:
+                    raise SetupError(
+                        f"The agent at {self._public_url} {problem}. Start it, or correct {argument('agents')}."
+                    ) from None
             except httpx.HTTPError as error:
-                problem = f"broke off its answer ({type(error).__name__})"
+                problem = f"dropped the connection ({type(error).__name__})"
             except NoAnswer as error:
                 problem = str(error)
-            await asyncio.sleep(pause or 0)
-        raise NoAnswer(f"the agent at {self._shown} {problem}; see to it, and run the same command again")
+            await asyncio.sleep(delay or 0)
+        raise NoAnswer(f"the agent at {self._public_url} {problem}; fix it, and run the benchmark again")
 
-    async def _post(self, request: Request) -> bytes:
+    async def _post(self, request: AgentRequest) -> bytes:
         body = bytearray()
-        # As with the original's `fetch`, no proxy is taken from the environment.
+        # Like the `fetch` call in the original harness, this ignores proxies set in the environment.
         async with (
             httpx.AsyncClient(timeout=None, transport=httpx.AsyncHTTPTransport()) as client,
             client.stream("POST", self._url, json=request.model_dump(exclude_none=True)) as response,
@@ -131,21 +135,25 @@ class HttpAgent:
         return bytes(body)
 
 
-def _read_answer(body: bytes) -> Answer:
-    """JSON of the wrong shape is the agent's mistake. Anything else may be a proxy's page, or a wrong URL."""
+def _read_answer(body: bytes) -> AgentAnswer:
+    """Parse an external agent's response.
+
+    JSON of the wrong shape counts as the agent's mistake. A body that is not JSON does not, since it may be a proxy's
+    error page or come from a wrong URL.
+    """
     try:
         data = json.loads(body)
     except (ValueError, RecursionError):
         raise NoAnswer("answered with something other than JSON") from None
     fields: dict[str, Any] = data if isinstance(data, dict) else {}
     files = fields.get("files")
-    is_sound = isinstance(files, dict) and all(isinstance(text, str) for text in files.values())
+    is_valid = isinstance(files, dict) and all(isinstance(text, str) for text in files.values())
     read, written = (
         count if isinstance(count := fields.get(name), int) and count > 0 else 0
         for name in ("inputTokens", "outputTokens")
     )
-    return Answer(
+    return AgentAnswer(
         reply=body.decode(errors="replace"),
-        files={clean(path): clean(text) for path, text in fields["files"].items()} if is_sound else None,
+        files={clean(path): clean(text) for path, text in fields["files"].items()} if is_valid else None,
         usage=Usage(calls=1, input_tokens=read, output_tokens=written, cost=None),
     )

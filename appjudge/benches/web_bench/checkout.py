@@ -13,7 +13,7 @@ import yaml
 from pathspec import GitIgnoreSpec
 from pydantic import ConfigDict, ValidationError
 
-from appjudge.base import Frozen, InputError, digest, explain, listing
+from appjudge.base import Frozen, InputError, argument, digest, explain, listing
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.packages import Dependencies, Package, read_package
 from appjudge.tasks.app import App
@@ -24,16 +24,16 @@ Files = Mapping[str, bytes]
 
 _LOCK = "common/config/rush/pnpm-lock.yaml"
 _SPEC = re.compile(r"projects/[^/]+/test/(?:init|task-(\d+))\.spec\.\w+")
-# What installing and running leave in a checkout.
-_LEFTOVERS = (
+# Files and folders that installing or running a project leaves in a checkout.
+_GENERATED_NAMES = (
     "node_modules", ".git", ".rush", ".next", ".nuxt", ".angular", ".parcel-cache", "dist", "test-results",
     "playwright-report", "test.sqlite", ".DS_Store",
 )  # fmt: skip
 _NOT_FOR_THE_SANDBOX = re.compile(r"src(-.*)?|eval|tasks\.\w+|readme.*", re.IGNORECASE)
 
 
-class Assignment(Frozen):
-    """What Web-Bench calls a task. In a run folder it is a checkpoint, and the project is the task."""
+class ProjectTask(Frozen):
+    """One of Web-Bench's tasks. A run folder stores it as a checkpoint, and stores the whole project as a task."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -41,7 +41,7 @@ class Assignment(Frozen):
     description: Text
     level: str | None = None
     number: int
-    """Its specs are `init.spec` and those up to this number."""
+    """The task is tested by `init.spec` and by every spec up to this number."""
 
     @property
     def is_init(self) -> bool:
@@ -51,13 +51,13 @@ class Assignment(Frozen):
 @dataclass(frozen=True)
 class Project:
     name: str
-    assignments: tuple[Assignment, ...]
+    tasks: tuple[ProjectTask, ...]
     start: Files
     reference: Files
     assets: Files
-    """They underlie every state of the project."""
+    """Files that are part of both the starting project and the reference solution."""
     harness: Files
-    """Its specs, settings and libraries, by their paths in the checkout."""
+    """The project's specs, configuration and libraries, keyed by their paths in the checkout."""
     scripts: Mapping[str, str]
     libraries: Mapping[str, str]
     """The folder of each `workspace:` dependency."""
@@ -70,16 +70,16 @@ class Project:
         return f"projects/{self.name}"
 
     @property
-    def scored(self) -> list[Assignment]:
-        return [each for each in self.assignments if not each.is_init]
+    def scored(self) -> list[ProjectTask]:
+        return [each for each in self.tasks if not each.is_init]
 
     @cached_property
     def digest(self) -> str:
         files = [App(each).digest for each in (self.start, self.reference, self.assets, self.harness)]
-        return digest(files, [each.model_dump() for each in self.assignments], dict(self.dependencies), self.ignored)
+        return digest(files, [each.model_dump() for each in self.tasks], dict(self.dependencies), self.ignored)
 
     def harness_for(self, number: int) -> dict[str, bytes]:
-        """Without the specs of later tasks."""
+        """The harness for one task, which leaves out the specs of later tasks."""
         return {path: content for path, content in self.harness.items() if (spec_number(path) or 0) <= number}
 
     def has_specs_for(self, number: int) -> bool:
@@ -99,12 +99,12 @@ class Project:
 
 
 def spec_number(path: str) -> int | None:
-    """0 for `init.spec`, and None for a file that is no spec."""
+    """The task number of a spec file. It is 0 for `init.spec`, and None for a file that is not a spec."""
     return int(spec[1] or 0) if (spec := _SPEC.fullmatch(path)) else None
 
 
 def read_projects(checkout: Path, names: Sequence[str] = ()) -> list[Project]:
-    """With no names, the stable ones. A name is that of the folder, or of the package."""
+    """Read the named projects, or all the stable ones. A name is that of a project's folder or of its package."""
     manifests = {file.parent.name: file for file in sorted(checkout.glob("projects/*/package.json"))}
     if not manifests:
         raise InputError(f"{checkout}: it has no projects/NAME/package.json. Give the top of a Web-Bench checkout.")
@@ -112,7 +112,9 @@ def read_projects(checkout: Path, names: Sequence[str] = ()) -> list[Project]:
     if unknown := [name for name in chosen if name not in manifests]:
         raise InputError(f"{checkout}: there is no project {unknown[0]!r}. It has {listing(manifests, 60)}.")
     if not (chosen := chosen or [name for name, file in manifests.items() if _is_stable(file)]):
-        raise InputError(f"{checkout}: no project has eval.stable in its package.json. Name one with --project.")
+        raise InputError(
+            f"{checkout}: no project has eval.stable in its package.json. Name one with {argument('projects')}."
+        )
     locked = _locked_versions(checkout / _LOCK)
     return [_read_project(checkout, name, locked.get(name, {})) for name in chosen]
 
@@ -128,7 +130,7 @@ def _read_project(checkout: Path, name: str, locked: Mapping[str, str]) -> Proje
     assets = _files([folder / "assets"], folder, checkout)
     project = Project(
         name=name,
-        assignments=_assignments(folder),
+        tasks=_read_tasks(folder),
         start=assets | _files([folder / "src-init"], folder / "src-init", checkout),
         reference=(own := _files([folder / "src"], folder / "src", checkout)) and assets | own,
         assets=assets,
@@ -141,28 +143,28 @@ def _read_project(checkout: Path, name: str, locked: Mapping[str, str]) -> Proje
     if not any(path.startswith(f"{project.folder}/playwright.config.") for path in project.harness):
         raise InputError(f"{folder}: it has no playwright.config.js. Restore it from the repository.")
     specs = set(map(spec_number, project.harness))
-    if lacking := [each.number for each in project.scored if each.number not in specs]:
-        raise InputError(f"{folder}: it has no test/task-{lacking[0]}.spec.js. Restore it from the repository.")
+    if missing := [each.number for each in project.scored if each.number not in specs]:
+        raise InputError(f"{folder}: it has no test/task-{missing[0]}.spec.js. Restore it from the repository.")
     return project
 
 
-def _assignments(folder: Path) -> tuple[Assignment, ...]:
+def _read_tasks(folder: Path) -> tuple[ProjectTask, ...]:
     file = next((file for name in ("tasks.yml", "tasks.jsonl") if (file := folder / name).is_file()), None)
     if file is None:
         raise InputError(f"{folder}: it has neither tasks.yml nor tasks.jsonl. Restore one from the repository.")
-    assignments: list[Assignment] = []
+    tasks: list[ProjectTask] = []
     for row in read_rows(file):
-        number = 0 if row.fields.get("id") == "init" else (assignments[-1].number if assignments else 0) + 1
+        number = 0 if row.fields.get("id") == "init" else (tasks[-1].number if tasks else 0) + 1
         try:
-            assignment = Assignment.model_validate({**row.fields, "number": number})
+            task = ProjectTask.model_validate({**row.fields, "number": number})
         except ValidationError as error:
             raise InputError(f"{row.place}: {explain(error)}.") from None
-        if any(assignment.id == each.id or assignment.is_init for each in assignments):
+        if any(task.id == each.id or task.is_init for each in tasks):
             raise InputError(f"{row.place}: each task needs an id of its own, and `init` can only come first.")
-        assignments.append(assignment)
-    if all(each.is_init for each in assignments):
+        tasks.append(task)
+    if all(each.is_init for each in tasks):
         raise InputError(f"{file}: it has no task to score. Restore it from the repository.")
-    return tuple(assignments)
+    return tuple(tasks)
 
 
 def _package(checkout: Path, folder: str) -> Package:
@@ -181,7 +183,7 @@ def _is_stable(manifest: Path) -> bool:
 
 
 def _libraries(checkout: Path, project: Package) -> list[Package]:
-    """Those that it depends on, directly or through another."""
+    """The workspace libraries that the project depends on, directly or transitively."""
     folders = (f"libraries/{file.parent.name}" for file in checkout.glob("libraries/*/package.json"))
     unused = {(library := _package(checkout, folder)).name: library for folder in folders}
     used = [project]
@@ -190,12 +192,12 @@ def _libraries(checkout: Path, project: Package) -> list[Package]:
             if name in unused:
                 used.append(unused.pop(name))
             elif all(name != each.name for each in used):
-                raise InputError(f"{checkout}: {package.folder} needs {name}, which libraries/ lacks. Restore it.")
+                raise InputError(f"{checkout}: {package.folder} needs {name}, which is not in libraries/. Restore it.")
     return used[1:]
 
 
 def _locked_versions(lock: Path) -> dict[str, dict[str, str]]:
-    """The versions of each project's own dependencies with which the benchmark's authors run it."""
+    """The versions of each project's direct dependencies, as the benchmark's lock file pins them."""
     if not lock.is_file():
         return {}
     try:
@@ -227,10 +229,13 @@ def _ignored(folder: Path, checkout: Path) -> tuple[str, ...]:
 
 
 def _files(paths: Sequence[Path], base: Path, checkout: Path) -> dict[str, bytes]:
-    """Links are followed within the checkout only: another could hand one of the user's files to a model."""
+    """Read the files under `paths`, keyed by their paths relative to `base`.
+
+    Symbolic links are followed only within the checkout, since any other link could send a private file to a model.
+    """
 
     def walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-        if path.name in _LEFTOVERS or not path.exists() or (real := path.resolve()) in above:
+        if path.name in _GENERATED_NAMES or not path.exists() or (real := path.resolve()) in above:
             return
         if not real.is_relative_to(checkout.resolve()):
             raise InputError(f"{path}: this link leads out of the checkout. Replace it with a copy.")

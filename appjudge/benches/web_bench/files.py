@@ -1,4 +1,4 @@
-"""The files that go to an agent, and those that come back."""
+"""Choosing the files that an agent is sent, and applying the files that it returns."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from appjudge.tasks.app import HTML_SUFFIXES, folders_in, safe_path
 from appjudge.tasks.readers.fences import Block, blocks_in
 
 BINARY = "<Binary content...>"
-"""What the protocol sends in place of an image."""
+"""The placeholder that the protocol sends in place of a binary file."""
 
 _PATH = r"/?(?:[\w.@()\[\]+-]+/)*[\w.@\[\]+-]*\.[A-Za-z]\w*"
 
@@ -39,7 +39,7 @@ def _as_text(content: bytes) -> str:
 
 
 def overlay(files: Files, returned: Mapping[str, str]) -> Overlay:
-    """Nothing is ever deleted, and an empty file does not replace one that exists."""
+    """Apply the returned files. No file is ever deleted, and an empty file does not replace an existing one."""
     merged, refused = dict(files), []
     for name, text in returned.items():
         path = safe_path(name)
@@ -57,8 +57,11 @@ def _collides(path: str, files: Files) -> bool:
 
 
 def files_in(reply: str) -> dict[str, str]:
-    """The finished blocks that have a path: on their first line as we ask, or in a heading or the like."""
-    # `blocks_in` would take a Markdown fence for a wrapper round the reply.
+    """The files in a reply, by path.
+
+    A code block counts if it is closed and has a path, either on its first line, as the prompt asks, or in a heading.
+    """
+    # `blocks_in` would mistake a Markdown file's fence for a wrapper around the whole reply.
     reply = re.sub(rf"(?m)(?<=^```)(`*)(?:markdown|md)(?=\n{_PATH}$)", r"\1text", reply)
     named = (_named(block) for block in blocks_in(reply) if block.closed)
     return {path: code for path, code in named if path}
@@ -68,6 +71,6 @@ def _named(block: Block) -> tuple[str | None, str]:
     first, _, rest = block.code.partition("\n")
     if not re.fullmatch(_PATH, first := first.strip()):
         return block.path, block.code
-    # Under a heading, such a line may be code: `a.active` in a style sheet.
+    # If a heading already names the file, a first line that looks like a path may be code, such as `a.active` in CSS.
     is_code = block.path and "/" not in first and posixpath.splitext(first)[1] != posixpath.splitext(block.path)[1]
     return (block.path, block.code) if is_code else (first, rest)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from appjudge.base import InputError, StrPath, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
-from appjudge.benches.web_bench.agents import Agent, HttpAgent, ModelAgent
+from appjudge.benches.web_bench.agents import CodingAgent, HttpAgent, ModelAgent
 from appjudge.benches.web_bench.checkout import Project, read_projects
-from appjudge.benches.web_bench.executor import Executor
-from appjudge.benches.web_bench.sequence import Contestant, Reference, work_through
+from appjudge.benches.web_bench.executor import ProjectExecutor
+from appjudge.benches.web_bench.sequence import AgentSolver, ReferenceSolver, run_project
 from appjudge.benches.web_bench.specs import DEFAULT_TIME_LIMIT
-from appjudge.benches.web_bench.tools import Tools
+from appjudge.benches.web_bench.toolchain import Toolchain
 from appjudge.datasets.contestants import Contestants, check_system_name, contestants
 from appjudge.hosting.projects.failures import Failure
 from appjudge.judges.bench import Bench
@@ -26,7 +26,7 @@ from appjudge.tasks.app import App
 DEFAULT_OUT = "runs/web-bench"
 REFERENCE = "reference"
 
-Systems = Mapping[str, Agent | None]
+Systems = Mapping[str, CodingAgent | None]
 """None stands for the reference solution."""
 
 
@@ -63,12 +63,12 @@ async def web_bench_async(
     if reference and (bare := [project.name for project in chosen if not project.reference]):
         raise InputError(f"{checkout}: there is no reference solution in src/ of {listing(bare)}. Restore it.")
     try:
-        tools: Tools | Failure = await Tools.find(allow_unconfined=allow_unconfined)
+        tools: Toolchain | Failure = await Toolchain.find(allow_unconfined=allow_unconfined)
     except Failure as failure:
         tools = failure
 
     async with open_models(list(specs.values()), max_cost) as opened:
-        systems: dict[str, Agent | None] = {name: ModelAgent(opened[spec]) for name, spec in specs.items()}
+        systems: dict[str, CodingAgent | None] = {name: ModelAgent(opened[spec]) for name, spec in specs.items()}
         systems |= dict(outsiders)
         systems |= {REFERENCE: None} if reference else {}
         with open_store(out) as store:
@@ -98,14 +98,16 @@ class _Sitting:
     """An entry's app is only known once its project ends, so the plan is written again as each does."""
 
     def __init__(
-        self, store: Store, projects: Sequence[Project], systems: Systems, tools: Tools | Failure, seconds: float
+        self, store: Store, projects: Sequence[Project], systems: Systems, tools: Toolchain | Failure, seconds: float
     ) -> None:
         self._store = store
         self._systems = systems
-        self._browser = tools.browser_version if isinstance(tools, Tools) else None
+        self._browser = tools.browser_version if isinstance(tools, Toolchain) else None
         self._settings = Settings(bench=_bench(tools, seconds), threshold=1, time_limit=seconds)
         self._tasks = {project.name: project.as_task() for project in projects}
-        self._examiners = {each.name: Executor(each, tools, seconds, store.path / "controls") for each in projects}
+        self._examiners = {
+            each.name: ProjectExecutor(each, tools, seconds, store.path / "controls") for each in projects
+        }
         self._entries: dict[tuple[str, str], Entry] = {}
         self._left: list[Entry] = []
         self._kept: list[Record] = []
@@ -114,7 +116,7 @@ class _Sitting:
             for system in systems:
                 self._plan(system, examiner)
 
-    def _plan(self, system: str, examiner: Executor) -> None:
+    def _plan(self, system: str, examiner: ProjectExecutor) -> None:
         agent, start = self._systems[system], App(examiner.project.start)
         key = digest(system, agent and agent.identity, examiner.project.name, examiner.key)
         entry = Entry(system=system, task=examiner.project.name, app=start.digest, key=key)
@@ -145,9 +147,9 @@ class _Sitting:
     async def _take(self, entry: Entry, meter: Meter) -> Meter:
         agent, examiner = self._systems[entry.system], self._examiners[entry.task]
         folder = self._store.layout.generated / entry.system / entry.task
-        solver = Contestant(agent, examiner, folder, meter) if agent else Reference(examiner)
-        rulings = await work_through(solver, examiner)
-        answers = solver.answers if isinstance(solver, Contestant) else []
+        solver = AgentSolver(agent, examiner, folder, meter) if agent else ReferenceSolver(examiner)
+        rulings = await run_project(solver, examiner)
+        answers = solver.answers if isinstance(solver, AgentSolver) else []
         app, usage = App(solver.files), total(answer.usage for answer in answers) if answers else None
         entry = entry.model_copy(update={"app": app.digest, "generation": usage})
         faults = list(dict.fromkeys(ruling.reason for ruling in rulings if ruling.verdict == "unknown"))
@@ -172,12 +174,12 @@ class _Sitting:
         return remarks
 
 
-def _bench(tools: Tools | Failure, seconds: float) -> Bench:
+def _bench(tools: Toolchain | Failure, seconds: float) -> Bench:
     method = (
         "Each project's tasks were given in sequence, and after each the project's Playwright specs up to that task "
         f"were run, with a limit of {seconds:g} s. A failure got one retry with the error, and a second ended the "
         "project. pass@1 is the share of tasks before the first failure, and pass@2 before the first double failure."
     )
-    if isinstance(tools, Tools):
+    if isinstance(tools, Toolchain):
         method += f" The specs ran on Node.js {tools.sandbox.node.version} and Chromium {tools.browser_version}."
     return Bench(name="web-bench", scoring="tests", metric="pass@1", method=method)

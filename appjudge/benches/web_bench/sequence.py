@@ -1,4 +1,4 @@
-"""The protocol: a project's tasks in order, two tries at each, and a stop at the first that fails both."""
+"""Web-Bench's protocol: tasks are given in order with two tries each, until one task fails both tries."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import Protocol
 
 from appjudge.agents.templates import render
 from appjudge.base import Frozen, clip, digest, listing
-from appjudge.benches.web_bench.agents import PROMPTS, Agent, Answer, NoAnswer, Request
-from appjudge.benches.web_bench.checkout import Assignment, Files
-from appjudge.benches.web_bench.executor import Executor
+from appjudge.benches.web_bench.agents import PROMPTS, AgentAnswer, AgentRequest, CodingAgent, NoAnswer
+from appjudge.benches.web_bench.checkout import Files, ProjectTask
+from appjudge.benches.web_bench.executor import ProjectExecutor
 from appjudge.benches.web_bench.files import overlay, shown
 from appjudge.benches.web_bench.specs import SpecRun
 from appjudge.hosting.projects.failures import Failure
@@ -25,87 +25,90 @@ MAX_OUTPUT = 8000
 class Solver(Protocol):
     files: Files
 
-    async def attempt(self, assignment: Assignment, failed: SpecRun | None) -> SpecRun:
-        """`failed` is the first try, if this is the second. Raises `Failure` where no verdict can be given."""
+    async def attempt(self, task: ProjectTask, failed: SpecRun | None) -> SpecRun:
+        """Try a task once. On a second try, `failed` is the result of the first.
+
+        Raises `Failure` when no verdict can be given.
+        """
 
 
-class Reference:
-    """Its files never change, so one run of all the specs stands for the same try at every task."""
+class ReferenceSolver:
+    """The reference solution. Its files never change, so one run of all the specs gives the result of every task."""
 
-    def __init__(self, examiner: Executor) -> None:
-        self._examiner = examiner
-        self.files = examiner.project.reference
+    def __init__(self, executor: ProjectExecutor) -> None:
+        self._executor = executor
+        self.files = executor.project.reference
 
-    async def attempt(self, assignment: Assignment, failed: SpecRun | None) -> SpecRun:
-        return (await self._examiner.control(2 if failed else 1)).up_to(assignment.number)
+    async def attempt(self, task: ProjectTask, failed: SpecRun | None) -> SpecRun:
+        return (await self._executor.control(2 if failed else 1)).up_to(task.number)
 
 
-class Turn(Frozen):
-    """One try, as the run folder keeps it. It is written as soon as it is paid for, and again once it is tested."""
+class StoredTry(Frozen):
+    """One try as the run folder stores it. It is written as soon as it is paid for, and again once it is tested."""
 
     task: str
     error_given: str | None
-    answer: Answer
+    answer: AgentAnswer
     trial: SpecRun | None = None
     tested_with: str | None = None
 
 
-class Contestant:
-    """An agent at work on a project. Tries that `folder` already holds are neither asked for nor tested again."""
+class AgentSolver:
+    """An agent working on a project. A try that `folder` already holds is not requested or tested again."""
 
-    def __init__(self, agent: Agent, examiner: Executor, folder: Path, meter: Meter) -> None:
+    def __init__(self, agent: CodingAgent, executor: ProjectExecutor, folder: Path, meter: Meter) -> None:
         self._agent = agent
-        self._examiner = examiner
-        self._project = project = examiner.project
+        self._executor = executor
+        self._project = project = executor.project
         self._folder = folder
         self._meter = meter
-        self.files = project.assets if project.assignments[0].is_init else project.start
-        self.answers: list[Answer] = []
+        self.files = project.assets if project.tasks[0].is_init else project.start
+        self.answers: list[AgentAnswer] = []
 
-    async def attempt(self, assignment: Assignment, failed: SpecRun | None) -> SpecRun:
-        await self._examiner.check_set_up()
-        request = self._request(assignment, failed)
-        # The error is left out of the name: its timings and order change from one run of the specs to the next.
+    async def attempt(self, task: ProjectTask, failed: SpecRun | None) -> SpecRun:
+        await self._executor.check_set_up()
+        request = self._request(task, failed)
+        # The key leaves out the error, whose timings and order change from one run of the specs to the next.
         key = digest(self._agent.identity, request.task, App(self.files).digest, sorted(request.files))
-        file = self._folder / f"{assignment.number:02}-try-{2 if failed else 1}-{key}.json"
-        turn = read_model(file, Turn) if file.exists() else await self._ask(assignment, request, file)
-        self.answers.append(turn.answer)
-        self.files, refused, fragment = overlay(self.files, turn.answer.files or {})
+        file = self._folder / f"{task.number:02}-try-{2 if failed else 1}-{key}.json"
+        stored = read_model(file, StoredTry) if file.exists() else await self._ask(task, request, file)
+        self.answers.append(stored.answer)
+        self.files, refused, fragment = overlay(self.files, stored.answer.files or {})
 
-        if turn.answer.files is None:
-            return _mistake('the answer is not of the form {"files": {PATH: TEXT}}')
+        if stored.answer.files is None:
+            return _invalid_answer('the answer is not of the form {"files": {PATH: TEXT}}')
         if fragment:
-            return _mistake(f"{fragment} is not a whole page, as it has neither <html> nor <body>")
-        if turn.trial and turn.tested_with == self._examiner.key:
-            trial = turn.trial
+            return _invalid_answer(f"{fragment} is not a whole page, as it has neither <html> nor <body>")
+        if stored.trial and stored.tested_with == self._executor.key:
+            spec_run = stored.trial
         else:
-            trial = await self._examiner.examine(self.files, assignment.number)
-            _write(file, turn.model_copy(update={"trial": trial, "tested_with": self._examiner.key}))
-        return trial if trial.passed else _explained(trial, turn.answer, refused)
+            spec_run = await self._executor.test(self.files, task.number)
+            _write(file, stored.model_copy(update={"trial": spec_run, "tested_with": self._executor.key}))
+        return spec_run if spec_run.passed else _with_note(spec_run, stored.answer, refused)
 
-    def _request(self, assignment: Assignment, failed: SpecRun | None) -> Request:
+    def _request(self, task: ProjectTask, failed: SpecRun | None) -> AgentRequest:
         files, error = shown(self.files, self._project.ignored), failed.error if failed else None
-        if not assignment.is_init:
-            return Request(type="normal", task=assignment.description, files=files, error=error)
+        if not task.is_init:
+            return AgentRequest(type="normal", task=task.description, files=files, error=error)
         paths = [path for path in self._project.start if path not in self._project.assets]
-        task = render("init", PROMPTS, description=assignment.description, paths=paths)
-        return Request(type="init", task=task, files=files, error=error)
+        text = render("init", PROMPTS, description=task.description, paths=paths)
+        return AgentRequest(type="init", task=text, files=files, error=error)
 
-    async def _ask(self, assignment: Assignment, request: Request, file: Path) -> Turn:
+    async def _ask(self, task: ProjectTask, request: AgentRequest, file: Path) -> StoredTry:
         try:
             answer = await self._agent.answer(request, self._meter)
         except NoAnswer as error:
             raise Failure("fault", str(error)) from None
-        _write(file, turn := Turn(task=assignment.id, error_given=request.error, answer=answer))
-        return turn
+        _write(file, stored := StoredTry(task=task.id, error_given=request.error, answer=answer))
+        return stored
 
 
-def _write(file: Path, turn: Turn) -> None:
-    write_atomically(file, turn.model_dump_json(indent=1) + "\n")
+def _write(file: Path, stored: StoredTry) -> None:
+    write_atomically(file, stored.model_dump_json(indent=1) + "\n")
 
 
-def _explained(trial: SpecRun, answer: Answer, refused: Sequence[str]) -> SpecRun:
-    """With what went wrong before the tests, which their output would not show."""
+def _with_note(spec_run: SpecRun, answer: AgentAnswer, refused: Sequence[str]) -> SpecRun:
+    """Add a note on any problem with the answer itself, which the output of the tests would not show."""
     if answer.cut_off:
         note = "the reply was cut off by the length limit"
     elif refused:
@@ -113,45 +116,51 @@ def _explained(trial: SpecRun, answer: Answer, refused: Sequence[str]) -> SpecRu
     elif not answer.files:
         note = "the reply has no file with a path"
     else:
-        return trial
-    return trial.model_copy(update={"breakage": f"{note}; {trial.reason}", "error": f"Note: {note}.\n{trial.error}"})
+        return spec_run
+    return spec_run.model_copy(
+        update={"breakage": f"{note}; {spec_run.reason}", "error": f"Note: {note}.\n{spec_run.error}"}
+    )
 
 
-def _mistake(reason: str) -> SpecRun:
+def _invalid_answer(reason: str) -> SpecRun:
     return SpecRun(breakage=reason, error=f"Nothing was tested, since {reason}.")
 
 
-async def work_through(solver: Solver, examiner: Executor) -> list[CheckpointResult]:
-    """A ruling for each scored task: `yes` at the first try, `partial` at the second."""
-    project, rulings = examiner.project, list[CheckpointResult]()
+async def run_project(solver: Solver, executor: ProjectExecutor) -> list[CheckpointResult]:
+    """Return a result for each scored task: `yes` if it passed at the first try, and `partial` at the second."""
+    project, results = executor.project, list[CheckpointResult]()
 
-    def rest(verdict: Verdict, reason: str, log: str = "") -> list[CheckpointResult]:
+    def remaining(verdict: Verdict, reason: str, log: str = "") -> list[CheckpointResult]:
         return [
             CheckpointResult(
-                id=each.id, dimension="dynamic", verdict=verdict, reason=reason, output="" if later else _ends(log)
+                id=each.id,
+                dimension="dynamic",
+                verdict=verdict,
+                reason=reason,
+                output="" if later else _head_and_tail(log),
             )
-            for later, each in enumerate(project.scored[len(rulings) :])
+            for later, each in enumerate(project.scored[len(results) :])
         ]
 
-    for assignment in project.assignments:
-        trials: list[SpecRun] = []
+    for task in project.tasks:
+        spec_runs: list[SpecRun] = []
         try:
-            trials.append(await solver.attempt(assignment, None))
-            if not trials[0].passed:
-                trials.append(await solver.attempt(assignment, trials[0]))
+            spec_runs.append(await solver.attempt(task, None))
+            if not spec_runs[0].passed:
+                spec_runs.append(await solver.attempt(task, spec_runs[0]))
         except Failure as failure:
-            return rulings + rest("unknown", f"at {assignment.id}: {failure.reason}", failure.log)
-        if not assignment.is_init:
-            rulings.append(_ruling(assignment, trials))
-            if not trials[-1].passed:
-                return rulings + rest("no", f"not reached, since {assignment.id} failed twice")
-        elif not trials[-1].passed and isinstance(solver, Contestant):
+            return results + remaining("unknown", f"at {task.id}: {failure.reason}", failure.log)
+        if not task.is_init:
+            results.append(_task_result(task, spec_runs))
+            if not spec_runs[-1].passed:
+                return results + remaining("no", f"not reached, since {task.id} failed twice")
+        elif not spec_runs[-1].passed and isinstance(solver, AgentSolver):
             solver.files = project.start
-    return rulings
+    return results
 
 
-def _ruling(assignment: Assignment, trials: Sequence[SpecRun]) -> CheckpointResult:
-    first, last = trials[0], trials[-1]
+def _task_result(task: ProjectTask, spec_runs: Sequence[SpecRun]) -> CheckpointResult:
+    first, last = spec_runs[0], spec_runs[-1]
     verdict: Verdict = "yes" if first.passed else "partial" if last.passed else "no"
     reasons = {
         "yes": f"passed at the first try ({first.reason})",
@@ -159,12 +168,12 @@ def _ruling(assignment: Assignment, trials: Sequence[SpecRun]) -> CheckpointResu
         "no": f"failed twice; at the second try, {last.reason}",
     }
     outputs = (
-        f"Try {attempt}\n" + _ends(f"{trial.error}\n{trial.server_log}")
-        for attempt, trial in enumerate(trials, 1)
-        if not trial.passed
+        f"Try {attempt}\n" + _head_and_tail(f"{spec_run.error}\n{spec_run.server_log}")
+        for attempt, spec_run in enumerate(spec_runs, 1)
+        if not spec_run.passed
     )
     return CheckpointResult(
-        id=assignment.id,
+        id=task.id,
         dimension="dynamic",
         verdict=verdict,
         reason=clip(reasons[verdict], 500),
@@ -173,6 +182,6 @@ def _ruling(assignment: Assignment, trials: Sequence[SpecRun]) -> CheckpointResu
     )
 
 
-def _ends(log: str) -> str:
+def _head_and_tail(log: str) -> str:
     half, log = MAX_OUTPUT // 2, log.strip()
     return log if len(log) <= MAX_OUTPUT else f"{log[:half]}\n[...]\n{log[-half:]}"

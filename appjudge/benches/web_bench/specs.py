@@ -1,4 +1,4 @@
-"""One run of a project's build and specs on a set of files, in the sandbox."""
+"""Building a project and running its specs on one set of files, in the sandbox."""
 
 import posixpath
 import re
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from appjudge.base import Frozen, clip, plural
 from appjudge.benches.web_bench.checkout import Files, Project, spec_number
-from appjudge.benches.web_bench.tools import WORKERS, Tools
+from appjudge.benches.web_bench.toolchain import WORKERS, Toolchain
 from appjudge.browser.locate import REMEDY
 from appjudge.hosting.processes import Finished, plain_text
 from appjudge.hosting.projects.failures import Failure, first_error
@@ -19,19 +19,19 @@ from appjudge.hosting.projects.sandbox import Workspace
 
 DEFAULT_TIME_LIMIT = 600
 PORT = 3211
-STARTS = 3
-"""How often the original runs the specs while their server does not come up."""
+MAX_STARTS = 3
+"""How many times the original harness runs the specs if their web server does not start."""
 
 _SCRIPTS = Path(__file__).parent / "js"
 _MAX_FILE_BYTES = 5 * 2**20
 # The projects about bundlers install what the solution's own package.json names. We do that outside the sandbox.
 _INSTALLS = re.compile(r"(rimraf node_modules && )?npm i(nstall)?( -y)?(?= &&|$)")
 _NOISE = re.compile(r"\[\d+/\d+\]|<| +Error Context: ")
-_SERVER_TROUBLE = re.compile(r"config\.webServer|net::ERR_ABORTED")
-_MACHINE_TROUBLE = re.compile(r"^bwrap: .*|\b(ENOSPC|ENOMEM|EMFILE)\b.*", re.MULTILINE)
+_SERVER_ERROR = re.compile(r"config\.webServer|net::ERR_ABORTED")
+_MACHINE_ERROR = re.compile(r"^bwrap: .*|\b(ENOSPC|ENOMEM|EMFILE)\b.*", re.MULTILINE)
 
 
-class Test(Frozen):
+class SpecResult(Frozen):
     file: str
     title: str
     passed: bool
@@ -46,24 +46,24 @@ class Test(Frozen):
         return spec_number(f"projects/any/test/{self.file}") or 0
 
 
-class _Report(Frozen):
-    tests: tuple[Test, ...] = ()
+class _PlaywrightReport(Frozen):
+    tests: tuple[SpecResult, ...] = ()
     errors: tuple[str, ...] = ()
 
 
 class SpecRun(Frozen):
-    tests: tuple[Test, ...] = ()
+    tests: tuple[SpecResult, ...] = ()
     breakage: str | None = None
-    """Why the specs did not run to their end."""
+    """Why the specs did not run to completion, if they did not."""
     stalled: bool = False
-    """Whether the breakage is of a kind that a crowded machine can bring about."""
+    """Whether an overloaded machine could have caused the breakage."""
     error: str = ""
-    """What an agent is told."""
+    """The error output that an agent is given for its second try."""
     server_log: str = ""
-    """Standard error, which the original keeps from the agent."""
+    """Standard error, which the original harness does not show to the agent."""
 
     @property
-    def failures(self) -> list[Test]:
+    def failures(self) -> list[SpecResult]:
         return [test for test in self.tests if not test.passed]
 
     def fails_more_than(self, other: "SpecRun") -> bool:
@@ -86,8 +86,8 @@ class SpecRun(Frozen):
         return self.model_copy(update={"tests": tuple(test for test in self.tests if test.number <= number)})
 
 
-async def run_trial(project: Project, files: Files, number: int, tools: Tools, seconds: float) -> SpecRun:
-    """Run the specs up to `number`. Raises `Failure` for trouble that is plainly not the files' doing."""
+async def run_specs(project: Project, files: Files, number: int, tools: Toolchain, seconds: float) -> SpecRun:
+    """Run the specs up to `number`. Raises `Failure` for a problem that the files clearly did not cause."""
     try:
         installs = {"": await tools.packages(project.dependencies)}
     except Failure as failure:
@@ -106,12 +106,12 @@ async def run_trial(project: Project, files: Files, number: int, tools: Tools, s
     }
     read_only = sorted({"/".join(path.split("/")[: 3 if path.startswith("projects/") else 1]) for path in harness})
     contents = harness | {f"{project.folder}/src/{path}": content for path, content in files.items()}
-    for _ in range(STARTS):
-        async with tools.turns, tools.sandbox.workspace(contents, installs, read_only) as workspace:
-            trial = await _build_and_test(project, number, workspace, tools.browser, seconds)
-        if trial.passed or not _SERVER_TROUBLE.search(trial.error):
+    for _ in range(MAX_STARTS):
+        async with tools.slots, tools.sandbox.workspace(contents, installs, read_only) as workspace:
+            spec_run = await _build_and_test(project, number, workspace, tools.browser, seconds)
+        if spec_run.passed or not _SERVER_ERROR.search(spec_run.error):
             break
-    return trial
+    return spec_run
 
 
 async def _build_and_test(
@@ -131,29 +131,31 @@ async def _build_and_test(
         done = await workspace.run(script, seconds=seconds, folder=project.folder, environment=variables)
         if done.exceeded:
             raise Failure("limit", f"it was stopped at the sandbox's limit of {done.exceeded}", done.log)
-        if done.status and (trouble := _MACHINE_TROUBLE.search(done.log)):
-            raise Failure("fault", f"the machine could not run it ({clip(trouble[0], 150)}); free it up", done.log)
+        if done.status and (problem := _MACHINE_ERROR.search(done.log)):
+            raise Failure(
+                "fault", f"the machine could not run it ({clip(problem[0], 150)}); free up resources", done.log
+            )
         if done.status in (-9, 128 + 9) and not done.timed_out:
-            raise Failure("fault", "it was killed, as when the machine runs out of memory; free some", done.log)
+            raise Failure("fault", "it was killed, as when the machine runs out of memory; free up memory", done.log)
         return done._replace(log=_cleaned(done.log, project))
 
-    # The original takes no notice of whether `init` succeeds.
+    # The original harness ignores whether `init` succeeds.
     await run("; ".join([*_links(project), _INSTALLS.sub("true", project.scripts.get("init") or "true")]))
     if project.scripts.get("build") and (built := await run("npm run --silent build")).status:
         if built.timed_out:
-            return _outran("build", seconds, built)
+            return _timed_out("build", seconds, built)
         return SpecRun(breakage=f"it does not build: {first_error(built.log)}", error=built.log or "The build failed.")
     if not project.has_specs_for(number):
         return SpecRun()
 
     done = await run('rm -rf "$TMPDIR/report.json"; playwright test --config appjudge.config.js 2>"$TMPDIR/stderr"')
     if done.timed_out:
-        return _outran("tests", seconds, done)
-    server_log = _cleaned(plain_text(_left_by(workspace, "stderr")), project)[-10_000:]
+        return _timed_out("tests", seconds, done)
+    server_log = _cleaned(plain_text(_read_output(workspace, "stderr")), project)[-10_000:]
     try:
-        report = _Report.model_validate_json(_left_by(workspace, "report.json"))
+        report = _PlaywrightReport.model_validate_json(_read_output(workspace, "report.json"))
     except ValidationError:
-        report = _Report()
+        report = _PlaywrightReport()
     if launch := next((test.error for test in report.tests if test.error.startswith("Error: browserType.launch")), ""):
         raise Failure("fault", f"The browser does not start in the sandbox ({launch}). {REMEDY}", done.log)
     # A pass needs both the exit status and the report, since the solution's server runs beside the tests.
@@ -168,7 +170,7 @@ async def _build_and_test(
     )
 
 
-def _outran(what: str, seconds: float, done: Finished) -> SpecRun:
+def _timed_out(what: str, seconds: float, done: Finished) -> SpecRun:
     reason = f"the {what} outran the time limit of {seconds:g} s"
     error = f"Stopped, as {reason}. Is there an endless loop?"
     return SpecRun(breakage=reason, stalled=True, error=error, server_log=done.log[-10_000:])
@@ -184,7 +186,7 @@ def _links(project: Project) -> list[str]:
     return commands
 
 
-def _left_by(workspace: Workspace, name: str) -> str:
+def _read_output(workspace: Workspace, name: str) -> str:
     if (file := workspace.temporary / name).is_symlink() or not file.is_file():
         return ""
     try:
@@ -195,7 +197,7 @@ def _left_by(workspace: Workspace, name: str) -> str:
 
 
 def _cleaned(log: str, project: Project) -> str:
-    """Without progress lines, blank lines and the sandbox's own paths."""
+    """Remove progress lines, blank lines and the sandbox's own paths from a log."""
     root = r"(?:/[^\s/]+){0,20}/app"
     log = re.sub(rf"{root}(?:/{re.escape(project.folder)}(?:/src\b)?|(?=/(?:libraries|node_modules)/))", ".", log)
     return "\n".join(line for line in log.splitlines() if line.strip() and not _NOISE.match(line))

@@ -36,23 +36,23 @@ PACKAGES = {
     "@babel/preset-env": "7.24.8",
     "@babel/preset-react": "7.24.7",
 }
-"""The benchmark's own list. It says `latest`, and these date from its release in July 2024."""
+"""The packages that the benchmark installs. It asks for `latest`, so these are the versions of July 2024."""
 
 METHOD = 1
-"""Raise this with any change to the code that could change a verdict, so that runs test again."""
+"""Increase this whenever a change to the code could change a verdict, so that stored results are tested again."""
 
 HEAP_MEGABYTES = 1024
-PATIENCE = 20
-"""How many times the time limit may pass on the clock before the machine is taken to be too busy."""
+WALL_CLOCK_FACTOR = 20
+"""After this multiple of the time limit has passed in wall-clock time, the machine is considered overloaded."""
 
 _LIMITS = ProcessLimits(memory=2 * 2**30, disk=256 * 2**20, processes=32)
-_SURVEY_SECONDS = 600
+_SCAN_SECONDS = 600
 _MAX_OUTPUT = 6000
 _SCRIPTS = Path(__file__).parent / "js"
 
 
-class Survey(Frozen):
-    """What a test file needs."""
+class Imports(Frozen):
+    """What a test file imports, as js/survey.cjs reports it."""
 
     error: str | None = None
     files: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class Survey(Frozen):
     """The packages that it imports and that are not installed."""
 
     def flaw(self, problem: Problem) -> str | None:
-        """Why no solution can pass it, here or in the original."""
+        """The reason why no solution can pass this test file, here or in the original harness, if there is one."""
         if self.error:
             return f"it does not parse ({self.error})"
         if self.lacking:
@@ -69,8 +69,8 @@ class Survey(Frozen):
         return f"it imports {others[0]}, which is not the solution" if others else None
 
 
-class _Report(Frozen):
-    """From js/report.cjs. An empty one says that Jest is about to load the tests."""
+class _JestReport(Frozen):
+    """A report from js/report.cjs. An empty one means that Jest is about to load the tests."""
 
     tests: int | None = None
     passed: int = 0
@@ -79,7 +79,7 @@ class _Report(Frozen):
     output: str = ""
 
 
-def ruling(verdict: Verdict, reason: str, output: str = "") -> CheckpointResult:
+def jest_result(verdict: Verdict, reason: str, output: str = "") -> CheckpointResult:
     return CheckpointResult(
         id=WHOLE_FILE.id,
         dimension=WHOLE_FILE.dimension,
@@ -95,24 +95,24 @@ class Jest:
     sandbox: Sandbox
     modules: Path
     seconds: float
-    """What a test file may take, not counting waits for a processor."""
+    """The time limit for one test file, not counting time spent waiting for a CPU."""
 
     @classmethod
     async def set_up(cls, seconds: float, *, allow_unconfined: bool = False) -> Self:
-        """Raises `Failure` unless a solution that is known to be right passes."""
+        """Install Jest, and raise `Failure` unless a solution that is known to be correct passes with it."""
         sandbox = replace(Sandbox.find(allow_unconfined=allow_unconfined), limits=_LIMITS)
         modules, _ = await install(Dependencies(dependencies=PACKAGES), sandbox.node)
         jest = cls(sandbox, modules, seconds)
         control = Problem("", "control", "control", (_SCRIPTS / "control.test.js").read_text())
-        result = await jest.test(control, Survey(), (_SCRIPTS / "control.js").read_bytes())
+        result = await jest.test(control, Imports(), (_SCRIPTS / "control.js").read_bytes())
         if result.verdict != "yes":
-            remedy = f"Raise --time-limit if it is short, or remove {modules.parent} to install again"
+            remedy = f"Raise the time limit if it is short, or remove {modules.parent} to install again"
             raise Failure("fault", f"a solution that is known to be right did not pass ({result.reason}). {remedy}")
         return jest
 
     @property
     def identity(self) -> str:
-        """Changes with whatever could change a verdict, down to the versions of the packages' own dependencies."""
+        """A digest of everything that could change a verdict, including the versions of transitive dependencies."""
         installed = json.loads((self.modules / ".package-lock.json").read_bytes())["packages"]
         versions = {path: package.get("version") for path, package in installed.items()}
         scripts = [script.read_text() for script in sorted(_SCRIPTS.glob("*.cjs"))]
@@ -128,21 +128,23 @@ class Jest:
             f"{versions} and Node.js {self.sandbox.node.version}."
         )
 
-    async def survey(self, problems: Sequence[Problem]) -> dict[str, Survey]:
+    async def read_imports(self, problems: Sequence[Problem]) -> dict[str, Imports]:
         tests = json.dumps([problem.tests for problem in problems]).encode()
-        done, files = await self._run("node harness/survey.cjs", {"tests.json": tests}, _SURVEY_SECONDS, read=True)
+        done, files = await self._run("node harness/survey.cjs", {"tests.json": tests}, _SCAN_SECONDS, read=True)
         if done.status:
             raise Failure("fault", f"the test files could not be read ({first_error(done.log)})")
-        surveys = TypeAdapter(list[Survey]).validate_json(files["survey.json"])
-        return {problem.id: survey for problem, survey in zip(problems, surveys, strict=True)}
+        scanned = TypeAdapter(list[Imports]).validate_json(files["survey.json"])
+        return {problem.id: imports for problem, imports in zip(problems, scanned, strict=True)}
 
-    async def test(self, problem: Problem, survey: Survey, solution: bytes) -> CheckpointResult:
-        """`unknown` is a fault of the test file's, the machine's or ours."""
-        if flaw := survey.flaw(problem):
-            return ruling("unknown", f"no solution can pass the test file, as {flaw}; mend it, or use --skip-flawed")
+    async def test(self, problem: Problem, imports: Imports, solution: bytes) -> CheckpointResult:
+        """Test one solution. The verdict is `unknown` if the test file, the machine or the harness is at fault."""
+        if flaw := imports.flaw(problem):
+            return jest_result(
+                "unknown", f"no solution can pass the test file, as {flaw}; fix it, or skip flawed problems"
+            )
         password = secrets.token_hex()
-        # Some test files spell the solution's name in another case, which macOS and Windows forgive.
-        names = [_with_suffix(file).removeprefix("./") for file in survey.files] or [problem.file]
+        # Some test files spell the solution's name in another case, which works on macOS and Windows.
+        names = [_with_suffix(file).removeprefix("./") for file in imports.files] or [problem.file]
         files = {
             "harness/password": password.encode(),
             f"src/react/{problem.id}.test.js": problem.tests.encode(),
@@ -154,33 +156,33 @@ class Jest:
             f"exec node --max-old-space-size={HEAP_MEGABYTES} harness/run.cjs"
         )
         try:
-            done, _ = await self._run(command, files, PATIENCE * self.seconds)
+            done, _ = await self._run(command, files, WALL_CLOCK_FACTOR * self.seconds)
         except OSError as error:
-            return ruling("unknown", f"the machine could not run its tests ({error.strerror})")
-        log, *told = re.split(rf"^{password} (.*)\n", done.log, flags=re.MULTILINE)
-        report = _Report.model_validate_json(told[-2]) if told else None
-        return self._rule(report, done._replace(log=log + "".join(told[1::2])))
+            return jest_result("unknown", f"the machine could not run its tests ({error.strerror})")
+        log, *reports = re.split(rf"^{password} (.*)\n", done.log, flags=re.MULTILINE)
+        report = _JestReport.model_validate_json(reports[-2]) if reports else None
+        return self._result_of(report, done._replace(log=log + "".join(reports[1::2])))
 
-    def _rule(self, report: _Report | None, done: Finished) -> CheckpointResult:
+    def _result_of(self, report: _JestReport | None, done: Finished) -> CheckpointResult:
         def ended_by(number: int) -> bool:
             return done.status in (-number, 128 + number)
 
         if report and report.late:
-            return ruling("no", report.late)
+            return jest_result("no", report.late)
         if report and report.tests is not None:
-            return _by_results(report)
+            return _result_from_counts(report)
         if done.timed_out:
-            return ruling("unknown", "the machine was too busy to run its tests; try again, with a lower --concurrency")
+            return jest_result("unknown", "the machine was too busy to run its tests; try again with lower concurrency")
         if report is None:
             why = "it ran out of time" if ended_by(signal.SIGXCPU) else first_error(done.log)
-            return ruling("unknown", f"Jest did not start: {why}", done.log)
+            return jest_result("unknown", f"Jest did not start: {why}", done.log)
         if ended_by(signal.SIGXCPU):
-            return ruling("no", f"its tests took over {self.seconds:g} s")
+            return jest_result("no", f"its tests took over {self.seconds:g} s")
         if done.exceeded or "JavaScript heap out of memory" in done.log:
-            return ruling("no", f"its tests took over {done.exceeded or f'{HEAP_MEGABYTES:,} MiB of heap'}")
+            return jest_result("no", f"its tests took over {done.exceeded or f'{HEAP_MEGABYTES:,} MiB of heap'}")
         if ended_by(signal.SIGKILL):
-            return ruling("unknown", "its tests were killed, as when the machine runs out of memory")
-        return ruling("no", "it ended the process before its tests had finished", done.log)
+            return jest_result("unknown", "its tests were killed, as when the machine runs out of memory")
+        return jest_result("no", "it ended the process before its tests had finished", done.log)
 
     async def _run(
         self, command: str, files: Mapping[str, bytes], seconds: float, *, read: bool = False
@@ -198,13 +200,15 @@ def _with_suffix(name: str) -> str:
     return name.removesuffix(".js") + ".js"
 
 
-def _by_results(report: _Report) -> CheckpointResult:
+def _result_from_counts(report: _JestReport) -> CheckpointResult:
     # Jest gives a heading for each failure, and then its message.
     first = re.search(r"●.*\n\s*(.+)", report.output)
     error = re.search(r"^ *(SyntaxError: .*)", report.output, re.MULTILINE) if report.crashed else None
     message = found[1] if (found := error or first) else "the others did not run"
     if report.crashed or not report.tests:
-        return ruling("no", f"its tests do not run: {message}", report.output)
+        return jest_result("no", f"its tests do not run: {message}", report.output)
     if report.passed < report.tests:
-        return ruling("no", f"it passes {report.passed} of {plural(report.tests, 'test')}: {message}", report.output)
-    return ruling("yes", f"it passes {report.passed} of {plural(report.tests, 'test')}")
+        return jest_result(
+            "no", f"it passes {report.passed} of {plural(report.tests, 'test')}: {message}", report.output
+        )
+    return jest_result("yes", f"it passes {report.passed} of {plural(report.tests, 'test')}")

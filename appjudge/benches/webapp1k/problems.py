@@ -1,4 +1,4 @@
-"""The problems of a checkout, and choosing among them."""
+"""Reading the problems of a WebApp1K checkout, and selecting among them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from itertools import zip_longest
 from pathlib import Path
 
 from appjudge.agents.templates import render
-from appjudge.base import InputError, listing
+from appjudge.base import InputError, argument, listing
 from appjudge.tasks.app import GenerationPrompt, safe_path
 from appjudge.tasks.readers.documents import read_text
 from appjudge.tasks.task import Checkpoint, Task
 
 SUITES = {"single": "tests", "duo": "duo_tests", "trio": "trio_tests", "quartet": "quartet_tests"}
-"""Each one's folder."""
+"""The folder of each suite in a checkout."""
 
 MAX_CODE_BYTES = 4 * 2**20
 WHOLE_FILE = Checkpoint(id="tests", dimension="dynamic", text="Every test in the file passes.", critical=True)
@@ -32,13 +32,18 @@ class Problem:
 
     @property
     def file(self) -> str:
-        """The solution's name."""
+        """The file name that the solution must have."""
         return f"{self.name}.js"
 
     @property
     def task(self) -> Task:
-        tags = {"domain": self.domain, "suite": self.suite}
-        return Task(id=self.id, prompt=self.tests, tags={**tags}, checkpoints=(WHOLE_FILE,), draft=False)
+        return Task(
+            id=self.id,
+            prompt=self.tests,
+            tags={"domain": self.domain, "suite": self.suite},
+            checkpoints=(WHOLE_FILE,),
+            draft=False,
+        )
 
     @property
     def asked(self) -> GenerationPrompt:
@@ -61,23 +66,26 @@ class Suite:
         answered: Callable[["Suite"], Collection[str]] | None = None,
     ) -> list[Problem]:
         if limit is not None and limit < 1:
-            raise InputError(f"--limit must be at least 1, not {limit}.")
+            raise InputError(f"{argument('limit')} must be at least 1, not {limit}.")
         ids = _matching(list(self.files), domains, patterns)
         if answered and not (ids := sorted(set(ids).intersection(answered(self)))):
-            raise InputError("There is no solution to the chosen problems. Check --suite, --domain and --problem.")
-        return [self._read(id) for id in _in_turns(ids)[:limit]]
+            raise InputError(
+                "There is no solution to the chosen problems. "
+                f"Check {argument('suite')}, {argument('domains')} and {argument('problems')}."
+            )
+        return [self._read(id) for id in _round_robin(ids)[:limit]]
 
     def _read(self, id: str) -> Problem:
         file, (domain, name) = self.files[id], id.split("/")
         if safe_path(f"{id}.test.js") != f"{id}.test.js":
-            raise InputError(f"{file}: this name is too long, or holds a character that no problem's may. Rename it.")
+            raise InputError(f"{file}: this name is too long, or has a character that is not allowed. Rename it.")
         if not (tests := read_text(file, MAX_CODE_BYTES)).strip():
             raise InputError(f"{file}: this test file is empty. Restore it, or remove it.")
         return Problem(self.name, domain, name, tests)
 
 
 def read_suite(checkout: Path, name: str | None, answered: Callable[[Suite], Collection[str]] | None = None) -> Suite:
-    """With no name, the one with the most problems `answered`, or else the first that is there."""
+    """Read the named suite. By default, read the one with the most `answered` problems, or else the first one found."""
     if name is not None and name not in SUITES:
         raise InputError(f"There is no suite {name!r}. Choose among {', '.join(SUITES)}.")
     wanted = {name: SUITES[name]} if name else SUITES
@@ -96,7 +104,7 @@ def _test_files(folder: Path) -> dict[str, Path]:
 
 
 def _matching(ids: Sequence[str], domains: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """A pattern is a name or DOMAIN/NAME, and may hold wildcards."""
+    """Filter ids by domain and by pattern. A pattern is a name or DOMAIN/NAME, and may contain wildcards."""
 
     def domain_of(id: str) -> str:
         return id.partition("/")[0]
@@ -114,8 +122,8 @@ def _matching(ids: Sequence[str], domains: Sequence[str], patterns: Sequence[str
     return [id for id in ids if not patterns or any(fits(id, pattern) for pattern in patterns)]
 
 
-def _in_turns(ids: Sequence[str]) -> list[str]:
-    """One from each domain in turn, so that a limit or a stop leaves the domains evenly covered."""
+def _round_robin(ids: Sequence[str]) -> list[str]:
+    """Take one problem from each domain in turn, so that a limited or interrupted run covers the domains evenly."""
     domains: dict[str, list[str]] = {}
     for id in ids:
         domains.setdefault(id.partition("/")[0], []).append(id)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from appjudge.base import InputError, StrPath, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
-from appjudge.benches.webapp1k.jest import Jest, Survey, ruling
+from appjudge.benches.webapp1k.jest import Imports, Jest, jest_result
 from appjudge.benches.webapp1k.problems import Problem, Suite, read_suite
 from appjudge.benches.webapp1k.solutions import SolutionFolder, Solutions, generated_in
 from appjudge.datasets.contestants import Contestants, contestants
@@ -110,7 +110,7 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
 class _Executor:
     """Jest with what it found in the test files, or why it could not be set up."""
 
-    def __init__(self, jest: Jest | Failure, surveys: Mapping[str, Survey], seconds: float) -> None:
+    def __init__(self, jest: Jest | Failure, surveys: Mapping[str, Imports], seconds: float) -> None:
         self._jest = jest
         self._surveys = surveys
         self.identity = jest.identity if isinstance(jest, Jest) else None
@@ -120,7 +120,7 @@ class _Executor:
     async def set_up(cls, problems: Sequence[Problem], seconds: float, allow_unconfined: bool) -> "_Executor":
         try:
             jest = await Jest.set_up(seconds, allow_unconfined=allow_unconfined)
-            return cls(jest, await jest.survey(problems), seconds)
+            return cls(jest, await jest.read_imports(problems), seconds)
         except Failure as failure:
             log.warning(f"No solution can be tested until this is mended: {failure.reason}")
             return cls(failure, {}, seconds)
@@ -130,7 +130,7 @@ class _Executor:
 
     async def test(self, problem: Problem, solution: bytes) -> CheckpointResult:
         if isinstance(self._jest, Failure):
-            return ruling("unknown", f"Jest is not set up: {self._jest.reason}", self._jest.log)
+            return jest_result("unknown", f"Jest is not set up: {self._jest.reason}", self._jest.log)
         return await self._jest.test(problem, self._surveys[problem.id], solution)
 
 
@@ -157,11 +157,11 @@ async def _test(found: Solutions, chosen: Sequence[Problem], examiner: _Executor
     async def test(job: tuple[Entry, AppId]) -> Meter:
         entry, app, problem = job[0], found.apps[job[1]], problems[job[0].task]
         if app.problem:
-            result = ruling("unknown", f"the model gave no reply: {app.problem}")
+            result = jest_result("unknown", f"the model gave no reply: {app.problem}")
         else:
             result = await examiner.test(problem, app.files[problem.file])
         if result.verdict == "no" and app.unfinished:
-            result = ruling("no", f"the reply was cut off by the length limit, and {result.reason}", result.output)
+            result = jest_result("no", f"the reply was cut off by the length limit, and {result.reason}", result.output)
         faults = [result.reason] if result.verdict == "unknown" else []
         store.write_record(Record.tested(entry, problem.task, [result], faults=faults))
         return Meter(queue.account)

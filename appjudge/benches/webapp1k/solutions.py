@@ -1,4 +1,4 @@
-"""Solutions, from a folder of files or from models' replies."""
+"""Reading solutions from a folder of files or from models' replies."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from appjudge.base import InputError, clean, listing, plural
+from appjudge.base import InputError, argument, clean, listing, plural
 from appjudge.benches.webapp1k.problems import MAX_CODE_BYTES, Problem, Suite
 from appjudge.datasets.replies import ReplyFile, systems_in
 from appjudge.tasks.app import App, AppId
@@ -14,8 +14,8 @@ from appjudge.tasks.readers.documents import decode, read_bytes
 
 LAYOUT = "<system>/<sample>/<domain>/<name>.js"
 
-# The original's archive has a `react` level, and its own verdict in each name.
-_PLACE = re.compile(r"([^/]+)/([^/]+)/(?:react/)?([^/]+/[^/]+?)(?:\.success|\.failure)?\.js")
+# The benchmark's own archive has an extra `react` folder level, and puts its verdict in each file name.
+_SOLUTION_PATH = re.compile(r"([^/]+)/([^/]+)/(?:react/)?([^/]+/[^/]+?)(?:\.success|\.failure)?\.js")
 _KEYWORDS = (
     "break", "case", "catch", "class", "const", "continue", "do", "else", "export", "extends", "finally", "for",
     "function", "if", "import", "let", "new", "return", "super", "switch", "this", "throw", "try", "var", "while",
@@ -25,7 +25,7 @@ _CLOSING_LINE = re.compile(r"^.*```[^\S\n]*$", re.MULTILINE)
 
 
 def code_in(reply: str) -> str:
-    """By the rule that the benchmark's figures rest on: from a line that begins like a keyword, to a fence."""
+    """Extract the code as the benchmark does: from the first line that starts with a keyword to the closing fence."""
     answer = reply.split("</think>", 1)[-1]
     first = _FIRST_LINE.search(answer)
     return (first and _CLOSING_LINE.split(answer[first.start() :], 1)[0]) or answer
@@ -35,7 +35,7 @@ def code_in(reply: str) -> str:
 class Solutions:
     apps: Mapping[AppId, App] = field(default_factory=dict)
     samples: Mapping[str, int] = field(default_factory=dict)
-    """How many samples of each problem a system was to write, where that is known."""
+    """How many samples of each problem each system was asked for, where that is known."""
     warnings: tuple[str, ...] = ()
 
     def __or__(self, other: Self) -> Self:
@@ -48,7 +48,7 @@ class Solutions:
         return sorted({*self.samples, *(id.system for id in self.apps)})
 
     def slots(self, problems: Iterable[str]) -> Iterator[AppId]:
-        """For each problem that anyone attempted, every system's samples, with those that it lacks."""
+        """Yield every system's sample ids, including the missing ones, for each problem that any system attempted."""
         present: dict[tuple[str, str], list[str | None]] = {}
         for id in self.apps:
             present.setdefault((id.task, id.system), []).append(id.sample)
@@ -62,7 +62,7 @@ class Solutions:
 
 
 def generated_in(folder: Path, problems: Iterable[Problem], samples: Mapping[str, int]) -> Solutions:
-    """The first `samples` of each of those systems, and all that earlier sittings' systems wrote."""
+    """Read the generated solutions: as many samples as `samples` gives for a system, or all for one it omits."""
     by_id, apps = {problem.id: problem for problem in problems}, {}
     for system in systems_in(folder):
         for (task, sample), row in ReplyFile(folder, system).rows.items():
@@ -82,40 +82,40 @@ def generated_in(folder: Path, problems: Iterable[Problem], samples: Mapping[str
 class SolutionFolder:
     def __init__(self, path: Path) -> None:
         if not path.is_dir():
-            raise InputError(f"{path}: there is no such folder. --solutions names one that holds {LAYOUT}.")
+            raise InputError(f"{path}: there is no such folder. {argument('solutions')} names one that holds {LAYOUT}.")
         self.path = path
-        # Not by `rglob`, which passes over a system or a sample that is a link.
+        # `rglob` is not used, because it would skip a system or sample folder that is a symbolic link.
         files = (file for depth in range(6) for file in path.glob("[!.]*/" * depth + "[!.]*") if file.is_file())
         names = (file.relative_to(path).as_posix() for file in files)
         self._names = sorted(name for name in names if re.search(r"(?<!\.test)\.[jt]sx?$", name, re.IGNORECASE))
 
-        if not any(map(_PLACE.fullmatch, self._names)):
+        if not any(map(_SOLUTION_PATH.fullmatch, self._names)):
             raise InputError(f"{path}: there is no solution here. Each goes in {LAYOUT}.")
 
     def answered(self, suite: Suite) -> set[str]:
         return {id.task for id in self._match(suite)[0]}
 
     def read(self, suite: Suite, chosen: Iterable[Problem]) -> Solutions:
-        (files, strays), names = self._match(suite), {problem.id: problem.file for problem in chosen}
+        (files, unmatched), names = self._match(suite), {problem.id: problem.file for problem in chosen}
         apps = {
             id: App({names[id.task]: decode(read_bytes(self.path / file, MAX_CODE_BYTES), "replace").encode()})
             for id, file in files.items()
             if id.task in names
         }
-        left_out = f"Left out {plural(len(strays), 'file')} matching no problem of the {suite.name} suite"
-        return Solutions(apps, warnings=(f"{left_out}: {listing(strays)}.",) if strays else ())
+        left_out = f"Left out {plural(len(unmatched), 'file')} matching no problem of the {suite.name} suite"
+        return Solutions(apps, warnings=(f"{left_out}: {listing(unmatched)}.",) if unmatched else ())
 
     def _match(self, suite: Suite) -> tuple[dict[AppId, str], list[str]]:
-        """The files that answer these problems, and those that do not. A name may differ in case."""
+        """Split the files into those that solve a problem of the suite and the rest, ignoring case in names."""
         folded = {id.casefold(): id for id in suite.files}
         found: dict[AppId, str] = {}
-        strays = []
+        unmatched = []
         for name in self._names:
-            place = _PLACE.fullmatch(name)
-            if not place or clean(name) != name or place[3].casefold() not in folded:
-                strays.append(clean(name))
+            parts = _SOLUTION_PATH.fullmatch(name)
+            if not parts or clean(name) != name or parts[3].casefold() not in folded:
+                unmatched.append(clean(name))
                 continue
-            task = place[3] if place[3] in suite.files else folded[place[3].casefold()]
-            if (other := found.setdefault(AppId(system=place[1], task=task, sample=place[2]), name)) != name:
+            task = parts[3] if parts[3] in suite.files else folded[parts[3].casefold()]
+            if (other := found.setdefault(AppId(system=parts[1], task=task, sample=parts[2]), name)) != name:
                 raise InputError(f"{self.path}: {other} and {name} are the same sample of one problem. Remove one.")
-        return found, strays
+        return found, unmatched

@@ -35,7 +35,7 @@ def page(*words):
 
 
 def spec(word):
-    return f"""// Only for the examiner.
+    return f"""// Only for the executor.
 const {{ test }} = require('@playwright/test')
 test('it shows the {word}', ({{ page }}) => require('@lamp/checks').shows(page, '{word}'))
 """

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from appjudge.base import InputError, SetupError
-from appjudge.benches.web_bench.agents import HttpAgent, NoAnswer, Request
+from appjudge.benches.web_bench.agents import AgentRequest, HttpAgent, NoAnswer
 from appjudge.benches.web_bench.checkout import read_projects
 from appjudge.benches.web_bench.files import BINARY, files_in, overlay, shown
 from appjudge.benches.web_bench.running import web_bench_async
@@ -12,12 +12,12 @@ from appjudge.models.usage import Meter
 from tests.benches.web_bench.lamp import checkout, page
 from tests.helpers import write
 
-REQUEST = Request(type="normal", task="Show the shade.", files={"index.html": page()})
+REQUEST = AgentRequest(type="normal", task="Show the shade.", files={"index.html": page()})
 
 
 def test_a_project_is_a_task_whose_checkpoints_leave_out_init(tmp_path):
     (project,) = read_projects(checkout(tmp_path, init=True))
-    assert [each.number for each in project.assignments] == [0, 1, 2, 3]
+    assert [each.number for each in project.tasks] == [0, 1, 2, 3]
     assert [(each.id, each.kind) for each in project.as_task().checkpoints] == [
         (f"task-{n}", "easy") for n in (1, 2, 3)
     ]
@@ -34,7 +34,7 @@ def test_yaml_tasks_win_and_the_lock_file_pins_versions(tmp_path):
     entry = "{devDependencies: {'@playwright/test': {version: 1.56.2(peer@1)}, '@lamp/checks': {version: 'link:x'}}}"
     write(tmp_path, {"common/config/rush/pnpm-lock.yaml": f"importers:\n  ../../projects/lamp: {entry}\n"})
     (project,) = read_projects(tmp_path, ["@web-bench/lamp"])
-    assert [each.description for each in project.assignments] == ["From YAML."]
+    assert [each.description for each in project.tasks] == ["From YAML."]
     assert project.dependencies.dependencies == {"@playwright/test": "1.56.2"}
 
 
@@ -96,7 +96,7 @@ def test_a_reply_gives_its_named_and_finished_files(reply, files):
     assert files_in(reply) == files
 
 
-async def test_an_agent_that_stumbles_is_asked_again(agent):
+async def test_an_agent_that_fails_once_is_asked_again(agent):
     agent.answers = [503, {"files": {"a.js": "1"}, "inputTokens": 7, "outputTokens": "many"}]
     answer = await HttpAgent(agent.url).answer(REQUEST, Meter())
     assert (answer.files, answer.usage.input_tokens, answer.usage.output_tokens) == ({"a.js": "1"}, 7, 0)
@@ -104,7 +104,7 @@ async def test_an_agent_that_stumbles_is_asked_again(agent):
 
 
 @pytest.mark.parametrize(("answer", "message"), [(500, "HTTP status 500"), (b"<html>", "other than JSON")])
-async def test_what_may_not_come_from_the_agent_is_not_held_against_it(agent, answer, message):
+async def test_a_response_that_may_not_come_from_the_agent_does_not_count_against_it(agent, answer, message):
     agent.answers = [answer]
     with pytest.raises(NoAnswer, match=message):
         await HttpAgent(agent.url).answer(REQUEST, Meter())
@@ -112,7 +112,7 @@ async def test_what_may_not_come_from_the_agent_is_not_held_against_it(agent, an
 
 async def test_an_agent_that_was_never_up_stops_the_run_without_showing_its_secret(agent):
     agent.close()
-    with pytest.raises(SetupError, match=r"/agent cannot be reached .* correct --agent"):
+    with pytest.raises(SetupError, match=r"/agent cannot be reached .* correct `agents`"):
         await HttpAgent(f"{agent.url}?key=secret").answer(REQUEST, Meter())
 
 
@@ -148,7 +148,9 @@ async def test_a_broken_set_up_is_unscored_and_costs_nothing(tmp_path, fake, mon
     root = checkout(tmp_path / "checkout")
     board = await web_bench_async(root, models="openai/m", base_url=fake.url, out=tmp_path / "run")
     (record,) = board.run.records
-    assert (record.outcome, record.settled, fake.requests) == ("unscored", False, [])
+    assert record.outcome == "unscored"
+    assert not record.settled
+    assert not fake.requests
     assert remedy in record.reason
     assert (board.headline.systems[0].unscored, board.headline.systems[0].high) == (3, 1)
 

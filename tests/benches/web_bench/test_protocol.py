@@ -57,9 +57,12 @@ def test_a_model_goes_from_generation_to_a_ranking_and_is_never_paid_twice(tmp_p
     assert len(list((run.path / "generated/m/lamp").iterdir())) == 5
 
     first, retry = fake.requests[1].text, fake.requests[2].text
-    assert (page("shade") in first, "Show the bulb." in first, "# Error" in first) == (True, True, False)
-    assert (page("shade", "blub") in retry, 'Expected substring: "bulb"' in retry) == (True, True)
-    assert not any(re.search("examiner|createServer|cord|/app/", each.text) for each in fake.requests)
+    assert page("shade") in first
+    assert "Show the bulb." in first
+    assert "# Error" not in first
+    assert page("shade", "blub") in retry
+    assert 'Expected substring: "bulb"' in retry
+    assert not any(re.search("executor|createServer|cord|/app/", each.text) for each in fake.requests)
     assert contents(root) == before
 
 
@@ -68,20 +71,22 @@ async def test_an_outside_agent_gets_the_protocols_requests_and_goes_on_after_an
     options = {"agents": {"mine": agent.url}, "out": tmp_path / "run"}
     agent.answers = [{"file": "?"}, {"files": {"index.html": "<p>"}}, answer("stand", "shade"), 503]
     run = (await web_bench_async(root, **options)).run
-    assert (verdicts(run, "mine"), "HTTP status 503" in run.records[0].reason) == (["yes", "unknown"], True)
+    assert verdicts(run, "mine") == ["yes", "unknown"]
+    assert "HTTP status 503" in run.records[0].reason
     start, again, first = agent.requests[:3]
-    assert (start["type"], start["files"], "index.html, server.js" in start["task"]) == ("init", {}, True)
+    assert (start["type"], start["files"]) == ("init", {})
+    assert "index.html, server.js" in start["task"]
     assert "not of the form" in again["error"]
     assert first == {"type": "normal", "task": "Show the shade.", "files": {"index.html": page("stand")}}
 
     agent.requests.clear()
     agent.answers = [answer("stand", "shade", "bulb", **{"server.js": "}"}), answer("stand", "shade", "bulb", **{"server.js": SERVER})]  # fmt: skip
     run = (await web_bench_async(root, **options)).run
-    assert (verdicts(run, "mine"), "it does not build" in run.records[0].checkpoints[1].reason) == (
-        ["yes", "partial"],
-        True,
-    )
-    assert [("SyntaxError" in each.get("error", "")) for each in agent.requests] == [False, True]
+    assert verdicts(run, "mine") == ["yes", "partial"]
+    assert "it does not build" in run.records[0].checkpoints[1].reason
+    first, retry = agent.requests
+    assert "error" not in first
+    assert "SyntaxError" in retry["error"]
 
 
 async def test_neither_replacing_the_specs_nor_leaving_early_passes(tmp_path, agent):
@@ -90,8 +95,9 @@ async def test_neither_replacing_the_specs_nor_leaving_early_passes(tmp_path, ag
     replacing = {"../test/task-1.spec.js": empty, "test/task-1.spec.js": empty, "server.js": rewrite + SERVER}
     agent.answers = [answer(**replacing), answer(**{"server.js": "process.exit(0)"})]
     board = await web_bench_async(checkout(tmp_path / "checkout", ["shade"]), agents=agent.url, out=tmp_path / "run")
-    (ruling,) = board.run.records[0].checkpoints
-    assert (ruling.verdict, "the tests could not run" in ruling.reason) == ("no", True)
+    (result,) = board.run.records[0].checkpoints
+    assert result.verdict == "no"
+    assert "the tests could not run" in result.reason
     assert re.search(r"(?s)not written \(\.\./test/task-1.spec.js\).*it shows the shade", agent.requests[1]["error"])
 
 

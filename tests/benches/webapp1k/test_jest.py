@@ -28,7 +28,8 @@ def test_a_model_goes_from_generation_to_pass_at_k_and_is_never_paid_twice(tmp_p
     # Of the three pairs of samples, two hold a right one for the first problem, and all do for the second.
     assert [model[f"pass@{k}"] for k in (1, 2, 3)] == pytest.approx([1 / 2, 5 / 6, 1])
     assert model["by"]["domain"]["blog"]["estimate"] == pytest.approx(1 / 3)
-    assert (once["pass@1"], "pass@2" in once) == (1, False)
+    assert once["pass@1"] == 1
+    assert "pass@2" not in once
     assert any(TESTS.replace("NAME", "greet").strip() in request.text for request in fake.requests)
     assert json.loads(cli(*command, cwd=tmp_path).stdout) == first
     assert len(fake.requests) == 6

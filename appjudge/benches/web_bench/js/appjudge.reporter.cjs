@@ -1,4 +1,4 @@
-// Writes down what became of each test, in the form that trials.py reads.
+// Writes the result of each test in the format that specs.py reads.
 const { writeFileSync } = require("node:fs");
 const { basename } = require("node:path");
 const { stripVTControlCharacters } = require("node:util");

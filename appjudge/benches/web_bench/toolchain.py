@@ -1,4 +1,4 @@
-"""What the specs run on: the sandbox, a Chromium that can be seen from inside it, and the packages."""
+"""What the specs need to run: the sandbox, a Chromium that is visible inside it, and the npm packages."""
 
 import asyncio
 import os
@@ -20,49 +20,49 @@ from appjudge.hosting.projects.packages import Dependencies
 from appjudge.hosting.projects.sandbox import Sandbox
 
 WORKERS = 2
-"""Playwright's workers in one run of the specs."""
+"""The number of Playwright workers in one run of the specs."""
 COMPILE_SECONDS = 1800
 
 _BINDING = "build/Release/node_sqlite3.node"
 
 
 @dataclass(frozen=True)
-class Tools:
+class Toolchain:
     sandbox: Sandbox
     browser: Path
     browser_version: str
-    turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(max((os.cpu_count() or 1) // 4, 1)))
-    """Specs have time-outs, which a crowded processor would turn into failures."""
+    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(max((os.cpu_count() or 1) // 4, 1)))
+    """ProcessLimits concurrent runs, since the specs have timeouts that an overloaded CPU would turn into failures."""
 
     @classmethod
     async def find(cls, *, allow_unconfined: bool) -> Self:
-        """Raises `Failure` with the remedy."""
+        """Find the sandbox and the browser, or raise a `Failure` that says how to install them."""
         sandbox = Sandbox.find(allow_unconfined=allow_unconfined)
         try:
             browser = Path(find_chromium() or await _playwrights_chromium()).resolve()
         except SetupError as error:
             raise Failure("fault", str(error)) from None
-        # A launcher's folder may be the home. One with Chromium's data files is the browser's own.
+        # A launcher script may sit in the user's home folder, so expose the folder only if it holds Chromium's data.
         own = browser.parent if any(browser.parent.glob("*.pak")) else browser
         readable = tuple(path for path in (own, Path("/etc/chromium.d")) if path.exists())
         return cls(replace(sandbox, readable=readable), browser, await asyncio.to_thread(_version, browser))
 
     async def packages(self, wanted: Dependencies) -> Path:
-        """The node_modules to run with. Raises `Failure`."""
+        """Install the packages and return their node_modules folder. Raises `Failure` if that is not possible."""
         try:
             modules, receipt = await install(wanted, self.sandbox.node)
         except Failure as failure:
-            remedy = "; see that `npm install` works here" if failure.blame == "fault" else ""
+            remedy = "; check that `npm install` works here" if failure.blame == "fault" else ""
             raise Failure(failure.blame, failure.reason + remedy, failure.log) from None
         sqlite = receipt.versions.get("sqlite3")
         return await self._with_sqlite(modules, sqlite) if sqlite else modules
 
     async def _with_sqlite(self, modules: Path, version: str) -> Path:
-        """Most projects with a server need sqlite3's native code, which an install without scripts lacks."""
-        if (whole := modules.parent / "with-sqlite3/node_modules").exists():
-            return whole
+        """Add sqlite3's native binding, which most projects with a server need and an install without scripts omits."""
+        if (complete := modules.parent / "with-sqlite3/node_modules").exists():
+            return complete
         binding = modules.parent.with_name(f"sqlite3-{version}-{self.sandbox.node.platform}.node")
-        async with self.turns:
+        async with self.slots:
             compiled = binding.read_bytes() if binding.exists() else await self._compile_sqlite(modules)
             try:
                 with tempfile.TemporaryDirectory(dir=modules.parent) as scratch:
@@ -72,14 +72,14 @@ class Tools:
                     for file in (copy / "sqlite3" / _BINDING, Path(scratch, "binding")):
                         file.write_bytes(compiled)
                     Path(scratch, "binding").replace(binding)
-                    whole.parent.mkdir(exist_ok=True)
-                    copy.rename(whole)
+                    complete.parent.mkdir(exist_ok=True)
+                    copy.rename(complete)
             except OSError as error:
-                if not whole.exists():  # Another job may have been first.
+                if not complete.exists():  # Another job may have created it first.
                     raise Failure(
                         "fault", f"{modules.parent} cannot be written ({error}); set APPJUDGE_CACHE"
                     ) from None
-        return whole
+        return complete
 
     async def _compile_sqlite(self, modules: Path) -> bytes:
         node = self.sandbox.node
