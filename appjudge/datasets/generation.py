@@ -1,4 +1,4 @@
-"""Having models write apps, a reply for each task and sample, so that a stop loses nothing that was paid for."""
+"""Generating apps with models. Each reply is stored as it arrives, so an interruption loses nothing paid for."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from appjudge.agents.templates import render
-from appjudge.base import InputError, StrPath, clean, listing, plural
+from appjudge.base import InputError, StrPath, argument, clean, listing, plural
 from appjudge.blocking import blocking
 from appjudge.datasets.contestants import Contestants, contestants
 from appjudge.datasets.replies import Generation, ReplyFile, Slot
-from appjudge.models.model import ModelFault, Written
+from appjudge.models.model import ModelFault
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.queue import OnProgress, Queue
 from appjudge.models.spec import ModelSpec
@@ -33,11 +33,11 @@ log = logging.getLogger("appjudge")
 class Generated:
     folder: Path
     replies: dict[str, list[Generation]]
-    """Each system's rows for the tasks that were asked, from this sitting and earlier ones."""
+    """Each system's replies to the requested tasks, from this invocation and earlier ones."""
     wanted: int
-    """How many each system should have."""
+    """How many replies each system should have."""
     stopped: bool
-    """Whether the cost cap stopped it."""
+    """Whether the cost cap stopped generation early."""
 
     def usage(self, system: str) -> Usage:
         return total(row.usage for row in self.replies[system])
@@ -48,11 +48,11 @@ class Generated:
             if cut := [row for row in rows if row.stop == "cut_off"]:
                 warnings.append(
                     f"{system} was cut off by the length limit (max_tokens={cut[0].max_tokens}) in {len(cut):,} of "
-                    f"{len(rows):,} replies, which count as they are."
+                    f"{len(rows):,} replies, which are judged as they are."
                 )
             if errors := [row.error for row in rows if row.error]:
                 warnings.append(
-                    f"{system} gave no reply to {plural(len(errors), 'request')}, which the same command sends again: "
+                    f"{system} gave no reply to {plural(len(errors), 'request')}, which a rerun will send again: "
                     f"{listing(errors, 1)}"
                 )
         return warnings
@@ -71,15 +71,15 @@ async def generate_async(
     max_cost: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> Generated:
-    """Write each model's replies to `out/<system>.jsonl`. The same call again asks only for what is lacking.
+    """Write each model's replies to `out/<system>.jsonl`. The same call again requests only the missing ones.
 
     `instructions` replaces our system prompt for the `kind`. A model sees a task's prompt, and never its checkpoints.
     """
     out, systems, asked = Path(out), contestants(models, base_url), requests(as_tasks(tasks), kind, instructions)
     if not systems:
-        raise InputError("Name the model that is to write the apps: --model PROVIDER/NAME.")
+        raise InputError(f"Name the model that is to write the apps, as PROVIDER/NAME in {argument('models')}.")
     if out.is_file() or Layout(out).manifest.exists():
-        raise InputError(f"{out}: this is a file or a run. --out names a folder for the apps.")
+        raise InputError(f"{out}: this is a file or a run. {argument('out')} must name a folder for the apps.")
     with locked(out / ".generate.lock", "folder"):
         account = account_in(out / ".calls.jsonl", max_cost)
         generated = await write_replies(asked, systems, out, account, samples, concurrency, on_progress)
@@ -94,7 +94,7 @@ generate = blocking(generate_async)
 def requests(tasks: Sequence[Task], kind: Kind, instructions: str | None) -> dict[str, GenerationPrompt]:
     if kind not in ("page", "project"):
         raise InputError(f"There is no kind {kind!r}. Choose page or project.")
-    instructions = render(kind, "appjudge.benches") if instructions is None else clean(instructions)
+    instructions = render(kind, "appjudge.datasets") if instructions is None else clean(instructions)
     return {task.id: GenerationPrompt(instructions=instructions, request=task.prompt) for task in tasks}
 
 
@@ -107,15 +107,18 @@ async def write_replies(
     concurrency: int | None = None,
     on_progress: OnProgress | None = None,
 ) -> Generated:
-    """`asked` has the messages for each task's id. The caller holds the folder's lock."""
+    """Request the replies that `folder` does not have yet.
+
+    `asked` maps each task's id to its messages. The caller must hold the folder's lock.
+    """
     if not 1 <= samples <= 1000:
-        raise InputError(f"--samples must be from 1 to 1,000, not {samples}.")
+        raise InputError(f"{argument('samples')} must be from 1 to 1,000, not {samples}.")
     queue = Queue(account, apps_at_once(concurrency, with_models=True), on_progress)
     files = {system: ReplyFile(folder, system) for system in systems}
     for system, file in files.items():
         file.check(systems[system], asked)
     slots = [(id, str(sample)) for id in asked for sample in range(1, samples + 1)]
-    # Task by task, so that a stop leaves every system with the same tasks.
+    # Go task by task, so that an interruption leaves every system with the same tasks.
     jobs = [(system, slot) for slot in slots for system in systems]
     left = [(system, slot) for system, slot in jobs if not files[system].has(slot, asked[slot[0]])]
     costs = [files[system].rows[slot].usage.cost for system, slot in set(jobs) - set(left)]
@@ -127,15 +130,15 @@ async def write_replies(
             spec, meter = systems[system], Meter(account)
             prompt = Prompt("generate", asked[id].instructions, (Text(asked[id].request),))
             try:
-                reply: Written | ModelFault = await models[spec].write(prompt, meter)
+                reply, error = await models[spec].write(prompt, meter), None
             except ModelFault as fault:
-                reply = fault
+                reply, error = None, str(fault)
             row = Generation(
                 id=id,
                 sample=sample if samples > 1 or (id, "2") in files[system].rows else None,
-                response=reply.text if isinstance(reply, Written) else None,
-                stop=reply.stop if isinstance(reply, Written) else None,
-                error=None if isinstance(reply, Written) else str(reply),
+                response=reply.text if reply else None,
+                stop=reply.stop if reply else None,
+                error=error,
                 **asked[id].model_dump(),
                 model=str(spec),
                 temperature=spec.temperature,

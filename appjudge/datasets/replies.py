@@ -1,4 +1,4 @@
-"""A system's replies, in a JSON Lines file that `judge` reads as it is, and that grows by a row at a time."""
+"""A system's replies, appended one row at a time to a JSON Lines file that `judge` can read directly."""
 
 import json
 from collections.abc import Iterable
@@ -8,7 +8,8 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from appjudge.base import Frozen, InputError, explain, listing
+from appjudge.base import Frozen, InputError, argument, explain, listing
+from appjudge.datasets.contestants import how_to_name_systems
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Usage
 from appjudge.tasks.app import GenerationPrompt
@@ -16,16 +17,16 @@ from appjudge.tasks.readers.documents import read_bytes
 from appjudge.writing import append_line, write_atomically
 
 Slot = tuple[str, str]
-"""A task's id and a sample's number. A task's only sample is written without a number, and is its first."""
+"""A task's id and a sample's number. If a task has one sample, it is stored with no number and counts as sample 1."""
 
 
 class Generation(Frozen):
-    """One row."""
+    """One row of a reply file: a model's reply to one task, with the request and settings that produced it."""
 
     id: str
     sample: str | None = None
     response: str | None
-    """None if no call got through, and then `error` says why."""
+    """None if the model call failed, in which case `error` says why."""
     stop: Literal["end", "cut_off", "refusal"] | None = None
     error: str | None = None
     instructions: str
@@ -56,13 +57,13 @@ class ReplyFile:
                 if number < len(lines) or error.errors()[0]["type"] != "json_invalid":
                     raise InputError(
                         f"{self.path}, line {number}: this is not a row that `generate` wrote ({explain(error)}). "
-                        "Give another --out or --system."
+                        f"Choose another {argument('out')}, or name a new system {how_to_name_systems()}."
                     ) from None
         if lines[-1] or sum(map(bool, lines)) > len(self.rows):
             self._rewrite()
 
     def check(self, spec: ModelSpec, asked: dict[str, GenerationPrompt]) -> None:
-        """One system's replies must all come from one model, asked in one way."""
+        """Raise unless the stored replies came from the same model, settings and instructions as the new ones will."""
         for row in self.rows.values():
             instructions = asked[row.id].instructions if row.id in asked else row.instructions
             differences = {
@@ -73,8 +74,8 @@ class ReplyFile:
             }
             if row.response is not None and (how := [text for text, differs in differences.items() if differs]):
                 raise InputError(
-                    f"{self.path}: its replies were written {' and '.join(how)}. Keep to that, or name a new system "
-                    "with --system."
+                    f"{self.path}: its replies were written {' and '.join(how)}. Use the same settings, or name a new "
+                    f"system {how_to_name_systems()}."
                 )
 
     def has(self, slot: Slot, asked: GenerationPrompt) -> bool:
@@ -82,7 +83,7 @@ class ReplyFile:
         return row is not None and row.response is not None and row.request == asked.request
 
     def add(self, row: Generation) -> None:
-        """A reply to a prompt that has since changed was paid for, so it moves to a hidden file."""
+        """Store a row. A reply that it replaces was paid for, and so is moved to a hidden file."""
         if (old := self._keep(row)) is None:
             append_line(self.path, _line(row))
             return
@@ -99,17 +100,20 @@ class ReplyFile:
 
 
 def systems_in(folder: Path) -> list[str]:
-    """Those that have a file of replies there."""
+    """The names of the systems that have a reply file in the folder."""
     return sorted(file.stem for file in folder.glob("[!.]*.jsonl"))
 
 
 def refuse_clashes(given: Iterable[str], source: Path, writers: Iterable[str], folder: Path) -> None:
-    """The systems `given` in `source` must differ from those that write, or once wrote, into `folder`."""
+    """Raise if a system `given` in `source` has the name of one that is, or was, generated into `folder`."""
     generated = {*writers, *systems_in(folder)}
     if both := [system for system in given if system in generated]:
-        raise InputError(f"{source}: {listing(both)} is also a generated system. Rename one, or use --system.")
+        raise InputError(
+            f"{source}: {listing(both)} is also a generated system. "
+            f"Rename it, or give the generated one another name {how_to_name_systems()}."
+        )
 
 
 def _line(row: Generation) -> str:
-    # Escaped to ASCII, since line-by-line readers split on U+2028 and its kin.
+    # Escaped to ASCII, since line-by-line readers split on U+2028 and similar characters.
     return json.dumps(row.model_dump(mode="json"))

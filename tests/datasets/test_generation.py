@@ -35,9 +35,9 @@ def test_the_raw_reply_tokens_and_cost_are_kept_where_judge_reads_them(generate,
     assert (app.reply, app.files["index.html"].strip(), app.asked.request) == (REPLY, COUNTER.encode(), "A counter.")
     usage = generated.usage("org_writer")
     assert (usage.input_tokens, usage.output_tokens, usage.cost) == (4000, 400, pytest.approx(0.008))
-    assert all(
-        request.schema is None and "It counts by one" not in json.dumps(request.body) for request in fake.requests
-    )
+    for request in fake.requests:
+        assert request.schema is None
+        assert "It counts by one" not in json.dumps(request.body)
 
 
 def test_the_kind_or_the_users_instructions_make_the_system_prompt(generate, fake):
@@ -47,7 +47,7 @@ def test_the_kind_or_the_users_instructions_make_the_system_prompt(generate, fak
     assert fake.requests[1].body["messages"] == [{"role": "user", "content": "A counter."}]
 
 
-def test_only_what_is_lacking_is_asked_for_again(generate, fake):
+def test_only_what_is_missing_is_asked_for_again(generate, fake):
     file = generate().folder / "org_writer.jsonl"
     file.write_bytes(file.read_bytes()[:-40])  # As a killed process leaves it.
     assert len(apps_in(generate())) == 2
@@ -84,7 +84,7 @@ def test_a_cut_off_reply_or_a_refusal_is_the_models_answer_and_gets_no_second_ch
     assert (row.response, row.stop, len(fake.requests)) == ("```html\n<p>Half", kept_as, 1)
 
 
-def test_the_cost_cap_stops_it_and_counts_earlier_sittings(generate, fake):
+def test_the_cost_cap_stops_it_and_counts_earlier_invocations(generate, fake):
     assert generate(models=A_DOLLAR_A_CALL, samples=5, max_cost=2.5).stopped
     assert generate(models=A_DOLLAR_A_CALL, samples=5, max_cost=2.5).stopped
     assert len(fake.requests) == 2
@@ -98,7 +98,7 @@ def test_the_cost_cap_stops_it_and_counts_earlier_sittings(generate, fake):
         ({"models": {"org_writer": "openai/other"}}, "by openai/org/writer"),
         ({"models": ["openai/a", "anthropic/a"]}, "Two models would be the system 'a'"),
         ({"models": {"../up": "openai/a"}}, "a system's name"),
-        ({"samples": 0}, "--samples"),
+        ({"samples": 0}, "`samples` must be"),
     ],
 )
 def test_replies_that_would_not_be_one_systems_are_refused(generate, fake, options, message):

@@ -1,4 +1,4 @@
-"""A seeded sample of tasks with a stated mix of tags."""
+"""Drawing a seeded, stratified sample of tasks whose tags have a given distribution."""
 
 import json
 from collections import Counter, defaultdict
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from appjudge.base import InputError, StrPath, listing, plural
-from appjudge.datasets.task_sets.outputs import Output
+from appjudge.base import InputError, StrPath, argument, listing, plural
+from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.quotas import Quotas
 from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
 from appjudge.tasks.ids import composed
@@ -21,7 +21,7 @@ from appjudge.tasks.task import Task
 Mix = Mapping[str, Mapping[str, float] | None]
 """For each tag, the weight of each of its values, or None for equal shares of all the values that occur."""
 
-_REPEAT_COST = 100  # Far beyond any difference between two tasks' luck.
+_REPEAT_COST = 100  # Far larger than any difference between two tasks' random keys.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Margin:
 
     @property
     def met(self) -> bool:
-        """Exactly, or as nearly as whole tasks allow."""
+        """Whether the target is met exactly, or as closely as a whole number of tasks allows."""
         return abs(self.chosen - self.wanted) < 1
 
 
@@ -44,9 +44,9 @@ class Balanced:
     tasks: list[Task]
     margins: list[Margin]
     largest: int
-    """The largest size that meets the mix: of those that divide into the shares, if any does."""
+    """The largest sample size that meets the mix. Sizes that divide exactly into the shares are preferred."""
     outside: int
-    """How many tasks were passed over for lacking a tag, or for a value that has no share."""
+    """How many tasks were excluded because they lack a tag of the mix, or have a value with no share in it."""
     seed: int
 
     @property
@@ -55,7 +55,7 @@ class Balanced:
 
     @property
     def families(self) -> int:
-        """How many independent tasks there are, a task and its variants being one."""
+        """The number of independent tasks, counting a task and its variants as one."""
         return len(set(map(family_of, self.tasks)))
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,41 +78,44 @@ def balance_tasks(
 ) -> Balanced:
     """Draw `size` tasks, by default as many as the mix allows. If no sample meets the mix, the nearest is drawn.
 
-    Each task draws a uniform number, and the sample is the one with the least sum of their logarithms. That makes a
+    Each task draws a uniform number, and the sample is the one with the smallest sum of their logarithms. That makes a
     task's chance a product of one factor for each of its values, as in raking, so tags stay associated as they are in
     the source. A family's second task comes after every family's first, as far as the mix allows.
     """
     source = read_source(tasks)
-    output = None if out is None else Output(Path(out), source)
-    for name, number, least in (("size", size, 1), ("per-family", per_family, 1), ("seed", seed, 0)):
-        if number is not None and number < least:
-            raise InputError(f"--{name} must be at least {least}, not {number}.")
+    output = None if out is None else TaskFileWriter(Path(out), source)
+    for name, number, minimum in (("size", size, 1), ("per_family", per_family, 1), ("seed", seed, 0)):
+        if number is not None and number < minimum:
+            raise InputError(f"{argument(name)} must be at least {minimum}, not {number}.")
     if not mix:
-        raise InputError("State a mix, such as --mix level=Easy:30,Mid:40,Hard:30.")
+        raise InputError(f"{argument('mix')} is empty. Give at least one tag, with a share for each of its values.")
     shares = {(tag, value): share for tag in mix for value, share in _shares(source.tasks, tag, mix[tag]).items()}
     rows = {(tag, _fold(value)): row for row, (tag, value) in enumerate(shares)}
     cells = {task.id: [rows.get((tag, _fold(_value(task, tag)))) for tag in mix] for task in source.tasks}
     pool = [task for task in source.tasks if None not in cells[task.id]]
     if not pool:
         raise InputError(f"No task has a value from the mix for all of {listing(mix)}. Widen the mix.")
-    outside, most, random = len(source.tasks) - len(pool), per_family or len(pool), np.random.default_rng(seed)
+    outside, family_cap, random = len(source.tasks) - len(pool), per_family or len(pool), np.random.default_rng(seed)
     repeats = _repeats([(family_of(task), *cells[task.id]) for task in pool], random)
-    # Variants mostly share their tags, so this leaves the solver few families to watch.
-    pool, repeats = [task for task, nth in zip(pool, repeats, strict=True) if nth < most], repeats[repeats < most]
+    # Variants mostly share their tags, so after this filter few families need a constraint in the solver.
+    pool = [task for task, nth in zip(pool, repeats, strict=True) if nth < family_cap]
+    repeats = repeats[repeats < family_cap]
     members = [[at for at, task in enumerate(pool) if row in cells[task.id]] for row in range(len(shares))]
     families = defaultdict(list)
     for at, task in enumerate(pool):
         families[family_of(task)].append(at)
-    crowded = [family for family in families.values() if len(family) > most]
-    quotas = Quotas(_matrix(members, len(pool)), list(shares.values()), _matrix(crowded, len(pool)), most)
+    over_cap = [family for family in families.values() if len(family) > family_cap]
+    quotas = Quotas(_matrix(members, len(pool)), list(shares.values()), _matrix(over_cap, len(pool)), family_cap)
 
-    largest, capacity = quotas.largest(), sum(min(len(family), most) for family in families.values())
+    largest, capacity = quotas.largest(), sum(min(len(family), family_cap) for family in families.values())
     if not (size := size or largest):
-        raise InputError("No sample of these tasks has that mix. Give --size to get the nearest, or change the mix.")
+        raise InputError(
+            f"No sample of these tasks has that mix. Set {argument('size')} to get the nearest, or change the mix."
+        )
     if size > capacity:
         raise InputError(
-            f"--size {size}: there are only {plural(capacity, 'task')} to choose from, and the mix can be met with "
-            f"{largest:,}. Ask for fewer, or add tasks."
+            f"{argument('size', size)}: there are only {plural(capacity, 'task')} to choose from, and the mix can be "
+            f"met with {largest:,}. Ask for fewer, or add tasks."
         )
     counts = quotas.nearest(size, random)
     chosen = quotas.cheapest(counts, _REPEAT_COST * repeats - random.exponential(size=len(pool)))
@@ -127,7 +130,7 @@ def balance_tasks(
 
 
 def parse_mix(texts: Sequence[str]) -> Mix:
-    """From `level=Easy:30,Mid:40,Hard:30`; `level=Easy,Hard` and `level` give equal shares."""
+    """Parse mixes such as `level=Easy:30,Mid:40,Hard:30`. Both `level=Easy,Hard` and `level` give equal shares."""
     mix: dict[str, dict[str, float] | None] = {}
     for text in texts:
         tag, equals, listed = (part.strip() for part in text.partition("="))
@@ -138,13 +141,15 @@ def parse_mix(texts: Sequence[str]) -> Mix:
         except ValueError:
             weights = {}
         if tag in mix or not tag or (equals and (len(weights) < len(items) or "" in weights)):
-            raise InputError(f"--mix {text}: give each tag and value once, as in level=Easy:30,Mid:40,Hard:30.")
+            raise InputError(
+                f"{argument('mix', text)}: give each tag and value once, as in level=Easy:30,Mid:40,Hard:30."
+            )
         mix[tag] = weights if equals else None
     return mix
 
 
 def _shares(tasks: Sequence[Task], tag: str, weights: Mapping[str, float] | None) -> dict[str, Fraction]:
-    """By each value as the tasks first spell it."""
+    """The share of each value of a tag, keyed by the value as the tasks first spell it."""
     known: dict[str, str] = {}
     for value in filter(None, (_value(task, tag) for task in tasks)):
         known.setdefault(_fold(value), value)

@@ -1,4 +1,4 @@
-"""What `draft` and `expand` share: a model, a journal of its replies, and a task file that is only ever added to."""
+"""What `draft` and `expand` share: a model, a journal of its replies, and an append-only task file."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import JsonValue, ValidationError
 
 from appjudge.agents.templates import render
-from appjudge.base import Frozen, InputError, digest, listing
-from appjudge.datasets.task_sets.outputs import Output
-from appjudge.datasets.task_sets.sources import Source
+from appjudge.base import Frozen, InputError, argument, digest, listing
+from appjudge.datasets.task_sets.outputs import TaskFileWriter
+from appjudge.datasets.task_sets.sources import TaskSource
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.queue import OnProgress, Queue, Stage
@@ -42,8 +42,8 @@ class LeftOut:
 
 
 @dataclass
-class Findings:
-    """What came of one task of the source. It is filled as the work goes, so that a fault loses only the rest."""
+class TaskOutput:
+    """What one source task produced. It is filled in step by step, so a failed call keeps the earlier results."""
 
     tasks: list[Task] = field(default_factory=list)
     dropped: list[LeftOut] = field(default_factory=list)
@@ -55,14 +55,14 @@ class Built:
     out: Path
     added: list[Task]
     earlier: int
-    """How many tasks were written in earlier sittings. Those are left as they are, or stay deleted."""
+    """How many tasks earlier invocations wrote. They are not changed, and not restored if they were deleted."""
     dropped: list[LeftOut]
     faults: list[LeftOut]
     """The tasks on which the model gave no usable reply. The same call tries them again."""
     waiting: int
     """How many of the source's tasks the cost cap left unfinished."""
     usage: Usage
-    """Of every sitting."""
+    """The total usage of this invocation and all earlier ones."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -76,13 +76,13 @@ class Built:
         }
 
 
-class _Ledger(Frozen):
+class _BuildState(Frozen):
     purpose: JsonValue
     written: dict[str, str] = {}  # noqa: RUF012 - pydantic copies it.
-    """The prompt of each task that was ever put in the file, by id."""
+    """The prompt of every task that has ever been written to the file, by id."""
 
 
-Work = Callable[[Task, Meter, Findings], Awaitable[None]]
+Work = Callable[[Task, Meter, TaskOutput], Awaitable[None]]
 
 
 def prompt_for(name: str, request: str, /, **values: Any) -> Prompt:
@@ -90,33 +90,35 @@ def prompt_for(name: str, request: str, /, **values: Any) -> Prompt:
 
 
 class TaskSetBuilder:
-    def __init__(self, source: Source, output: Output, purpose: JsonValue, model: Model, queue: Queue) -> None:
+    def __init__(
+        self, source: TaskSource, output: TaskFileWriter, purpose: JsonValue, model: Model, queue: Queue
+    ) -> None:
         self.model = model
         self._output, self._purpose, self._queue = output, purpose, queue
         self._folder = _folder_for(output.path)
-        self.written = self._read_ledger()
-        self._write_ledger()
+        self.written = self._read_state()
+        self._write_state()
         if changed := [task.id for task in source.tasks if self.written.get(task.id, task.prompt) != task.prompt]:
             logging.getLogger("appjudge").warning(
                 f"{output.path} keeps the earlier prompt of {listing(changed)}. Edit it there, or give it a new id."
             )
 
     async def build(self, stage: Stage, jobs: Sequence[Task], work: Work) -> Built:
-        findings: dict[str, Findings] = {}
+        outputs: dict[str, TaskOutput] = {}
         finished: dict[str, Meter] = {}
 
         async def attempt(task: Task, account: Account) -> Meter:
             journal = self._folder / "replies" / f"{digest(task.id)}.jsonl"
             meter = Meter(account, read_calls(journal), lambda call: append_line(journal, call.model_dump_json()))
-            found = findings[task.id] = Findings()
+            produced = outputs[task.id] = TaskOutput()
             try:
-                await work(task, meter, found)
+                await work(task, meter, produced)
             except ModelFault as fault:
-                found.faults.append(LeftOut(task.id, task.prompt, str(fault)))
+                produced.faults.append(LeftOut(task.id, task.prompt, str(fault)))
             finished[task.id] = meter
             return meter
 
-        # First with no money, so that what the journal already answers is done however little the cap leaves.
+        # Run first with a cap of zero, so that tasks which the journal already answers finish whatever budget is left.
         for task in jobs:
             try:
                 await attempt(task, Account(cap=0))
@@ -129,10 +131,10 @@ class TaskSetBuilder:
         earlier = len(self.written)
         return Built(
             out=self._output.path,
-            added=self._add([task for found in findings.values() for task in found.tasks]),
+            added=self._add([task for produced in outputs.values() for task in produced.tasks]),
             earlier=earlier,
-            dropped=[each for found in findings.values() for each in found.dropped],
-            faults=[each for found in findings.values() for each in found.faults],
+            dropped=[each for produced in outputs.values() for each in produced.dropped],
+            faults=[each for produced in outputs.values() for each in produced.faults],
             waiting=len(jobs) - len(finished),
             usage=total(call.usage for call in read_calls(self._folder / "calls.jsonl")),
         )
@@ -145,29 +147,31 @@ class TaskSetBuilder:
         elif new:
             self._output.write(new, header=_HEADER)
         self.written = {task.id: task.prompt for task in tasks} | self.written
-        self._write_ledger()
+        self._write_state()
         return new
 
     def _ids_in_file(self) -> set[str]:
         path = self._output.path
         return {str(row.fields.get("id")) for row in read_rows(path)} if path.exists() else set()
 
-    def _read_ledger(self) -> dict[str, str]:
+    def _read_state(self) -> dict[str, str]:
         out, file = self._output.path, self._folder / "ledger.json"
         if not out.exists():
             return {}
         try:
-            ledger = _Ledger.model_validate_json(read_bytes(file)) if file.exists() else None
+            state = _BuildState.model_validate_json(read_bytes(file)) if file.exists() else None
         except ValidationError:
-            ledger = None
-        if ledger is None or ledger.purpose != self._purpose:
-            raise InputError(f"{out}: this file was not made by this command with these options. Give another --out.")
-        self._ids_in_file()  # A slip in editing it is better found before anything is paid for.
-        return ledger.written
+            state = None
+        if state is None or state.purpose != self._purpose:
+            raise InputError(
+                f"{out}: this file was not made by this command with these options. Choose another {argument('out')}."
+            )
+        self._ids_in_file()  # Find any syntax error in the edited file before anything is paid for.
+        return state.written
 
-    def _write_ledger(self) -> None:
-        ledger = _Ledger(purpose=self._purpose, written=self.written)
-        write_atomically(self._folder / "ledger.json", ledger.model_dump_json())
+    def _write_state(self) -> None:
+        state = _BuildState(purpose=self._purpose, written=self.written)
+        write_atomically(self._folder / "ledger.json", state.model_dump_json())
 
 
 def _folder_for(out: Path) -> Path:
@@ -175,8 +179,8 @@ def _folder_for(out: Path) -> Path:
 
 
 @asynccontextmanager
-async def open_workshop(
-    source: Source,
+async def open_builder(
+    source: TaskSource,
     out: Path,
     purpose: JsonValue,
     model: str | ModelSpec,
@@ -185,8 +189,8 @@ async def open_workshop(
     max_cost: float | None,
     on_progress: OnProgress | None,
 ) -> AsyncIterator[TaskSetBuilder]:
-    """`purpose` names the command, and the options that must not differ within one file."""
-    output, at_once = Output(out, source), apps_at_once(concurrency, with_models=True)
+    """Open a builder for `out`. `purpose` identifies the command and the options that must stay the same for a file."""
+    output, at_once = TaskFileWriter(out, source), apps_at_once(concurrency, with_models=True)
     spec = ModelSpec.of(model, base_url)
     async with open_models([spec], max_cost) as models:
         with locked(_folder_for(out) / "lock", "task file"):

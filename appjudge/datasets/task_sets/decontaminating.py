@@ -1,4 +1,4 @@
-"""Removing the tasks that overlap with a test set, and those that repeat another."""
+"""Removing the tasks that overlap with a test set, and near-duplicates within the set."""
 
 import logging
 import os
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from appjudge.base import InputError, StrPath, clip
+from appjudge.base import InputError, StrPath, argument, clip
 from appjudge.datasets.task_sets.embeddings import Embedder
-from appjudge.datasets.task_sets.outputs import Output
+from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.similarity import Limits, Match, Measure, Texts
-from appjudge.datasets.task_sets.sources import Source, Tasks, family_of, read_source
+from appjudge.datasets.task_sets.sources import Tasks, TaskSource, family_of, read_source
 from appjudge.models.queue import OnProgress
 from appjudge.tasks.task import Task
 
@@ -29,7 +29,7 @@ class Removal:
     matched_prompt: str
     measure: Measure
     score: float | None
-    """None for `family`, where `matched` is the relative that overlaps with the test set."""
+    """The similarity. It is None for `family`, where `matched` is the relative that overlaps with the test set."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,13 @@ def decontaminate_tasks(
     force: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Decontaminated:
-    """Of tasks that repeat each other, the first stays. Only prompts are compared, without the texts in `ignore`.
+    """Remove the tasks that overlap with a test set, and all but the first of each group of near-duplicates.
 
+    Only prompts are compared, after the texts in `ignore` are removed from them.
     `against` is a test set, or several. `embeddings` is True for the default model, or the folder of another.
     """
     source, limits, test_sets = read_source(tasks), limits or Limits(), _test_sets(against)
-    output = None if out is None else Output(Path(out), source, test_sets)
+    output = None if out is None else TaskFileWriter(Path(out), source, test_sets)
     if not source.tasks:
         raise InputError("There is no task to decontaminate.")
     names = [str(each.path or f"test set {number}") for number, each in enumerate(test_sets, 1) for _ in each.tasks]
@@ -91,17 +92,19 @@ def decontaminate_tasks(
     return result
 
 
-def _test_sets(against: StrPath | Sequence[Task] | Sequence[Tasks]) -> list[Source]:
+def _test_sets(against: StrPath | Sequence[Task] | Sequence[Tasks]) -> list[TaskSource]:
     if isinstance(against, str | os.PathLike):
         return [read_source(against)]
     loose = [each for each in against if isinstance(each, Task)]
-    return [read_source(each) for each in against if not isinstance(each, Task)] + [Source(loose)] * bool(loose)
+    return [read_source(each) for each in against if not isinstance(each, Task)] + [TaskSource(loose)] * bool(loose)
 
 
 def _without(ignored: Sequence[str], prompts: list[str]) -> list[str]:
     for text in ignored:
         if not text.strip() or not any(text in prompt for prompt in prompts):
-            raise InputError(f"--ignore {clip(text, 60)!r}: no prompt holds this text. Copy it exactly.")
+            raise InputError(
+                f"No prompt contains {clip(text, 60)!r}, which {argument('ignore')} lists. Copy it exactly."
+            )
         prompts = [rest if (rest := prompt.replace(text, " ")).strip() else prompt for prompt in prompts]
     return prompts
 
@@ -111,6 +114,6 @@ def _warn_of_templates(result: Decontaminated) -> None:
     for matched, count in Counter(each.matched for each in inexact).most_common(1):
         if count >= max(5, (len(result.tasks) + len(result.removed)) / 10):
             logging.getLogger("appjudge").warning(
-                f"{count:,} tasks were removed for being like {matched!r}. If they share only a preamble or a "
-                "template, give that text to --ignore."
+                f"{count:,} tasks were removed as similar to {matched!r}. If they share only a preamble or a "
+                f"template, pass that text in {argument('ignore')}."
             )

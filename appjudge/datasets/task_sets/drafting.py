@@ -1,4 +1,4 @@
-"""From raw requests to tasks: keeping those that need interaction and a real-world principle."""
+"""Turning raw requests into tasks. A request is kept if it needs both interaction and a real-world principle."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,8 +7,8 @@ from pydantic import JsonValue
 
 from appjudge.agents.drafting import draft_checkpoints
 from appjudge.agents.templates import render
-from appjudge.base import InputError, StrPath
-from appjudge.datasets.task_sets.builder import PACKAGE, Built, Findings, LeftOut, open_workshop, prompt_for
+from appjudge.base import InputError, StrPath, argument
+from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
 from appjudge.datasets.task_sets.sources import Tasks, read_source
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
@@ -21,7 +21,7 @@ DOMAINS = ("Science", "Games", "Tools", "Visualization", "Humanities", "Lifestyl
 LEVELS = ("Easy", "Mid", "Hard")
 
 
-class _Reading(Reply):
+class _Assessment(Reply):
     reason: str
     needs_interaction: bool
     needs_principle: bool
@@ -30,7 +30,7 @@ class _Reading(Reply):
     level: str
 
     @property
-    def lacks(self) -> list[str]:
+    def unmet_needs(self) -> list[str]:
         needs = {"interaction": self.needs_interaction, "real-world principle": self.needs_principle}
         return [f"no {name}" for name, is_needed in needs.items() if not is_needed]
 
@@ -53,28 +53,28 @@ async def draft_tasks_async(
     """
     source, domains, levels = read_source(requests), _choices(domains, "domain"), _choices(levels, "level")
     purpose: JsonValue = {"command": "draft", "domains": [*domains], "levels": [*levels]}
-    async with open_workshop(source, Path(out), purpose, model, base_url, concurrency, max_cost, on_progress) as shop:
+    async with open_builder(source, Path(out), purpose, model, base_url, concurrency, max_cost, on_progress) as builder:
 
-        async def work(task: Task, meter: Meter, found: Findings) -> None:
-            reading = await _read(task, domains, levels, shop.model, meter)
-            if reading.lacks:
-                reason = f"It needs {' and '.join(reading.lacks)}. {reading.reason.strip()}"
-                found.dropped.append(LeftOut(task.id, task.prompt, reason))
+        async def work(task: Task, meter: Meter, produced: TaskOutput) -> None:
+            assessment = await _assess(task, domains, levels, builder.model, meter)
+            if assessment.unmet_needs:
+                reason = f"It needs {' and '.join(assessment.unmet_needs)}. {assessment.reason.strip()}"
+                produced.dropped.append(LeftOut(task.id, task.prompt, reason))
                 return
             tags = {
-                "domain": _among(domains, reading.domain),
-                "level": _among(levels, reading.level),
-                "principle": reading.principle.strip(),
+                "domain": _match_choice(domains, assessment.domain),
+                "level": _match_choice(levels, assessment.level),
+                "principle": assessment.principle.strip(),
             }
             given = {name: value for name, value in task.tags.items() if value is not None or name not in tags}
             tagged = task.model_copy(update={"tags": tags | given})
-            found.tasks.append(await with_checkpoints(tagged, shop.model, meter))
+            produced.tasks.append(await with_checkpoints(tagged, builder.model, meter))
 
-        return await shop.build("drafting", [task for task in source.tasks if task.id not in shop.written], work)
+        return await builder.build("drafting", [task for task in source.tasks if task.id not in builder.written], work)
 
 
 async def with_checkpoints(task: Task, model: Model, meter: Meter) -> Task:
-    """The task with checkpoints in every dimension, which put its `principle` to the test if it has that tag."""
+    """Draft the task's missing checkpoints. If it has a `principle` tag, they are asked to test that principle."""
     if not (task.draft and task.bare_dimensions):
         return task
     prompt = render("with_principle", PACKAGE, request=task.prompt, principle=task.tags.get("principle"))
@@ -84,25 +84,25 @@ async def with_checkpoints(task: Task, model: Model, meter: Meter) -> Task:
     )
 
 
-async def _read(task: Task, domains: Sequence[str], levels: Sequence[str], model: Model, meter: Meter) -> _Reading:
-    def flaw(reading: _Reading) -> str | None:
-        if reading.lacks:
-            return None if reading.reason.strip() else "it gives no reason"
-        for name, choices, given in (("domain", domains, reading.domain), ("level", levels, reading.level)):
-            if not _among(choices, given):
+async def _assess(task: Task, domains: Sequence[str], levels: Sequence[str], model: Model, meter: Meter) -> _Assessment:
+    def validate(assessment: _Assessment) -> str | None:
+        if assessment.unmet_needs:
+            return None if assessment.reason.strip() else "it gives no reason"
+        for name, choices, given in (("domain", domains, assessment.domain), ("level", levels, assessment.level)):
+            if not _match_choice(choices, given):
                 return f"the {name} must be one of: {', '.join(choices)}"
-        return None if reading.principle.strip() else "it does not state the principle"
+        return None if assessment.principle.strip() else "it does not state the principle"
 
     prompt = prompt_for("sift", render("task", task=task, checkpoints=()), domains=domains, levels=levels)
-    return (await model.ask(prompt, _Reading, meter, flaw)).reply
+    return (await model.ask(prompt, _Assessment, meter, validate)).reply
 
 
 def _choices(names: Sequence[str], what: str) -> list[str]:
     choices = [name.strip() for name in names]
     if isinstance(names, str) or not all(choices) or not 0 < len(choices) == len(set(map(str.casefold, choices))):
-        raise InputError(f"List each {what} once, by a name that is not empty: --{what}s First,Second.")
+        raise InputError(f"List each {what} once, with a name that is not empty, in {argument(what + 's')}.")
     return choices
 
 
-def _among(choices: Sequence[str], given: str) -> str | None:
+def _match_choice(choices: Sequence[str], given: str) -> str | None:
     return next((choice for choice in choices if choice.casefold() == given.strip().casefold()), None)

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from appjudge.base import InputError, SetupError, clip, plural
+from appjudge.base import InputError, SetupError, argument, clip, plural
 from appjudge.datasets.task_sets.similarity import Floats
 from appjudge.models.queue import OnProgress, Progress
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 """sentence-transformers/all-MiniLM-L6-v2, converted to ONNX."""
 
-_MAX_TOKENS = 256  # As sentence-transformers has it for that model.
+_MAX_TOKENS = 256  # The limit that sentence-transformers uses for that model.
 _BATCH = 8
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
 
@@ -34,29 +34,29 @@ class Embedder:
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if not weights or not (folder / "tokenizer.json").is_file():
             raise InputError(
-                f"{folder}: an embedding model's folder holds tokenizer.json, and {' or '.join(_WEIGHTS)}."
+                f"{folder}: an embedding model's folder must hold tokenizer.json and {' or '.join(_WEIGHTS)}."
             )
         try:
             tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-            most = _setting(folder / "sentence_bert_config.json", "max_seq_length") or _MAX_TOKENS
-            tokenizer.padding, tokenizer.truncation = None, Truncation(most)
+            max_tokens = _setting(folder / "sentence_bert_config.json", "max_seq_length") or _MAX_TOKENS
+            tokenizer.padding, tokenizer.truncation = None, Truncation(max_tokens)
             self._tokenizer = tokenizer.compile()
             self._pools_first = bool(_setting(folder / "1_Pooling/config.json", "pooling_mode_cls_token"))
             self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
-            self._embed([self._tokenizer.encode("A trial.").ids])
+            self._embed([self._tokenizer.encode("A test.").ids])
         except Exception as error:  # Neither library has a narrower base for its errors.
             raise InputError(
                 f"{folder}: this is not a sentence encoder that can be run ({clip(str(error), 200)}). Export it again."
             ) from None
 
     def vectors(self, prompts: Sequence[str], on_progress: OnProgress | None = None) -> Floats:
-        """A row of length 1 for each prompt. One that the model cannot read gets zeros, and so matches nothing."""
+        """Embed each prompt as a unit vector. One that the model cannot read gets zeros, and so matches nothing."""
         encodings = [self._tokenizer.encode(prompt).ids for prompt in prompts]
         readable = [at for at, each in enumerate(encodings) if self._can_read(prompts[at], each)]
         if unread := len(prompts) - len(readable):
             logging.getLogger("appjudge").warning(
                 f"The embedding model cannot read the language of {plural(unread, 'prompt')}, whose meaning was not "
-                "compared. Give --embedding-model the folder of a multilingual one."
+                f"compared. Set {argument('embeddings')} to the folder of a multilingual model."
             )
         readable.sort(key=lambda at: len(encodings[at]))  # So that a batch needs little padding.
         vectors = np.zeros((len(prompts), self._embed([encodings[0]]).shape[1]), np.float32)
@@ -68,7 +68,7 @@ class Embedder:
         return vectors
 
     def _can_read(self, prompt: str, ids: Sequence[int]) -> bool:
-        """To a model, all texts in a script that it does not know look alike."""
+        """Whether the model knows the prompt's script. All texts in an unknown script get similar embeddings."""
         if sum(token in ("[UNK]", "<unk>") for token in self._tokenizer.decode_tokens(ids)) > len(ids) / 5:
             return False
         if not self._is_default or prompt.isascii():
@@ -97,8 +97,8 @@ def _download() -> Path:
     try:
         hf_hub_download(DEFAULT_MODEL, _WEIGHTS[0])
         return Path(hf_hub_download(DEFAULT_MODEL, "tokenizer.json")).parent
-    except Exception as error:  # The hub's client passes on those of whichever HTTP library it uses.
+    except Exception as error:  # The hub's client raises the errors of whichever HTTP library it uses.
         raise SetupError(
             f"Cannot download {DEFAULT_MODEL} from Hugging Face ({clip(' '.join(str(error).split()), 200)}). "
-            "Try again with a network, or give --embedding-model a folder that holds a model."
+            f"Try again with a network, or set {argument('embeddings')} to a folder that holds a model."
         ) from None

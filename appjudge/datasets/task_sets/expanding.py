@@ -1,4 +1,4 @@
-"""Variants of tasks: the same intent, in another setting."""
+"""Expanding a task set with variants, which keep a task's intent and change its setting."""
 
 import itertools
 import logging
@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from appjudge.agents.templates import render
-from appjudge.base import InputError, StrPath, listing
-from appjudge.datasets.task_sets.builder import PACKAGE, Built, Findings, LeftOut, open_workshop, prompt_for
+from appjudge.base import InputError, StrPath, argument, listing
+from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
 from appjudge.datasets.task_sets.drafting import with_checkpoints
 from appjudge.datasets.task_sets.similarity import Limits, Texts
 from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
@@ -61,52 +61,56 @@ async def expand_tasks_async(
     Variants among the `tasks` count towards that number, and are not varied again.
     """
     if not 1 <= variants <= MAX_VARIANTS:
-        raise InputError(f"--variants must be from 1 to {MAX_VARIANTS}, not {variants}.")
+        raise InputError(f"{argument('variants')} must be from 1 to {MAX_VARIANTS}, not {variants}.")
     source = read_source(tasks)
     taken = {task.id for task in source.tasks}
     families = defaultdict(list)
     for task in source.tasks:
         families[family_of(task)].append(task)
     if orphans := [members[0].id for family, members in families.items() if family not in taken]:
-        logging.getLogger("appjudge").warning(f"Not varied, being variants of absent tasks: {listing(orphans)}.")
+        logging.getLogger("appjudge").warning(f"Skipped variants whose parent task is missing: {listing(orphans)}.")
 
-    async with open_workshop(source, Path(out), "expand", model, base_url, concurrency, max_cost, on_progress) as shop:
+    async with open_builder(
+        source, Path(out), "expand", model, base_url, concurrency, max_cost, on_progress
+    ) as builder:
 
-        async def work(parent: Task, meter: Meter, found: Findings) -> None:
-            found.tasks.append(parent)
+        async def work(parent: Task, meter: Meter, produced: TaskOutput) -> None:
+            produced.tasks.append(parent)
             if family_of(parent) != parent.id:
                 return
             siblings = [task.prompt for task in families[parent.id] if task is not parent]
             free = (id for number in itertools.count(1) if (id := f"{parent.id}-v{number}") not in taken)
             for id in itertools.islice(free, max(variants - len(siblings), 0)):
-                if id in shop.written:
-                    siblings.append(shop.written[id])
-                elif prompt := await _vary(parent, id, siblings, shop.model, meter, found):
+                if id in builder.written:
+                    siblings.append(builder.written[id])
+                elif prompt := await _vary(parent, id, siblings, builder.model, meter, produced):
                     siblings.append(prompt)
-                    found.tasks.append(await _as_task(parent, id, prompt, shop.model, meter))
+                    produced.tasks.append(await _as_task(parent, id, prompt, builder.model, meter))
 
-        return await shop.build("expanding", source.tasks, work)
+        return await builder.build("expanding", source.tasks, work)
 
 
 async def _vary(
-    parent: Task, id: str, siblings: Sequence[str], model: Model, meter: Meter, found: Findings
+    parent: Task, id: str, siblings: Sequence[str], model: Model, meter: Meter, produced: TaskOutput
 ) -> str | None:
-    """A request that passes the checks. Those that do not are noted in `found`, and shown to the next attempt."""
+    """Ask for a variant that passes the checks. Rejected ones are recorded, and shown to the next attempt."""
     for _ in range(ATTEMPTS):
-        family = render("family", PACKAGE, parent=parent, siblings=siblings, rejected=found.dropped, candidate=None)
-        reply = (await model.ask(prompt_for("vary", family), _Variant, meter, _emptiness)).reply
+        family = render("family", PACKAGE, parent=parent, siblings=siblings, rejected=produced.dropped, candidate=None)
+        reply = (await model.ask(prompt_for("vary", family), _Variant, meter, _reject_empty)).reply
         request = reply.request.strip()
-        if not (objection := await _objection_to(request, parent, siblings, model, meter)):
+        if not (reason := await _rejection_reason(request, parent, siblings, model, meter)):
             return request
-        found.dropped.append(LeftOut(id, request, objection))
+        produced.dropped.append(LeftOut(id, request, reason))
     return None
 
 
-def _emptiness(variant: _Variant) -> str | None:
+def _reject_empty(variant: _Variant) -> str | None:
     return None if variant.request.strip() else "the request is empty"
 
 
-async def _objection_to(request: str, parent: Task, siblings: Sequence[str], model: Model, meter: Meter) -> str | None:
+async def _rejection_reason(
+    request: str, parent: Task, siblings: Sequence[str], model: Model, meter: Meter
+) -> str | None:
     if copy := Texts([parent.prompt, *siblings, request]).last_as_copy(Limits()):
         original = "another variant" if copy.other else "the original"
         return f"It is a near copy of {original} ({copy.measure} {copy.score:.2f})."
@@ -116,7 +120,7 @@ async def _objection_to(request: str, parent: Task, siblings: Sequence[str], mod
 
 
 async def _as_task(parent: Task, id: str, prompt: str, model: Model, meter: Meter) -> Task:
-    """A parent's checkpoints and steps name its own values and labels, so a variant inherits none of them."""
+    """Make a variant's task. It inherits no checkpoints or steps, since those name the parent's values and labels."""
     tags = {name: value for name, value in parent.tags.items() if name != "drafted_by"}
     tags |= {VARIANT_OF: parent.id, "varied_by": str(model.spec)}
     variant = Task(id=id, prompt=prompt, tags=tags, conditions=parent.conditions)

@@ -1,4 +1,4 @@
-"""Writing a task file that reads back as the very same tasks, and never in place of someone's work."""
+"""Writing task files that read back as exactly the same tasks, without overwriting a user's work."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from appjudge.base import InputError, clean
-from appjudge.datasets.task_sets.sources import Source
+from appjudge.base import InputError, argument, clean
+from appjudge.datasets.task_sets.sources import TaskSource
 from appjudge.tasks.readers.benchmarks import Fields
 from appjudge.tasks.readers.documents import read_bytes, read_text
 from appjudge.tasks.readers.yaml_items import MAX_YAML_BYTES, yaml_items
@@ -21,7 +21,7 @@ _FORMATS = {".yaml": "yaml", ".yml": "yaml", ".json": "json", ".jsonl": "jsonl"}
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
-        return True  # Or an edit to one task would change another.
+        return True  # With aliases, an edit to one task would change another.
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # Only double quotes keep Unicode's other line breaks, and blank lines at the end whatever follows them.
@@ -32,14 +32,14 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-class Output:
-    """A file to write, checked before any work is done for it."""
+class TaskFileWriter:
+    """Writes one task file. The path and the tags are validated first, before any work is paid for."""
 
-    def __init__(self, path: Path, source: Source, also_read: Iterable[Source] = ()) -> None:
+    def __init__(self, path: Path, source: TaskSource, also_read: Iterable[TaskSource] = ()) -> None:
         if path.suffix.lower() not in _FORMATS or path.is_dir():
-            raise InputError(f"{path}: --out names a file that ends in .yaml, .json or .jsonl.")
+            raise InputError(f"{path}: {argument('out')} must name a file that ends in .yaml, .json or .jsonl.")
         if path.exists() and any(each.path and path.samefile(each.path) for each in (source, *also_read)):
-            raise InputError(f"{path}: this file is an input, and would be lost. Give another --out.")
+            raise InputError(f"{path}: this file is an input, and would be lost. Choose another {argument('out')}.")
         self.path, self._source, self._format = path, source, _FORMATS[path.suffix.lower()]
         for task in source.tasks:
             self._check_tags(task)
@@ -48,11 +48,14 @@ class Output:
         text = self._text(tasks)
         text = header + text if self._format == "yaml" else text
         if self.path.exists() and not force and read_bytes(self.path) != text.encode():
-            raise InputError(f"{self.path}: this file exists, with other contents. Give another --out, or --force.")
+            raise InputError(
+                f"{self.path}: this file exists, with other contents. "
+                f"Choose another {argument('out')}, or pass {argument('force', True)}."
+            )
         self._save(text)
 
     def append(self, tasks: Sequence[Task]) -> None:
-        """What the file holds stays as it is, with its comments and layout."""
+        """Add tasks to the end of the file, keeping its existing content, comments and layout."""
         before, more = read_text(self.path), self._text(tasks)
         if self._format == "json":
             items = before.rstrip().removesuffix("]").rstrip()
@@ -71,7 +74,7 @@ class Output:
 
     def _save(self, text: str) -> None:
         if self._format == "yaml" and len(text.encode()) > MAX_YAML_BYTES:
-            raise InputError(f"{self.path}: this is more YAML than appjudge reads. End --out in .jsonl.")
+            raise InputError(f"{self.path}: this is more YAML than appjudge reads. Write a .jsonl file instead.")
         write_atomically(self.path.resolve(), text)
 
     def _text(self, tasks: Sequence[Task]) -> str:
@@ -86,7 +89,7 @@ class Output:
         as_text = (int, float) if self._format == "yaml" else (float,)
         for name, value in task.tags.items():
             if _holds(value, as_text):
-                remedy = "" if _holds(value, (float,)) else ", or end --out in .json or .jsonl"
+                remedy = "" if _holds(value, (float,)) else ", or write a .json or .jsonl file"
                 raise InputError(
                     f"{self.path}: the tag `{name}` of task {task.id!r} holds {json.dumps(value)}, which would be read "
                     f"back from this file as text. Put the value in quotes{remedy}."

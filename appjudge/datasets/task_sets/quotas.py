@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 Numbers = NDArray[np.float64]
 
-_SOLVER = {"mip_rel_gap": 0, "presolve": False}  # On so many like columns, presolving takes 20 times the solving.
+_SOLVER = {"mip_rel_gap": 0, "presolve": False}  # With many similar columns, presolve is 20 times slower.
 
 
 @dataclass(frozen=True)
@@ -20,23 +20,23 @@ class Quotas:
     members: sparse.csr_array
     """A row for each value of each tag, with a 1 for each item that has it."""
     shares: Sequence[Fraction]
-    """Of each row. Those of one tag add up to 1."""
+    """The target share of each row. The shares of one tag add up to 1."""
     groups: sparse.csr_array
-    """A row for each group of items of which at most `most` may be chosen."""
-    most: int
+    """A row for each group of items of which at most `group_cap` may be chosen."""
+    group_cap: int
 
     def largest(self) -> int:
-        """The largest size that divides into the shares and meets them; failing that, that meets them when rounded."""
+        """The largest size that meets the shares exactly or, if there is none, that meets them after rounding."""
         step = math.lcm(*(share.denominator for share in self.shares))
-        if step <= self._items and (steps := self._most_steps(step, rounding=0)):
+        if step <= self._items and (steps := self._max_steps(step, rounding=0)):
             return steps * step
-        return self._most_steps(1, rounding=1 - max(1 / step, 1e-4))
+        return self._max_steps(1, rounding=1 - max(1 / step, 1e-4))
 
     def nearest(self, size: int, random: np.random.Generator) -> Numbers:
         """The count of each row in the best sample of that size.
 
-        The fewest items lie outside the rounded targets, and then the squared errors are least, which spreads a
-        shortfall evenly. Each further item in a row is a variable of its own, whose cost is what it adds to those.
+        It minimizes the number of items outside the rounded targets, and then the squared error, which spreads a
+        shortfall evenly. The nth item of a row is a variable whose cost is what that item adds to the objective.
         """
         available = self.members.sum(axis=1).astype(int)
         costs = []
@@ -61,7 +61,7 @@ class Quotas:
     def _items(self) -> int:
         return int(self.members.shape[1])
 
-    def _most_steps(self, step: int, rounding: float) -> int:
+    def _max_steps(self, step: int, rounding: float) -> int:
         per_step = np.array([[float(share * step)] for share in self.shares])
         constraints = [
             LinearConstraint(sparse.hstack([self.members, -per_step]), -rounding, rounding),
@@ -71,9 +71,9 @@ class Quotas:
         return int(self._solve(np.append(np.zeros(self._items), -1), constraints, upper)[-1])
 
     def _solve(self, costs: Numbers, constraints: list[LinearConstraint], upper: Numbers | int = 1) -> Numbers:
-        """The first variables are the items. Every problem here has a solution, by the way that it is posed."""
+        """Solve an integer program whose first variables are the items. It is feasible by construction."""
         padding = sparse.csr_array((self.groups.shape[0], len(costs) - self._items))
-        limits = LinearConstraint(sparse.hstack([self.groups, padding]), 0, self.most)
+        limits = LinearConstraint(sparse.hstack([self.groups, padding]), 0, self.group_cap)
         result = milp(
             costs,
             constraints=[*constraints, limits],

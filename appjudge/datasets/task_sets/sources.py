@@ -1,4 +1,4 @@
-"""Reading the tasks that a set is built from, with whatever else their file says about them."""
+"""Reading the tasks that a set is built from, along with any extra columns in their file."""
 
 import json
 import logging
@@ -23,11 +23,11 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 @dataclass(frozen=True)
-class Source:
+class TaskSource:
     tasks: list[Task]
     path: Path | None = None
     rows: dict[str, Fields] = field(default_factory=dict)
-    """Each task as its file has it, by id."""
+    """The original row of each task, by id."""
 
     def row_for(self, task: Task) -> Fields:
         """The row to write, with the source's other columns. A benchmark's row keeps its format if it is unchanged."""
@@ -39,26 +39,26 @@ class Source:
 
 
 def family_of(task: Task) -> str:
-    """A task and its variants are a family, named by the task's id."""
+    """The id of a task's family, which is an original task together with its variants."""
     return str(task.tags.get(VARIANT_OF) or task.id)
 
 
-def read_source(tasks: Tasks) -> Source:
-    """Any task file, or a `.txt` file with one request a line."""
+def read_source(tasks: Tasks) -> TaskSource:
+    """Read any task file, or a `.txt` file with one request on each line."""
     if not isinstance(tasks, str | os.PathLike):
-        return Source(as_tasks(tasks))
+        return TaskSource(as_tasks(tasks))
     path = Path(tasks)
     if path.suffix.lower() == ".txt" and not _JSON_START.match(text := read_text(path)):
-        return Source(_requests(path, text), path)
+        return TaskSource(_requests(path, text), path)
     if path.suffix.lower() in SHEET_SUFFIXES or not (rows := read_rows(path)):
-        return Source(read_tasks(path), path)
+        return TaskSource(read_tasks(path), path)
     parsed = parse_tasks(rows)
     originals = _with_decimals(path, [row.fields for row in rows])
-    return Source(parsed, path, {task.id: row for task, row in zip(parsed, originals, strict=True)})
+    return TaskSource(parsed, path, {task.id: row for task, row in zip(parsed, originals, strict=True)})
 
 
 def _requests(path: Path, text: str) -> list[Task]:
-    """An id comes from the request's text, so it stays when lines are added or moved."""
+    """Make a task of each line. Its id is a hash of the text, so it does not change when lines are added or moved."""
     lines = [line for each in text.split("\n") if (line := each.strip().strip("\ufeff").strip())]
     if not lines:
         raise InputError(f"{path}: there is no request in this file. Write one on each line.")
@@ -73,7 +73,7 @@ def _is_extra(name: str, is_foreign: bool) -> bool:
 
 
 def _with_decimals(path: Path, rows: list[Fields]) -> list[Fields]:
-    """Our reader takes 0.75 for text, which other tools' columns must not turn into on their way through."""
+    """Restore the decimal numbers in extra columns, which the task reader turns into text."""
     if path.suffix.lower() not in (".json", ".jsonl", ".ndjson"):
         return rows
     text = read_text(path).strip()

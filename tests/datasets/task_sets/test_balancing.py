@@ -32,7 +32,7 @@ def test_two_mixes_are_met_at_once_at_the_largest_size_that_allows_them():
     assert result.met
 
 
-def test_the_seed_decides_the_sample_and_like_tasks_have_like_chances():
+def test_the_seed_decides_the_sample_and_similar_tasks_have_similar_chances():
     tasks = pool({("Art", "Easy"): 4, ("Art", "Hard"): 1})
     draws = [balance(tasks, {"level": None}, seed=seed).tasks for seed in range(80)]
     assert draws[7] == balance(tasks, {"level": None}, seed=7).tasks

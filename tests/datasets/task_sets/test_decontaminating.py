@@ -59,8 +59,8 @@ def test_the_shortcut_for_edits_misses_no_pair_that_the_full_distance_finds(edit
     changed = LOAN
     for at, text in edits:
         changed = changed[:at] + text + changed[at + 1 :]
-    likeness = Levenshtein.normalized_similarity(folded(LOAN), folded(changed))
-    assert bool(Texts([LOAN, changed]).last_as_copy(Limits(ngrams=None))) == (round(likeness, 5) >= 0.9)
+    similarity = Levenshtein.normalized_similarity(folded(LOAN), folded(changed))
+    assert bool(Texts([LOAN, changed]).last_as_copy(Limits(ngrams=None))) == (round(similarity, 5) >= 0.9)
 
 
 def test_the_command_keeps_the_first_of_a_pair_and_says_what_each_removal_matched(tmp_path):
