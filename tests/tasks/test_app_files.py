@@ -59,7 +59,8 @@ def test_a_script_beside_a_static_page_does_not_make_it_a_server_app(tmp_path):
         tmp_path,
         {"a/index.html": PAGE, "a/serve.py": "", "b/index.html": "<script>fetch('/api')</script>", "b/app.py": ""},
     )
-    assert (read_app(tmp_path / "a").needs_build, read_app(tmp_path / "b").needs_build) == (False, True)
+    assert not read_app(tmp_path / "a").needs_build
+    assert read_app(tmp_path / "b").needs_build
 
 
 def test_what_matches_no_task_is_named(tmp_path):
@@ -68,7 +69,7 @@ def test_what_matches_no_task_is_named(tmp_path):
     assert [name.removeprefix(f"{tmp_path}/") for name in unmatched] == ["a/typo.html", "b.jsonl, line 1 (id 'other')"]
 
 
-def test_a_folder_gives_up_neither_hidden_files_nor_links_out_of_it(tmp_path):
+def test_hidden_files_and_links_out_of_a_folder_are_left_out(tmp_path):
     write(tmp_path, {"app/index.html": PAGE, "app/.env": "KEY=1", "app/node_modules/x.js": "", "private.txt": "mine"})
     (tmp_path / "app/notes.txt").symlink_to(tmp_path / "private.txt")
     assert list(read_app(tmp_path / "app").files) == ["index.html"]
@@ -134,6 +135,6 @@ def test_a_component_is_an_app_and_a_project_keeps_its_hidden_build_settings(tmp
     assert [list(app.files) for app in apps] == [["App.jsx"], [".babelrc", "package.json"]]
 
 
-def test_a_broken_zip_is_that_apps_problem_alone(tmp_path):
+def test_a_broken_zip_does_not_affect_other_apps(tmp_path):
     apps = read_apps(write(tmp_path, {"a/t.zip": b"PK\x03\x04 cut off", "b/t.html": PAGE}), ["t"]).apps
     assert [app.problem and app.problem[:20] for app in apps.values()] == ["cannot read this zip", None]

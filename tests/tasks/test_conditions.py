@@ -67,7 +67,9 @@ def test_unknown_fields_get_one_warning_but_a_benchmarks_columns_get_none(tmp_pa
     assert read_tasks(write(tmp_path, {"t.json": rows}) / "t.json")[2].conditions.touch
     (warning,) = caplog.messages
     assert f"`viewport` ({tmp_path / 't.json'}, line 1), `note` (" in warning
-    assert ("1 more task" in warning, "under `conditions`" in warning, "subclass" in warning) == (True, True, False)
+    assert "1 more task" in warning
+    assert "under `conditions`" in warning
+    assert "subclass" not in warning
 
 
 def test_a_tasks_conditions_override_the_command_lines_in_judging_and_replay(tmp_path):
@@ -108,4 +110,5 @@ def test_a_tasks_conditions_override_the_command_lines_in_judging_and_replay(tmp
 
 def test_a_bad_option_is_named():
     done = cli("check", "app.html", "--prompt", "p", "--time-zone", "Mars/Olympus")
-    assert (done.returncode, "--time-zone: there is no time zone" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "--time-zone: there is no time zone" in done.stderr

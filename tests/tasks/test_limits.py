@@ -35,7 +35,7 @@ TOO_MUCH = {
 
 
 @pytest.mark.parametrize("name", TOO_MUCH)
-def test_a_small_file_that_stands_for_too_much_is_refused(tmp_path, name):
+def test_a_small_file_that_expands_past_the_limits_is_refused(tmp_path, name):
     content, message = TOO_MUCH[name]
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read_tasks(write(tmp_path, {name: content}) / name)

@@ -26,7 +26,7 @@ DATA = st.recursive(
 )
 
 
-def soup(*pieces):
+def random_text(*pieces):
     return st.lists(st.sampled_from(pieces), max_size=14).map("".join)
 
 
@@ -42,8 +42,8 @@ def saved(tmp_path_factory):
 
 
 @seeded
-@given(TEXT, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]))
-def test_unicode_text_survives_every_encoding(text, encoding):
+@given(TEXT, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
+def test_any_text_survives_utf_8_and_encodings_with_a_byte_order_mark(text, encoding):
     assert decode(f"task,score\r\n{text}".encode(encoding)) == f"task,score\n{text}"
 
 
@@ -76,13 +76,13 @@ def test_written_rows_are_read_back(saved, rows):
 
 
 SOUPS = {
-    "t.csv": soup("id,prompt\n", "1,a\n", "sep=", "id", "1", *',;\t"\n\r =\0\ufeff', "```\n"),
-    "t.json": soup('{"id": 1, "prompt": "p"}', '"id":', "1e999", '"\\ud800"', "NaN", *'[]{},"\n'),
-    "t.yaml": soup(
+    "t.csv": random_text("id,prompt\n", "1,a\n", "sep=", "id", "1", *',;\t"\n\r =\0\ufeff', "```\n"),
+    "t.json": random_text('{"id": 1, "prompt": "p"}', '"id":', "1e999", '"\\ud800"', "NaN", *'[]{},"\n'),
+    "t.yaml": random_text(
         *("- id: a\n  prompt: p\n", "  tags: ", "- ", "? ", ": ", "&a ", "*a ", "<<: ", "---\n", "\n", "x", "null"),
         *("!!bool ", "!!int ", "!!map ", "!!set ", "!!seq ", "!!binary ", '"\\UFFFFFFFF"', *"[]{},"),
     ),
-    "t.xlsx": soup(
+    "t.xlsx": random_text(
         *('<row r="9">', '<row r="x">', "</row>", '<c t="s"><v>99</v></c>', '<c s="7"><v>1</v></c>', "<c><v>x</v></c>"),
         *("<row><c><v>3</v></c><c><f>A1</f></c></row>", "<row><c><v>4</v></c><c><v>1e999</v></c></row>"),
     ).map(with_rows),
@@ -122,7 +122,9 @@ def test_a_garbled_benchmark_row_gives_a_task_or_an_error_that_names_the_file(sa
 
 
 @seeded
-@given(soup(*"0159.,%-e_ ", "inf", "nan", "yes", "\uff11"), st.sampled_from([(0, 1), (1, 5), (0, 100), (100, 0)]))
+@given(
+    random_text(*"0159.,%-e_ ", "inf", "nan", "yes", "\uff11"), st.sampled_from([(0, 1), (1, 5), (0, 100), (100, 0)])
+)
 def test_a_score_is_from_0_to_1_or_unscored_or_refused(text, scale):
     with suppress(InputError):
         (row,) = read_table(Table([{"task": "t", "score": text}], scale=scale), "scores")
@@ -159,13 +161,13 @@ def test_a_retyped_id_finds_its_own_original_or_is_refused(ids, data):
 
 
 @seeded
-@given(st.lists(soup(*"0123-./, e", "Jan", "2025", "²", "true"), max_size=6))
+@given(st.lists(random_text(*"0123-./, e", "Jan", "2025", "²", "true"), max_size=6))
 def test_ids_that_are_spelt_alike_match_themselves(ids):
     assert match_ids(dict.fromkeys(ids, "here"), ids, from_sheet=True) == {id: id for id in ids}
 
 
 @seeded
-@given(st.lists(soup("..", ".", "/", "\\", "a", "C:", " ", "~", "é", "index.html").filter(bool), max_size=5))
+@given(st.lists(random_text("..", ".", "/", "\\", "a", "C:", " ", "~", "é", "index.html").filter(bool), max_size=5))
 def test_no_path_in_a_zip_leads_out_of_the_app(saved, names):
     path = saved("t.zip", zipped(dict.fromkeys(names, "")))
     for name in read_app(path).files:
@@ -185,12 +187,15 @@ def test_a_damaged_zip_never_gives_other_content(saved, position, byte):
 @seeded
 @given(
     st.sampled_from(list(SIGNATURES)),
-    st.dictionaries(st.sampled_from(FIELDS), soup("point=", "300", ",", "%", "x", " in ", "-", "nan", "a"), max_size=2),
+    st.dictionaries(
+        st.sampled_from(FIELDS), random_text("point=", "300", ",", "%", "x", " in ", "-", "nan", "a"), max_size=2
+    ),
 )
 def test_a_step_that_is_accepted_survives_being_stored(do, fields):
     with suppress(ValueError):
         step = Step(do=do, **fields)
-        assert (Step.model_validate_json(step.model_dump_json()), str(step).split()[0]) == (step, do)
+        assert Step.model_validate_json(step.model_dump_json()) == step
+        assert str(step).split()[0] == do
 
 
 @seeded

@@ -70,7 +70,7 @@ def test_a_later_excerpt_or_a_misleading_heading_loses_no_script():
     assert files(reply)["js/app.js"] == script
 
 
-def test_blocks_that_cannot_be_told_apart_are_our_problem_and_not_the_apps():
+def test_blocks_that_cannot_be_told_apart_leave_the_app_unscored():
     page = '<html><script src="a.js"></script><script src="b.js"></script></html>'
     assert "a.js, b.js" in app_from_reply(f"```html\n{page}\n```\n```js\none();\n```\n```js\ntwo();\n```").problem
     assert app_from_reply(f"```html\n{page}\n```").problem is None
@@ -120,7 +120,7 @@ def test_components_and_projects_are_apps_that_need_a_build(reply):
     assert app_from_reply(reply).needs_build
 
 
-def test_no_jumble_of_markers_raises_or_names_a_path_outside_the_app():
+def test_no_random_sequence_of_markers_raises_or_names_a_path_outside_the_app():
     pieces = ["```", "```html\n", "```js\n", "\n", "<think>", "</think>", "<html>", "</html>", "<script>", "x"]
     pieces += ["#### ../a.js\n", "#### /b/c.html\n", '<boltAction type="file" filePath="../../d">', "</boltAction>"]
     chance = random.Random(0)

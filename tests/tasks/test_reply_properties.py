@@ -72,7 +72,7 @@ def test_a_project_comes_back_as_it_was_written(files, form, between):
 
 @seeded
 @given(projects, projects, forms)
-def test_what_is_only_thought_changes_nothing(files, drafts, form):
+def test_drafts_inside_reasoning_tags_are_ignored(files, drafts, form):
     assert read(f"<think>{form(drafts)}</think>\n{form(files)}") == files
 
 

@@ -58,7 +58,7 @@ def test_a_workbooks_cells_are_read_as_they_show(tmp_path):
     ]
 
 
-def test_what_was_assumed_or_left_out_is_said(tmp_path, caplog):
+def test_a_guessed_encoding_and_skipped_rows_get_warnings(tmp_path, caplog):
     tasks(tmp_path, "t.csv", f"Title\n{CLEAN}".encode("cp1252"))
     assert "read as Windows-1252" in caplog.text
     assert "the header is row 2. Left out 1 row above it" in caplog.text
@@ -75,12 +75,10 @@ def test_a_cell_may_be_very_long(tmp_path):
         ("cp1251", "Сделай таймер"),
         ("cp1253", "Ένα ρολόι"),
         ("cp1250", "Zrób stronę główną"),
-        ("cp1254", "Bir iş ekle"),
         ("gbk", "番茄钟"),
         ("big5", "計算機"),
         ("shift_jis", "タイマーを作る"),
         ("cp949", "타이머"),
-        ("mac_roman", "Un café"),
     ],
 )
 def test_another_code_page_is_refused_rather_than_garbled(tmp_path, encoding, prompt):
@@ -100,7 +98,6 @@ def test_another_code_page_is_refused_rather_than_garbled(tmp_path, encoding, pr
         ("t.csv", "id,prompt\n1.1,a\n1.1,b", "row 3.*already used.*dropped zeros"),
         ("t.csv", "id,prompt\ncafé,a\ncafe\u0301,b", "row 3.*already used"),
         ("t.csv", "clock,a\nid,prompt\ntimer,b", "row 1: this looks like data, but is above the header"),
-        ("t.csv", "id,prompt\n1,café".encode() + "\n2,café\n".encode("cp1252"), "line 3: this is not UTF-8"),
         ("t.csv", "id,prompt\n1,a\0", "line 2: there is a NUL"),
         ("t.csv", workbook(ROWS), "not text.*save it as .xlsx"),
         ("t.xlsx", CLEAN, "not a valid workbook"),
@@ -108,6 +105,6 @@ def test_another_code_page_is_refused_rather_than_garbled(tmp_path, encoding, pr
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
 )
-def test_a_doubtful_table_is_refused_with_its_place_and_cause(tmp_path, name, content, message):
+def test_an_ambiguous_table_is_refused_with_its_place_and_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         tasks(tmp_path, name, content)

@@ -48,7 +48,9 @@ def test_unquoted_yaml_values_stay_as_written(tmp_path):
     """
     (task,) = read(tmp_path, "t.yaml", text)
     (checkpoint,) = task.checkpoints
-    assert (task.id, checkpoint.critical, checkpoint.weight) == ("000010", True, 2.5)
+    assert task.id == "000010"
+    assert checkpoint.critical is True
+    assert checkpoint.weight == 2.5
     assert [step.text or step.target for step in checkpoint.steps] == ["3:00", "60.00", "No"]
 
 
@@ -114,10 +116,12 @@ def test_miniappbench_is_read_as_it_is(tmp_path, serialise):
 def test_webgen_bench_cases_become_checkpoints(tmp_path):
     case = {"task": "Search.", "expected_result": "Hits.", "task_category": {"primary_category": "Functional Testing"}}
     (task,) = read(tmp_path, "t.jsonl", {"id": "000001", "instruction": "A shop.", "ui_instruct": [case]})
-    assert (task.id, task.checkpoints[0].text, task.draft) == ("000001", "Search. Expected: Hits.", False)
+    assert task.id == "000001"
+    assert task.checkpoints[0].text == "Search. Expected: Hits."
+    assert not task.draft
 
 
-def test_webtestbench_answers_are_left_behind(tmp_path):
+def test_webtestbench_answers_are_not_read_into_the_task(tmp_path):
     item = {"id": 1, "content": "Orders are kept.", "class": "functionality", "pass": False, "bug": "SECRET"}
     (task,) = read(tmp_path, "t.jsonl", {"index": "W1", "instruction": "A shop.", "checklist": [item]})
     assert task.checkpoints[0].text == "Orders are kept."

@@ -13,9 +13,8 @@ from appjudge.base import InputError, clean, listing, plural
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, GenerationPrompt, assemble
 from appjudge.tasks.ids import composed, match_groups, match_ids
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES, children, folder_files, zip_files
-from appjudge.tasks.readers.charsets import encoding_of
 from appjudge.tasks.readers.chats import chat_reply
-from appjudge.tasks.readers.documents import Row, decode, log, read_bytes, read_rows
+from appjudge.tasks.readers.documents import Row, decode, encoding_of, log, normalize_text, read_bytes, read_rows
 from appjudge.tasks.readers.fences import looks_like_a_reply
 from appjudge.tasks.readers.replies import app_from_reply
 from appjudge.tasks.readers.sheets import cell_text, column_name
@@ -53,25 +52,23 @@ def read_app(path: str | os.PathLike[str]) -> App:
     data = read_bytes(path, MAX_APP_BYTES)
     if suffix not in _SUFFIXES:
         raise InputError(f"{path}: an app is a folder, or a file that ends in {', '.join(_SUFFIXES)}.")
+    text = decode(data, "replace", path=path)
     if suffix in _COMPONENT_SUFFIXES:
-        text = decode(data, errors="replace")
         return App({f"App{suffix}": text.encode()} if text.strip() else {})
-    return _reply(data) if suffix in _REPLY_SUFFIXES else _page(data)
+    return _reply(data, text) if suffix in _REPLY_SUFFIXES else _page(data, text)
 
 
-def _reply(data: bytes) -> App:
-    text = decode(data, errors="replace")
+def _reply(data: bytes, text: str) -> App:
     # A stray byte among UTF-8 does no harm, but a reply in another code page would lose all its words.
-    if encoding_of(data) is None and 4 * text.count("\ufffd") > len(re.findall(r"[^\0-\x7f]", text)) > 3:
+    if 4 * text.count("\ufffd") > len(re.findall(r"[^\0-\x7f]", text)) > 3 and encoding_of(data) is None:
         return App(problem="the reply is not UTF-8, and its encoding cannot be told; save it as UTF-8")
     return app_from_reply(text)
 
 
-def _page(data: bytes) -> App:
+def _page(data: bytes, text: str) -> App:
     """Pipelines often save a whole reply where a page belongs."""
-    text = decode(data, errors="replace")
     if looks_like_a_reply(text):
-        return _reply(data)
+        return _reply(data, text)
     return App({"index.html": data} if text.strip() else {})
 
 
@@ -230,7 +227,7 @@ def _reply_in_row(place: str, fields: Mapping[str, object]) -> App:
     if not given or not all(isinstance(reply, str | None) for reply in given.values()):
         raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
     apps = {
-        name: _page(reply.encode()) if name == "html" else app_from_reply(decode(reply.encode()))
+        name: _page(reply.encode(), normalize_text(reply)) if name == "html" else app_from_reply(normalize_text(reply))
         for name, reply in given.items()
         if isinstance(reply, str)
     }

@@ -9,15 +9,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import chardet
 import yaml
 
 from appjudge.base import InputError, clean, clip
-from appjudge.tasks.readers.charsets import WESTERN, encoding_of
 from appjudge.tasks.readers.yaml_items import MAX_YAML_BYTES, yaml_items
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_DEPTH = 50
 
+_ENCODINGS = ("utf-8", "utf-16", "utf-32", "cp1252")
 _BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 
@@ -29,9 +30,37 @@ class Row(NamedTuple):
     fields: dict[str, Any]
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
-    """Decode in the encoding that the bytes show, else as UTF-8."""
-    return data.decode(encoding_of(data) or "utf-8", errors).replace("\r\n", "\n").replace("\r", "\n")
+def encoding_of(data: bytes) -> str | None:
+    """The likeliest of the encodings that we read, or None if chardet finds another three times as likely.
+
+    Its first guess alone would not do, because one accented letter fits many code pages about equally well.
+    """
+    guesses = chardet.detect_all(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) or 1,
+        ignore_threshold=True,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    likely = (guess["encoding"] for guess in guesses if 3 * guess["confidence"] >= guesses[0]["confidence"])
+    return next((name for name in likely if name and name.startswith(_ENCODINGS)), None)
+
+
+def decode(data: bytes, errors: str = "strict", *, path: Path | None = None) -> str:
+    """The text, with plain newlines. Given the file's `path`, it warns if the encoding is only a guess."""
+    encoding = encoding_of(data) or "utf-8"
+    text = normalize_text(data.decode(encoding, errors))
+    if path and encoding == "cp1252" and (sample := re.search(r"\w{0,20}[^\0-\x7f].{0,20}", text)):
+        log.warning(
+            f"{path}: read as Windows-1252, as it is not UTF-8. If {sample[0]!r} looks wrong, save the file as UTF-8."
+        )
+    return text
+
+
+def normalize_text(text: str) -> str:
+    """The text with Unix line endings, and without a byte-order mark."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -53,18 +82,16 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
             f"{path}: this is an archive, a workbook or the like, not text. Unpack it, or save it as .xlsx or .csv."
         )
     try:
-        text = decode(data)
+        text = decode(data, path=path)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text, and its encoding cannot be told for certain. "
+            f"{path}, line {line}: this is not UTF-8 text, and it seems to be in a code page that appjudge does not read. "
             "Save the file as UTF-8 (in Excel, as CSV UTF-8 or XLSX)."
         ) from None
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise InputError(f"{path}, line {line}: there is a NUL character. Remove it, and save the file as UTF-8.")
-    if encoding_of(data) == WESTERN:
-        log.warning(f"{path}: read as Windows-1252, as it is not UTF-8. If its accents look wrong, save it as UTF-8.")
     return text
 
 
