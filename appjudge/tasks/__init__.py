@@ -1,1 +1,1 @@
-"""What was asked and what came back: tasks, checkpoints, steps and apps, and their readers."""
+"""The inputs of judging: tasks, checkpoints, steps and apps, and the readers of their files."""

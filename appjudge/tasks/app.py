@@ -15,18 +15,18 @@ _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
 _CALLS_A_SERVER = re.compile(
     rb"""fetch\((?:["'](?:\./)?([^"']+)["']\))?|XMLHttpRequest|WebSocket|axios|<form[^>]+(?:action|method)=|\{%"""
 )
-_FOREIGN = re.compile(r"\.(php|go|rb|java|rs|cs)$|(^|/)(app|server)\.py$")
+_NON_NODE_SERVER_FILE = re.compile(r"\.(php|go|rb|java|rs|cs)$|(^|/)(app|server)\.py$")
 _IMPORTS_REACT = re.compile(rb"""^import\b.*\bfrom ["']react(-dom.*)?["']""", re.MULTILINE)
 _MOUNT_POINT = re.compile(rb"""id=["']?(root|app)["']?\s*>\s*</div>""")
 _OWN_SCRIPT = re.compile(rb"""<script\b(?![^>]*\bsrc=["']?(https?:)?//)""", re.IGNORECASE)
-_LISTENS = re.compile(rb"""\.listen\(\s*(?:\d|\{|[\w.(+]*port|process\.env)|from ["']@hono/node-server""", re.I)
+_NODE_SERVER = re.compile(rb"""\.listen\(\s*(?:\d|\{|[\w.(+]*port|process\.env)|from ["']@hono/node-server""", re.I)
 _PYTHON_SERVER = re.compile(rb"^(from|import) (flask|fastapi|django|bottle|aiohttp)|def do_(GET|POST)", re.MULTILINE)
-_IN_A_PAGE = re.compile(r"(^|/)(public|static|assets|vendor)/")
+_STATIC_FOLDER = re.compile(r"(^|/)(public|static|assets|vendor)/")
 _COMPILED_MODULE = re.compile(rb"""<script\b(?![^>]*babel)[^>]*\bsrc=["']?[^"'\s>]+\.(?:[jt]sx|ts)\b""", re.I)
 
 
 class AppId(Frozen):
-    """Who wrote an app, and for what. It is kept apart from `App` so that no judge can see it."""
+    """The system, task and sample of an app. It is separate from `App` so that judging is blind to it."""
 
     system: str
     task: str
@@ -37,7 +37,7 @@ class AppId(Frozen):
 
 
 class GenerationPrompt(Frozen):
-    """The messages that a reply answers."""
+    """The system instructions and the request that a model was given to generate an app."""
 
     instructions: str = ""
     request: str
@@ -53,10 +53,10 @@ class App:
     start: str | None = None
     """The page to open if there is no index.html."""
     problem: str | None = None
-    """Why it cannot be judged, through no fault of the system's."""
+    """Why the app cannot be judged, when the system is not at fault. Such an app is unscored."""
     asked: GenerationPrompt | None = None
     usage: Mapping[str, object] | None = None
-    """The tokens and dollars that the reply took, as its row states them."""
+    """The tokens and cost of generating the reply, as its JSON Lines row gives them."""
 
     @cached_property
     def digest(self) -> str:
@@ -65,7 +65,7 @@ class App:
 
     @cached_property
     def likeness(self) -> str:
-        """Equal for apps that no judge could tell apart. The words around a page are nothing to one."""
+        """A key for finding duplicate apps. It ignores the prose around a page in a reply, which no judge sees."""
         if self.needs_build or not self.entry:
             return self.digest
         return replace(self, reply=None, asked=None, start=self.entry).digest
@@ -96,7 +96,7 @@ class App:
 
     @cached_property
     def needs_build(self) -> bool:
-        """Whether it is a project: one that needs a compiler or a server of its own, or says that it does."""
+        """Whether it is a project: it needs a compiler or a server, or its package.json declares a build."""
         manifests = [text for path, text in self.files.items() if posixpath.basename(path) == "package.json"]
         if any(map(_declares_a_project, manifests)) or self.needs_a_compiler or self.foreign_servers:
             return True
@@ -121,27 +121,27 @@ class App:
     def node_servers(self) -> list[str]:
         """The JavaScript files that start a server, the topmost first."""
         code = (path for path in self.files if re.search(r"(?<!\.test)(?<!\.spec)(?<!\.min)\.[cm]?[jt]s$", path))
-        servers = (path for path in code if _LISTENS.search(self.files[path]) and not _IN_A_PAGE.search(path))
+        servers = (path for path in code if _NODE_SERVER.search(self.files[path]) and not _STATIC_FOLDER.search(path))
         return sorted(servers, key=lambda path: (path.count("/"), path))
 
     @cached_property
     def foreign_servers(self) -> list[str]:
-        """The files of a server in another language, if the app relies on one."""
+        """The files of a server in a language other than JavaScript, if the app relies on one."""
         python = [path for path in self.files if path.endswith(".py") and _PYTHON_SERVER.search(self.files[path])]
-        servers = python + [path for path in self.files if _FOREIGN.search(path)]
+        servers = python + [path for path in self.files if _NON_NODE_SERVER_FILE.search(path)]
         is_a_template = b"{{" in self.files.get(self.entry or "", b"") and "templates/" in (self.entry or "")
         relies = (python and self.entry is None) or (servers and (is_a_template or self.calls_a_server(servers)))
         return servers if relies and not self.node_servers else []
 
     def calls_a_server(self, servers: Collection[str] = ()) -> bool:
-        """Whether any file but the servers' own asks for more than one of the app's files."""
+        """Whether any file, other than those in `servers`, makes a request that no static file of the app answers."""
         texts = (text for path, text in self.files.items() if path not in servers)
         calls = (call for text in texts for call in _CALLS_A_SERVER.finditer(text))
         return any((call[1] or b"").decode(errors="replace") not in self.files for call in calls)
 
 
 def starts_a_server(code: bytes) -> bool:
-    return bool(_LISTENS.search(code) or _PYTHON_SERVER.search(code))
+    return bool(_NODE_SERVER.search(code) or _PYTHON_SERVER.search(code))
 
 
 def _declares_a_project(manifest: bytes) -> bool:
@@ -163,16 +163,17 @@ def safe_path(path: str) -> str | None:
 
 
 def folders_in(paths: Iterable[str]) -> set[str]:
-    """No file can be stored under one of these names."""
+    """Every folder that the paths pass through. A file cannot have the same name as one of them."""
     return {path[: match.start()] for path in paths for match in re.finditer("/", path)}
 
 
 def assemble(
     files: Mapping[str, bytes], reply: str | None = None, unfinished: str | None = None, start: str | None = None
 ) -> App:
-    """Make an app whose paths are safe to write, and say nothing of where it came from.
+    """Make an app whose paths are safe to write to disk and do not reveal which system wrote it.
 
-    An enclosing folder or a lone page may be named after the system, so both lose their names.
+    An enclosing folder or a single page may be named after the system, so the folder is dropped and the page is
+    renamed to index.html.
     """
     names = {path: safe for path in files if (safe := safe_path(path))}
     folders = folders_in(names.values())

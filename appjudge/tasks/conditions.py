@@ -1,4 +1,4 @@
-"""The conditions under which a page is opened: a run's, and those that a task sets for itself."""
+"""The browser conditions under which a page is opened. A run sets them, and a task can override them."""
 
 import datetime as dt
 import difflib
@@ -78,7 +78,7 @@ def _date(value: Any) -> dt.datetime:
         raise ValueError(f"give a date such as 2025-12-31 or 2025-12-31T23:30, not {value!r}") from None
     if not 1970 < date.year < 9999:
         raise ValueError(f"the year must be from 1971 to 9998, not {date.year}")
-    # At midnight, an app that mixes local time with UTC would be a day out in half the world.
+    # At midnight, an app that mixes local time with UTC would be off by a day in half of the time zones.
     return date if len(text) > len("2025-12-31") else date.replace(hour=_DEFAULT_DATE.hour)
 
 
@@ -90,7 +90,7 @@ _Viewport = Annotated[
 
 
 class Conditions(Frozen):
-    """Everything that a page could see differ from one visit to the next, fixed."""
+    """Fixed values for everything that could otherwise differ between two visits to a page."""
 
     seed: int = Field(default=0, ge=0, lt=2**31)
     date: AwareDatetime = _DEFAULT_DATE
@@ -99,9 +99,9 @@ class Conditions(Frozen):
     viewport: tuple[int, int] = (1280, 800)
     touch: bool = False
     location: _Location | None = None
-    """Latitude and longitude. With none, the page is refused its position."""
+    """Latitude and longitude. If it is None, the page is denied geolocation."""
     hang_seconds: float = Field(default=5, gt=0)
-    """The processor time that a page may use without answering. It gets three times as much on a repeat."""
+    """The CPU seconds that a page may use without responding. A retry gets three times as many."""
 
     @property
     def local_date(self) -> dt.datetime:
@@ -110,7 +110,7 @@ class Conditions(Frozen):
 
 
 class TaskConditions(Frozen):
-    """Conditions as people write them, in a task or on the command line. What is left out stays as it was."""
+    """Conditions as people write them, in a task or on the command line. An omitted field overrides nothing."""
 
     viewport: _Viewport | None = None
     touch: bool | None = None

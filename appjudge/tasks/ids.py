@@ -19,32 +19,33 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 
 def composed(name: str) -> str:
-    """One spelling for names that look the same: macOS writes `é` as two characters, and web pages have odd spaces."""
+    """Normalise to NFC with plain spaces, because macOS writes `é` as two characters and pasted text has odd spaces."""
     return (name if name.isascii() else unicodedata.normalize("NFC", name.translate(_INVISIBLE))).strip()
 
 
 def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: bool = False) -> dict[str, str]:
-    """The known id that each given one stands for, leaving out those that stand for none.
+    """Map each given id to the known id that it stands for. Ids with no match are left out.
 
-    `given` maps an id to its place, for the error if it could stand for several. Either side may be the retyped one.
-    In ids `from_sheet`, even `1.1` is in doubt when both `1.1` and `1.10` are known, unless others kept their zeros.
+    `given` maps each id to its file and row, which the error names if the id is ambiguous. Either side may have been
+    retyped. With `from_sheet`, an exact match such as `1.1` is also ambiguous when `1.10` is known too, unless some
+    given id has kept its zeros, which shows that the spreadsheet did not retype the column.
     """
     known = list(dict.fromkeys(known))
-    alike: dict[Hashable, list[str]] = {}
+    by_value: dict[Hashable, list[str]] = {}
     for id in known:
-        for meaning in _meanings(id):
-            alike.setdefault(meaning, []).append(id)
+        for value in _parsed_values(id):
+            by_value.setdefault(value, []).append(id)
     zeros = keeps_zeros(given), keeps_zeros(known)
-    in_doubt = from_sheet and not any(map(is_padded, given))
+    distrust_exact = from_sheet and not any(map(is_padded, given))
     matches = {}
     for id, place in given.items():
-        near = list(dict.fromkeys(other for meaning in _meanings(id) for other in alike.get(meaning, ())))
-        same = [id] if id in near else [other for other in near if composed(other) == composed(id)]
+        candidates = list(dict.fromkeys(other for value in _parsed_values(id) for other in by_value.get(value, ())))
+        same = [id] if id in candidates else [other for other in candidates if composed(other) == composed(id)]
         if not same:
-            found = [other for other in near if _is_retyped(id, other, *zeros)]
+            found = [other for other in candidates if _is_retyped(id, other, *zeros)]
         else:
-            rivals = (other for other in near if other not in given and _numbers(other) & _numbers(id))
-            found = [*same, *rivals] if in_doubt else same
+            alternatives = (other for other in candidates if other not in given and _numbers(other) & _numbers(id))
+            found = [*same, *alternatives] if distrust_exact else same
         if len(found) > 1:
             raise InputError(
                 f"{place}: {id!r} could stand for {listing(map(repr, sorted(found)), separator=' or ')}, "
@@ -53,19 +54,19 @@ def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: boo
         if found:
             matches[id] = found[0]
     # No spreadsheet adds zeros to one cell and not to another, so `01` beside `1` is an id of its own.
-    claims = Counter(matches.values())
-    return {id: match for id, match in matches.items() if id == match or claims[match] == 1 or not is_padded(id)}
+    match_counts = Counter(matches.values())
+    return {id: match for id, match in matches.items() if id == match or match_counts[match] == 1 or not is_padded(id)}
 
 
 def match_groups(groups: Sequence[Mapping[str, str]], known: Collection[str]) -> list[dict[str, str]]:
-    """`match_ids` for ids from several sources. An id that one source shows to be another id is matched in none."""
+    """Apply `match_ids` to several sources. An id that has no match in one source is not matched in the others."""
     matches = [match_ids(group, known) for group in groups]
-    apart = {id for group, found in zip(groups, matches, strict=True) for id in group if id not in found}
-    return [{id: match for id, match in found.items() if id not in apart} for found in matches]
+    unmatched = {id for group, found in zip(groups, matches, strict=True) for id in group if id not in found}
+    return [{id: match for id, match in found.items() if id not in unmatched} for found in matches]
 
 
 def may_be_several(id: str) -> bool:
-    """Whether a spreadsheet makes this of several ids: `1.1` of `1.10` too, and `1.2E+17` of many long numbers."""
+    """Whether a spreadsheet could have turned several ids into this one, as it turns `1.10` into `1.1`."""
     return bool(re.fullmatch(r"[0-9]+[.,][0-9]*[1-9]", id)) or is_rounded(id)
 
 
@@ -79,8 +80,8 @@ def is_rounded(id: str) -> bool:
     return bool(re.fullmatch(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{2}|[0-9]{15}0+", id))
 
 
-def _meanings(id: str) -> set[Hashable]:
-    """What a spreadsheet could take an id for. Ids that share no meaning are different ids."""
+def _parsed_values(id: str) -> set[Hashable]:
+    """The values that a spreadsheet could parse an id as. Two ids can match only if they share one."""
     text = composed(id)
     found: set[Hashable] = {text.lower() if text.lower() in ("true", "false") else text}
     return found | _numbers(text) | {(date.month, date.day) for date in _dates(text)}
@@ -92,7 +93,7 @@ def keeps_zeros(ids: Iterable[str]) -> bool:
 
 
 def _is_retyped(id: str, other: str, given_zeros: bool, known_zeros: bool) -> bool:
-    """Whether two ids that share a meaning are one id, rather than neighbours such as sections 1.1 and 1.10."""
+    """Whether two ids that parse to the same value are one id, rather than neighbours such as sections 1.1 and 1.10."""
     id, other = composed(id), composed(other)
     if shared := _numbers(id) & _numbers(other):
         if any(number == int(number) for number in shared):

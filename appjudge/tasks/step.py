@@ -1,4 +1,4 @@
-"""The one vocabulary of steps that task files, the dynamic agent and replay share."""
+"""The action space: the steps that task files, the dynamic agent and replay all use."""
 
 import json
 import math
@@ -17,8 +17,8 @@ Action = Literal[
 Source = Literal["download", "storage", "clipboard"]
 
 FIELDS = ("target", "near", "value", "to", "text", "absent", "never", "disabled", "count", "order", "source")
-_CLAIMS = ("text", "absent", "never", "value", "disabled", "count", "order")
-LONGEST_WAIT = 366 * 24 * 3600
+_ASSERTIONS = ("text", "absent", "never", "value", "disabled", "count", "order")
+MAX_WAIT_SECONDS = 366 * 24 * 3600
 
 
 class Signature(NamedTuple):
@@ -93,7 +93,7 @@ class Point(NamedTuple):
 
 
 class Target(NamedTuple):
-    """What a step names. With `near`, it is the match that shares the smallest enclosing element with that text."""
+    """An element's name. `near` picks the match that shares the smallest enclosing element with that text."""
 
     name: str
     near: str | None = None
@@ -108,7 +108,7 @@ def parse_point(target: str) -> Point | None:
 
 
 def keyword(word: object) -> object:
-    """People capitalise the words of a fixed vocabulary, and leave spaces around them."""
+    """Normalise a keyword, since people capitalise keywords and leave spaces around them."""
     return word.strip().lower() if isinstance(word, str) else word
 
 
@@ -162,7 +162,7 @@ class Step(Frozen):
             raise ValueError(f"`goto` takes a path within the app, such as /admin, not {self.value!r}")
         elif self.do == "mouse_down" and keyword(self.value) not in (None, "left", "right", "middle"):
             raise ValueError(f"`mouse_down` takes left, right or middle, not {self.value!r}")
-        elif self.do == "wait" and not 0 <= self.number <= LONGEST_WAIT:
+        elif self.do == "wait" and not 0 <= self.number <= MAX_WAIT_SECONDS:
             raise ValueError(f"`wait` takes seconds, from 0 to a year, not {self.value!r}")
         elif self.do == "scroll" and not math.isfinite(self.number):
             raise ValueError(f"`scroll` takes a number of pixels, not {self.value!r}")
@@ -172,8 +172,8 @@ class Step(Frozen):
             raise ValueError("`value` is empty")
 
     def _check_expectation(self) -> None:
-        claims = [name for name in _CLAIMS if getattr(self, name) is not None]
-        if not claims:
+        assertions = [name for name in _ASSERTIONS if getattr(self, name) is not None]
+        if not assertions:
             raise ValueError(
                 "`expect` needs `text`, `absent`, `never` or `order`, or `target` with `value`, `disabled` or `count`"
             )
@@ -182,7 +182,7 @@ class Step(Frozen):
         if self.source and self.never:
             raise ValueError("`never` watches the page; with `source`, use `absent`")
         for name in ("value", "disabled", "count"):
-            if name in claims and self.target is None:
+            if name in assertions and self.target is None:
                 raise ValueError(
                     f"`expect` with `{name}` needs the {'field' if name == 'value' else 'element'} as `target`"
                 )

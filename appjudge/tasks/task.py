@@ -1,4 +1,4 @@
-"""A task: the request that systems were given, and the checkpoints that their apps are held to."""
+"""A task: the request that systems were given, and the checkpoints that their apps are judged against."""
 
 from collections import Counter
 from typing import Annotated, Any, Literal, Self, get_args
@@ -38,7 +38,7 @@ class Checkpoint(Frozen):
     weight: float = Field(default=1, gt=0, allow_inf_nan=False)
     steps: tuple[Step, ...] = ()
     kind: str | None = None
-    """For breakdowns, as a task's tags are."""
+    """A category by which results can be broken down, like the tags of a task."""
 
     _fold_dimension = field_validator("dimension", mode="before")(keyword)
 
@@ -51,7 +51,7 @@ class Task(Frozen):
     draft: bool = True
     """Whether a model may draft checkpoints for the dimensions that have none."""
     conditions: TaskConditions = TaskConditions()
-    """They override the run's."""
+    """These override the conditions of the run."""
 
     @model_validator(mode="after")
     def _ids_are_distinct(self) -> Self:
@@ -62,6 +62,7 @@ class Task(Frozen):
 
     @property
     def bare_dimensions(self) -> tuple[Dimension, ...]:
+        """The dimensions that have no checkpoint."""
         covered = {checkpoint.dimension for checkpoint in self.checkpoints}
         return tuple(dimension for dimension in DIMENSIONS if dimension not in covered)
 

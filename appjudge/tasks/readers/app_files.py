@@ -44,7 +44,7 @@ def read_app(path: str | os.PathLike[str]) -> App:
     if path.is_dir():
         return assemble(folder_files(path), start=f"{path.name.partition('@')[0]}.html")
     if suffix == ".zip":
-        # The chat beside it says what else was installed.
+        # The chat export beside the zip shows which other packages were installed.
         reply = chat_reply(path.with_suffix(".json"))
         return assemble(zip_files(path), reply, start=f"{path.stem.partition('@')[0]}.html")
     if suffix == ".json" and (reply := chat_reply(path)) is not None:
@@ -59,20 +59,20 @@ def read_app(path: str | os.PathLike[str]) -> App:
 
 
 def _reply(data: bytes, text: str) -> App:
-    # A stray byte among UTF-8 does no harm, but a reply in another code page would lose all its words.
+    # A few invalid bytes in UTF-8 do no harm, but a reply in another code page would lose all of its words.
     if 4 * text.count("\ufffd") > len(re.findall(r"[^\0-\x7f]", text)) > 3 and encoding_of(data) is None:
         return App(problem="the reply is not UTF-8, and its encoding cannot be told; save it as UTF-8")
     return app_from_reply(text)
 
 
 def _page(data: bytes, text: str) -> App:
-    """Pipelines often save a whole reply where a page belongs."""
+    """Read an HTML page. Pipelines often save the whole reply of a model in its place, so that is accepted too."""
     if looks_like_a_reply(text):
         return _reply(data, text)
     return App({"index.html": data} if text.strip() else {})
 
 
-class _Offer(NamedTuple):
+class _Candidate(NamedTuple):
     """A file, folder or row that may be the app for a task."""
 
     place: str
@@ -82,7 +82,7 @@ class _Offer(NamedTuple):
     label: str
 
     @property
-    def readings(self) -> list[tuple[str, str | None]]:
+    def interpretations(self) -> list[tuple[str, str | None]]:
         """The task and sample that its name could mean, most literal first."""
         task, _, sample = self.name.rpartition("@")
         split = [(self.name, self.sample), *([(task, self.sample or composed(sample))] if task and sample else [])]
@@ -97,66 +97,66 @@ def read_apps(
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
     unmatched: list[str] = []
-    own = list(_file_offers(folder, folder, folder, task_ids)) if may_be_one_system else []
+    own = list(_file_candidates(folder, folder, folder, task_ids)) if may_be_one_system else []
     if match_ids(_names(own), task_ids):
-        sources = [_Source(composed(clean(folder.resolve().name)), own)]
+        sources = [_SystemFiles(composed(clean(folder.resolve().name)), own)]
     else:
         sources = _sources(folder, folder, task_ids, unmatched)
     apps: dict[AppId, App] = {}
     places: dict[AppId, str] = {}
-    all_matches = match_groups([_names(source.offers) for source in sources], task_ids)
-    for (system, offers), matches in zip(sources, all_matches, strict=True):
-        for offer in offers:
+    all_matches = match_groups([_names(source.candidates) for source in sources], task_ids)
+    for (system, candidates), matches in zip(sources, all_matches, strict=True):
+        for candidate in candidates:
             ids = [
                 AppId(system=system, task=matches[name], sample=sample)
-                for name, sample in offer.readings
+                for name, sample in candidate.interpretations
                 if name in matches
             ]
             if not ids:
-                unmatched.append(offer.label)
+                unmatched.append(candidate.label)
             elif (id := ids[0]) in apps:
                 raise InputError(
-                    f"{offer.place}: {id} is already given by {places[id]}. Remove one, or make them samples "
+                    f"{candidate.place}: {id} is already given by {places[id]}. Remove one, or make them samples "
                     "(`<task id>@<sample>`, or rows with a `sample`)."
                 )
             else:
-                apps[id], places[id] = offer.read(), offer.place
+                apps[id], places[id] = candidate.read(), candidate.place
     if not apps:
         seen = f" Found {listing(unmatched, 3)}, but the tasks are {listing(task_ids, 3)}." if unmatched else ""
         raise InputError(f"{folder}: no app belongs to any task.{seen} Apps are laid out as {_LAYOUT}.")
-    _tell_of_retyped(folder, all_matches)
+    _warn_of_retyped_ids(folder, all_matches)
     return Submissions(tuple(dict.fromkeys(source.system for source in sources)), apps, tuple(unmatched))
 
 
-def _tell_of_retyped(folder: Path, all_matches: list[dict[str, str]]) -> None:
+def _warn_of_retyped_ids(folder: Path, all_matches: list[dict[str, str]]) -> None:
     pairs = {name: id for matches in all_matches for name, id in matches.items() if composed(name) != composed(id)}
     if pairs:
         examples = listing((f"{name!r} for {id!r}" for name, id in pairs.items()), 3)
         log.warning(f"{folder}: matched {plural(len(pairs), 'id')} that the tasks spell another way: {examples}.")
 
 
-def _names(offers: Iterable[_Offer]) -> dict[str, str]:
-    return {name: offer.place for offer in offers for name, _ in offer.readings}
+def _names(candidates: Iterable[_Candidate]) -> dict[str, str]:
+    return {name: candidate.place for candidate in candidates for name, _ in candidate.interpretations}
 
 
-class _Source(NamedTuple):
+class _SystemFiles(NamedTuple):
     system: str
-    offers: list[_Offer]
+    candidates: list[_Candidate]
 
 
-def _sources(root: Path, folder: Path, task_ids: Collection[str], unmatched: list[str]) -> list[_Source]:
-    """A system called `org/model` is a folder within a folder, so one with no app of its own is looked into."""
+def _sources(root: Path, folder: Path, task_ids: Collection[str], unmatched: list[str]) -> list[_SystemFiles]:
+    """Find the systems. One called `org/model` is a nested folder, so folders that hold no app are searched too."""
 
-    def has_app(source: _Source) -> bool:
-        return bool(match_ids(_names(source.offers), task_ids))
+    def has_app(source: _SystemFiles) -> bool:
+        return bool(match_ids(_names(source.candidates), task_ids))
 
     sources = []
     for path in children(folder):
         system = composed(clean(unquote(path.relative_to(root).as_posix())))
         if path.is_file() and path.suffix.lower() == ".jsonl":
-            sources.append(_Source(system[: -len(path.suffix)], list(map(_row_offer, read_rows(path)))))
+            sources.append(_SystemFiles(system[: -len(path.suffix)], list(map(_row_candidate, read_rows(path)))))
         elif path.is_dir() and children(path):
-            own = _Source(system, list(_file_offers(path, path, root, task_ids)))
+            own = _SystemFiles(system, list(_file_candidates(path, path, root, task_ids)))
             may_nest = len(path.relative_to(root).parts) < _SYSTEM_DEPTH and not has_app(own)
             inner_unmatched: list[str] = []
             if any(map(has_app, inner := _sources(root, path, task_ids, inner_unmatched) if may_nest else [])):
@@ -169,8 +169,8 @@ def _sources(root: Path, folder: Path, task_ids: Collection[str], unmatched: lis
     return sources
 
 
-def _file_offers(folder: Path, system: Path, root: Path, task_ids: Collection[str]) -> Iterator[_Offer]:
-    """Only files that exist are matched to ids, and no id is made into a path, so none can lead out of the folder."""
+def _file_candidates(folder: Path, system: Path, root: Path, task_ids: Collection[str]) -> Iterator[_Candidate]:
+    """List the files that may be apps. An id is never used as a path, so no id can lead out of the folder."""
     paths = children(folder)
     taken = {path.with_suffix("") if path.is_file() else path for path in paths if path.suffix.lower() != ".json"}
     for path in paths:
@@ -179,11 +179,11 @@ def _file_offers(folder: Path, system: Path, root: Path, task_ids: Collection[st
             continue
         name = clean(path.relative_to(system).as_posix())
         if path.is_dir() and name not in task_ids and _holds_tasks(name, task_ids):
-            yield from _file_offers(path, system, root, task_ids)
+            yield from _file_candidates(path, system, root, task_ids)
             continue
         if not path.is_dir():
             name = name[: -len(path.suffix)] if is_chat or path.suffix.lower() in _SUFFIXES else ""
-        yield _Offer(str(path), name, None, partial(_app_within, path, (system, root)), str(path))
+        yield _Candidate(str(path), name, None, partial(_app_within, path, (system, root)), str(path))
 
 
 def _holds_tasks(name: str, task_ids: Collection[str]) -> bool:
@@ -197,22 +197,24 @@ def _app_within(path: Path, folders: Iterable[Path]) -> App:
         return App(problem="its file is a link out of the folder of apps, which is not followed; put a copy there")
     try:
         return read_app(path)
-    except InputError as error:  # One app that cannot be read must not hold up the others.
+    except InputError as error:  # One app that cannot be read must not stop the others.
         log.warning(f"{error} It is left unscored.")
         return App(problem=str(error).partition(": ")[2].rstrip("."))
 
 
-def _row_offer(row: Row) -> _Offer:
+def _row_candidate(row: Row) -> _Candidate:
     fields = {**{column_name(name): value for name, value in row.fields.items()}, **row.fields}
     if not (id := cell_text(fields.get("id"))):
         raise InputError(f"{row.place}: the row has no `id`. Give it its task's id.")
     # Data frames write the sample 1 as 1.0.
     sample = re.sub(r"^(\d+)\.0$", r"\1", cell_text(fields.get("sample"))) or None
-    return _Offer(row.place, id, sample, partial(_app_in_row, row.place, fields), f"{row.place} (id {fields['id']!r})")
+    return _Candidate(
+        row.place, id, sample, partial(_app_in_row, row.place, fields), f"{row.place} (id {fields['id']!r})"
+    )
 
 
 def _app_in_row(place: str, fields: Mapping[str, object]) -> App:
-    """With what `generate` notes beside the reply."""
+    """The app, with the prompt, usage and error that `generate` stores in the same row."""
     app, usage, error = _reply_in_row(place, fields), fields.get("usage"), fields.get("error")
     if app.problem and isinstance(error, str) and error:
         app = replace(app, problem=f"there is no reply: {error}")

@@ -1,4 +1,4 @@
-"""Unpacking a zip in memory, within a limit that holds whatever sizes it declares."""
+"""Unpacking a zip in memory, with a size limit that holds even if the zip declares false sizes."""
 
 import copy
 import stat

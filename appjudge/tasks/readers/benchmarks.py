@@ -1,6 +1,6 @@
 """Public benchmarks' task files, turned into rows of our own format.
 
-A benchmark's checklist is its definition, so none of these tasks gets drafted extras.
+A benchmark's checklist defines it, so no further checkpoints are drafted for a task that has one.
 """
 
 import json
@@ -89,7 +89,7 @@ def _primary(category: Any) -> Any:
 
 
 def _webtestbench(row: Fields) -> Fields:
-    # An item's `pass` and `bug` are the answers. They are left behind here, so no judge can see them.
+    # An item's `pass` and `bug` are the ground truth. They are dropped here, so that no judge can see them.
     return {
         "id": _required(row, "index"),
         "prompt": _required(row, "instruction"),

@@ -1,4 +1,4 @@
-"""The files of an app that comes as a folder or a zip, read within limits and without leaving it."""
+"""The files of an app that comes as a folder or a zip, read within size limits and without following links out."""
 
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -18,14 +18,14 @@ _BUILD_SETTINGS = (".babelrc", ".browserslistrc", ".parcelrc", ".postcssrc", ".s
 
 def children(folder: Path) -> list[Path]:
     try:
-        return sorted(path for path in folder.iterdir() if not _is_clutter(path.name))
+        return sorted(path for path in folder.iterdir() if not _is_ignored(path.name))
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}.") from None
 
 
 def folder_files(folder: Path) -> dict[str, bytes]:
     root = folder.resolve()
-    kept, refused = {}, []
+    kept, skipped = {}, []
 
     def sizes() -> Iterator[int]:
         for path in _walk(folder):
@@ -35,10 +35,10 @@ def folder_files(folder: Path) -> dict[str, bytes]:
                 kept[name] = path
                 yield path.stat().st_size
             else:
-                refused.append(name)
+                skipped.append(name)
 
     _check_sizes(folder, sizes())
-    _warn_of(folder, refused)
+    _warn_of_skipped(folder, skipped)
     return {name: read_bytes(path, MAX_APP_BYTES) for name, path in kept.items()}
 
 
@@ -51,17 +51,17 @@ def zip_files(path: Path) -> dict[str, bytes]:
             files = {
                 name: member
                 for name, member in members.items()
-                if not name.endswith("/") and not any(map(_is_clutter, name.split("/")))
+                if not name.endswith("/") and not any(map(_is_ignored, name.split("/")))
             }
             kept = {name: member for name, member in files.items() if safe_path(name) and not is_link(member)}
             _check_sizes(path, (member.file_size for member in kept.values()))
-            _warn_of(path, sorted(files.keys() - kept.keys()))
+            _warn_of_skipped(path, sorted(files.keys() - kept.keys()))
             return {name: read_member(archive, member) for name, member in kept.items()}
     except ZIP_ERRORS as error:
         raise InputError(f"{path}: cannot read this zip ({error}). Make it again, or unpack it.") from None
 
 
-def _is_clutter(name: str) -> bool:
+def _is_ignored(name: str) -> bool:
     is_hidden = name.startswith(".") and name not in (".", "..") and not name.startswith(_BUILD_SETTINGS)
     return is_hidden or name in ("node_modules", "__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 
@@ -82,6 +82,6 @@ def _check_sizes(source: Path, sizes: Iterable[int]) -> None:
             raise InputError(f"{source}: an app may have {limit}, and this has more. Remove what it does not need.")
 
 
-def _warn_of(source: Path, refused: list[str]) -> None:
-    if refused:
-        log.warning(f"{source}: left out what could lead out of the app: {listing(map(repr, refused))}.")
+def _warn_of_skipped(source: Path, skipped: list[str]) -> None:
+    if skipped:
+        log.warning(f"{source}: left out what could lead out of the app: {listing(map(repr, skipped))}.")

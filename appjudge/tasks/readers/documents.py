@@ -1,4 +1,4 @@
-"""Text files, and the rows of JSON, JSON Lines and YAML files, each with its place for error messages."""
+"""Text files, and the rows of JSON, JSON Lines and YAML files, each with its file and line for error messages."""
 
 import json
 import logging
@@ -86,7 +86,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text, and it seems to be in a code page that appjudge does not read. "
+            f"{path}, line {line}: this is not UTF-8 text, and may be in a code page that appjudge does not read. "
             "Save the file as UTF-8 (in Excel, as CSV UTF-8 or XLSX)."
         ) from None
     if (position := text.find("\0")) >= 0:
@@ -96,7 +96,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def unfenced(text: str) -> str:
-    """Without the code fence that comes with a file copied from a chat. Its lines keep their numbers."""
+    """Remove the code fence around a file that was copied from a chat, and keep the line numbers."""
     return "".join(match.groups()) if (match := _FENCED.fullmatch(text)) else text
 
 
@@ -113,7 +113,7 @@ def read_rows(path: Path) -> list[Row]:
                 raise InputError(f"{path}, line {line}: expected an object with named fields, such as `id`.")
             rows.append(Row(f"{path}, line {line}", _cleaned(item)))
     except json.JSONDecodeError as error:
-        hint = _json_hint(error) if "json" in path.suffix.lower() else " End the name in .yaml or .csv if it is that."
+        hint = _json_hint(error) if "json" in path.suffix.lower() else " If it is YAML or CSV, give it that extension."
         raise InputError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).{hint}"
         ) from None
@@ -157,7 +157,7 @@ def _cleaned(value: Any, depth: int = 0) -> Any:
     return clean(value) if isinstance(value, str) else value
 
 
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -167,11 +167,11 @@ def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _json_items(text: str) -> Iterator[tuple[int, Any]]:
     """The items of one JSON list, or of a sequence of JSON values."""
-    decoder = json.JSONDecoder(parse_float=str, object_pairs_hook=_distinct)
+    decoder = json.JSONDecoder(parse_float=str, object_pairs_hook=_reject_duplicate_keys)
     is_list = text.lstrip().startswith("[")
     if is_list:
         json.loads(text)  # The walk below does not check the commas and brackets.
-    between = " \t\n,]" if is_list else " \t\n\ufeff"  # Files joined end to end keep their byte-order marks.
+    between = " \t\n,]" if is_list else " \t\n\ufeff"  # Concatenated files keep their byte-order marks.
     position = text.index("[") + 1 if is_list else 0
     line, counted = 1, 0
     while position < len(text):

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-_THOUGHT = "think|thinking|thought|reasoning|reflection"
+_REASONING_TAGS = "think|thinking|thought|reasoning|reflection"
 _OPENING = re.compile(
-    rf"<(?P<thought>{_THOUGHT})>"
+    rf"<(?P<reasoning>{_REASONING_TAGS})>"
     r"|(?P<inline>`{3,}[^\n`<]+`{3,})"
     r"|<boltAction\b(?P<bolt>[^>]*)>"
     r"|(?P<fence>`{3,}|^[ \t]*~{3,})[ \t]*(?P<info>[^\n`<]*)(?:\n|(?=<))"
@@ -21,7 +21,7 @@ _OPENING = re.compile(
 _DOCUMENT = re.compile(r"<!doctype html|<html[\s>]", re.IGNORECASE)
 _END_OF_DOCUMENT = re.compile(r"</html\s*>", re.IGNORECASE)
 _A_DRAFT = re.compile(r"\b(?:draft|first attempt|rough sketch|something like)\W*$|草稿\W*$", re.IGNORECASE)
-_DELIBERATES = re.compile(
+_STILL_REASONING = re.compile(
     r"(?:^|[.!?] )(?:(?:but )?wait[,.!:—]|hmm|actually,)|\blet me (?!know)"
     r"|\bI (?:still |also )?(?:need|should|must|forgot)\b"
     r"|\bnow,? (?:I|let's)\b|\bthe user (?:wants|asked|said)|^等等|让我(?!们|知道)|我还?需要",
@@ -74,12 +74,12 @@ class Block(NamedTuple):
 
 
 def blocks_in(reply: str) -> list[Block]:
-    return list(_blocks(_after_unopened_thought(re.sub(r"\[(/?)THINK\]", r"<\1think>", reply))))
+    return list(_blocks(_after_unopened_reasoning(re.sub(r"\[(/?)THINK\]", r"<\1think>", reply))))
 
 
 def looks_like_a_reply(text: str) -> bool:
-    """Whether text that was offered as a page is rather a model's reply with a page in it."""
-    wrapped = re.match(rf"\s*(<({_THOUGHT}|answer|boltArtifact)\b|[^<\s])", text, re.IGNORECASE)
+    """Whether text that was given as an HTML page is really a model's reply that contains a page."""
+    wrapped = re.match(rf"\s*(<({_REASONING_TAGS}|answer|boltArtifact)\b|[^<\s])", text, re.IGNORECASE)
     return bool(wrapped and (wrapped[2] or any(block.family == "html" for block in blocks_in(text))))
 
 
@@ -91,51 +91,55 @@ def _suffix(path: str) -> str:
     return path.rpartition(".")[2].lower()
 
 
-def _after_unopened_thought(reply: str) -> str:
-    """Some chat templates put the opening tag in the prompt, so the reply holds only the closing one."""
-    closing = re.search(rf"""(?<!['"`\\])</({_THOUGHT})>""", reply, re.IGNORECASE)
-    if not closing or f"<{closing[1]}>".lower() in (thought := reply[: closing.start()].lower()):
+def _after_unopened_reasoning(reply: str) -> str:
+    """Drop leading reasoning that has only a closing tag, as when a chat template holds the opening one."""
+    closing = re.search(rf"""(?<!['"`\\])</({_REASONING_TAGS})>""", reply, re.IGNORECASE)
+    if not closing or f"<{closing[1]}>".lower() in (reasoning := reply[: closing.start()].lower()):
         return reply
-    in_code = _inside_element(thought) and not thought.endswith("\n")
+    in_code = _inside_element(reasoning) and not reasoning.endswith("\n")
     return reply if in_code else reply[closing.end() :]
 
 
-def _answer_in_thought(thought: str) -> list[Block]:
-    """A model may go on to its answer without closing the tag. Reasoning that was cut off holds only drafts."""
-    blocks = list(_blocks(thought, outside_a_thought=False))
+def _answer_in_reasoning(reasoning: str) -> list[Block]:
+    """The answer of a model that never closed its reasoning tag. Drafts in truncated reasoning do not count."""
+    blocks = list(_blocks(reasoning, outside_reasoning=False))
     if not blocks or not (last := blocks[-1]).closed or not (last.fenced or _END_OF_DOCUMENT.search(last.code)):
         return []
-    before, _, after = thought.rpartition(last.code.strip() or thought)
+    before, _, after = reasoning.rpartition(last.code.strip() or reasoning)
     after = re.sub(r"^\s*(`{3,}|~{3,})|</\w+>", "", after).strip()
     is_a_draft = _A_DRAFT.search(re.sub(r"(```|~~~).*\s*\Z", "", before[-500:]).rstrip().rpartition("\n")[2])
-    return [] if is_a_draft or _DELIBERATES.search(after) or _MID_SENTENCE.match(after.rpartition("\n")[2]) else blocks
+    return (
+        [] if is_a_draft or _STILL_REASONING.search(after) or _MID_SENTENCE.match(after.rpartition("\n")[2]) else blocks
+    )
 
 
-def _blocks(reply: str, *, outside_a_thought: bool = True) -> Iterator[Block]:
+def _blocks(reply: str, *, outside_reasoning: bool = True) -> Iterator[Block]:
     position, found = 0, False
     while opening := _OPENING.search(reply, position):
-        lead, start = reply[position : opening.start()], opening.end()
-        if opening["thought"]:
-            closing = re.compile(f"</{opening['thought']}>", re.IGNORECASE).search(reply, start)
-            if not closing and not lead.rpartition("\n")[2].strip():
-                if outside_a_thought and not found:
-                    yield from _answer_in_thought(reply[start:])
+        preceding, start = reply[position : opening.start()], opening.end()
+        if opening["reasoning"]:
+            closing = re.compile(f"</{opening['reasoning']}>", re.IGNORECASE).search(reply, start)
+            if not closing and not preceding.rpartition("\n")[2].strip():
+                if outside_reasoning and not found:
+                    yield from _answer_in_reasoning(reply[start:])
                 return
             position = closing.end() if closing else start
             continue
         # A fence that is only mentioned, or that wraps the whole reply, holds no file.
-        if opening["inline"] or ((opening["info"] or "").strip() in ("markdown", "md") and not _heading(lead, "md")):
+        if opening["inline"] or (
+            (opening["info"] or "").strip() in ("markdown", "md") and not _heading(preceding, "md")
+        ):
             position = start
             continue
         if opening["bolt"] is not None:
             block, position = _bolt_action(reply, start, opening["bolt"])
         elif opening["fence"]:
-            block, position = _fence(reply, start, opening["fence"].strip(), opening["info"], lead)
+            block, position = _fence(reply, start, opening["fence"].strip(), opening["info"], preceding)
         else:
             if not re.match(r"\s*<[^>]*>\s*<", reply[opening.start() :]):
-                position = start  # Prose about the tag.
+                position = start  # The prose only mentions the tag.
                 continue
-            block, position = _bare_page(reply, opening.start(), lead)
+            block, position = _bare_page(reply, opening.start(), preceding)
         found = True
         yield block
     if found:
@@ -158,7 +162,7 @@ def _bolt_action(reply: str, start: int, attributes: str) -> tuple[Block, int]:
     return block, ending.end() if ending else len(reply)
 
 
-def _fence(reply: str, start: int, fence: str, info: str, lead: str) -> tuple[Block, int]:
+def _fence(reply: str, start: int, fence: str, info: str, preceding: str) -> tuple[Block, int]:
     closing = re.compile(rf"(?:^[ \t]*|(?<=[>}};])){fence}{fence[0]}*(?:[ \t]*$|(?= +[A-Z]\w* ))", re.MULTILINE)
     ending = closing.search(reply, start)
     if ending and _inside_element(reply[start : ending.start()]):
@@ -170,7 +174,7 @@ def _fence(reply: str, start: int, fence: str, info: str, lead: str) -> tuple[Bl
     label = re.match(r"\w*(?![\w./-])", info)
     language = label[0].lower() if label else ""
     comment = re.match(rf"\s*(?://|/\*|<!--)\s*(?:file(?:name)?:\s*)?({_PATH})\s*(?:\*/|-->)?\n", code, re.I)
-    path = _path_in(info, language) or _heading(lead, language) or (comment[1] if comment else None)
+    path = _path_in(info, language) or _heading(preceding, language) or (comment[1] if comment else None)
     if path and (not language or _suffix(path) in _ALSO_FENCED_AS.get(_language(language), ())):
         language = _suffix(path)
     block = Block(path, "html" if _language(language) == "html" else language, code, bool(ending))
@@ -183,21 +187,21 @@ def _inside_element(code: str) -> bool:
     return any(at > lower.rfind(f"</{tag}") for tag, at in opened.items())
 
 
-def _bare_page(reply: str, start: int, lead: str) -> tuple[Block, int]:
+def _bare_page(reply: str, start: int, preceding: str) -> tuple[Block, int]:
     """An unfenced page runs to the first `</html>` that is not in a script's string."""
     end = len(reply)
-    for ending in islice(_END_OF_DOCUMENT.finditer(reply, start), 100):  # A reply may loop.
+    for ending in islice(_END_OF_DOCUMENT.finditer(reply, start), 100):  # A reply may repeat itself endlessly.
         if not _inside_element(reply[start : ending.start()]):
             end = ending.end()
             break
     trailing_script = re.compile(r"(?:\s*<script\b.*?</script>)+", re.I | re.S).match(reply, end)
     end = trailing_script.end() if trailing_script else end
-    return Block(_heading(lead, "html"), "html", reply[start:end].strip() + "\n", closed=True, fenced=False), end
+    return Block(_heading(preceding, "html"), "html", reply[start:end].strip() + "\n", closed=True, fenced=False), end
 
 
-def _heading(lead: str, language: str) -> str | None:
+def _heading(preceding: str, language: str) -> str | None:
     """The path in the line before a fence, or in a heading a few lines up."""
-    lines = [line.strip() for line in lead.splitlines() if line.strip()][-3:]
+    lines = [line.strip() for line in preceding.splitlines() if line.strip()][-3:]
     for distance, line in enumerate(reversed(lines)):
         is_label = distance == 0 and (len(line.split()) <= 3 or line.endswith(":") or "`" in line)
         path = _path_in(line, language) if is_label or line.startswith(("#", "**")) else None
@@ -207,7 +211,7 @@ def _heading(lead: str, language: str) -> str | None:
 
 
 def _path_in(text: str, language: str) -> str | None:
-    """The one path in the text that could name a file in this language: `Three.js` names no page."""
+    """The one path in the text that could name a file in this language. `Three.js` cannot name an HTML file."""
     paths = set(re.findall(_PATH, text[:500], re.IGNORECASE))
     if (family := _language(language)) in _ALSO_FENCED_AS:
         near = {path for path in paths if _suffix(path) in _ALSO_FENCED_AS[family] and len(text.split()) <= 5}

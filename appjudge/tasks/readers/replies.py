@@ -23,17 +23,17 @@ def app_from_reply(reply: str) -> App:
     files = _named_files(blocks)
     files |= _page_or_component(blocks, files)
     _place_imported_files(blocks, files)
-    unplaced = _place_linked_files(blocks, files)
+    ambiguous = _place_linked_files(blocks, files)
     app = assemble(
         {path: block.code.encode() for path, block in files.items()},
         reply=reply,
         unfinished=next((path for path, block in files.items() if not block.closed), None),
         start=next((path for path, block in files.items() if block.is_whole_page), None),
     )
-    if unplaced:
-        return replace(app, problem=f"appjudge cannot tell which block of the reply is {listing(unplaced)}")
-    spare = (block for block in blocks if not block.path and block not in files.values())
-    if not app.needs_build and app.calls_a_server() and any(starts_a_server(block.code.encode()) for block in spare):
+    if ambiguous:
+        return replace(app, problem=f"appjudge cannot tell which block of the reply is {listing(ambiguous)}")
+    unused = (block for block in blocks if not block.path and block not in files.values())
+    if not app.needs_build and app.calls_a_server() and any(starts_a_server(block.code.encode()) for block in unused):
         return replace(app, problem="the page calls a server, whose code in the reply has no file name")
     if not files and any("</html>" in block.code.lower() for block in blocks):
         return replace(app, problem="the reply has a page in a form that appjudge cannot read")
@@ -57,7 +57,7 @@ def _is_part_of_a_manifest(block: Block) -> bool:
 
 
 def _is_excerpt(later: Block, earlier: Block) -> bool:
-    if later.is_action:  # Bolt writes each one out, whatever was there.
+    if later.is_action:  # A Bolt action always overwrites the file.
         return False
     if earlier.is_whole_page:
         return not later.is_whole_page
@@ -97,8 +97,8 @@ def _exported(block: Block) -> str | None:
 
 
 def _place_imported_files(blocks: list[Block], files: Files) -> None:
-    """Give what a component imports to the unnamed block that exports that name, or to the only style sheet."""
-    spare = [block for block in blocks if not block.path and block not in files.values()]
+    """Name unnamed blocks after the imports that they satisfy, by exported name or as the only style sheet."""
+    unused = [block for block in blocks if not block.path and block not in files.values()]
     importers = [path for path, block in files.items() if _is_component(block)]
     for importer in importers:
         for link in _IMPORTS.findall(files[importer].code):
@@ -107,25 +107,25 @@ def _place_imported_files(blocks: list[Block], files: Files) -> None:
                 continue
             name, suffix = posixpath.splitext(posixpath.basename(path))
             if suffix == ".css":
-                matches = [block for block in spare if block.family == "css"]
+                matches = [block for block in unused if block.family == "css"]
             else:
-                matches = [block for block in spare if block.family == "js" and _exported(block) == name][-1:]
+                matches = [block for block in unused if block.family == "js" and _exported(block) == name][-1:]
             if len(matches) == 1:
-                spare.remove(block := matches[0])
+                unused.remove(block := matches[0])
                 importers.append(path if suffix else path + (".tsx" if block.language.startswith("t") else ".jsx"))
                 files[importers[-1]] = block
 
 
 def _place_linked_files(blocks: list[Block], files: Files) -> list[str]:
-    """Give the one style sheet or script that the page lacks to the block that nothing else claims.
+    """If a page links to one missing style sheet or script, give that name to the largest unused block.
 
-    Returns the files that the reply may well hold, but that cannot be told apart.
+    Returns the missing files if there are several, since it is then ambiguous which block is which.
     """
-    unplaced = []
+    ambiguous = []
     code = "".join(block.code for block in files.values())
     present = {posixpath.basename(path) for path in files}
     for family in ("css", "js"):
-        lacking = sorted(
+        missing = sorted(
             {
                 posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
                 for path, block in files.items()
@@ -135,15 +135,15 @@ def _place_linked_files(blocks: list[Block], files: Files) -> list[str]:
             }
         )
         # A heading such as "Using Chart.js" gives a block a name that is not its own.
-        spare = [
+        unused = [
             block
             for block in blocks
             if block.family == family and (not block.path or posixpath.basename(block.path) not in code)
         ]
-        if len(lacking) == 1 and spare:
-            chosen = max(spare, key=lambda block: len(block.code))
+        if len(missing) == 1 and unused:
+            chosen = max(unused, key=lambda block: len(block.code))
             files.pop(chosen.path or "", None)
-            files[lacking[0]] = chosen
-        elif spare:
-            unplaced += lacking
-    return unplaced
+            files[missing[0]] = chosen
+        elif unused:
+            ambiguous += missing
+    return ambiguous

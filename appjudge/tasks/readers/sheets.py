@@ -22,18 +22,18 @@ MAX_TITLE_ROWS = 50
 
 _SEPARATORS = ",\t;|"
 # The ways to stop a spreadsheet from retyping a cell, or from taking it for a formula.
-_GUARDED = re.compile(r"""="([^"]*)"|'(\s*[=+\-@].*|[0-9.]+)""", re.DOTALL)
+_ESCAPED_CELL = re.compile(r"""="([^"]*)"|'(\s*[=+\-@].*|[0-9.]+)""", re.DOTALL)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 
 
 def table_rows(path: Path, expected: Collection[str] = ()) -> list[Row]:
     """The rows under their lower-case header, with cells as they were saved.
 
-    The `expected` columns, if given, tell the header from a title above it, and the table from other sheets.
+    The `expected` columns, if given, distinguish the header from a title above it, and the table from other sheets.
     """
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return list(_under_header(path, _chosen_sheet(path, expected), expected, is_split=False))
-    return list(_under_header(path, _delimited(path, expected), expected, is_split=True))
+        return list(_under_header(path, _chosen_sheet(path, expected), expected, is_delimited=False))
+    return list(_under_header(path, _delimited(path, expected), expected, is_delimited=True))
 
 
 def column_name(cell: object) -> str:
@@ -41,13 +41,13 @@ def column_name(cell: object) -> str:
 
 
 def cell_text(cell: object) -> str:
-    """A cell as a name. Spreadsheets and data frames make the id 7 into 7.0, and an empty cell into NaN."""
+    """A cell as text. Spreadsheets and data frames turn the id 7 into 7.0, and an empty cell into NaN."""
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # From pandas.
         return ""
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
     text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else composed(str(cell))
-    return "".join(match.groups("")) if (match := _GUARDED.fullmatch(text)) else text
+    return "".join(match.groups("")) if (match := _ESCAPED_CELL.fullmatch(text)) else text
 
 
 def _is_filled(cell: object) -> bool:
@@ -58,20 +58,22 @@ def _filled(lines: Sequence[Line]) -> list[Line]:
     return [line for line in lines if any(map(_is_filled, line.cells))]
 
 
-def _fit(line: Line, expected: Collection[str]) -> tuple[int, bool]:
+def _header_score(line: Line, expected: Collection[str]) -> tuple[int, bool]:
     """How much like a header a row is. A title has none of the expected names, and most often fills one cell."""
     names = set(map(column_name, line.cells)) - {""}
     return len(names.intersection(expected)), len(names) > 1
 
 
 def _header(lines: Sequence[Line], expected: Collection[str]) -> Line:
-    return max(lines[: MAX_TITLE_ROWS + 1], key=lambda line: _fit(line, expected), default=Line(0, ()))
+    return max(lines[: MAX_TITLE_ROWS + 1], key=lambda line: _header_score(line, expected), default=Line(0, ()))
 
 
 def _chosen_sheet(path: Path, expected: Collection[str]) -> list[Line]:
     sheets = {title: _filled(lines) for title, lines in read_workbook(path).items()}
-    fits = {title: _fit(_header(lines, expected), expected) for title, lines in sheets.items() if len(lines) > 1}
-    best = [title for title, fit in fits.items() if fit == max(fits.values())]
+    scores = {
+        title: _header_score(_header(lines, expected), expected) for title, lines in sheets.items() if len(lines) > 1
+    }
+    best = [title for title, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
         raise InputError(
             f"{path}: it has several sheets ({listing(map(repr, best))}). Save the one to be read on its own."
@@ -94,7 +96,8 @@ def _delimited(path: Path, expected: Collection[str]) -> list[Line]:
 
     headers = {separator: header(separator) for separator in separators}
     separator = max(
-        headers, key=lambda each: (_fit(headers[each], expected), -headers[each].number, len(headers[each].cells))
+        headers,
+        key=lambda each: (_header_score(headers[each], expected), -headers[each].number, len(headers[each].cells)),
     )
     is_padded = any(str(cell).startswith(" ") for cell in headers[separator].cells)
     lines = [Line(0, ())]
@@ -111,19 +114,19 @@ def _split(text: str, separator: str, *, strict: bool = False, skipinitialspace:
     return (Line(number, cells) for number, cells in enumerate(reader, 1))
 
 
-def _under_header(path: Path, lines: list[Line], expected: Collection[str], *, is_split: bool) -> Iterator[Row]:
-    """`is_split` is for text, where a row of another length than the header was split in the wrong places."""
+def _under_header(path: Path, lines: list[Line], expected: Collection[str], *, is_delimited: bool) -> Iterator[Row]:
+    """With `is_delimited`, a row whose length differs from the header's is refused, as it was split wrongly."""
     header = _header(lines, expected)
     names = [column_name(cell) for cell in header.cells]
     while names and not names[-1]:
         names.pop()
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path}, row {header.number}: there are two columns called {twice[0]!r}. Rename one.")
-    # Files that were joined end to end repeat their header.
+    # Concatenated files repeat their header.
     body = [line for line in lines if line.number > header.number and not _is_header(line, names)]
     _check_titles(path, [line for line in lines if line.number < header.number], header, body)
     for number, cells in body:
-        if is_split and (len(cells) < len(names) or any(map(_is_filled, cells[len(names) :]))):
+        if is_delimited and (len(cells) < len(names) or any(map(_is_filled, cells[len(names) :]))):
             raise InputError(
                 f"{path}, row {number}: it has {plural(len(cells), 'cell')}, and the header (row {header.number}) has "
                 f"{len(names)}. Quote any cell that holds the separator, and remove any note among the rows."
@@ -137,7 +140,7 @@ def _is_header(line: Line, names: list[str]) -> bool:
 
 
 def _check_titles(path: Path, titles: list[Line], header: Line, body: list[Line]) -> None:
-    """Sorting a whole sheet moves its header down, and the rows above it are then data."""
+    """Refuse data above the header, which is what sorting a sheet together with its header produces."""
     if not titles:
         return
     shapes = set(map(_shape, body))

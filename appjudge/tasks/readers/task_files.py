@@ -49,7 +49,7 @@ def _from_sheet(row: Row) -> Row:
             raise InputError(f"{place}: the {name} is the spreadsheet error {texts[name]}. Enter it again, as text.")
     fields = {name: texts.pop(name) for name in (*_REQUIRED, "draft") if name in texts}
     if isinstance(cells["prompt"], str):
-        fields["prompt"] = cells["prompt"]  # Models are given it to the letter.
+        fields["prompt"] = cells["prompt"]  # Models must get the prompt verbatim.
     return Row(place, {**fields, "tags": texts})
 
 
@@ -67,7 +67,7 @@ def parse_tasks(rows: list[Row]) -> list[Task]:
             raise InputError(f"{where}: {explain(error)}.") from None
         except ValueError as error:
             raise InputError(f"{where}: {error}.") from None
-        except RecursionError:  # JSON within a string escapes the file's own limit.
+        except RecursionError:  # The file's nesting limit does not cover JSON inside a string.
             raise InputError(f"{where}: the task is nested too deeply. Flatten it.") from None
         if (id := composed(task.id)) in places:
             hint = f" If a spreadsheet has dropped zeros or digits: {KEEP_AS_TEXT}" if may_be_several(id) else ""
@@ -78,27 +78,29 @@ def parse_tasks(rows: list[Row]) -> list[Task]:
             if name.strip().lower() not in Task.model_fields and (translated is fields or name not in COLUMNS):
                 unknown.setdefault(name, []).append(place)
     if unknown:
-        _warn_of(unknown)
+        _warn_of_unknown_fields(unknown)
     return tasks
 
 
-def _warn_of(unknown: dict[str, list[str]]) -> None:
+def _warn_of_unknown_fields(unknown: dict[str, list[str]]) -> None:
     """One warning for the whole file, with the first place of each field."""
     named = (
         f"`{name}` ({first}" + (f", and {plural(len(others), 'more task')})" if others else ")")
         for name, (first, *others) in unknown.items()
     )
-    home = "conditions" if unknown.keys() & TaskConditions.model_fields.keys() else "tags"
-    log.warning(f"Ignored what is not a field of a task: {listing(named, 10)}. Did you mean to put it under `{home}`?")
+    parent = "conditions" if unknown.keys() & TaskConditions.model_fields.keys() else "tags"
+    log.warning(
+        f"Ignored what is not a field of a task: {listing(named, 10)}. Did you mean to put it under `{parent}`?"
+    )
 
 
 def _own_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    """Pass over other tools' columns, but not a misspelt field of ours, which would change the scores."""
-    respelt = {
+    """Ignore other tools' columns, but refuse a misspelt field of ours, since ignoring it would change scores."""
+    renamed = {
         name: own for name in fields if (own := name.strip().lower()) in Task.model_fields.keys() - fields.keys()
     }
-    if len(set(respelt.values())) == len(respelt):
-        fields = {respelt.get(name, name): value for name, value in fields.items()}
+    if len(set(renamed.values())) == len(renamed):
+        fields = {renamed.get(name, name): value for name, value in fields.items()}
     for name in fields.keys() - Task.model_fields.keys():
         for meant in difflib.get_close_matches(name.strip().lower(), Task.model_fields, n=1, cutoff=0.85):
             if meant not in fields:

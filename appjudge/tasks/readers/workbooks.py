@@ -31,7 +31,7 @@ def read_workbook(path: Path) -> dict[str, list[Line]]:
     data = read_bytes(path, MAX_WORKBOOK_BYTES)
     try:
         _check_parts(path, data)
-        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which hold no cells.
+        with warnings.catch_warnings(action="ignore"):  # The warnings are about styles and extensions, not cells.
             return _sheets(path, data)
     except InputError:
         raise
@@ -62,9 +62,9 @@ def _sheets(path: Path, data: bytes) -> dict[str, list[Line]]:
     )
     sheets: dict[str, list[Line]] = {}
     count = size = 0
-    for sheet, twin in zip(values.worksheets, formulas.worksheets, strict=True):
+    for sheet, formula_sheet in zip(values.worksheets, formulas.worksheets, strict=True):
         lines = sheets[sheet.title] = []
-        for number, (row, written) in enumerate(zip(_rows(sheet), _rows(twin), strict=True), 1):
+        for number, (row, written) in enumerate(zip(_rows(sheet), _rows(formula_sheet), strict=True), 1):
             count += len(row) or 1
             size += sum(len(cell.value) for cell in row if isinstance(cell.value, str))
             if number > MAX_ROWS or count > MAX_CELLS or size > MAX_WORKBOOK_BYTES:
