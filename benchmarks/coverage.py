@@ -1,6 +1,6 @@
-"""How often the 95% intervals hold the truth, and how often equal systems are called separated.
+"""How often the 95% intervals cover the true value, and how often equal systems are found to differ significantly.
 
-    python -m benchmarks.coverage [WORLDS]
+    python -m benchmarks.coverage [REPLICATIONS]
 
 It exits with 1 if a target is missed.
 """
@@ -15,14 +15,15 @@ import numpy as np
 
 from appjudge.calibration.stats.comparisons import compare
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemScores, estimate
-from benchmarks.worlds import JUDGES, difficulty, layout, system
+from benchmarks.simulation import JUDGES, difficulty, layout, system
 
 TASKS = (20, 100, 500)
 RATES = (0.02, 0.3, 0.5)
 LABELS = (20, 50, 150)
+# A judge's name is part of its cells' seeds, so renaming one changes the results. "kind" is the lenient judge.
 FLAWED = ("89% right", "kind, 15% unscored", "harsh, 5% unscored")
 RESAMPLES = 2000
-WORLDS_AT_ONCE = 50
+BATCH_SIZE = 50
 
 
 class Cell(NamedTuple):
@@ -31,10 +32,10 @@ class Cell(NamedTuple):
     clustered: bool
     judge: str
     labels: int = 0
-    favour: int = 1
+    oversampling: int = 1
 
     @property
-    def middling(self) -> bool:
+    def is_typical(self) -> bool:
         return self.tasks >= 100 and self.rate > 0.1 and not JUDGES[self.judge].unscored
 
 
@@ -42,107 +43,126 @@ def grid(labels: Sequence[int] = LABELS) -> Iterator[Cell]:
     for tasks, rate, clustered in itertools.product(TASKS, RATES, (False, True)):
         # With no labels, the interval is about the judge's own scores, so only a judge that is right can cover.
         yield from (Cell(tasks, rate, clustered, judge) for judge in ("perfect", "perfect, 10% unscored"))
-        for judge, count, favour in itertools.product(FLAWED, labels, (1, 3)):
+        for judge, count, oversampling in itertools.product(FLAWED, labels, (1, 3)):
             if count <= tasks * (6 if clustered else 1):
-                yield Cell(tasks, rate, clustered, judge, count, favour)
+                yield Cell(tasks, rate, clustered, judge, count, oversampling)
 
 
-def _world(chance: np.random.Generator, cell: Cell) -> SystemScores:
-    task = layout(chance, cell.tasks, clustered=cell.clustered)
-    odds = difficulty(chance, cell.tasks, cell.rate)
-    return system(chance, task, odds, JUDGES[cell.judge], cell.labels, favour=cell.favour)[0]
+def _simulate(rng: np.random.Generator, cell: Cell) -> SystemScores:
+    task = layout(rng, cell.tasks, clustered=cell.clustered)
+    odds = difficulty(rng, cell.tasks, cell.rate)
+    return system(rng, task, odds, JUDGES[cell.judge], cell.labels, oversampling=cell.oversampling)[0]
 
 
-def coverage(cell: Cell, worlds: int, seed: int = 0) -> tuple[float, float]:
-    """The share of worlds in which the interval holds the true rate, and its mean width."""
-    chance = np.random.default_rng([seed, *str(tuple(cell)).encode()])
+def coverage(cell: Cell, replications: int, seed: int = 0) -> tuple[float, float]:
+    """The share of replications in which the interval covers the true rate, and its mean width."""
+    rng = np.random.default_rng([seed, *str(tuple(cell)).encode()])
     ends = []
-    for _ in range(math.ceil(worlds / WORLDS_AT_ONCE)):
-        batch = [_world(chance, cell) for _ in range(WORLDS_AT_ONCE)]
-        ends += [each.interval for each in estimate(batch, cell.tasks, RESAMPLES, int(chance.integers(2**31)))]
+    for _ in range(math.ceil(replications / BATCH_SIZE)):
+        batch = [_simulate(rng, cell) for _ in range(BATCH_SIZE)]
+        ends += [each.interval for each in estimate(batch, cell.tasks, RESAMPLES, int(rng.integers(2**31)))]
     low, high = np.transpose(ends)
     return float(np.mean((low <= cell.rate) & (cell.rate <= high))), float(np.mean(high - low))
 
 
-def false_separations(cell: Cell, systems: int, worlds: int, seed: int = 0) -> tuple[float, float]:
-    """Among equal systems: the share of worlds with any pair separated, and of pairs' intervals that hold 0.
+def false_separations(cell: Cell, systems: int, replications: int, seed: int = 0) -> tuple[float, float]:
+    """Among equal systems: the share of replications with any significant pair, and of pairs' intervals that cover 0.
 
     With labels, the systems take turns at the three flawed judges, so the raw scores differ and the truth does not.
     """
-    chance = np.random.default_rng([seed, systems, *str(tuple(cell)).encode()])
+    rng = np.random.default_rng([seed, systems, *str(tuple(cell)).encode()])
     judges = [JUDGES[name] for name in (FLAWED if cell.labels else (cell.judge,))]
     wrong, covered = 0, []
-    for _ in range(worlds):
-        task = layout(chance, cell.tasks, clustered=cell.clustered)
-        shared = difficulty(chance, cell.tasks, cell.rate)
+    for _ in range(replications):
+        task = layout(rng, cell.tasks, clustered=cell.clustered)
+        shared = difficulty(rng, cell.tasks, cell.rate)
         field = []
         for judge in itertools.islice(itertools.cycle(judges), systems):
             # Half of the tasks are as hard for one system as for another.
-            odds = np.where(chance.random(cell.tasks) < 0.5, shared, difficulty(chance, cell.tasks, cell.rate))
-            field.append(system(chance, task, odds, judge, cell.labels, favour=cell.favour)[0])
-        pairs = compare(estimate(field, cell.tasks, RESAMPLES, int(chance.integers(2**31))))
+            odds = np.where(rng.random(cell.tasks) < 0.5, shared, difficulty(rng, cell.tasks, cell.rate))
+            field.append(system(rng, task, odds, judge, cell.labels, oversampling=cell.oversampling)[0])
+        pairs = compare(estimate(field, cell.tasks, RESAMPLES, int(rng.integers(2**31))))
         wrong += any(pair.separated for pair in pairs)
         covered += [pair.low <= 0 <= pair.high for pair in pairs]
-    return wrong / worlds, float(np.mean(covered))
+    return wrong / replications, float(np.mean(covered))
 
 
-def report_coverage(worlds: int) -> bool:
-    results = {cell: coverage(cell, worlds) for cell in grid()}
-    print(f"{len(results)} cells of {worlds} worlds\n\n| Labels | Tasks | Cells | Lowest | Mean | Mean width |")
+def report_coverage(replications: int) -> bool:
+    results = {cell: coverage(cell, replications) for cell in grid()}
+    print(
+        f"{len(results)} cells of {replications} replications\n\n| Labels | Tasks | Cells | Lowest | Mean | Mean "
+        "width |"
+    )
     for labels, tasks in itertools.product((0, *LABELS), TASKS):
         if rows := [result for cell, result in results.items() if (cell.labels, cell.tasks) == (labels, tasks)]:
-            held, width = np.transpose(rows)
-            print(f"| {labels} | {tasks} | {len(rows)} | {held.min():.1%} | {held.mean():.1%} | {width.mean():.2f} |")
+            covered, width = np.transpose(rows)
+            print(
+                f"| {labels} | {tasks} | {len(rows)} | {covered.min():.1%} | {covered.mean():.1%} | "
+                f"{width.mean():.2f} |"
+            )
     worst = min(results, key=lambda cell: results[cell][0])
-    middling = float(np.mean([held for cell, (held, _) in results.items() if cell.middling]))
+    is_typical = float(np.mean([covered for cell, (covered, _) in results.items() if cell.is_typical]))
     print(f"\nLowest: {results[worst][0]:.1%} at {worst} (target 92%)")
-    print(f"Middling cells: {middling:.1%} (target 93% to 97%)")
-    return results[worst][0] >= 0.92 and 0.93 <= middling <= 0.97
+    print(f"Typical cells: {is_typical:.1%} (target 93% to 97%)")
+    return results[worst][0] >= 0.92 and 0.93 <= is_typical <= 0.97
 
 
-def report_lopsided(worlds: int) -> bool:
-    cells = [Cell(500, 0.3, False, "89% right", labels, favour) for labels in (30, 100) for favour in (10, 20, 50, 100)]
-    held = {cell: coverage(cell, worlds)[0] for cell in cells}
-    worst = min(held, key=held.__getitem__)
-    print(f"\nSampling from 10 to 1 up to 100 to 1, in {len(cells)} cells. Lowest: {held[worst]:.1%} at {worst}")
-    return held[worst] >= 0.92
+def report_unequal_sampling(replications: int) -> bool:
+    cells = [
+        Cell(500, 0.3, False, "89% right", labels, oversampling)
+        for labels in (30, 100)
+        for oversampling in (10, 20, 50, 100)
+    ]
+    covered = {cell: coverage(cell, replications)[0] for cell in cells}
+    worst = min(covered, key=covered.__getitem__)
+    print(
+        f"\nOversampling the judge's passes by 10 to 100 times, in {len(cells)} cells. Lowest: {covered[worst]:.1%} "
+        f"at {worst}"
+    )
+    return covered[worst] >= 0.92
 
 
-def report_separation(worlds: int) -> bool:
-    print(f"\nEqual systems, {worlds} worlds a cell\n\n| Systems | Labels | Cells | Most | Mean | Pairs' coverage |")
+def report_separation(replications: int) -> bool:
+    print(
+        f"\nEqual systems, {replications} replications per cell\n\n| Systems | Labels | Cells | Most | Mean | Pairs' "
+        "coverage |"
+    )
     met = True
     for systems, labels in ((2, 0), (8, 0), (2, 50), (6, 50)):
         shapes = itertools.product(TASKS[:2], RATES, (False, True))
-        cells = [Cell(*shape, "perfect", labels, favour=3 if systems == 6 else 1) for shape in shapes]
-        wrong, covered = np.transpose([false_separations(cell, systems, worlds) for cell in cells])
+        cells = [Cell(*shape, "perfect", labels, oversampling=3 if systems == 6 else 1) for shape in shapes]
+        wrong, covered = np.transpose([false_separations(cell, systems, replications) for cell in cells])
         print(f"| {systems} | {labels} | {len(cells)} | {wrong.max():.1%} | {wrong.mean():.1%} | {covered.min():.1%} |")
-        met &= wrong.max() <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / worlds)
+        met &= wrong.max() <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / replications)
     return bool(met)
 
 
-def report_minimum(worlds: int) -> bool:
-    """The fewest labels at which every cell covers, and an interval at a middling rate spans under 40 points."""
-    print(f"\nThe minimum number of labels, {worlds} worlds a cell\n\n| Labels | Lowest | Mean width at 30% and 50% |")
+def report_minimum(replications: int) -> bool:
+    """The fewest labels at which every cell covers, and an interval at a moderate rate spans under 40 points."""
+    print(
+        f"\nThe minimum number of labels, {replications} replications per cell\n\n| Labels | Lowest | Mean width at "
+        "30% and 50% |"
+    )
     enough = []
     for labels in (5, 10, 15, 20, 30):
-        results = {cell: coverage(cell, worlds) for cell in grid([labels]) if cell.labels and cell.tasks == 100}
-        lowest = min(held for held, _ in results.values())
+        results = {cell: coverage(cell, replications) for cell in grid([labels]) if cell.labels and cell.tasks == 100}
+        lowest = min(covered for covered, _ in results.values())
         width = np.mean([width for cell, (_, width) in results.items() if cell.rate > 0.1])
         print(f"| {labels} | {lowest:.1%} | {width:.2f} |")
         enough += [labels] if lowest >= 0.92 and width < 0.4 else []
-    print(f"\nEnough: {enough}. In force: {MINIMUM_LABELS}.")
+    print(f"\nEnough: {enough}. MINIMUM_LABELS is {MINIMUM_LABELS}.")
     return enough[:1] == [MINIMUM_LABELS]
 
 
 if __name__ == "__main__":
-    worlds = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
+    replications = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
     sys.exit(
         not all(
             [
-                report_coverage(worlds),
-                report_lopsided(worlds),
-                report_separation(worlds // 2),
-                report_minimum(worlds // 2),
+                report_coverage(replications),
+                report_unequal_sampling(replications),
+                report_separation(replications // 2),
+                report_minimum(replications // 2),
             ]
         )
     )

@@ -26,7 +26,7 @@ SYSTEMS, TASKS = 16, 500
 
 
 def enlarge(small: appjudge.Run, out: Path) -> None:
-    chance, store, originals = random.Random(0), Store(out), list(small.tasks.values())
+    rng, store, originals = random.Random(0), Store(out), list(small.tasks.values())
     shutil.copytree(small.path / "apps", out / "apps")
     (out / "records").mkdir()
     tasks, entries = [], []
@@ -36,7 +36,7 @@ def enlarge(small: appjudge.Run, out: Path) -> None:
         records = [record for record in small.records if record.task == task.id]
         for system in range(SYSTEMS):
             weights = [1 + system / 3 * (record.outcome != "pass") for record in records]
-            (record,) = chance.choices(records, weights)
+            (record,) = rng.choices(records, weights)
             entry = Entry(system=f"system-{system:02}", task=tasks[-1].id, app=record.app, key=f"k{number}_{system}")
             entries.append(entry)
             store.layout.record(entry).write_text(record.model_copy(update=dict(entry)).model_dump_json())
@@ -46,7 +46,7 @@ def enlarge(small: appjudge.Run, out: Path) -> None:
 
 
 def seconds(browser: Browser, page: Path) -> list[float]:
-    """To the ranking, then to the grid, then to a failed step's screenshot."""
+    """The time to show the ranking, then the grid, and then a failed step's screenshot."""
     tab, times = browser.new_page(), [time.perf_counter()]
     tab.goto(page.as_uri())
     tab.locator(".forest").first.wait_for()

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from appjudge.calibration.items import Judged
+from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.standings import Standing, Standings
 from appjudge.judges.grades import BEST_APPEARANCE
@@ -108,7 +108,7 @@ def scoreboard(
     at least two values.
     """
     headline = next(iter(figures.values()))
-    items = Judged(run).items(headline).values()
+    items = JudgeScores(run).items(headline).values()
     tags = [tag for tag in by if len({item.tag(tag) for item in items}) > 1]
     return Scoreboard(
         run,

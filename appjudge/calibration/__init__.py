@@ -1,1 +1,1 @@
-"""Rankings with error bars, and agreement with people, for run folders and for anyone's score table."""
+"""Rankings with confidence intervals, and agreement with human labels, for run folders and for any score table."""

@@ -1,4 +1,4 @@
-"""The judge as a finder of defects: agreement in which a checkpoint that does not hold is the positive."""
+"""The judge as a defect detector. A checkpoint that does not hold is the positive class."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from appjudge.calibration.stats.concordance import Value
 from appjudge.tasks.task import Verdict
 
 
-class Case(NamedTuple):
+class DetectionItem(NamedTuple):
     task: str
     verdict: Verdict
     is_defect: bool
 
     @property
     def is_flagged(self) -> bool:
-        """`partial` says that a part was shown to be wrong."""
+        """A `partial` verdict also flags a defect, since part of the checkpoint was shown to fail."""
         return self.verdict in ("no", "partial")
 
 
@@ -35,10 +35,10 @@ class Detection(Frozen):
     """These five are over the decided items."""
     accuracy_of_all: Value
     recall_of_all: Value
-    """These two take an undecided item as wrong, so that a judge gains nothing by abstaining."""
+    """These two count an undecided item as incorrect, so that a judge gains nothing by abstaining."""
 
 
-def detection(cases: Sequence[Case]) -> Detection:
+def detection(cases: Sequence[DetectionItem]) -> Detection:
     """The intervals resample whole tasks."""
     decided = [case for case in cases if case.verdict != "unknown"]
     kappa = f1 = Value(reason="no item was decided")
@@ -50,16 +50,16 @@ def detection(cases: Sequence[Case]) -> Detection:
         items=len(cases),
         defects=sum(case.is_defect for case in cases),
         decided=len(decided),
-        accuracy=_share_right(decided, "no item was decided"),
+        accuracy=_accuracy(decided, "no item was decided"),
         kappa=kappa,
-        precision=_share_right([case for case in decided if case.is_flagged], "the judge found no defect"),
-        recall=_share_right([case for case in decided if case.is_defect], "no decided item is a defect"),
+        precision=_accuracy([case for case in decided if case.is_flagged], "the judge found no defect"),
+        recall=_accuracy([case for case in decided if case.is_defect], "no decided item is a defect"),
         f1=f1,
-        accuracy_of_all=_share_right(cases, "there is no item"),
-        recall_of_all=_share_right([case for case in cases if case.is_defect], "no item is a defect"),
+        accuracy_of_all=_accuracy(cases, "there is no item"),
+        recall_of_all=_accuracy([case for case in cases if case.is_defect], "no item is a defect"),
     )
 
 
-def _share_right(cases: Sequence[Case], if_empty: str) -> Value:
+def _accuracy(cases: Sequence[DetectionItem], if_empty: str) -> Value:
     right = [case.verdict != "unknown" and case.is_flagged == case.is_defect for case in cases]
     return share_of([case.task for case in cases], right, if_empty)

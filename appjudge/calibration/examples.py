@@ -1,14 +1,14 @@
-"""What a calibration learns from: labelled items, each with every judge's own score."""
+"""The training data of a calibration: labelled items, each with every judge's own score."""
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from appjudge.base import InputError, plural
+from appjudge.base import InputError, argument, plural
 from appjudge.calibration.agreement import labels_for
-from appjudge.calibration.items import Items, Judged, Scores
-from appjudge.calibration.labels import Label, Labelled, weights
+from appjudge.calibration.items import Items, JudgeScores, Scores
+from appjudge.calibration.labels import HumanLabels, Label, agreement_weights
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.judges.calibration import Given, given_in
@@ -30,52 +30,57 @@ class Example(NamedTuple):
 @dataclass(frozen=True)
 class Examples:
     judges: tuple[str, ...]
-    bar: float
+    threshold: float
     graded: list[Example]
     """For thresholds. In a run these are apps, each with the lowest of its three scores."""
     voted: list[Example]
     """For the combiner. In a run these are the checkpoints that the panel voted on."""
     units: tuple[str, str] = ("item", "item")
     floor: float = 0
-    """What a threshold must stay above."""
+    """A fitted threshold must be above this."""
     notes: tuple[str, ...] = ()
     run: Run | None = None
 
 
-def read_examples(scores: Scores, labels: Table | Source | None, columns: Sequence[str], bar: float | None) -> Examples:
+def read_examples(
+    scores: Scores, labels: Table | Source | None, columns: Sequence[str], threshold: float | None
+) -> Examples:
     """A table's judges are its `columns` if any are given, and otherwise its raters."""
     if isinstance(scores, Run) or not columns:
-        judged = Judged(scores)
+        judged = JudgeScores(scores)
         given = {} if judged.run else _by_rater(judged)
     else:
         table = scores if isinstance(scores, Table) else Table(scores)
-        each = {name: Judged(replace(table, columns={**table.columns, "score": name})) for name in columns}
+        each = {name: JudgeScores(replace(table, columns={**table.columns, "score": name})) for name in columns}
         for judged in each.values():
             labels_for(judged, labels)  # Refuses a judge's column that is the labels' own.
         given = {key: {name: _score(one.items(), key) for name, one in each.items()} for key in judged.items()}
     labelled = labels_for(judged, labels)
     if judged.run:
-        if columns or bar not in (None, judged.threshold):
-            raise InputError(f"{judged.run.path}: a run has its own judges and threshold. Leave those options out.")
+        if columns or threshold not in (None, judged.threshold):
+            raise InputError(
+                f"{judged.run.path}: a run has its own judges and threshold. Omit {argument('judges')} and "
+                f"{argument('threshold')}."
+            )
         return _of_run(judged.run, judged, labelled)
 
-    bar = judged.threshold if bar is None else bar
+    threshold = judged.threshold if threshold is None else threshold
     examples = [
-        Example(key.task, weight, label.value >= bar, given[key], _majority(given[key]))
+        Example(key.task, weight, label.value >= threshold, given[key], _majority(given[key]))
         for key, label, weight in _usable(labelled, judged.items())
         if _majority(given[key]) is not None
     ]
     judges = tuple(dict.fromkeys(columns or sorted({name for each in given.values() for name in each if name})))
     matched = len(labelled.of(judged.items()))
     notes = (*labelled.notes(matched), *_left_out(matched - len(examples), "item"))
-    return Examples(judges, bar, examples, examples if len(judges) > 1 else [], notes=notes)
+    return Examples(judges, threshold, examples, examples if len(judges) > 1 else [], notes=notes)
 
 
 def _score(items: Items, key: Key) -> float | None:
     return None if items[key].unscored else items[key].low
 
 
-def _by_rater(judged: Judged) -> dict[Key, Given]:
+def _by_rater(judged: JudgeScores) -> dict[Key, Given]:
     assert judged.table
     column = judged.table.columns.get("rater", "rater").strip().lower()
     given: dict[Key, Given] = {}
@@ -95,43 +100,43 @@ def _majority(given: Given) -> float | None:
     return statistics.median_low(scores) if scores else None
 
 
-def _usable(labelled: Labelled, items: Items) -> Iterator[tuple[Key, Label, float]]:
+def _usable(labelled: HumanLabels, items: Items) -> Iterator[tuple[Key, Label, float]]:
     labels = labelled.of(items)
-    stated: Mapping[Key, float] = weights(labels, items) if any(each.probability for each in labels.values()) else {}
-    return ((key, label, stated.get(key, 1.0)) for key, label in labels.items() if label.settled)
+    weights = agreement_weights(labels, items)
+    return ((key, label, weights[key]) for key, label in labels.items() if label.settled)
 
 
 def _left_out(count: int, unit: str) -> list[str]:
     return [f"Left out {plural(count, f'labelled {unit}')} with no score, or with no majority of raters."] * bool(count)
 
 
-def _of_run(run: Run, judged: Judged, labelled: Labelled) -> Examples:
+def _of_run(run: Run, judged: JudgeScores, labelled: HumanLabels) -> Examples:
     if judged.tested:
         raise InputError(f"{run.path}: the benchmark's own tests decided this run, so it has no judge to calibrate.")
-    plain = run.settings.model_copy(update={"tuning": None})
-    judges, bar = tuple(plain.panel), plain.threshold
+    uncalibrated = run.settings.model_copy(update={"tuning": None})
+    judges, threshold = tuple(uncalibrated.panel), uncalibrated.threshold
     if len(set(judges)) < len(judges):
         raise InputError(f"{run.path}: two members of its panel have one name, so their votes cannot be told apart.")
-    records = {app_key(record): record.under(plain, run.tasks[record.task]) for record in run.records}
+    records = {app_key(record): record.under(uncalibrated, run.tasks[record.task]) for record in run.records}
     graded = []
     for key, label, weight in _usable(labelled, judged.items("pass")):
         if (panel := _lowest(run, records[key], None)) is not None:
             given = {judge: _lowest(run, records[key], judge) for judge in judges}
-            graded.append(Example(key.task, weight, label.value >= bar, given, panel))
-    rulings = {key._replace(item=each.id): each for key, record in records.items() for each in record.checkpoints}
+            graded.append(Example(key.task, weight, label.value >= threshold, given, panel))
+    results = {key._replace(item=each.id): each for key, record in records.items() for each in record.checkpoints}
     voted = [
-        Example(key.task, weight, label.value >= bar, votes, _majority(votes))
+        Example(key.task, weight, label.value >= threshold, votes, _majority(votes))
         for key, label, weight in _usable(labelled, judged.items("checkpoints"))
-        if len(judges) > 1 and _majority(votes := given_in(rulings[key])) is not None
+        if len(judges) > 1 and _majority(votes := given_in(results[key])) is not None
     ]
     notes = (*labelled.remarks, *_left_out(len(labelled.of(judged.items("pass"))) - len(graded), "app"))
     # At or below a half, an app that hangs or fails a critical checkpoint could pass.
-    return Examples(judges, bar, graded, voted, ("app", "checkpoint"), float(CRITICAL_CAP), notes, run)
+    return Examples(judges, threshold, graded, voted, ("app", "checkpoint"), float(CRITICAL_CAP), notes, run)
 
 
 def _lowest(run: Run, record: Record, judge: str | None) -> float | None:
-    """The highest threshold at which the app passes, had this judge sat alone. None if it is unscored."""
-    rulings = [
+    """The highest threshold at which the app passes, if this were the only judge. None if it is unscored."""
+    results = [
         by_median(each.id, each.dimension, own) if (own := [v for v in each.votes if v.model == judge]) else each
         for each in record.checkpoints
     ]
@@ -139,5 +144,5 @@ def _lowest(run: Run, record: Record, judge: str | None) -> float | None:
         each.model_copy(update={"marks": tuple(mark for mark in each.marks if mark.model == judge) or each.marks})
         for each in record.grades
     ]
-    low, high = replace(record.scorecard(run.tasks[record.task]), rulings=rulings, grades=grades).overall()
+    low, high = replace(record.scorecard(run.tasks[record.task]), rulings=results, grades=grades).overall()
     return None if low < run.settings.threshold <= high else low

@@ -1,4 +1,4 @@
-"""Fitting the judge to people's labels, and measuring the fit on tasks that it has not seen."""
+"""Fitting the judge to human labels, and evaluating the fit by cross-validation over tasks."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from appjudge.base import Frozen, InputError, plural
+from appjudge.base import Frozen, InputError, argument, plural
 from appjudge.calibration.examples import Example, Examples, read_examples
 from appjudge.calibration.items import Scores
-from appjudge.calibration.results import Resampling, Result
+from appjudge.calibration.measures import sample_of
+from appjudge.calibration.results import Resampling, TabularResult, check_threshold
 from appjudge.calibration.stats import concordance, learning
 from appjudge.calibration.stats.bootstrap import RESAMPLES, Floats
-from appjudge.calibration.stats.concordance import Sample, Value
+from appjudge.calibration.stats.concordance import ItemSample, Value
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Source, Table
 from appjudge.judges.calibration import Combiner, Fit, FittedCalibration, Fold, feature
@@ -32,7 +33,7 @@ class Figures(Frozen):
 
 
 class Effect(Frozen):
-    """One fit beside what it would replace. Each item of `calibrated` was decided by a fit that left its task out."""
+    """A fit compared with the uncalibrated judge. The `calibrated` figures are from held-out tasks only."""
 
     uncalibrated: Figures
     calibrated: Figures
@@ -46,21 +47,21 @@ class Effect(Frozen):
 
 class ThresholdEffect(Effect):
     judge: str | None
-    """None is the judges together."""
+    """None means the whole panel."""
     threshold: float
 
 
 class CombinerEffect(Effect):
-    """`uncalibrated` is a plain majority."""
+    """`uncalibrated` is a majority vote."""
 
     judges: dict[str, Figures]
     """Each judge alone."""
     deferred: Value
     kept: Figures
-    """On the items that it does not defer."""
+    """Selective prediction: the figures on the items that it does not defer."""
 
 
-class Calibration(Result):
+class Calibration(TabularResult):
     thresholds: tuple[ThresholdEffect, ...]
     threshold_unit: str
     combiner: CombinerEffect | None
@@ -114,34 +115,38 @@ def calibrate(
 ) -> Calibration:
     """Fit a threshold for each judge and a combiner for the panel, and cross-validate both by task.
 
-    A run brings its own labels and judges. A table names its judges in its `rater` column, or has a column for
-    each of `judges`. `defer` is about the share of items that the combiner should leave to people.
+    A run supplies its own labels and judges. A table names its judges in its `rater` column, or has a column for
+    each of `judges`. `defer` is the approximate share of items that the combiner should defer to human raters.
     """
     resampling = Resampling(resamples, seed).checked()
     if not 0 <= defer < 1:
-        raise InputError(f"--defer is a share from 0 to under 1, not {defer:g}.")
-    if threshold is not None and not 0 < threshold <= 1:
-        raise InputError(f"--threshold must be above 0 and at most 1, not {threshold:g}.")
+        raise InputError(f"{argument('defer')} must be at least 0 and less than 1, not {defer:g}.")
+    check_threshold(threshold)
     examples = read_examples(scores, labels, judges, threshold)
     fitter = _Fitter.of(examples, defer)
     tasks = [each.task for each in (*examples.graded, *examples.voted)]
     folds = tuple(Fold(tasks=part, fit=fitter.fit(without=part)) for part in learning.folds_of(tasks, FOLDS, seed))
-    fit, trial = fitter.fit(), _Trial({task: fold.fit for fold in folds for task in fold.tasks}, resampling)
+    fit, validation = (
+        fitter.fit(),
+        _CrossValidation({task: fold.fit for fold in folds for task in fold.tasks}, resampling),
+    )
 
     alone = examples.judges if len(examples.judges) > 1 else ()
     thresholds = tuple(
-        trial.threshold(judge, _scored(examples.graded, judge), fit, examples.bar)
+        validation.threshold(judge, _scored(examples.graded, judge), fit, examples.threshold)
         for judge in (*alone, None)
         if judge in fitter.graded
     )
-    combiner = trial.combiner(examples.voted, examples.judges, examples.bar) if fitter.combines else None
+    combiner = validation.combiner(examples.voted, examples.judges, examples.threshold) if fitter.combines else None
     panel = next((each for each in thresholds if each.judge is None), None)
     use: Literal["threshold", "combiner"] = "combiner"
     if combiner is None or (panel and panel.helps and not combiner.helps):
         use = "threshold"
     used = combiner if use == "combiner" else panel
     helps = bool(used and used.helps)
-    tuning = FittedCalibration(judges=examples.judges, bar=examples.bar, use=use, helps=helps, fit=fit, folds=folds)
+    tuning = FittedCalibration(
+        judges=examples.judges, bar=examples.threshold, use=use, helps=helps, fit=fit, folds=folds
+    )
     deferring = [_left_unscored(examples.run, tuning)] if examples.run and use == "combiner" else []
     return Calibration(
         thresholds=thresholds,
@@ -155,17 +160,20 @@ def calibrate(
 
 
 def _left_unscored(run: Run, tuning: FittedCalibration) -> str:
-    """One deferred checkpoint can leave a whole app open, so far more apps are affected than checkpoints."""
+    """One deferred checkpoint can leave a whole app unscored, so far more apps are affected than checkpoints."""
     before, after = (
         sum(each.under(settings, run.tasks[each.task]).outcome == "unscored" for each in run.records)
         for settings in (run.settings.model_copy(update={"tuning": applied}) for applied in (None, tuning))
     )
     apps = plural(len(run.records), "app")
-    return f"Of this run's {apps}, it would leave {after:,} unscored, against {before:,} without it (see --defer)."
+    return (
+        f"Of this run's {apps}, the combiner would leave {after:,} unscored, against {before:,} without it. Deferring "
+        "a smaller share reduces that."
+    )
 
 
 def _scored(examples: Sequence[Example], judge: str | None) -> list[tuple[Example, float]]:
-    """The examples that a judge has scored, with the scores. None is the judges together."""
+    """The examples that a judge has scored, with the scores. None means the whole panel."""
     pairs = ((each, each.panel if judge is None else each.given.get(judge)) for each in examples)
     return [(each, score) for each, score in pairs if score is not None]
 
@@ -174,13 +182,15 @@ def _truth(examples: Sequence[Example]) -> tuple[Floats, Floats]:
     return np.array([each.truth for each in examples], dtype=float), np.array([each.weight for each in examples])
 
 
-def _lack(examples: Sequence[Example]) -> str | None:
+def _why_unusable(examples: Sequence[Example]) -> str | None:
     tasks = len({each.task for each in examples})
     if len(examples) < MINIMUM_LABELS or tasks < FOLDS:
         have = f"{len(examples):,} on {plural(tasks, 'task')}"
-        return f"It takes {MINIMUM_LABELS} labelled and scored items on {FOLDS} tasks, and there are {have}."
+        return f"Calibration needs {MINIMUM_LABELS} labelled and scored items on {FOLDS} tasks, but there are {have}."
     if len({each.truth for each in examples}) == 1:
-        return f"People {'passed' if examples[0].truth else 'failed'} every item, so there is nothing to learn from."
+        return (
+            f"The raters {'passed' if examples[0].truth else 'failed'} every item, so there is nothing to learn from."
+        )
     return None
 
 
@@ -198,13 +208,14 @@ class _Fitter:
         graded = tuple(
             judge
             for judge, pairs in scored.items()
-            if not _lack([each for each, _ in pairs]) and (examples.floor or {score for _, score in pairs} - {0, 1})
+            if not _why_unusable([each for each, _ in pairs])
+            and (examples.floor or {score for _, score in pairs} - {0, 1})
         )
-        fitter = cls(examples, defer, graded, combines=not _lack(examples.voted))
+        fitter = cls(examples, defer, graded, combines=not _why_unusable(examples.voted))
         if not (graded or fitter.combines):
-            why = _lack(max(examples.graded, examples.voted, key=len)) or (
-                "One judge's scores of 0 or 1 have no threshold to move. Give graded scores, or several judges: "
-                "in a `rater` column, or as --judge COLUMN."
+            why = _why_unusable(max(examples.graded, examples.voted, key=len)) or (
+                "A single judge's binary scores have no threshold to fit. Give graded scores, or name several judges "
+                f"in a `rater` column or with {argument('judges')}."
             )
             raise InputError(f"There is nothing to calibrate. {why}")
         return fitter
@@ -225,7 +236,7 @@ class _Fitter:
     def _threshold(self, scored: Sequence[tuple[Example, float]]) -> float:
         scores = np.array([score for _, score in scored])
         truth, weight = _truth([each for each, _ in scored])
-        return learning.best_threshold(scores, truth, weight, self.examples.bar, self.examples.floor)
+        return learning.best_threshold(scores, truth, weight, self.examples.threshold, self.examples.floor)
 
     def _combiner(self, voted: Sequence[Example]) -> Combiner:
         judges, (truth, weight) = self.examples.judges, _truth(voted)
@@ -237,52 +248,51 @@ class _Fitter:
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """Measures each fit on the tasks that it left out."""
+class _CrossValidation:
+    """Evaluates each fold's fit on its held-out tasks."""
 
     held_out: dict[str, Fit]
     resampling: Resampling
 
     def threshold(
-        self, judge: str | None, scored: Sequence[tuple[Example, float]], fit: Fit, bar: float
+        self, judge: str | None, scored: Sequence[tuple[Example, float]], fit: Fit, threshold: float
     ) -> ThresholdEffect:
         def of(fit: Fit) -> float:
-            return fit.thresholds[judge] if judge else fit.panel_threshold or bar
+            return fit.thresholds[judge] if judge else fit.panel_threshold or threshold
 
-        before = [score >= bar for _, score in scored]
+        before = [score >= threshold for _, score in scored]
         after = [score >= of(self.held_out[each.task]) for each, score in scored]
         effect = self._effect([each for each, _ in scored], before, after)
         return ThresholdEffect(judge=judge, threshold=of(fit), **dict(effect))
 
-    def combiner(self, voted: Sequence[Example], judges: Sequence[str], bar: float) -> CombinerEffect:
-        def says(decide: Callable[[Combiner, Example], bool], examples: Sequence[Example]) -> list[bool]:
+    def combiner(self, voted: Sequence[Example], judges: Sequence[str], threshold: float) -> CombinerEffect:
+        def predict(decide: Callable[[Combiner, Example], bool], examples: Sequence[Example]) -> list[bool]:
             return [decide(fitted, each) for each in examples if (fitted := self.held_out[each.task].combiner)]
 
         def yes(combiner: Combiner, example: Example) -> bool:
             return combiner.probability(example.given) >= 0.5
 
-        deferred = says(lambda combiner, example: combiner.defers(example.given), voted)
+        deferred = predict(lambda combiner, example: combiner.defers(example.given), voted)
         kept = [each for each, is_deferred in zip(voted, deferred, strict=True) if not is_deferred]
         alone = {judge: _scored(voted, judge) for judge in judges}
         return CombinerEffect(
-            **dict(self._effect(voted, [(each.panel or 0) >= bar for each in voted], says(yes, voted))),
+            **dict(self._effect(voted, [(each.panel or 0) >= threshold for each in voted], predict(yes, voted))),
             judges={
-                judge: self._figures([each for each, _ in scored], [score >= bar for _, score in scored])
+                judge: self._figures([each for each, _ in scored], [score >= threshold for _, score in scored])
                 for judge, scored in alone.items()
             },
             deferred=concordance.proportion(self._sample(voted), np.array(deferred, dtype=float), ""),
-            kept=self._figures(kept, says(yes, kept)),
+            kept=self._figures(kept, predict(yes, kept)),
         )
 
-    def _sample(self, examples: Sequence[Example]) -> Sample:
-        tasks = np.unique([each.task for each in examples], return_inverse=True)[1]
-        return Sample(tasks, _truth(examples)[1], *self.resampling)
+    def _sample(self, examples: Sequence[Example]) -> ItemSample:
+        return sample_of([each.task for each in examples], [each.weight for each in examples], self.resampling)
 
-    def _figures(self, examples: Sequence[Example], said: Sequence[bool]) -> Figures:
+    def _figures(self, examples: Sequence[Example], predicted: Sequence[bool]) -> Figures:
         if not examples:
             nothing = Value(reason="there are no such items")
             return Figures(n=0, accuracy=nothing, f1=nothing, kappa=nothing)
-        sample, judge, truth = self._sample(examples), np.array(said, dtype=float), _truth(examples)[0]
+        sample, judge, truth = self._sample(examples), np.array(predicted, dtype=float), _truth(examples)[0]
         return Figures(
             n=len(examples),
             accuracy=concordance.proportion(sample, (judge == truth).astype(float), ""),
@@ -291,7 +301,9 @@ class _Trial:
         )
 
     def _effect(self, examples: Sequence[Example], before: Sequence[bool], after: Sequence[bool]) -> Effect:
-        was_right, is_right = ((np.array(said) == _truth(examples)[0]).astype(float) for said in (before, after))
+        was_right, is_right = (
+            (np.array(predicted) == _truth(examples)[0]).astype(float) for predicted in (before, after)
+        )
         return Effect(
             uncalibrated=self._figures(examples, before),
             calibrated=self._figures(examples, after),

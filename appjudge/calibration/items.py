@@ -10,7 +10,7 @@ from pathlib import Path
 
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.metrics import METRICS, Metric, ScoreBounds, check_metric, run_bounds
-from appjudge.calibration.tables import Key, Source, Table, read_table, text_of
+from appjudge.calibration.tables import Key, Source, Table, read_table, tag_text, text_of
 from appjudge.judges.scoring import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
 from appjudge.tasks.task import VARIANT_OF
@@ -39,10 +39,7 @@ class Item:
     def tag(self, name: str) -> str | None:
         """The tag's value, which is None if the tag does not exist and empty if it has no value."""
         values = {
-            ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
-            for score in self.scores
-            for tag, value in score.tags.items()
-            if tag.lower() == name.lower()
+            tag_text(value) for score in self.scores for tag, value in score.tags.items() if tag.lower() == name.lower()
         }
         if len(values) > 1:
             raise InputError(f"The rows for {self.scores[0].key} differ in {name}: {listing(sorted(values))}.")
@@ -52,7 +49,7 @@ class Item:
 Items = dict[Key, Item]
 
 
-class Judged:
+class JudgeScores:
     """A run or a score table, from which the items of any of its metrics can be read."""
 
     def __init__(self, scores: Scores) -> None:

@@ -1,4 +1,4 @@
-"""People's labels, matched to the judge's items and resolved to one value for each."""
+"""Human labels, matched to the judge's items and resolved to one value for each."""
 
 import math
 import os
@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from appjudge.base import InputError, listing, plural
-from appjudge.calibration.items import Items, Judged
+from appjudge.base import InputError, argument, listing, plural
+from appjudge.calibration.items import Items, JudgeScores
 from appjudge.calibration.spellings import respell
-from appjudge.calibration.tables import Key, Scored, Source, Table, read_table
+from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option
 
 ADJUDICATOR = "adjudicator"
 
@@ -22,21 +22,21 @@ class Label(NamedTuple):
     value: float
     """The adjudicator's label, else the strict majority, else the mean."""
     settled: bool
-    """False if it had to be the mean."""
+    """False if the raters had no majority, so that the value is their mean."""
     raters: tuple[float, ...]
     """The independent labels, which leaves out the adjudicator's."""
     probability: float | None
     undecided: bool = False
-    """True if nobody could tell. Like an unscored item, it then has the value 0 and could be 1."""
+    """True if no rater could decide. Like an unscored item, it then has the value 0 and could be 1."""
     skipped: bool = False
-    """An undecided label that the estimate leaves out. The interval still allows for it."""
+    """An undecided label that the estimate leaves out. The interval still covers both of its possible values."""
 
 
 UNDECIDED = Label(0, False, (), None, undecided=True)
 
 
 @dataclass(frozen=True)
-class Labelled:
+class HumanLabels:
     labels: dict[Key, Label]
     undecided: tuple[Key, ...] = ()
     remarks: tuple[str, ...] = ()
@@ -48,56 +48,59 @@ class Labelled:
         return {key: label for key, label in self.labels.items() if key in items}
 
     def notes(self, used: int) -> list[str]:
-        """Every row that is not used is accounted for."""
+        """Notes that account for every label that is not used."""
         others = 0 if self.every_level else len(self.labels) - used
         unused = f"Labels for {plural(others, 'item')} are at another level than this metric, and are not used."
         return [*[unused] * bool(others), *self.remarks]
 
 
-def matched_rows(table: Table, judged: Judged) -> list[Scored]:
+def matched_rows(table: Table, judged: JudgeScores) -> list[TableRow]:
     """A table of labels, with each key spelt as the judged item's. A label that matches no item is refused."""
     if judged.table and _is_same(table.source, judged.table.source):  # One table with both scores has one set of names.
         shared = {ours: theirs for ours, theirs in judged.table.columns.items() if ours != "score"}
         table = replace(table, columns={**shared, **table.columns})
         if table.columns.get("score", "score").lower() == judged.table.columns.get("score", "score").lower():
-            raise InputError("The labels are the very column of the judge's scores. Name theirs: --human-column NAME.")
+            raise InputError(
+                "The labels and the judge's scores are the same column. Choose the labels' column with "
+                f"{table_option('columns')}."
+            )
     rows = _respelt(_with_systems(read_table(table, "labels"), judged), judged, from_sheet=table.is_sheet)
-    if strays := [row for row in rows if row.score is not None and not judged.knows(row.key)]:
+    if unmatched := [row for row in rows if row.score is not None and not judged.knows(row.key)]:
         raise InputError(
-            f"{strays[0].place}: the label for {strays[0].key} matches no judged item, such as "
-            f"{next(iter(judged.items()))}. In all, {len(strays):,} of {plural(len(rows), 'row')} match none. "
+            f"{unmatched[0].place}: the label for {unmatched[0].key} matches no judged item, such as "
+            f"{next(iter(judged.items()))}. In all, {len(unmatched):,} of {plural(len(rows), 'row')} match none. "
             "Correct the names, or remove those rows."
         )
     return rows
 
 
-def read_labels(source: Table | Source, judged: Judged) -> Labelled:
+def read_labels(source: Table | Source, judged: JudgeScores) -> HumanLabels:
     rows = matched_rows(source if isinstance(source, Table) else Table(source), judged)
     distinct, repeated = checked_rows(rows)
-    by_item: dict[Key, list[Scored]] = {}
+    by_item: dict[Key, list[TableRow]] = {}
     for row in distinct:
         by_item.setdefault(row.key, []).append(row)
     remarks = []
     if empty := len(rows) - len(distinct) - len(repeated):
         remarks.append(
-            f"Left out {plural(empty, 'label row')} with no score. That is sound if they were never "
-            "sampled, and not if raters skipped the hard cases."
+            f"Left out {plural(empty, 'label row')} with no score. This is unbiased if those items were never "
+            "sampled, but not if raters skipped the hard cases."
         )
     if any(row.probability for row in distinct):
         remarks.append(
-            "Labels are weighted by one over `probability`, which is taken as their chance of being sampled."
+            "The `probability` column is taken as the inclusion probability, and labels are weighted by its inverse."
         )
     if repeated:
-        remarks.append(f"Counted once: {plural(len(repeated), 'label')} given more than once.")
-    return Labelled({key: resolve(group) for key, group in sorted(by_item.items())}, remarks=tuple(remarks))
+        remarks.append(f"Ignored {plural(len(repeated), 'duplicate label')}.")
+    return HumanLabels({key: resolve(group) for key, group in sorted(by_item.items())}, remarks=tuple(remarks))
 
 
-def checked_rows(rows: list[Scored]) -> tuple[list[Scored], list[Scored]]:
-    """The rows that have a score, and apart from them, those that only repeat one. A contradiction is refused."""
+def checked_rows(rows: list[TableRow]) -> tuple[list[TableRow], list[TableRow]]:
+    """Split the scored rows into distinct ones and duplicates. Contradictory rows are refused."""
     if not (scored := [row for row in rows if row.score is not None]):
         raise InputError(f"{rows[0].place}: this label has no score, and nor has any other.")
     _check_probabilities(scored)
-    kept: dict[tuple[Key, str], Scored] = {}
+    kept: dict[tuple[Key, str], TableRow] = {}
     repeated = []
     for row in scored:
         if (first := kept.setdefault((row.key, row.rater.lower()), row)) is not row:
@@ -110,7 +113,7 @@ def _is_same(a: Source, b: Source) -> bool:
     return a is b or (isinstance(a, str | os.PathLike) and isinstance(b, str | os.PathLike) and Path(a) == Path(b))
 
 
-def _with_systems(rows: list[Scored], judged: Judged) -> list[Scored]:
+def _with_systems(rows: list[TableRow], judged: JudgeScores) -> list[TableRow]:
     if rows[0].key.system:
         return rows
     systems = list(dict.fromkeys(key.system for key in judged.items()))
@@ -121,35 +124,40 @@ def _with_systems(rows: list[Scored], judged: Judged) -> list[Scored]:
     return [row._replace(key=row.key._replace(system=systems[0])) for row in rows]
 
 
-def _respelt(rows: list[Scored], judged: Judged, *, from_sheet: bool) -> list[Scored]:
+def _respelt(rows: list[TableRow], judged: JudgeScores, *, from_sheet: bool) -> list[TableRow]:
     known = [*judged.items(), *judged.items("checkpoints")] if judged.run else list(judged.every_row)
     keys = respell({row.key: row.place for row in reversed(rows)}, known, from_sheet=from_sheet)
     return [row._replace(key=keys[row.key]) for row in rows]
 
 
-def _check_probabilities(rows: list[Scored]) -> None:
+def _check_probabilities(rows: list[TableRow]) -> None:
     stated = {row.key: row.probability for row in rows if row.probability is not None}
     weighted = {key.system for key in stated}
     for row in rows:
         if row.key.system in weighted and row.key not in stated:
             raise InputError(f"{row.place}: the probability is empty, though other labels of this system have one.")
         if row.probability not in (None, stated.get(row.key)):
-            raise InputError(f"{row.place}: the labels for {row.key} give different probabilities. An item has one.")
+            raise InputError(
+                f"{row.place}: the labels for {row.key} give different probabilities. An item can have only one."
+            )
 
 
-def _refuse_contradiction(first: Scored, row: Scored) -> None:
+def _refuse_contradiction(first: TableRow, row: TableRow) -> None:
     if first.score != row.score and row.rater:
         raise InputError(f"{row.place}: {row.rater!r} gave {row.key} another score at {first.place}. Keep one.")
     if first.score != row.score:
         raise InputError(
             f"{row.place}: {row.key} has another score at {first.place}. If they come from two people, add a "
-            "`rater` column. If they are for two cases, name the column that says which: --column item=NAME, "
-            "and likewise --human-column."
+            "`rater` column. If they are for two different items, map `item` to the column that tells them apart, in "
+            f"the {argument('columns')} of the scores and the {table_option('columns')} of the labels."
         )
 
 
 def weights(labels: Mapping[Key, Label], items: Items) -> dict[Key, float]:
-    """How many items each label stands for. With no stated chance, a system's labels share its items equally."""
+    """Inverse-probability weights.
+
+    If no probability is given, a system's labels get equal weights that sum to its number of items.
+    """
     sizes, labelled = Counter(key.system for key in items), Counter(key.system for key in labels)
     return {
         key: 1 / label.probability if label.probability else sizes[key.system] / labelled[key.system]
@@ -157,7 +165,12 @@ def weights(labels: Mapping[Key, Label], items: Items) -> dict[Key, float]:
     }
 
 
-def resolve(rows: list[Scored]) -> Label:
+def agreement_weights(labels: Mapping[Key, Label], items: Items) -> dict[Key, float]:
+    """Agreement is unweighted, unless some label has an inclusion probability."""
+    return weights(labels, items) if any(each.probability for each in labels.values()) else dict.fromkeys(labels, 1.0)
+
+
+def resolve(rows: list[TableRow]) -> Label:
     scores = [(row.rater.lower() == ADJUDICATOR, row.score) for row in rows if row.score is not None]
     if not scores:
         return UNDECIDED
@@ -165,7 +178,7 @@ def resolve(rows: list[Scored]) -> Label:
     probability = next((row.probability for row in rows if row.probability), None)
     if final := [score for is_final, score in scores if is_final]:
         return Label(final[0], True, raters, probability)
-    commonest, votes = Counter(raters).most_common(1)[0]
+    majority, votes = Counter(raters).most_common(1)[0]
     if votes > len(raters) / 2:
-        return Label(commonest, True, raters, probability)
+        return Label(majority, True, raters, probability)
     return Label(round(math.fsum(raters) / len(raters), 12), False, raters, probability)

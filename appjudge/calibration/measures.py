@@ -1,4 +1,4 @@
-"""The measures of agreement, over items that both the judge and people have scored."""
+"""The measures of agreement, over items that have both a judge's score and a human label."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import numpy as np
 
 from appjudge.base import Frozen
 from appjudge.calibration.items import Items, task_numbers
-from appjudge.calibration.labels import Label, weights
+from appjudge.calibration.labels import Label, agreement_weights
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.stats import concordance, estimates
 from appjudge.calibration.stats.bootstrap import Floats
 from appjudge.calibration.stats.comparisons import compare
-from appjudge.calibration.stats.concordance import Level, Sample, Value, proportion
+from appjudge.calibration.stats.concordance import ItemSample, Level, Value, proportion
 from appjudge.calibration.tables import Key
 
 STATISTICS = ("accuracy", "precision", "recall", "f1", "kappa", "pearson", "spearman", "bias")
@@ -22,11 +22,11 @@ STATISTICS = ("accuracy", "precision", "recall", "f1", "kappa", "pearson", "spea
 class Confusion(Frozen):
     scores: tuple[float, ...] = ()
     counts: tuple[tuple[int, ...], ...] = ()
-    """A row for each of people's scores, and a column for each of the judge's."""
+    """A row for each human score, and a column for each of the judge's."""
 
 
 class Measures(Frozen):
-    """Positive is "reaches the threshold". The correlations are for graded scores only."""
+    """An item is positive if its score reaches the threshold. The correlations are for graded scores only."""
 
     n: int
     accuracy: Value
@@ -37,22 +37,25 @@ class Measures(Frozen):
     pearson: Value
     spearman: Value
     bias: Value
-    """The judge's mean score minus people's."""
+    """The judge's mean score minus the mean human score. A positive bias is leniency."""
     confusion: Confusion
 
 
-class Humans(Frozen):
+class InterRaterAgreement(Frozen):
     items: int
-    """How many have two raters or more."""
+    """How many items have two or more raters."""
     fleiss_items: int
-    """How many of them have the full number."""
+    """How many of them have the full number of raters, which Fleiss' kappa requires."""
     fleiss_kappa: Value
     krippendorff_alpha: Value
     alpha_level: Level
 
 
-class Kindness(Frozen):
-    """How much more the judge overrates `a` than `b`. `separated` allows for all pairs together."""
+class LeniencyGap(Frozen):
+    """Differential bias: how much more lenient the judge is to `a` than to `b`.
+
+    `separated` is significance after Holm's adjustment.
+    """
 
     a: str
     b: str
@@ -63,20 +66,19 @@ class Kindness(Frozen):
 
 
 @dataclass(frozen=True)
-class Both:
-    """Items that have a label, with both sides' scores."""
+class PairedScores:
+    """The labelled items, each with the judge's score and the human label."""
 
     items: Items
     labels: Mapping[Key, Label]
     threshold: float
     resampling: Resampling
-    cut: bool = False
-    """Whether to cut scores at the threshold even if they are all verdicts, because those beside them are cut."""
+    binarise: bool = False
+    """Whether to binarise even yes/partial/no scores, so that they are comparable with graded ones."""
 
     @cached_property
     def _weights(self) -> Mapping[Key, float]:
-        stated = any(label.probability for label in self.labels.values())
-        return weights(self.labels, self.items) if stated else dict.fromkeys(self.labels, 1.0)
+        return agreement_weights(self.labels, self.items)
 
     @property
     def is_weighted(self) -> bool:
@@ -88,35 +90,32 @@ class Both:
     def headline(self) -> list[Key]:
         return [key for key in self.scored() if self.labels[key].settled]
 
-    def _sides(self, keys: Sequence[Key]) -> tuple[Floats, Floats]:
-        return np.array([round(self.items[key].low, 12) for key in keys]), np.array(
-            [self.labels[key].value for key in keys]
-        )
+    def _scores(self, keys: Sequence[Key]) -> tuple[Floats, Floats]:
+        judge = [round(self.items[key].low, 12) for key in keys]
+        return np.array(judge), np.array([self.labels[key].value for key in keys])
 
-    def _sample(self, keys: Sequence[Key]) -> Sample:
-        tasks = task_numbers(keys)
-        weight = np.array([self._weights[key] for key in keys])
-        return Sample(np.array([tasks[key.task] for key in keys], dtype=np.intp), weight, *self.resampling)
+    def _sample(self, keys: Sequence[Key]) -> ItemSample:
+        return sample_of([key.task for key in keys], [self._weights[key] for key in keys], self.resampling)
 
     def is_exact(self, keys: Sequence[Key]) -> bool:
-        return not self.cut and _are_verdicts(np.concatenate(self._sides(keys)))
+        return not self.binarise and _are_verdicts(np.concatenate(self._scores(keys)))
 
     def measure(self, keys: Sequence[Key]) -> Measures:
         if not keys:
-            nothing = Value(reason="no item has both a score and a settled label")
+            nothing = Value(reason="no item has both a score and a majority label")
             return Measures(n=0, confusion=Confusion(), **dict.fromkeys(STATISTICS, nothing))
-        sample, (judge, human) = self._sample(keys), self._sides(keys)
-        says_yes, is_yes = judge >= self.threshold, human >= self.threshold
-        theirs, ours = (judge, human) if self.is_exact(keys) else (says_yes.astype(float), is_yes.astype(float))
+        sample, (judge, human) = self._sample(keys), self._scores(keys)
+        predicted, actual = judge >= self.threshold, human >= self.threshold
+        theirs, ours = (judge, human) if self.is_exact(keys) else (predicted.astype(float), actual.astype(float))
         scores = sorted({0.0, 1.0, *theirs, *ours}, reverse=True)
         graded = not {*judge, *human} <= {0, 1}
         ungraded = Value(reason="the scores are not graded")
         return Measures(
             n=len(keys),
             accuracy=proportion(sample, (theirs == ours).astype(float), ""),
-            precision=proportion(sample.where(says_yes), is_yes[says_yes].astype(float), "the judge passes no item"),
-            recall=proportion(sample.where(is_yes), says_yes[is_yes].astype(float), "people pass no item"),
-            f1=concordance.f1(sample, says_yes.astype(float), is_yes.astype(float)),
+            precision=proportion(sample.where(predicted), actual[predicted].astype(float), "the judge passes no item"),
+            recall=proportion(sample.where(actual), predicted[actual].astype(float), "the raters pass no item"),
+            f1=concordance.f1(sample, predicted.astype(float), actual.astype(float)),
             kappa=concordance.cohen_kappa(sample, theirs, ours),
             pearson=concordance.pearson(sample, judge, human) if graded else ungraded,
             spearman=concordance.spearman(sample, judge, human) if graded else ungraded,
@@ -129,25 +128,25 @@ class Both:
             ),
         )
 
-    def gain_over(self, other: "Both") -> Value:
-        """The share of the labels that these scores get right, minus that of the other's. Unscored is not right."""
+    def gain_over(self, other: "PairedScores") -> Value:
+        """The accuracy of these scores minus that of the other's. An unscored item counts as incorrect."""
         keys = [key for key, label in self.labels.items() if label.settled]
-        return concordance.mean_gap(self._sample(keys), self._right(keys), other._right(keys))
+        return concordance.mean_gap(self._sample(keys), self._correct(keys), other._correct(keys))
 
-    def _right(self, keys: Sequence[Key]) -> Floats:
-        judge, human = self._sides(keys)
+    def _correct(self, keys: Sequence[Key]) -> Floats:
+        judge, human = self._scores(keys)
         is_scored = np.array([not self.items[key].unscored for key in keys])
         return np.asarray(is_scored & ((judge >= self.threshold) == (human >= self.threshold)), dtype=float)
 
-    def humans(self, level: Level) -> Humans | None:
+    def humans(self, level: Level) -> InterRaterAgreement | None:
         keys = [key for key, label in self.labels.items() if len(label.raters) > 1]
         if not keys:
             return None
         item = np.array([at for at, key in enumerate(keys) for _ in self.labels[key].raters])
         score = np.array([each for key in keys for each in self.labels[key].raters])
-        classes = score if _are_verdicts(score) and not self.cut else (score >= self.threshold).astype(float)
+        classes = score if _are_verdicts(score) and not self.binarise else (score >= self.threshold).astype(float)
         sample = self._sample(keys)
-        return Humans(
+        return InterRaterAgreement(
             items=len(keys),
             fleiss_items=int(concordance.fully_rated(item).sum()),
             fleiss_kappa=concordance.fleiss_kappa(sample, item, classes),
@@ -157,13 +156,13 @@ class Both:
             alpha_level=level,
         )
 
-    def kindness(self, systems: Mapping[str, Sequence[Key]]) -> tuple[Kindness, ...]:
+    def leniency_gaps(self, systems: Mapping[str, Sequence[Key]]) -> tuple[LeniencyGap, ...]:
         """Each system's bias is a mean on shared tasks, so they are compared as a ranking's systems are."""
         if len(systems) < 2:
             return ()
         tasks, gaps = task_numbers([key for keys in systems.values() for key in keys]), []
         for keys in systems.values():
-            judge, human = self._sides(keys)
+            judge, human = self._scores(keys)
             half_gap = (judge - human + 1) / 2
             gaps.append(
                 estimates.SystemScores(
@@ -172,7 +171,7 @@ class Both:
             )
         names = list(systems)
         return tuple(
-            Kindness(
+            LeniencyGap(
                 a=names[each.a],
                 b=names[each.b],
                 difference=2 * each.difference,
@@ -184,12 +183,15 @@ class Both:
         )
 
 
-def sample_of(tasks: Sequence[str]) -> Sample:
-    """Items of equal weight, each given by its task."""
-    return Sample(np.unique(tasks, return_inverse=True)[1], np.ones(len(tasks)), *Resampling())
+def sample_of(
+    tasks: Sequence[str], weights: Sequence[float] | None = None, resampling: Resampling | None = None
+) -> ItemSample:
+    """A sample of items, given the task of each. The weights are equal by default."""
+    weight = np.ones(len(tasks)) if weights is None else np.array(weights)
+    return ItemSample(np.unique(tasks, return_inverse=True)[1], weight, *(resampling or Resampling()))
 
 
-def share_of(tasks: Sequence[str], hits: Sequence[bool], if_empty: str = "there is none") -> Value:
+def share_of(tasks: Sequence[str], hits: Sequence[bool], if_empty: str = "there are no items") -> Value:
     return proportion(sample_of(tasks), np.array(hits, dtype=float), if_empty)
 
 

@@ -1,24 +1,24 @@
-"""How many more tasks or labels it would take to separate two systems, or to reach a width."""
+"""Sample size planning: the tasks or labels needed for a significant difference, or for an interval width."""
 
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from appjudge.base import Frozen, InputError, listing
-from appjudge.calibration.items import Judged, Scores, by_system
+from appjudge.base import Frozen, InputError, argument, listing
+from appjudge.calibration.items import JudgeScores, Scores, by_system
 from appjudge.calibration.metrics import Metric
 from appjudge.calibration.ranking import gather
-from appjudge.calibration.results import Resampling, Result
+from appjudge.calibration.results import Resampling, TabularResult
 from appjudge.calibration.standings import estimate_systems
 from appjudge.calibration.stats import sizes
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.comparisons import compare, worst_case_lead
-from appjudge.calibration.stats.estimates import MINIMUM_LABELS, Estimate
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemEstimate
 from appjudge.calibration.tables import Source, Table
 
 
 class Need(Frozen):
-    """Two ways to one goal: more tasks, or more labels for each system. None means that way cannot reach it."""
+    """The additional tasks, or else labels per system, that a goal needs. None means that no number is enough."""
 
     goal: str
     met: bool = False
@@ -27,7 +27,7 @@ class Need(Frozen):
     advice: str
 
 
-class Plan(Result):
+class Plan(TabularResult):
     needs: tuple[Need, ...]
     notes: tuple[str, ...]
 
@@ -37,24 +37,27 @@ class Plan(Result):
 
 class _System(NamedTuple):
     name: str
-    judged: Estimate
-    best: Estimate
+    judged: SystemEstimate
+    best: SystemEstimate
     items: int
     labels: int
 
     @property
     def floor(self) -> float:
-        """The variance that labelling every item would leave, with the judge's scores showing the design effect."""
+        """The variance that would remain if every item were labelled.
+
+        The design effect is taken from the judge's scores.
+        """
         if self.labels == self.items:
             return float(self.best.draws.var())
-        rate = min(max(0.5, self.best.value), self.best.best_case)  # The most variable that it could be.
+        rate = min(max(0.5, self.best.value), self.best.best_case)  # The plausible rate with the most variance.
         effect = self.judged.draws.var() * self.items / _variance_at(self.judged.value, self.items)
         floor = float(min(max(effect, 1), self.items / self.judged.tasks) * _variance_at(rate, self.items) / self.items)
         return min(floor, float(self.best.draws.var())) if self.best.corrected else floor
 
     @property
-    def spread(self) -> float:
-        """The variance of one label. With too few to tell, it is taken that the judge will be of no help."""
+    def label_variance(self) -> float:
+        """The variance of one label. With too few labels to estimate it, the judge is assumed not to reduce it."""
         if not self.best.corrected:
             return 0.25
         unlabelled = 1 / self.labels - 1 / self.items
@@ -75,8 +78,9 @@ def plan(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Plan:
-    """Plan for two systems to be separated (by default the top two), or for every interval to be `width` wide."""
-    items, labels, notes = gather(Judged(scores), human, metric)
+    """Estimate the sample size for a significant difference between two systems (by default the top two), or for
+    every interval to be at most `width` wide."""
+    items, labels, notes = gather(JudgeScores(scores), human, metric)
     decided = {key for key, label in labels.items() if not label.undecided}
     keys = by_system(items)
     systems = {
@@ -89,22 +93,33 @@ def plan(
     needs = []
     if width is not None:
         if not 0 < width < 1:
-            raise InputError(f"--width is the whole interval as a share, such as 0.1 for 10 points; not {width:g}.")
+            raise InputError(
+                f"{argument('width')} must be between 0 and 1, not {width:g}. It is the interval's full width, so 0.1 "
+                "is 10 points."
+            )
         needs += [_for_width(system, width) for system in ranked]
     if separate or width is None:
         names = separate or [system.name for system in ranked[:2]]
         if len(set(names)) != 2 or not set(names) <= systems.keys():
-            raise InputError(f"Name two of the systems ({listing(systems, 20)}) with --separate, or give --width.")
+            raise InputError(
+                f"Name two of the systems ({listing(systems, 20)}) with {argument('separate')}, or give "
+                f"{argument('width')}."
+            )
         needs.append(_to_separate(ranked, *(system for system in ranked if system.name in names)))
-    caution = "These are rough: they take the present estimates for the truth. Fix the size before you look again."
+    caution = (
+        "These sizes are approximate, because they treat the current estimates as the true values. Fix the sample "
+        "size before collecting more data, since stopping once a result is significant inflates the error rate."
+    )
     return Plan(needs=tuple(needs), notes=(caution, *notes))
 
 
 def _for_width(system: _System, width: float) -> Need:
-    goal, best = f"{system.name} within {100 * width:g} points", system.best
+    goal, best = f"An interval at most {100 * width:g} points wide for {system.name}", system.best
     now = best.interval[1] - best.interval[0]
     if now <= width:
-        return Need(goal=goal, met=True, more_tasks=0, more_labels=0, advice=f"Already {100 * now:.1f} points wide.")
+        return Need(
+            goal=goal, met=True, more_tasks=0, more_labels=0, advice=f"It is already {100 * now:.1f} points wide."
+        )
     # Scaled from the width itself, which near 0 or 1 is more than the variance suggests.
     unscored = best.best_case - best.worst_case
     tasks = None
@@ -116,19 +131,32 @@ def _for_width(system: _System, width: float) -> Need:
 
 
 def _to_separate(ranked: Sequence[_System], a: _System, b: _System) -> Need:
-    goal, pairs = f"{a.name} separated from {b.name}", math.comb(len(ranked), 2)
+    goal, pairs = f"A significant difference between {a.name} and {b.name}", math.comb(len(ranked), 2)
     names = [system.name for system in ranked]
-    apart = {(names[each.a], names[each.b]) for each in compare([system.best for system in ranked]) if each.separated}
-    if (a.name, b.name) in apart:
-        return Need(goal=goal, met=True, more_tasks=0, more_labels=0, advice="They are already separated.")
+    significant = {
+        (names[each.a], names[each.b]) for each in compare([system.best for system in ranked]) if each.separated
+    }
+    if (a.name, b.name) in significant:
+        return Need(goal=goal, met=True, more_tasks=0, more_labels=0, advice="The difference is already significant.")
     if a.best.corrected != b.best.corrected:
-        lacking = b if a.best.corrected else a
-        if lacking.items < MINIMUM_LABELS:
-            return Need(goal=goal, advice=f"Only one is corrected, and {lacking.name} has too few items to be.")
-        more = MINIMUM_LABELS - lacking.labels
-        return Need(goal=goal, advice=f"Only one is corrected. Label {more} more of {lacking.name}, and plan again.")
+        uncorrected = b if a.best.corrected else a
+        if uncorrected.items < MINIMUM_LABELS:
+            return Need(
+                goal=goal,
+                advice=(
+                    f"Only one system is corrected by labels, and {uncorrected.name} has too few items to be corrected."
+                ),
+            )
+        more = MINIMUM_LABELS - uncorrected.labels
+        return Need(
+            goal=goal,
+            advice=(
+                f"Only one system is corrected by labels. Label {more} more items of {uncorrected.name}, and plan "
+                "again."
+            ),
+        )
     if a.best.value == b.best.value:
-        return Need(goal=goal, advice="They are level, so there is no difference to plan for.")
+        return Need(goal=goal, advice="The systems are tied, so there is no difference to plan for.")
     lead, draws = worst_case_lead(a.best, b.best)
     tasks = None
     if lead > 0:
@@ -144,20 +172,20 @@ def _to_separate(ranked: Sequence[_System], a: _System, b: _System) -> Need:
 def _need(goal: str, systems: Sequence[_System], tasks: int | None, why_not: str, floor: float, target: float) -> Need:
     corrected = systems[0].best.corrected
     if tasks is None:
-        advice = f"More tasks cannot do it: {why_not}."
+        advice = f"More tasks would not be enough, because {why_not}."
     else:
         tasks = max(tasks - min(system.judged.tasks for system in systems), 1)
-        advice = f"About {tasks:,} more tasks" + (", labelled at the present rate." if corrected else ".")
-    labels = sizes.labels_needed(floor, [(system.spread, system.items) for system in systems], target)
+        advice = f"This needs about {tasks:,} more tasks" + (", labelled at the current rate." if corrected else ".")
+    labels = sizes.labels_needed(floor, [(system.label_variance, system.items) for system in systems], target)
     if (
         labels is None
         or all(system.labels == system.items for system in systems)
         or max(system.items for system in systems) < MINIMUM_LABELS
     ):
         labels = None
-        advice += " Labels alone cannot do it, as there are too few tasks."
+        advice += " More labels alone would not be enough, because there are too few tasks."
     else:
         labels = max(max(labels, MINIMUM_LABELS) - min(system.labels for system in systems), 1)
-        each = " for each" * (len(systems) > 1)
-        advice += f" With the present tasks, {'about' if corrected else 'up to'} {labels:,} more labels{each}."
+        each = " per system" * (len(systems) > 1)
+        advice += f" With the current tasks, it needs {'about' if corrected else 'up to'} {labels:,} more labels{each}."
     return Need(goal=goal, more_tasks=tasks, more_labels=labels, advice=advice)

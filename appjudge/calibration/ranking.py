@@ -1,10 +1,10 @@
-"""Ranking systems, with intervals that hold and with what a reader must know to trust them."""
+"""Ranking systems, with confidence intervals and with the caveats that a reader needs."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from appjudge.base import InputError, listing, plural
-from appjudge.calibration.items import Items, Judged, Scores
+from appjudge.base import InputError, argument, listing, plural
+from appjudge.calibration.items import Items, JudgeScores, Scores
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
 from appjudge.calibration.metrics import Metric
@@ -26,7 +26,7 @@ class Ranking(Standings):
     notes: tuple[str, ...]
     by: str | None = None
     groups: dict[str, Standings] = {}  # noqa: RUF012
-    """A ranking for each value of the tag `by`. Their pairs share one 5% chance of error."""
+    """A ranking for each value of the tag `by`. All their pairs share one family-wise error rate of 5%."""
     thresholds: dict[float, Standings] = {}  # noqa: RUF012
     noise: Noise | None = None
 
@@ -52,12 +52,12 @@ def rank(
 ) -> Ranking:
     """Rank the systems in a run folder or a score table.
 
-    Passing labels as `human` declares them a random sample of each system's items, and corrects each system that
-    has enough. Without it, a run brings the random sample among its own labels.
+    Labels passed as `human` are assumed to be a random sample of each system's items. Each system that has enough is
+    corrected by prediction-powered inference. Without `human`, a run's own randomly sampled labels are used.
 
     With `thresholds`, the judge's ranking is also given at each threshold from 0.6 to 0.9.
     """
-    resampling, judged = Resampling(resamples, seed).checked(), Judged(scores)
+    resampling, judged = Resampling(resamples, seed).checked(), JudgeScores(scores)
     items, labels, notes = gather(judged, human, metric)
     overall = standings(items, labels, resampling, tested=judged.tested)
     groups = _grouped(items, by) if by else {}
@@ -80,13 +80,13 @@ def rank(
 
 
 def gather(
-    judged: Judged, human: Table | Source | None, metric: Metric | None
+    judged: JudgeScores, human: Table | Source | None, metric: Metric | None
 ) -> tuple[Items, dict[Key, Label], list[str]]:
     """The metric's items, the labels at their level, and notes on both."""
     if not (items := judged.items(metric)):
         bench = judged.run and judged.run.settings.bench
         why = f"a run of {bench.title} with {bench.scoring} scoring" if bench else "this run"
-        raise InputError(f"There is nothing to rank by {metric}: {why} has no such scores. Leave out --metric.")
+        raise InputError(f"There is nothing to rank by {metric}: {why} has no such scores. Omit {argument('metric')}.")
     if human is not None:
         labelled = read_labels(human, judged)
         labels = labelled.of(items)
@@ -96,13 +96,13 @@ def gather(
         labels, notes = stored.for_correction(items) if stored else ({}, [])
     if skipped := sum(label.skipped for label in labels.values()):
         notes.append(
-            f"Raters only skipped {plural(skipped, 'item')}. A corrected estimate leaves them out, and its interval "
-            "allows that they are all 0 or all 1."
+            f"Raters skipped {plural(skipped, 'item')} that nobody else labelled. A corrected estimate excludes "
+            "skipped items, and its interval covers the cases that they are all 0 and all 1."
         )
     if undecided := sum(label.undecided and not label.skipped for label in labels.values()):
         notes.append(
-            f"People could not decide {plural(undecided, 'item')}, missing apps included. They count as 0 in a "
-            "corrected estimate, and the interval's upper end allows that they are all 1."
+            f"Raters could not decide {plural(undecided, 'item')}, including any missing apps. Such items count as 0 "
+            "in a corrected estimate, and as 1 in the upper limit of its interval."
         )
     return items, labels, [*notes, *judged.notes(items)]
 
@@ -111,7 +111,7 @@ def _grouped(items: Items, tag: str) -> dict[str, Items]:
     values = {key: item.tag(tag) for key, item in items.items()}
     if all(value is None for value in values.values()):
         known = listing((name for item in items.values() for name in item.scores[0].tags), 12) or "none"
-        raise InputError(f"--by {tag}: there is no such tag or column. There are: {known}.")
+        raise InputError(f"{argument('by', tag)}: there is no such tag or column. The available ones are: {known}.")
     groups: dict[str, Items] = {}
     for key, value in values.items():
         groups.setdefault(value or NO_TAG, {})[key] = items[key]
@@ -120,30 +120,34 @@ def _grouped(items: Items, tag: str) -> dict[str, Items]:
 
 def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
     notes = []
-    raw = [each for each in systems if not each.corrected]
+    uncorrected = [each for each in systems if not each.corrected]
     if systems[0].tested:
-        notes.append("The benchmark's own tests gave these scores. The intervals allow for the choice of tasks.")
+        notes.append("The benchmark's own tests gave these scores. The intervals reflect the sampling of tasks.")
     elif not labelled:
         notes.append(
-            "Not validated: these are the judge's scores. The intervals allow for the choice of tasks, and not for "
-            f"the judge's mistakes; {MINIMUM_LABELS} human labels for each system would correct those "
-            "(see `label`, or --human)."
+            "Not validated: these scores come from the judge alone. The intervals reflect the sampling of tasks, but "
+            f"not the judge's errors. Correcting for those needs at least {MINIMUM_LABELS} human labels per system "
+            "(see `appjudge label`)."
         )
-    elif raw:
-        counts = listing((f"{each.system} has {each.labels}" for each in raw), 20)
-        notes.append(f"Not validated, since correction takes {MINIMUM_LABELS} labels: {counts}.")
-    if unscored := sum(each.unscored for each in raw):
+    elif uncorrected:
+        counts = listing((f"{each.system} has {each.labels}" for each in uncorrected), 20)
+        notes.append(f"Not validated: correction needs at least {MINIMUM_LABELS} labels per system, but {counts}.")
+    if unscored := sum(each.unscored for each in uncorrected):
         notes.append(
-            f"With {plural(unscored, 'item')} unscored, an uncorrected estimate is the confirmed share: unscored "
-            "items count as 0, and the interval's upper end allows that they are all 1."
+            f"The scores include {plural(unscored, 'unscored item')}. Such items count as 0 in an uncorrected "
+            "estimate, and as 1 in the upper limit of its interval."
         )
     if skewed := [each.system for each in systems if each.unrepresented]:
         notes.append(
-            f"The labels' probabilities account for too few of the items of {listing(skewed, 20)}. Either they are "
-            "wrong, or some kind of item was never drawn. The interval is widened; do not rely on the estimate."
+            f"The labels' inclusion probabilities account for too few of the items of {listing(skewed, 20)}. Either "
+            "the probabilities are wrong, or some stratum was never sampled. The interval has been widened, and the "
+            "estimate is unreliable."
         )
     if weak := [
         each.system for each in systems if (each.label_gain or _LITTLE_GAIN) < _LITTLE_GAIN and each.labels < each.n / 2
     ]:
-        notes.append(f"The judge adds little to the labels for {listing(weak, 20)}: alone, they do almost as well.")
+        notes.append(
+            f"The judge adds little precision for {listing(weak, 20)}: the human labels alone give almost as narrow "
+            "an interval."
+        )
     return notes

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from appjudge.base import Frozen, InputError, SetupError
+from appjudge.base import Frozen, InputError, SetupError, argument
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 
 if TYPE_CHECKING:
@@ -15,19 +15,24 @@ class Resampling(NamedTuple):
 
     def checked(self) -> "Resampling":
         if not 1000 <= self.resamples <= 1_000_000:
-            raise InputError(f"--resamples must be from 1,000 to 1,000,000, not {self.resamples:,}.")
+            raise InputError(f"{argument('resamples')} must be from 1,000 to 1,000,000, not {self.resamples:,}.")
         if self.seed < 0:
-            raise InputError(f"--seed must be 0 or more, not {self.seed}.")
+            raise InputError(f"{argument('seed')} must be 0 or more, not {self.seed}.")
         return self
 
 
-class Result(Frozen):
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 < threshold <= 1:
+        raise InputError(f"{argument('threshold')} must be above 0 and at most 1, not {threshold:g}.")
+
+
+class TabularResult(Frozen):
     def to_records(self) -> list[dict[str, Any]]:
         """The main table, as one flat dictionary for each row."""
         raise NotImplementedError
 
     def to_frame(self) -> "pandas.DataFrame":
-        """The same as a data frame."""
+        """The main table, as a pandas data frame."""
         try:
             import pandas
         except ImportError:

@@ -7,10 +7,13 @@ from appjudge.tasks.ids import match_ids
 
 
 def respell(given: Mapping[Key, str], known: Collection[Key], *, from_sheet: bool) -> dict[Key, Key]:
-    """Each given key, which maps to its place, as the known keys spell it. A name that matches none stays as it is."""
+    """Map each given key to the known keys' spelling of it.
+
+    `given` holds each key's place, for messages. A name that matches none is left unchanged.
+    """
     spelt = {key: key for key in given}
     for field in ("system", "task", "sample", "item"):
-        # An item's id is its own only within its task.
+        # An item's id is unique only within its task.
         choices: dict[str, list[str]] = {}
         for key in known:
             choices.setdefault(key.task if field == "item" else "", []).append(getattr(key, field))

@@ -9,10 +9,10 @@ import numpy as np
 from appjudge.base import Frozen
 from appjudge.calibration.items import Items, by_system, task_numbers
 from appjudge.calibration.labels import Label, weights
-from appjudge.calibration.results import Resampling, Result
+from appjudge.calibration.results import Resampling, TabularResult
 from appjudge.calibration.stats import estimates
 from appjudge.calibration.stats.comparisons import compare, rank_ranges
-from appjudge.calibration.stats.estimates import MINIMUM_LABELS, Estimate
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemEstimate
 from appjudge.calibration.tables import Key
 
 
@@ -21,7 +21,7 @@ class Standing(Frozen):
 
     system: str
     estimate: float
-    """Corrected by people's labels if `corrected`; else the share that the judge confirmed."""
+    """Corrected by human labels if `corrected`, and otherwise the judge's mean with unscored items as 0."""
     low: float
     high: float
     rank_low: int
@@ -30,21 +30,24 @@ class Standing(Frozen):
     judge_low: float
     judge_high: float
     corrected: bool
-    """If not, the system is not validated against people."""
+    """Whether the estimate is corrected by prediction-powered inference. If not, it is not validated."""
     n: int
     unscored: int
     tasks: int
     labels: int
     label_gain: float | None
-    """How many labels each label is worth, thanks to the judge."""
+    """The relative efficiency: the variance from the labels alone, divided by the variance with the judge's help."""
     unrepresented: int
-    """How many items no label stands for, going by the stated probabilities."""
+    """How many items no label represents, according to the inclusion probabilities."""
     tested: bool = False
     """Whether a benchmark's own tests gave the scores, with no judge."""
 
 
 class Pair(Frozen):
-    """`a` minus `b`. The interval is for this pair alone; `p` and `separated` allow for all pairs together."""
+    """`a` minus `b`.
+
+    `separated` means statistically significant. It and `p` are Holm-adjusted for all pairs, and the interval is not.
+    """
 
     a: str
     b: str
@@ -54,10 +57,10 @@ class Pair(Frozen):
     p: float
     separated: bool
     validated: bool
-    """Whether both systems are corrected by people's labels, or were scored by tests."""
+    """Whether both systems are corrected by human labels, or were scored by tests."""
 
 
-class Standings(Result):
+class Standings(TabularResult):
     systems: tuple[Standing, ...]
     """Best first."""
     pairs: tuple[Pair, ...]
@@ -68,14 +71,15 @@ class Standings(Result):
         return self.sentence(self.pairs[0]) if self.pairs else None
 
     def sentence(self, pair: Pair) -> str:
-        gap = f"leads {pair.b} by {100 * pair.difference:.1f} points" if pair.difference else f"is level with {pair.b}"
-        verdict = "separated" if pair.separated else "not separated"
+        gap = f"leads {pair.b} by {100 * pair.difference:.1f} points" if pair.difference else f"is tied with {pair.b}"
+        result = "significant" if pair.separated else "not significant"
         if len({each.corrected for each in self.systems if each.system in (pair.a, pair.b)}) > 1:
-            verdict += ", as only one of them is corrected"
+            result = "not tested, because only one of them is corrected by human labels"
         elif pair.low > 0 and not pair.separated and len(self.pairs) > 1:
-            verdict += f" once all {len(self.pairs)} pairs are allowed for"
+            result += f" after adjusting for all {len(self.pairs)} pairs"
+        interval = f"95% interval {100 * pair.low:.1f} to {100 * pair.high:.1f}"
         caveat = "" if pair.validated else " (not validated)"
-        return f"{pair.a} {gap}, from {100 * pair.low:.1f} to {100 * pair.high:.1f}: {verdict}{caveat}."
+        return f"{pair.a} {gap} ({interval}). The difference is {result}{caveat}."
 
     def to_records(self) -> list[dict[str, Any]]:
         return [standing.model_dump() for standing in self.systems]
@@ -83,7 +87,7 @@ class Standings(Result):
 
 def estimate_systems(
     items: Items, labels: Mapping[Key, Label], resampling: Resampling
-) -> dict[str, tuple[Estimate, Estimate]]:
+) -> dict[str, tuple[SystemEstimate, SystemEstimate]]:
     """Each system's estimate from the judge alone, and its best one: corrected, if it has enough labels."""
     tasks, raw, corrected = task_numbers(items), {}, {}
     weight = weights({key: label for key, label in labels.items() if key in items}, items)
@@ -95,18 +99,18 @@ def estimate_systems(
         )
         labelled = [(at, labels[key], weight[key]) for at, key in enumerate(keys) if key in labels]
         if sum(not label.undecided for _, label, _ in labelled) >= MINIMUM_LABELS:
-            corrected[system] = [raw[system]._replace(labels=each) for each in _readings(labelled)]
+            corrected[system] = [raw[system]._replace(labels=each) for each in _label_scenarios(labelled)]
     found = iter(estimates.estimate([*raw.values(), *chain(*corrected.values())], len(tasks), *resampling))
     judged = {system: next(found) for system in raw}
     best = {
-        system: next(found) if len(readings) == 1 else estimates.spanning(*islice(found, 3))
-        for system, readings in corrected.items()
+        system: next(found) if len(scenarios) == 1 else estimates.spanning(*islice(found, 3))
+        for system, scenarios in corrected.items()
     }
     return {system: (each, best.get(system, each)) for system, each in judged.items()}
 
 
-def _readings(labelled: Sequence[tuple[int, Label, float]]) -> list[estimates.Labels]:
-    """The labels as they stand. If any is undecided, also at their worst and at their best."""
+def _label_scenarios(labelled: Sequence[tuple[int, Label, float]]) -> list[estimates.Labels]:
+    """The labels as given and, if any are undecided, also with those set to 0 and to 1."""
     item, value, weight, undecided, skipped = map(
         np.array, zip(*((at, each.value, w, each.undecided, each.skipped) for at, each, w in labelled), strict=True)
     )

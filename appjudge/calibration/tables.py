@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean, multimode
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from appjudge.base import InputError, clip, listing
+from appjudge.base import FLAGS, InputError, argument, clip, listing
 from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import cell_text, column_name, table_rows
@@ -25,7 +25,7 @@ _UNSCORED = ("", "unscored", "unknown")
 
 
 @runtime_checkable
-class Frame(Protocol):
+class DataFrame(Protocol):
     """A pandas data frame."""
 
     @property
@@ -34,7 +34,7 @@ class Frame(Protocol):
     def to_dict(self, orient: Any) -> Any: ...
 
 
-Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Frame
+Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | DataFrame
 
 
 @dataclass(frozen=True)
@@ -43,16 +43,16 @@ class Table:
 
     source: Source
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Our name for a column, to the table's."""
+    """Maps each standard column name, such as `score`, to the table's own name for it."""
     scale: tuple[float, float] = (0, 1)
     """The worst score and the best."""
 
     @property
     def is_sheet(self) -> bool:
-        """Whether it is of a kind that turns ids into numbers: a spreadsheet's file, or a data frame."""
+        """Whether the source may have turned ids into numbers, as spreadsheets and data frames do."""
         if isinstance(self.source, str | os.PathLike):
             return Path(self.source).suffix.lower() not in _JSON_SUFFIXES
-        return isinstance(self.source, Frame)
+        return isinstance(self.source, DataFrame)
 
 
 class Key(NamedTuple):
@@ -64,11 +64,16 @@ class Key(NamedTuple):
     item: str = ""
     dimension: str = ""
 
+    @property
+    def app(self) -> "Key":
+        """The key of the whole app that this item belongs to."""
+        return Key(self.system, self.task, self.sample)
+
     def __str__(self) -> str:
         return ", ".join(f"{name} {value!r}" for name, value in self._asdict().items() if value)
 
 
-class Scored(NamedTuple):
+class TableRow(NamedTuple):
     place: str
     key: Key
     score: float | None
@@ -81,12 +86,21 @@ class Scored(NamedTuple):
 text_of = cell_text
 
 
-def read_table(table: Table, what: str) -> list[Scored]:
-    """Every row. `what` names a table that has no file name, in messages."""
+def tag_text(value: object) -> str:
+    return ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
+
+
+def table_option(name: str, what: str = "labels") -> str:
+    """A `Table` argument as the caller would write it. Commands have separate flags for the table of labels."""
+    return argument(f"human_{name}" if what == "labels" and FLAGS.get() is not None else name)
+
+
+def read_table(table: Table, what: str) -> list[TableRow]:
+    """Read every row. `what` is "scores" or "labels", and names a table that has no file name in messages."""
     if unknown := table.columns.keys() - COLUMNS:
         raise InputError(f"There is no column {listing(sorted(unknown))} to map. Choose among {', '.join(COLUMNS)}.")
     if not all(map(math.isfinite, table.scale)) or table.scale[0] == table.scale[1]:
-        raise InputError(f"A scale goes from the worst score to the best, which {table.scale} does not.")
+        raise InputError(f"The scale {table.scale} must be two different finite numbers: the worst score and the best.")
     name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
     columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
     needed = ("task", "score", *table.columns)
@@ -96,13 +110,12 @@ def read_table(table: Table, what: str) -> list[Scored]:
     present = dict.fromkeys(column for row in rows for column in row.fields)
     for ours in needed:
         if columns[ours] not in present:
-            option = "--human-column" if what == "labels" else "--column"
             raise InputError(
                 f"{name}: there is no column {columns[ours]!r}; it has {listing(map(repr, present), 12)}. "
-                f"Name the one that holds the {ours}: {option} {ours}=NAME."
+                f"Map `{ours}` to the right column with {table_option('columns', what)}."
             )
     required = [ours for ours in ("task", "system") if columns[ours] in present]
-    scored = [_scored(row, columns, required, table.scale) for row in rows]
+    scored = [_scored(row, columns, required, table.scale, what) for row in rows]
     _refuse_summaries(scored)
     if what == "labels":  # Their ids are checked against the judge's.
         return scored
@@ -111,15 +124,18 @@ def read_table(table: Table, what: str) -> list[Scored]:
     return _with_shared_tasks(scored)
 
 
-def _by_system(rows: list[Scored]) -> list[list[Scored]]:
-    systems: dict[str, list[Scored]] = {}
+def _by_system(rows: list[TableRow]) -> list[list[TableRow]]:
+    systems: dict[str, list[TableRow]] = {}
     for row in rows:
         systems.setdefault(row.key.system, []).append(row)
     return list(systems.values())
 
 
-def _refuse_summaries(rows: list[Scored]) -> None:
-    """A row of averages would pass for one more task. A task may be called `average` too, so its score must fit."""
+def _refuse_summaries(rows: list[TableRow]) -> None:
+    """Refuse a row of averages, which would count as one more task.
+
+    A real task may be named `average`, so the row's score must also equal the mean.
+    """
     for own in _by_system(rows):
         scores = [row.score for row in own if row.score is not None and not _SUMMARY.fullmatch(row.key.task)]
         for row in own if len(set(scores)) > 1 else ():
@@ -127,7 +143,7 @@ def _refuse_summaries(rows: list[Scored]) -> None:
                 raise InputError(f"{row.place}: {row.key.task!r} is the mean of other rows, not a task. Remove it.")
 
 
-def _refuse_merged_ids(rows: list[Scored]) -> None:
+def _refuse_merged_ids(rows: list[TableRow]) -> None:
     """Rows for one item are averaged, which is wrong if they were for 1.1 and 1.10 before a spreadsheet saved them."""
     counts = Counter((row.key, row.rater) for row in rows)
     usual = min(multimode(counts.values()))
@@ -142,20 +158,22 @@ def _refuse_merged_ids(rows: list[Scored]) -> None:
                 )
 
 
-def _with_shared_tasks(rows: list[Scored]) -> list[Scored]:
+def _with_shared_tasks(rows: list[TableRow]) -> list[TableRow]:
     """Systems are compared task by task, so a table joined from retyped files needs one spelling for each."""
     systems = _by_system(rows)
     tasks = [{row.key.task: row.place for row in own} for own in systems]
-    fullest = max(tasks, key=lambda ids: (len(ids), sum(map(is_padded, ids))))  # The least likely to be retyped.
-    if all(ids.keys() <= fullest.keys() for ids in tasks):
+    reference = max(tasks, key=lambda ids: (len(ids), sum(map(is_padded, ids))))  # The least likely to be retyped.
+    if all(ids.keys() <= reference.keys() for ids in tasks):
         return rows
-    matches = dict(zip((own[0].key.system for own in systems), match_groups(tasks, fullest), strict=True))
+    matches = dict(zip((own[0].key.system for own in systems), match_groups(tasks, reference), strict=True))
     return [
         row._replace(key=row.key._replace(task=matches[row.key.system].get(row.key.task, row.key.task))) for row in rows
     ]
 
 
-def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale: tuple[float, float]) -> Scored:
+def _scored(
+    row: Row, columns: Mapping[str, str], required: Sequence[str], scale: tuple[float, float], what: str
+) -> TableRow:
     cell = {ours: text_of(row.fields.get(theirs)) for ours, theirs in columns.items()}
     for ours in required:
         if not cell[ours]:
@@ -165,14 +183,14 @@ def _scored(row: Row, columns: Mapping[str, str], required: Sequence[str], scale
     probability = _number(cell["probability"]) if cell["probability"] else None
     if probability is not None and not 1e-9 <= probability <= 1:
         raise InputError(
-            f"{row.place}: the probability {cell['probability']!r} is not above 0 (1e-9) and at most 1. "
-            "Give the chance that the item was sampled, as a number."
+            f"{row.place}: the probability {cell['probability']!r} is not between 1e-9 and 1. "
+            "Give the item's inclusion probability in the sample, as a number."
         )
     key = Key(
         cell["system"], cell["task"], cell["sample"], cell["item"], "" if cell["item"] else cell["dimension"].lower()
     )
     cells = {**row.fields, "dimension": cell["dimension"].lower()} if cell["dimension"] else row.fields
-    return Scored(row.place, key, _score(cell["score"], scale, row.place), cell["rater"], probability, cells)
+    return TableRow(row.place, key, _score(cell["score"], scale, row.place, what), cell["rater"], probability, cells)
 
 
 def _number(text: str, whole: float = 1) -> float:
@@ -184,7 +202,7 @@ def _number(text: str, whole: float = 1) -> float:
         return math.nan
 
 
-def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
+def _score(text: str, scale: tuple[float, float], place: str, what: str) -> float | None:
     if text.lower() in _UNSCORED:
         return None
     if text.lower() in _WORDS:
@@ -192,7 +210,9 @@ def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
     if max(map(abs, scale)) >= 1000 and re.fullmatch(r"-?\d+,\d{3}", text):
         raise InputError(f"{place}: the comma in {text} could mark thousands or decimals. Write it without one.")
     if text.endswith("%") and sorted(scale) not in ([0, 1], [0, 100]):
-        raise InputError(f"{place}: {text} is a percentage, but the scale is {scale[0]:g} to {scale[1]:g}. Use one.")
+        raise InputError(
+            f"{place}: {text} is a percentage, but the scale is {scale[0]:g} to {scale[1]:g}. Write it on that scale."
+        )
     if math.isnan(number := _number(text, max(scale))):
         raise InputError(
             f"{place}: {clip(text, 40)!r} is not a score. Use a number, yes/partial/no, pass/fail or true/false, "
@@ -201,16 +221,16 @@ def _score(text: str, scale: tuple[float, float], place: str) -> float | None:
     if not min(scale) <= number <= max(scale):
         raise InputError(
             f"{place}: the score {text} is not from {scale[0]:g} to {scale[1]:g}. If the table has another scale, "
-            "state it, as in --scale 1:5 or --human-scale 1:5."
+            f"give its worst and best scores with {table_option('scale', what)}."
         )
-    return round((number - scale[0]) / (scale[1] - scale[0]), 12)  # So that 4.2 of 1 to 5 does reach 0.8.
+    return round((number - scale[0]) / (scale[1] - scale[0]), 12)  # Rounded, so that 4.2 on 1:5 reaches 0.8.
 
 
 def _rows(source: Source, name: str, expected: Collection[str]) -> Iterable[Row]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         return _flattened(read_rows(path)) if path.suffix.lower() in _JSON_SUFFIXES else table_rows(path, expected)
-    if isinstance(source, Frame):
+    if isinstance(source, DataFrame):
         source = (source.reset_index() if any(source.index.names) else source).to_dict("records")
     return _flattened(Row((f"{name}, row {number}"), record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
 

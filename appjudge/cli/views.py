@@ -133,12 +133,12 @@ def print_estimate(estimate: "Estimate") -> None:
 
 
 def _noise(run: Run) -> str:
-    from appjudge.calibration.items import Judged
+    from appjudge.calibration.items import JudgeScores
     from appjudge.calibration.noise import noise
     from appjudge.calibration.results import Resampling
     from appjudge.report.sheets import noise_sentence
 
-    found = noise(Judged(run), Resampling())
+    found = noise(JudgeScores(run), Resampling())
     return noise_sentence(found) if found else ""
 
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, Unpack
 from appjudge.agents.evidence import CheckResult
 from appjudge.base import Frozen, InputError, StrPath, listing, plural
 from appjudge.blocking import blocking
-from appjudge.calibration.items import Judged
+from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import Label, Labelled, read_labels
-from appjudge.calibration.measures import Both
+from appjudge.calibration.labels import HumanLabels, Label, read_labels
+from appjudge.calibration.measures import PairedScores
 from appjudge.calibration.metrics import app_key
-from appjudge.calibration.results import Resampling, Result
+from appjudge.calibration.results import Resampling, TabularResult
 from appjudge.calibration.stats.concordance import Value
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.parts import PARTS, Part
@@ -49,7 +49,7 @@ class Variant(Frozen):
     cost: Cost
 
 
-class Ablation(Result):
+class Ablation(TabularResult):
     reference: Literal["labels", "whole judge"]
     variants: tuple[Variant, ...]
     """The first is the whole judge."""
@@ -95,7 +95,7 @@ async def ablate_async(
             settings = study.settings.model_copy(update={"without": (part,)})
             runs[part] = await study.judge(f"without-{part}", tasks, apps, settings, originals)
 
-    whole = Judged(source)
+    whole = JudgeScores(source)
     reference = given or {
         key: Label(item.low, True, (), None)
         for level in _LEVELS
@@ -120,11 +120,11 @@ ablate = blocking(ablate_async)
 
 
 def _labels(source: Run, labels: Table | Source | None) -> tuple[dict[Key, Label], list[str]]:
-    judged, answers = Judged(source), Layout(source.path).answers
+    judged, answers = JudgeScores(source), Layout(source.path).answers
     if labels is not None or answers.exists():
         found = read_labels(answers if labels is None else labels, judged)
     else:
-        found = stored.for_agreement(judged) if (stored := StoredLabels.of(judged)) else Labelled({})
+        found = stored.for_agreement(judged) if (stored := StoredLabels.of(judged)) else HumanLabels({})
     given = {key: label for key, label in found.labels.items() if label.settled}
     if labels is not None and not any(key in judged.items(level) for key in given for level in _LEVELS):
         raise InputError("No label is for an app's outcome or for a checkpoint, which are what `ablate` compares.")
@@ -156,16 +156,16 @@ def _implied_outcomes(source: Run, labels: Mapping[Key, Label]) -> dict[Key, Lab
 
 
 def _variant(
-    part: Part | None, run: Run, whole: Judged, reference: Mapping[Key, Label], *, is_labelled: bool
+    part: Part | None, run: Run, whole: JudgeScores, reference: Mapping[Key, Label], *, is_labelled: bool
 ) -> Variant:
-    judged, fits = Judged(run) if part else whole, {}
+    judged, fits = JudgeScores(run) if part else whole, {}
     for level in _LEVELS:
         labels = {key: label for key, label in reference.items() if key in whole.items(level)}
         # Drafted checkpoints are other ones, whatever their ids.
         is_comparable = (part or is_labelled) and (part, level) != ("checkpoints", "checkpoints")
         if labels and is_comparable:
             ours, theirs = (
-                Both(each.items(level), labels, whole.threshold, Resampling(), True) for each in (judged, whole)
+                PairedScores(each.items(level), labels, whole.threshold, Resampling(), True) for each in (judged, whole)
             )
             measures = ours.measure(ours.headline())
             gain = ours.gain_over(theirs) if part else None

@@ -10,8 +10,8 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from appjudge.base import InputError, StrPath, listing, plural
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
-from appjudge.calibration.defects import Case, Detection, detection
-from appjudge.calibration.results import Result
+from appjudge.calibration.defects import Detection, DetectionItem, detection
+from appjudge.calibration.results import TabularResult
 from appjudge.hosting.cdn.modes import CdnMode
 from appjudge.judges.bench import Bench
 from appjudge.judges.parts import Part
@@ -55,7 +55,7 @@ class Limits(TypedDict, total=False):
     workers: int | None
 
 
-class WebTest(Result):
+class WebTest(TabularResult):
     run: str
     judges: tuple[str, ...]
     projects: int
@@ -154,10 +154,10 @@ def _projects(folder: Path, tasks: Sequence[Task]) -> Submissions:
 
 def _compare(run: Run, answers: Answers, listed: int) -> WebTest:
     judged = [record for record in run.records if record.judged_at]
-    classes: dict[str, list[Case]] = {}
+    classes: dict[str, list[DetectionItem]] = {}
     for record in judged:
         for checkpoint, ruling in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
-            case = Case(record.task, ruling.verdict, is_defect=not answers[record.task, ruling.id])
+            case = DetectionItem(record.task, ruling.verdict, is_defect=not answers[record.task, ruling.id])
             classes.setdefault(checkpoint.kind or "other", []).append(case)
     notes = []
     if len(judged) < listed:

@@ -12,8 +12,8 @@ def rows(scores, **columns):
     return [{"task": at // 4, "item": at % 4, "score": score, **columns} for at, score in enumerate(scores)]
 
 
-def noisy(chance, truth, values, share=0.25):
-    return np.where(chance.random(len(truth)) < share, chance.choice(values, len(truth)), truth)
+def noisy(rng, truth, values, share=0.25):
+    return np.where(rng.random(len(truth)) < share, rng.choice(values, len(truth)), truth)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -21,9 +21,9 @@ def noisy(chance, truth, values, share=0.25):
     "values", [[0, 1], [0, 0.5, 1], [0.1, 0.4, 0.7, 0.8, 0.9]], ids=["binary", "verdicts", "graded"]
 )
 def test_each_statistic_matches_an_independent_library(values, weighted):
-    chance = np.random.default_rng(0)
-    human = chance.choice(values, 200)
-    judge, probability = noisy(chance, human, values), chance.choice([0.2, 0.5] if weighted else [1], 200)
+    rng = np.random.default_rng(0)
+    human = rng.choice(values, 200)
+    judge, probability = noisy(rng, human, values), rng.choice([0.2, 0.5] if weighted else [1], 200)
     found = agree(
         rows(judge), [row | {"probability": each} for row, each in zip(rows(human), probability, strict=True)]
     ).overall
@@ -49,9 +49,9 @@ def test_each_statistic_matches_an_independent_library(values, weighted):
 
 @pytest.mark.parametrize("level", ["nominal", "ordinal", "interval"])
 def test_agreement_among_people_matches_independent_libraries(level):
-    chance = np.random.default_rng(1)
-    truth = chance.choice([0, 0.5, 1], 120, p=[0.5, 0.1, 0.4])
-    ratings = np.array([noisy(chance, truth, [0, 0.5, 1]) for _ in range(3)])
+    rng = np.random.default_rng(1)
+    truth = rng.choice([0, 0.5, 1], 120, p=[0.5, 0.1, 0.4])
+    ratings = np.array([noisy(rng, truth, [0, 0.5, 1]) for _ in range(3)])
     ratings[2, :30] = ratings[1, :10] = np.nan
     labels = [row for rater, scores in zip("xyz", ratings, strict=True) for row in rows(scores, rater=rater)]
     humans = agree(rows(truth), labels + rows(1 - truth, rater="Adjudicator"), alpha_level=level).humans
@@ -72,25 +72,28 @@ def test_the_adjudicator_outranks_the_majority_and_ties_are_set_aside():
 
 def test_an_undefined_statistic_is_null_with_the_reason():
     found = agree(rows([0] * 8 + [None]), rows([0] * 9))
-    assert (found.overall.accuracy.value, found.overall.accuracy.low < 0.8, found.unscored, found.humans) == (
-        1,
-        True,
-        1,
-        None,
-    )
+    assert found.overall.accuracy.value == 1
+    assert found.overall.accuracy.low < 0.8
+    assert found.unscored == 1
+    assert found.humans is None
     for name in ("precision", "recall", "f1", "kappa", "pearson"):
         undefined = getattr(found.overall, name)
-        assert (undefined.value, undefined.low, undefined.high, bool(undefined.reason)) == (None, None, None, True)
+        assert undefined.value is None
+        assert undefined.low is None
+        assert undefined.high is None
+        assert bool(undefined.reason)
     assert agree(rows([None]), rows([1])).overall.n == 0
 
 
-@pytest.mark.parametrize(("flattery", "said"), [(0.5, "kinder to b than to a"), (0, "not shown to be kinder")])
-def test_it_says_whether_the_judge_is_kinder_to_one_system(flattery, said):
-    chance = np.random.default_rng(2)
-    truth = chance.choice([0, 1], 300)
+@pytest.mark.parametrize(
+    ("leniency", "said"), [(0.5, "more lenient to b than to a"), (0, "No significant differential bias")]
+)
+def test_it_says_whether_the_judge_is_more_lenient_to_one_system(leniency, said):
+    rng = np.random.default_rng(2)
+    truth = rng.choice([0, 1], 300)
     judged = {
-        "a": noisy(chance, truth, [0, 1], 0.1),
-        "b": noisy(chance, noisy(chance, truth, [0, 1], 0.1), [1], flattery),
+        "a": noisy(rng, truth, [0, 1], 0.1),
+        "b": noisy(rng, noisy(rng, truth, [0, 1], 0.1), [1], leniency),
     }
     found = agree(
         [row for name, scores in judged.items() for row in rows(scores, system=name)],
@@ -118,7 +121,7 @@ def test_one_stray_label_does_not_take_over_fleiss_kappa():
     assert (humans.items, humans.fleiss_items, humans.fleiss_kappa.value) == (100, 99, 1)
 
 
-def test_the_ceiling_is_cut_at_the_threshold_whenever_the_judge_is():
+def test_the_ceiling_is_binarised_at_the_threshold_whenever_the_judge_is():
     labels = rows([1, 0] * 20, rater="x") + rows([1, 0] * 20, rater="y") + rows([1, 0.5] * 20, rater="z")
     found = agree(rows([0.9, 0.2] * 20), labels)
     assert found.overall.kappa.value == found.humans.fleiss_kappa.value == 1

@@ -38,8 +38,12 @@ def test_each_judge_gets_its_own_threshold_and_a_fair_one_keeps_the_default():
     truth, jitter = np.arange(100) % 2, np.random.default_rng(0).uniform(0, 0.1, 100)
     found = calibrate(*tables(truth, harsh=0.3 + 0.3 * truth + jitter, fair=0.6 + 0.25 * truth + jitter))
     harsh, fair = (next(each for each in found.thresholds if each.judge == name) for name in ("harsh", "fair"))
-    assert (harsh.uncalibrated.accuracy.value, harsh.calibrated.accuracy.value, harsh.helps) == (0.5, 1, True)
-    assert (harsh.threshold, fair.threshold, fair.helps) == (pytest.approx(0.5, abs=0.02), 0.8, False)
+    assert harsh.uncalibrated.accuracy.value == 0.5
+    assert harsh.calibrated.accuracy.value == 1
+    assert harsh.helps
+    assert harsh.threshold == pytest.approx(0.5, abs=0.02)
+    assert fair.threshold == 0.8
+    assert not fair.helps
     assert "For fair, the fitted threshold does not help" in appjudge.render(found, "markdown")
 
 
@@ -53,7 +57,8 @@ def test_the_combiner_is_scikit_learns_and_defers_its_least_sure_cases():
     combiner = found.combiner
     assert combiner.uncalibrated.accuracy.value == np.mean((sum(judges.values()) >= 2) == truth)
     assert combiner.uncalibrated.accuracy.value < combiner.calibrated.accuracy.value < combiner.kept.accuracy.value
-    assert (combiner.helps, combiner.deferred.value) == (True, pytest.approx(0.2, abs=0.08))
+    assert combiner.helps
+    assert combiner.deferred.value == pytest.approx(0.2, abs=0.08)
 
 
 def test_a_fit_that_only_memorises_tasks_gets_no_credit():
@@ -61,7 +66,8 @@ def test_a_fit_that_only_memorises_tasks_gets_no_credit():
     tasks = np.arange(200) // 10
     judges = {f"j{at}": tasks == at for at in range(6)}
     combiner = calibrate(*tables(tasks < 6, tasks, **judges)).combiner
-    assert (combiner.calibrated.accuracy.value, combiner.helps) == (0.7, False)
+    assert combiner.calibrated.accuracy.value == 0.7
+    assert not combiner.helps
 
 
 def test_a_side_that_no_judge_took_is_deferred_in_the_measurement_too():
@@ -73,9 +79,9 @@ def test_a_side_that_no_judge_took_is_deferred_in_the_measurement_too():
 @pytest.mark.parametrize(
     ("truth", "judge", "why"),
     [
-        ([0, 1] * 5, [0.5] * 10, "It takes 20"),
+        ([0, 1] * 5, [0.5] * 10, "needs 20"),
         ([1] * 30, [0.5] * 30, "passed every item"),
-        ([0, 1] * 15, [1] * 30, "no threshold to move"),
+        ([0, 1] * 15, [1] * 30, "no threshold to fit"),
     ],
 )
 def test_it_says_why_there_is_nothing_to_fit(truth, judge, why):
@@ -105,7 +111,7 @@ def test_a_table_may_have_a_column_for_each_judge(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("verdicts", "ruled"),
+    ("verdicts", "expected"),
     [
         (["yes", "no", "no"], "yes"),
         (["partial", "yes", "yes"], "unknown"),  # Too near a half.
@@ -114,7 +120,7 @@ def test_a_table_may_have_a_column_for_each_judge(tmp_path):
         (["yes", "unknown", "no"], "yes"),
     ],
 )
-def test_combined_votes_give_a_verdict_that_a_member_gave_or_are_deferred(verdicts, ruled):
+def test_combined_votes_give_a_verdict_that_a_member_gave_or_are_deferred(verdicts, expected):
     votes = [
         Vote(model=model, verdict=verdict, reason=model, evidence=(model,))
         for model, verdict in zip("abc", verdicts, strict=True)
@@ -122,7 +128,7 @@ def test_combined_votes_give_a_verdict_that_a_member_gave_or_are_deferred(verdic
     ruling = Combiner(intercept=0, weights={"a": 6, "b": 0.5, "c": 0.5}, margin=0.2).ruling(
         by_median("x", "dynamic", votes)
     )
-    assert (ruling.verdict, ruling.deferred, len(ruling.votes)) == (ruled, ruled == "unknown", 3)
+    assert (ruling.verdict, ruling.deferred, len(ruling.votes)) == (expected, expected == "unknown", 3)
     assert ruling.deferred or ruling.evidence == ("a",)
 
 
@@ -140,7 +146,8 @@ def test_a_runs_combiner_is_applied_by_rejudge_and_what_it_defers_is_queued(tmp_
     labelled_by_parity(run)
     found = calibrate(run, defer=0.1)
     found.save(tmp_path / "c.json")
-    assert (found.combiner.deferred.value, "leave 4 unscored, against 0" in found.notes[0]) == (0.1, True)
+    assert found.combiner.deferred.value == 0.1
+    assert "leave 4 unscored, against 0" in found.notes[0]
     tuned = appjudge.rejudge(run, out=tmp_path / "tuned", calibration=tmp_path / "c.json")
     assert [each.outcome for each in tuned.records] == ["unscored"] * 4 + ["pass", "fail"] * 18
     label.queue_unsure(tuned)
@@ -164,7 +171,7 @@ def harsh(tmp_path):
     return run
 
 
-def test_labels_used_for_fitting_do_not_flatter_agreement_or_move_peoples_bar(harsh, tmp_path):
+def test_labels_used_for_fitting_do_not_inflate_agreement_or_move_the_raters_threshold(harsh, tmp_path):
     found = calibrate(harsh)
     found.save(tmp_path / "c.json")
     tuned = appjudge.rejudge(harsh, out=tmp_path / "tuned", calibration=tmp_path / "c.json")

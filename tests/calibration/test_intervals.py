@@ -38,16 +38,16 @@ def test_one_item_a_task_gives_the_mid_p_binomial_interval(passes, tasks):
 
 
 def test_with_many_tasks_it_agrees_with_scipys_paired_bootstrap_of_whole_tasks():
-    chance = np.random.default_rng(1)
-    ease = chance.random((400, 1))
-    a, b = ((chance.random((400, 5)) < ease * skill) * 1.0 for skill in (1, 0.9))
+    rng = np.random.default_rng(1)
+    ease = rng.random((400, 1))
+    a, b = ((rng.random((400, 5)) < ease * skill) * 1.0 for skill in (1, 0.9))
     ranking = rank(rows("a", a.ravel(), 5) + rows("b", b.ravel(), 5))
     for found, by_task in ((ranking.systems[0], a.mean(axis=1)), (ranking.pairs[0], (a - b).mean(axis=1))):
         expected = stats.bootstrap((by_task,), np.mean, method="percentile", rng=0).confidence_interval
         assert (found.low, found.high) == pytest.approx(expected, abs=0.003)
 
 
-def test_copying_each_item_within_its_task_buys_no_certainty():
+def test_copying_each_item_within_its_task_does_not_narrow_the_interval():
     scores = flips(0, 40, 0.4)
     (once,), (copied,) = rank(rows("a", scores)).systems, rank(rows("a", np.repeat(scores, 10), 10)).systems
     assert (copied.n, copied.low, copied.high) == (400, pytest.approx(once.low), pytest.approx(once.high))
@@ -61,12 +61,13 @@ def test_a_pairs_p_lies_between_mcnemars_two_tests():
     assert pair.separated
 
 
-def test_a_gap_that_stands_alone_may_not_stand_among_many_pairs():
+def test_a_difference_that_is_significant_alone_may_not_be_among_many_pairs():
     a, b = [1] * 40 + [0] * 22 + [1] * 138, [0] * 40 + [1] * 22 + [1] * 138
     others = [row for name in "cdef" for row in rows(name, b)]
     ranking = rank(rows("a", a) + rows("b", b) + others)
-    assert (ranking.pairs[0].low > 0, ranking.pairs[0].separated) == (True, False)
-    assert ranking.summary.endswith("not separated once all 15 pairs are allowed for (not validated).")
+    assert ranking.pairs[0].low > 0
+    assert not ranking.pairs[0].separated
+    assert ranking.summary.endswith("not significant after adjusting for all 15 pairs (not validated).")
 
 
 def test_rank_ranges_follow_from_what_is_separated_even_in_a_large_field():
@@ -80,9 +81,14 @@ def test_unscored_items_stay_in_the_denominator_and_must_not_be_able_to_close_a_
     leader = rows("a", [1] * 120 + [0] * 80)
     doubtful = rank(leader + rows("b", [1] * 60 + [None] * 70 + [0] * 70))
     b = doubtful.systems[1]
-    assert (b.estimate, b.n, b.unscored, b.low < 0.3, b.high > 0.65) == (0.3, 200, 70, True, True)
-    assert (doubtful.pairs[0].separated, doubtful.pairs[0].low < 0) == (False, True)
-    assert any("confirmed share" in note for note in doubtful.notes)
+    assert b.estimate == 0.3
+    assert b.n == 200
+    assert b.unscored == 70
+    assert b.low < 0.3
+    assert b.high > 0.65
+    assert not doubtful.pairs[0].separated
+    assert doubtful.pairs[0].low < 0
+    assert any("count as 0 in an uncorrected estimate" in note for note in doubtful.notes)
     assert rank(leader + rows("b", [1] * 60 + [None] * 10 + [0] * 130)).pairs[0].separated
 
 
@@ -104,18 +110,16 @@ def test_the_corrected_estimate_agrees_with_ppi_python():
     assert found.judge_low > found.high
 
 
-def test_labels_overturn_a_ranking_that_a_kind_judge_got_wrong():
+def test_labels_overturn_a_ranking_that_a_lenient_judge_got_wrong():
     (good, good_truth), (flattered, flattered_truth) = biased("good", 0, 0.5, 0.02), biased("flattered", 9, 0.3, 0.5)
     assert rank(good + flattered).systems[0].system == "flattered"
     corrected = rank(good + flattered, good_truth[:200] + flattered_truth[:200])
-    assert (corrected.systems[0].system, corrected.pairs[0].separated, corrected.pairs[0].validated) == (
-        "good",
-        True,
-        True,
-    )
+    assert corrected.systems[0].system == "good"
+    assert corrected.pairs[0].separated
+    assert corrected.pairs[0].validated
 
 
-def test_stated_probabilities_undo_a_lopsided_sample():
+def test_stated_probabilities_undo_unequal_sampling():
     truth = flips(0, 3000, 0.3)
     chosen = flips(1, 3000, np.where(truth, 0.3, 0.05))
     scores = rows("a", flips(2, 3000, 0.5))
@@ -133,13 +137,14 @@ def test_labels_that_stand_for_few_of_the_items_widen_the_interval_and_say_so():
 
 
 def test_rounding_does_not_break_a_tie():
-    assert "is level with" in rank(rows("a", [0.1, 0.2, 0.3]) + rows("b", [0.3, 0.2, 0.1])).summary
+    assert "is tied with" in rank(rows("a", [0.1, 0.2, 0.3]) + rows("b", [0.3, 0.2, 0.1])).summary
 
 
 def test_seeing_no_disagreement_leaves_some_width():
     scores = rows("a", flips(0, 5000, 0.5))
     (found,) = rank(scores, scores[:30]).systems
-    assert (found.judge_high - found.judge_low < 0.03, found.high - found.low > 0.15) == (True, True)
+    assert found.judge_high - found.judge_low < 0.03
+    assert found.high - found.low > 0.15
 
 
 def test_labels_stand_in_for_the_unscored_allowance():
@@ -157,19 +162,20 @@ def test_too_few_labels_leave_a_system_unvalidated_and_never_separated_from_a_co
         (True, 1, 2),
         (False, 1, 2),
     ]
-    assert (ranking.pairs[0].separated, ranking.pairs[0].validated) == (False, False)
+    assert not ranking.pairs[0].separated
+    assert not ranking.pairs[0].validated
     assert any(f"b has {MINIMUM_LABELS - 1}" in note for note in ranking.notes)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_row_order_and_system_names_change_nothing_but_the_seed_does(seed):
-    chance = random.Random(seed)
-    scores = [row for name in "abc" for row in rows(name, chance.choices([0, 0.3, 1, None], [9, 2, 9, 1], k=120), 3)]
-    labels = [row | {"score": chance.random()} for row in chance.sample(scores, 100)]
+    rng = random.Random(seed)
+    scores = [row for name in "abc" for row in rows(name, rng.choices([0, 0.3, 1, None], [9, 2, 9, 1], k=120), 3)]
+    labels = [row | {"score": rng.random()} for row in rng.sample(scores, 100)]
     names = dict(zip("abc", ["zz", "番茄", "A b"], strict=True))
 
     def disguised(table):
-        return [row | {"system": names[row["system"]]} for row in chance.sample(table, len(table))]
+        return [row | {"system": names[row["system"]]} for row in rng.sample(table, len(table))]
 
     for human in (None, labels):
         plain, other = rank(scores, human), rank(disguised(scores), human and disguised(human))
@@ -187,21 +193,21 @@ def test_row_order_and_system_names_change_nothing_but_the_seed_does(seed):
         Cell(100, 0.3, True, "perfect"),
         Cell(100, 0.5, False, "perfect, 10% unscored"),
         Cell(500, 0.05, False, "89% right", 30),
-        Cell(100, 0.3, True, "89% right", 150, favour=3),
+        Cell(100, 0.3, True, "89% right", 150, oversampling=3),
         Cell(100, 0.5, True, "kind, 15% unscored", 50),
     ],
     ids=str,
 )
 def test_intervals_cover_the_truth_in_simulation(cell):
-    held, _ = coverage(cell, worlds=1000)
-    assert 0.92 <= held <= (0.975 if cell.middling else 1)
+    covered, _ = coverage(cell, replications=1000)
+    assert 0.92 <= covered <= (0.975 if cell.is_typical else 1)
 
 
 def test_the_simulation_can_tell_when_an_interval_does_not_cover():
-    assert coverage(Cell(100, 0.3, True, "89% right"), worlds=200)[0] < 0.6
+    assert coverage(Cell(100, 0.3, True, "89% right"), replications=200)[0] < 0.6
 
 
 @pytest.mark.parametrize("cell", [Cell(100, 0.3, False, "perfect"), Cell(50, 0.5, True, "perfect", 50)], ids=str)
 def test_equal_systems_are_seldom_separated(cell):
-    worlds = 400
-    assert false_separations(cell, 4, worlds)[0] <= stats.binom.ppf(0.99, worlds, 0.05) / worlds
+    replications = 400
+    assert false_separations(cell, 4, replications)[0] <= stats.binom.ppf(0.99, replications, 0.05) / replications

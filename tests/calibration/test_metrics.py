@@ -5,7 +5,7 @@ import pytest
 
 import appjudge
 from appjudge import CheckpointResult, InputError, Record, Task
-from appjudge.calibration.items import Judged
+from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.metrics import pass_at_k
 from appjudge.judges.bench import Bench
 from appjudge.judges.record import Entry, Manifest
@@ -33,7 +33,7 @@ def run_of(path, name, *samples):
 
 
 def ends(run, metric):
-    items = Judged(run).items(metric).values()
+    items = JudgeScores(run).items(metric).values()
     return pytest.approx((fmean(item.low for item in items), fmean(item.high for item in items)))
 
 

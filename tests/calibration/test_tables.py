@@ -60,17 +60,18 @@ def test_other_names_and_scales_are_mapped_and_frames_come_back():
 def test_repeated_rows_are_averaged_and_uneven_coverage_is_pointed_out():
     ranking = rank([*RECORDS[:-1], RECORDS[0] | {"score": 0}])
     assert {each.system: (each.estimate, each.n) for each in ranking.systems} == {"a": (1 / 3, 3), "b": (0.5, 2)}
-    assert [note for note in ranking.notes if "averaged, for 1 item" in note or "all 3 items (b)" in note][1]
+    assert any("averaged for 1 item" in note for note in ranking.notes)
+    assert any("all 3 items (b)" in note for note in ranking.notes)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "the table has no rows"),
-        ("task,verdict\n1,1", "no column 'score'; it has 'task', 'verdict'.*--column score=NAME"),
+        ("task,verdict\n1,1", "no column 'score'; it has 'task', 'verdict'.*Map `score`.*`columns`"),
         ("task,score\n1,1\n2,maybe", "row 3: 'maybe' is not a score"),
         ("task,score\n1,NaN", "row 2: 'NaN' is not a score"),
-        ("task,score\n1,4", "row 2: the score 4 is not from 0 to 1.*--scale"),
+        ("task,score\n1,4", "row 2: the score 4 is not from 0 to 1.*`scale`"),
         ("task,score\n,1", "row 2: the task is empty"),
         ("system,task,score\na,1,1\n,2,1", "row 3: the system is empty"),
         ("task,score\n1,0,5", "row 2: it has 3 cells"),
@@ -96,10 +97,10 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, text, message):
             "row 3: the label for system 'c', task '1' matches no judged item.*1 of 2 rows",
         ),
         ("task,score\n1,1", "need a `system` column"),
-        ("system,task,case,score\na,1,x,1\na,1,y,0", "row 3: .* add a `rater` column.*--column item=NAME"),
+        ("system,task,case,score\na,1,x,1\na,1,y,0", "row 3: .* add a `rater` column.*map `item`"),
         ("system,task,score\na,1,", "nor has any other"),
         ("system,task,rater,score\na,1,x,1\na,1,x,0", "row 3: 'x' gave .* another score at .*row 2"),
-        ("system,task,score,probability\na,1,1,0", "row 2: the probability '0' is not above 0"),
+        ("system,task,score,probability\na,1,1,0", "row 2: the probability '0' is not between"),
         ("system,task,score,probability\na,1,1,0.5\na,2,1,", "row 3: the probability is empty"),
         ("system,task,score,probability\na,1,1,0.5\na,1,1,0.2", "different probabilities"),
     ],
@@ -121,7 +122,7 @@ def test_overall_rows_are_not_averaged_with_their_dimensions():
 
 
 def test_a_judge_is_not_validated_against_itself():
-    with pytest.raises(InputError, match="the very column"):
+    with pytest.raises(InputError, match="the same column"):
         agree(Table(RECORDS), Table(RECORDS))
 
 

@@ -21,7 +21,7 @@ HUMAN = ("--human-column", "stars", "--human-scale", "1:5")
 
 def test_rank_prints_a_table_a_sentence_and_the_promised_json(table):
     done = cli("rank", table, *NAMES, "--pairs", "--plot", table.with_suffix(".svg"))
-    assert "a leads b by 65.0 points, from " in done.stdout
+    assert "a leads b by 65.0 points (95% interval " in done.stdout
     assert table.with_suffix(".svg").exists()
     found = json.loads(cli("rank", table, *NAMES, *HUMAN, "--json").stdout)
     expected = {"system": "a", "estimate": 0.5, "judge_estimate": 1, "corrected": True, "n": 40, "unscored": 0}

@@ -4,7 +4,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError
-from appjudge.calibration.defects import Case, detection
+from appjudge.calibration.defects import DetectionItem, detection
 from tests.fake_model import diligent, read_the_record
 from tests.helpers import COUNTER, COUNTS, cli, write
 
@@ -95,12 +95,14 @@ def test_bad_input_is_named_before_any_call(tmp_path, fake, projects, options, c
 
 
 def test_a_judge_gains_nothing_by_abstaining():
-    found = detection([Case("a", "no", True), Case("b", "unknown", True), Case("c", "yes", False)])
+    found = detection(
+        [DetectionItem("a", "no", True), DetectionItem("b", "unknown", True), DetectionItem("c", "yes", False)]
+    )
     assert (found.decided, found.accuracy.value, found.recall.value) == (2, 1, 1)
     assert (found.accuracy_of_all.value, found.recall_of_all.value) == pytest.approx((2 / 3, 1 / 2))
 
 
 def test_a_figure_with_nothing_behind_it_is_not_zero():
-    found = detection([Case("a", "yes", False), Case("b", "yes", False)])
+    found = detection([DetectionItem("a", "yes", False), DetectionItem("b", "yes", False)])
     assert [each.value for each in (found.precision, found.recall, found.f1)] == [None] * 3
     assert found.precision.reason == "the judge found no defect"

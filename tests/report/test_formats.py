@@ -21,8 +21,8 @@ def ranking():
 
 def test_the_top_comparison_is_a_plain_sentence():
     summary = rank([row | {"system": "A" if row["system"] == ODD else "B"} for row in SCORES]).summary
-    assert summary.startswith("A leads B by 16.7 points, from -")
-    assert summary.endswith(": not separated (not validated).")
+    assert summary.startswith("A leads B by 16.7 points (95% interval -")
+    assert summary.endswith("). The difference is not significant (not validated).")
 
 
 @pytest.mark.parametrize("format", ["json", "csv", "markdown", "latex"])
@@ -49,7 +49,9 @@ def test_the_forest_plot_is_drawn_as_svg_and_png(ranking, tmp_path):
         forest_plot(ranking, tmp_path / name)
     svg = (tmp_path / "a.svg").read_text()
     assert ElementTree.fromstring(svg).tag.endswith("svg")
-    assert ("not validated" in svg, "60 labels" in svg, svg == (tmp_path / "b.svg").read_text()) == (True, True, True)
+    assert "not validated" in svg
+    assert "60 labels" in svg
+    assert svg == (tmp_path / "b.svg").read_text()
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match=r"\.svg or \.png"):
         forest_plot(ranking, tmp_path / "d.gif")

@@ -208,7 +208,7 @@ async def test_causes_lead_to_their_apps_and_two_runs_show_what_changed(opened, 
         ["Newly failing 11", "Newly passing 2", "Unscored on one side 0"]
     )
     await expect(tab.locator("#comparison .lead")).to_contain_text(
-        "The earlier run leads this run by 37.5 points, from"
+        "The earlier run leads this run by 37.5 points (95% interval"
     )
     await tab.locator(".changes").nth(1).get_by_role("link", name="fail").first.click()
     await expect(tab.locator("#view-app h2")).to_have_text("beech / t0 fail earlier run")
@@ -243,4 +243,5 @@ def test_it_replaces_nothing_but_a_report(judged_run, tmp_path):
     with pytest.raises(InputError, match="would replace this"):
         appjudge.write_report(judged_run, tmp_path / "mine.html", max_megabytes=0)
     done = cli("report", judged_run.path, "--out", judged_run.path / "run.json")
-    assert (done.returncode, "ends in .html" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "ends in .html" in done.stderr

@@ -2,7 +2,7 @@ import pytest
 
 import appjudge
 from appjudge import Conditions, InputError, Task, read_tasks
-from appjudge.calibration.labelling.cases import Case
+from appjudge.calibration.labelling.cases import LabelCase
 from appjudge.report.page.methods import _judging
 from tests.helpers import cli, write
 
@@ -92,7 +92,7 @@ def test_a_tasks_conditions_override_the_command_lines_in_judging_and_replay(tmp
         return appjudge.Run(tmp_path / "run")
 
     def marks(run):
-        return [(each.key, Case.of(each, run.tasks[each.task]).id) for each in run.manifest.entries]
+        return [(each.key, LabelCase.of(each, run.tasks[each.task]).id) for each in run.manifest.entries]
 
     run = judge("390 de-DE 31 23", viewport="390x844", date="2025-12-31T23:00")
     assert [record.checkpoints[0].verdict for record in run.records] == ["yes", "yes"]

@@ -1,1 +1,1 @@
-"""The human loop: drawing cases, showing them to raters in Label Studio, and keeping their labels in the run."""
+"""Human labelling: sampling cases, showing them to raters in Label Studio, and keeping their labels in the run."""

@@ -14,14 +14,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import jinja2
 
-from appjudge.base import AppjudgeError, SetupError
-from appjudge.calibration.labelling.cases import Case
+from appjudge.base import AppjudgeError, SetupError, argument
+from appjudge.calibration.labelling.cases import LabelCase
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.hosting.cdn.aliases import Aliases
 from appjudge.hosting.files import File, file_at, start_path, without_integrity
@@ -42,11 +41,13 @@ _RESTART = "/__appjudge__/restart"
 _PORT = "/__appjudge__/port/"
 _BY_PORT = re.compile(rf"{_PORT}(\d+)/?(.*)")
 _RATER = "appjudge-rater"
-# An app's server has no say in the page's policy, or in whether it may be framed.
-_PASSED_ON = ("set-cookie", "location", "content-disposition")
+# An app's server may not set the page's security policy or forbid framing.
+_FORWARDED_HEADERS = ("set-cookie", "location", "content-disposition")
 _HOST = re.compile(r"([a-z0-9]+?)(x\d+)?\.([a-z0-9.-]+(?::\d+)?)")
-_TEMPLATES = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-_ALWAYS = {
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "assets"), autoescape=True, undefined=jinja2.StrictUndefined
+)
+_COMMON_HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "X-DNS-Prefetch-Control": "off",
@@ -58,15 +59,15 @@ _APP_POLICY = (
     "sandbox allow-scripts allow-same-origin allow-forms allow-modals allow-pointer-lock allow-downloads"
 )
 
-_NO_PAGE = "There is no page to open in what was handed in."
+_NO_PAGE = "The submitted app has no page to open."
 _NOT_BUILT = "There is no page to open, because {reason}"
 _INCOMPLETE = (
-    "We could not supply all that this app needs, so it may look broken through no fault of its own. "
-    "Where that is in the way, answer “Cannot tell”."
+    "We could not supply everything that this app needs, so it may look broken even if its code is correct. If that "
+    "stops you from checking a statement, answer “Cannot tell”."
 )
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     target: str
     headers: Message
@@ -89,16 +90,16 @@ class Request(NamedTuple):
         return dict(re.findall(r"([^=;\s]+)=([^;]*)", self.headers.get("Cookie", "")))
 
 
-class Response(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     file: File
     headers: Headers = ()
 
 
-_NOT_FOUND = Response(404, File(b"404 Not Found", "text/plain"))
+_NOT_FOUND = HttpResponse(404, File(b"404 Not Found", "text/plain"))
 
 
-class Shown(NamedTuple):
+class ServedApp(NamedTuple):
     app: App
     record: Record
     notice: str | None
@@ -116,10 +117,10 @@ class AppServer:
         self._folder = LabelFolder(run)
         self._servers = servers
         self._last_rater: dict[str, str] = {}
-        self._shown: dict[str, Shown] = {}
+        self._shown: dict[str, ServedApp] = {}
         self._lock = threading.Lock()
 
-    def respond(self, request: Request) -> Response:
+    def respond(self, request: HttpRequest) -> HttpResponse:
         if not (match := _HOST.fullmatch(request.host)):
             return _NOT_FOUND
         (name, is_alias, domain), path = match.groups(), urlsplit(request.target).path
@@ -135,18 +136,18 @@ class AppServer:
             url = aliases.original_url(match[0], request.target)
             file = self._folder.run.shelf(shown.record).file(url) if url else None
             shared = ("Access-Control-Allow-Origin", f"{request.scheme}://{id}.{domain}")
-            return Response(200, aliases.rewrite(file), [policy, shared]) if file else _NOT_FOUND
+            return HttpResponse(200, aliases.rewrite(file), [policy, shared]) if file else _NOT_FOUND
         if path == _RESTART:
             self._servers.stop((id, request.cookies.get(_RATER)))
             # Not "cookies", which would clear the whole site's and log the rater out.
             clear = [("Clear-Site-Data", '"storage"')]
             clear += [("Set-Cookie", f"{name}=; Path=/; Max-Age=0") for name in request.cookies]
-            return Response(200, _page("restart.html", start=start_path(shown.app)), [policy, *clear])
+            return HttpResponse(200, _page("restart.html", start=start_path(shown.app)), [policy, *clear])
         status, file, headers = self._with_server(id, shown, request) if shown.has_server else _static(shown, request)
-        return Response(status, aliases.rewrite(file), [policy, *headers])
+        return HttpResponse(status, aliases.rewrite(file), [policy, *headers])
 
-    def _with_server(self, id: str, shown: Shown, request: Request) -> Response:
-        """A cookie keeps one rater's doings from another. A request that omits cookies goes with the last."""
+    def _with_server(self, id: str, shown: ServedApp, request: HttpRequest) -> HttpResponse:
+        """A cookie gives each rater their own server. A request with no cookie goes to the most recent rater's."""
         assert shown.build
         unknown = None if request.navigating else self._last_rater.get(id)
         rater = self._last_rater[id] = request.cookies.get(_RATER) or unknown or secrets.token_hex(8)
@@ -165,16 +166,18 @@ class AppServer:
                 answer = self._servers.request(server, request.method, where.target, sent, request.body, where.port)
                 kind = answer.header("content-type") or "text/html"
                 file = File(without_integrity(answer.body) if "html" in kind else answer.body, kind)
-                response = Response(answer.status, file, [pair for pair in answer.headers if pair[0] in _PASSED_ON])
+                response = HttpResponse(
+                    answer.status, file, [pair for pair in answer.headers if pair[0] in _FORWARDED_HEADERS]
+                )
         except Failure as failure:
             log.warning(f"The server of case {id}: {failure.reason}.")
-            response = Response(502, File(_INCOMPLETE.encode(), "text/plain; charset=utf-8"))
+            response = HttpResponse(502, File(_INCOMPLETE.encode(), "text/plain; charset=utf-8"))
         except NoResponse:
-            response = Response(502, File(b"The app's server gave no answer.", "text/plain"))
-        status, file, headers = _through_us(response, request.host)
-        return Response(status, file, [*headers, ("Set-Cookie", f"{_RATER}={rater}; Path=/; HttpOnly")])
+            response = HttpResponse(502, File(b"The app's server gave no answer.", "text/plain"))
+        status, file, headers = _rewrite_local_urls(response, request.host)
+        return HttpResponse(status, file, [*headers, ("Set-Cookie", f"{_RATER}={rater}; Path=/; HttpOnly")])
 
-    def _find(self, id: str) -> Shown | None:
+    def _find(self, id: str) -> ServedApp | None:
         with self._lock:
             if id not in self._shown and re.fullmatch(r"[0-9a-f]+", id):
                 if id not in self._folder.cases:
@@ -183,26 +186,26 @@ class AppServer:
                     self._shown[id] = self._show(case)
             return self._shown.get(id)
 
-    def _show(self, case: Case) -> Shown:
+    def _show(self, case: LabelCase) -> ServedApp:
         record = self._folder.apps[case.key._replace(item="")]
         app, build = self._folder.run.app(record), self._folder.run.build(record)
         if build and build.summary.blame == "app":
-            return Shown(App(), record, _NOT_BUILT.format(reason=build.summary.reason), None)
+            return ServedApp(App(), record, _NOT_BUILT.format(reason=build.summary.reason), None)
         lacks_a_part = bool(build.summary.blame or build.summary.doubt) if build else app.needs_build
         could_not_run = app.problem or lacks_a_part or (record.checks and record.checks[0].passed is None)
         lacks_a_file = any(library.status in ("unavailable", "outage") for library in record.libraries)
         notice = _INCOMPLETE if could_not_run or lacks_a_file else None if app.entry or build else _NO_PAGE
-        return Shown(build.app if build else app, record, notice, build)
+        return ServedApp(build.app if build else app, record, notice, build)
 
 
-def _static(shown: Shown, request: Request) -> Response:
+def _static(shown: ServedApp, request: HttpRequest) -> HttpResponse:
     path = urlsplit(request.target).path
     file = file_at(shown.app, path, or_entry=request.navigating and "." not in path.rpartition("/")[2])
-    return Response(200, file) if file else _NOT_FOUND
+    return HttpResponse(200, file) if file else _NOT_FOUND
 
 
-def _through_us(response: Response, host: str) -> Response:
-    """Where the app names its server as localhost:PORT, it would mean the rater's own machine."""
+def _rewrite_local_urls(response: HttpResponse, host: str) -> HttpResponse:
+    """Rewrite the app's localhost:PORT URLs, which would otherwise point at the rater's own machine."""
     (content, kind), headers = response.file, []
     if re.search("html|javascript|json", kind):
         content = re.sub(LOCAL_SERVER.pattern.encode(), rf"http://{host}{_PORT}\1".encode(), content)
@@ -210,10 +213,10 @@ def _through_us(response: Response, host: str) -> Response:
         if name == "location":
             value = LOCAL_SERVER.sub(f"http://{host}", value, count=1)
         headers.append((name, re.sub(r"(?i);\s*domain=[^;]*", "", value)))
-    return Response(response.status, File(content, kind), headers)
+    return HttpResponse(response.status, File(content, kind), headers)
 
 
-def _viewer(app_host: str, shown: Shown) -> Response:
+def _viewer(app_host: str, shown: ServedApp) -> HttpResponse:
     page = _page(
         "viewer.html",
         start=(shown.app.entry or shown.has_server) and f"//{app_host}{start_path(shown.app)}",
@@ -221,30 +224,29 @@ def _viewer(app_host: str, shown: Shown) -> Response:
         notice=shown.notice,
     )
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-src {app_host}"
-    return Response(200, page, [("Content-Security-Policy", policy)])
+    return HttpResponse(200, page, [("Content-Security-Policy", policy)])
 
 
 def _page(name: str, **values: object) -> File:
-    template = _TEMPLATES.from_string((files(__package__) / "assets" / name).read_text(encoding="utf-8"))
-    return File(template.render(values).encode(), "text/html; charset=utf-8")
+    return File(_TEMPLATES.get_template(name).render(values).encode(), "text/html; charset=utf-8")
 
 
-def _handler(gallery: AppServer) -> type[BaseHTTPRequestHandler]:
+def _handler(app_server: AppServer) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
         def handle(self) -> None:
-            with suppress(ConnectionError):  # A rater has moved on.
+            with suppress(ConnectionError):  # The rater's browser closed the connection.
                 super().handle()
 
         def do_GET(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
             try:
-                response = gallery.respond(Request(self.command, self.path, self.headers, body))
+                response = app_server.respond(HttpRequest(self.command, self.path, self.headers, body))
             except AppjudgeError:  # Its message holds paths, which may name a system.
-                response = Response(500, File(b"The run folder cannot be read.", "text/plain"))
+                response = HttpResponse(500, File(b"The run folder cannot be read.", "text/plain"))
             self.send_response(response.status)
             content, content_type = response.file
             described = {"Content-Type": content_type, "Content-Length": str(len(content))}
-            for name, value in (*_ALWAYS.items(), *described.items(), *response.headers):
+            for name, value in (*_COMMON_HEADERS.items(), *described.items(), *response.headers):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
@@ -258,11 +260,13 @@ def _handler(gallery: AppServer) -> type[BaseHTTPRequestHandler]:
     return Handler
 
 
-def _listen(port: int, gallery: AppServer) -> ThreadingHTTPServer:
+def _listen(port: int, app_server: AppServer) -> ThreadingHTTPServer:
     try:
-        return ThreadingHTTPServer(("127.0.0.1", port), _handler(gallery))
+        return ThreadingHTTPServer(("127.0.0.1", port), _handler(app_server))
     except OSError as error:
-        raise SetupError(f"Cannot serve the apps on port {port} ({error.strerror}). Choose an --apps-port.") from None
+        raise SetupError(
+            f"Cannot serve the apps on port {port} ({error.strerror}). Choose another with {argument('apps_port')}."
+        ) from None
 
 
 @contextmanager

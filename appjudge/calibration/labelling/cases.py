@@ -9,7 +9,7 @@ from appjudge.tasks.task import Checkpoint, Dimension, Task
 
 Unit = Literal["app", "checkpoint"]
 
-# A dimension with no checkpoint would leave every outcome open, so raters get a general question in its place.
+# A dimension with no checkpoint would leave every outcome undecided, so raters get a general question in its place.
 _GENERAL: dict[Dimension, str] = {
     "intention": "The app is what the request asks for, with all of its main features.",
     "dynamic": "Its controls work, and give the right results.",
@@ -29,9 +29,12 @@ def request(task: Task) -> str:
     return f"{task.prompt}\n\nThe task's conditions: {task.conditions}." if task.conditions else task.prompt
 
 
-class Case(Frozen):
+class LabelCase(Frozen):
     id: str
-    """A hash of all that a rater sees. It tells them nothing, and it changes if the app or a question does."""
+    """A hash of all that a rater sees.
+
+    It keeps them blind to the system, and it changes if the app or a question does.
+    """
     system: str
     task: str
     sample: str | None = None
@@ -40,7 +43,7 @@ class Case(Frozen):
     unsure: bool = False
     """Whether it is in the queue of what the panel was unsure of, and so in no random sample."""
     probability: float | None = None
-    """Its chance of being drawn."""
+    """Its inclusion probability in the sample."""
     late: bool = False
     """Whether it joined the run, or changed, after its place in the sample had been drawn."""
 

@@ -1,6 +1,6 @@
 """Reading Label Studio's results: its API's tasks, and its JSON, JSON-MIN and CSV exports.
 
-Its API takes any answer at all, so every one is checked here.
+Its API does not validate answers, so every one is checked here.
 """
 
 import json
@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from appjudge.base import clip
-from appjudge.calibration.labelling.cases import Case, questions
-from appjudge.calibration.labelling.folder import Form, LabelFolder
+from appjudge.base import argument, clip
+from appjudge.calibration.labelling.cases import LabelCase, questions
+from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.tables import text_of
 from appjudge.tasks.readers.documents import Row
 from appjudge.tasks.task import DIMENSIONS, Verdict
@@ -26,12 +26,12 @@ class _Invalid(Exception):
 
 
 @dataclass
-class Results:
-    forms: list[Form] = field(default_factory=list)
+class ParsedExport:
+    forms: list[Annotation] = field(default_factory=list)
     invalid: list[str] = field(default_factory=list)
     tasks: int = 0
     skips: list[str] = field(default_factory=list)
-    """The case of each."""
+    """The id of each skipped case."""
     drafts: int = 0
     origins: set[str] = field(default_factory=set)
 
@@ -41,13 +41,13 @@ def is_export(row: Row) -> bool:
     return isinstance(fields.get("data"), Mapping) or text_of(fields.get("case")).startswith("case-")
 
 
-def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = False, name: str = "") -> Results:
-    """`name` is for the one person whose labels they all are."""
-    results, known = Results(), {case.id: case for case in folder.sample.cases}
+def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = False, name: str = "") -> ParsedExport:
+    """Parse Label Studio's tasks. If one person gave all the labels, `name` names that rater."""
+    results, known = ParsedExport(), {case.id: case for case in folder.sample.cases}
     for place, task in rows:
         results.tasks += 1
         if not is_export(Row(place, task)):
-            results.invalid.append(f"{place}: this is not a task of appjudge's")
+            results.invalid.append(f"{place}: this task was not created by appjudge")
             continue
         data = task["data"] if isinstance(task.get("data"), Mapping) else task
         origin = f"{task.get('id')} of {_time(task.get('created_at'))}" if pulled else ""
@@ -72,7 +72,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _annotations(task: Mapping[str, Any], *, nested: bool) -> Iterator[Mapping[str, Any]]:
-    """Each with its answers by name, as the flat exports have them."""
+    """The task's annotations, each with its answers by name, as the flat exports have them."""
     if not nested:
         if any(text_of(task.get(name)) for name in ("annotation_id", "annotator", "looks", "answer_0")):
             yield task
@@ -130,16 +130,16 @@ def _time(cell: object) -> str:
 
 
 def _form(
-    given: Mapping[str, Any], data: Mapping[str, Any], case: Case, folder: LabelFolder, origin: str, name: str
-) -> Form:
+    given: Mapping[str, Any], data: Mapping[str, Any], case: LabelCase, folder: LabelFolder, origin: str, name: str
+) -> Annotation:
     if case.id not in folder.cases:
         raise _Invalid("the app or its task has changed since the case was drawn")
     if not (_rater(given) or name):
-        raise _Invalid("it does not say who gave it; name them with --rater")
+        raise _Invalid(f"it has no rater; name one with {argument('rater')}")
     asked = questions(folder.run.tasks[case.task], case.checkpoint)
     if _values(given.get(f"answer_{len(asked)}")):
         raise _Invalid(f"it has more answers than the case has questions ({len(asked)})")
-    return Form(
+    return Annotation(
         case=case.id,
         account=_rater(given),
         name=name,

@@ -1,4 +1,4 @@
-"""The `labels` folder of a run: what was drawn, and what people said."""
+"""The `labels` folder of a run: the sampled cases and the raters' labels."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic import Field
 
 from appjudge.base import Frozen, InputError, SetupError
-from appjudge.calibration.labelling.cases import Case, Unit, questions
+from appjudge.calibration.labelling.cases import LabelCase, Unit, questions
 from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
 from appjudge.runs.folder import Layout, Run, read_model
@@ -20,23 +20,23 @@ from appjudge.writing import write_atomically
 RunOrPath = Run | str | os.PathLike[str]
 
 
-class Sample(Frozen):
+class LabelSample(Frozen):
     name: str = ""
     """Marks its projects in Label Studio. It is set by the first draw, and never changes."""
     seed: int | None = None
     cutoffs: dict[Unit, dict[str, str]] = Field(default_factory=dict)
-    """For each system, the last lot drawn. Every item with a lot up to it belongs to the sample."""
-    cases: tuple[Case, ...] = ()
+    """For each system, the highest random key drawn. Every item with a key up to it belongs to the sample."""
+    cases: tuple[LabelCase, ...] = ()
 
 
-class Form(Frozen):
+class Annotation(Frozen):
     """One rater's answers on one case. `unknown` is "cannot tell"."""
 
     case: str
     account: str
-    """Who Label Studio says gave it."""
+    """The rater's account in Label Studio."""
     name: str = ""
-    """What the user has called that person instead."""
+    """The name that the user gave that rater, if any."""
     given_at: str
     edited_at: str = ""
     final: bool = False
@@ -70,23 +70,23 @@ class TableLabel(Frozen):
 
 
 class Answers(Frozen):
-    forms: tuple[Form, ...] = ()
+    forms: tuple[Annotation, ...] = ()
     rows: tuple[TableLabel, ...] = ()
     skipped: tuple[str, ...] = ()
     """The cases that any rater has skipped."""
 
 
 class LabelFolder:
-    """As it was when first read."""
+    """A snapshot of the folder: each file is read once, on first use."""
 
     def __init__(self, run: RunOrPath) -> None:
         self.run = run if isinstance(run, Run) else Run(run)
         self._path = Layout(self.run.path).labels
-        self._files = {Sample: self._path / "sample.json", Answers: self._path / "answers.json"}
+        self._files = {LabelSample: self._path / "sample.json", Answers: self._path / "answers.json"}
 
     @cached_property
-    def sample(self) -> Sample:
-        return read_model(file, Sample) if (file := self._files[Sample]).exists() else Sample()
+    def sample(self) -> LabelSample:
+        return read_model(file, LabelSample) if (file := self._files[LabelSample]).exists() else LabelSample()
 
     @cached_property
     def answers(self) -> Answers:
@@ -94,37 +94,37 @@ class LabelFolder:
 
     @cached_property
     def apps(self) -> dict[Key, Record]:
-        """Those that exist, and so can be shown to someone."""
+        """The records whose app exists, and so can be shown to a rater."""
         return {Key(each.system, each.task, each.sample or ""): each for each in self.run.records if each.app}
 
-    def case_now(self, key: Key, *, unsure: bool = False) -> Case | None:
+    def case_now(self, key: Key, *, unsure: bool = False) -> LabelCase | None:
         """The case of an app or a checkpoint, as the run has it now."""
-        if (record := self.apps.get(Key(*key[:3]))) is None:
+        if (record := self.apps.get(key.app)) is None:
             return None
-        return Case.of(record, self.run.tasks[record.task], key.item or None, unsure=unsure)
+        return LabelCase.of(record, self.run.tasks[record.task], key.item or None, unsure=unsure)
 
     @cached_property
-    def cases(self) -> dict[str, Case]:
-        """The drawn and queued cases whose app and questions are still the run's, in an order that tells nothing."""
+    def cases(self) -> dict[str, LabelCase]:
+        """The drawn and queued cases whose app and questions are still the run's, shuffled by their hash."""
         return {
             case.id: case
             for case in sorted(self.sample.cases, key=lambda case: case.id)
             if (now := self.case_now(case.key, unsure=case.unsure)) and now.id == case.id
         }
 
-    def require_cases(self) -> dict[str, Case]:
+    def require_cases(self) -> dict[str, LabelCase]:
         if not self.cases:
             path = self.run.path
             raise InputError(f"{path}: no cases are drawn. Run `appjudge label sample {path} --per-system N`.")
         return self.cases
 
     @cached_property
-    def forms(self) -> list[Form]:
-        """Those that count: each rater's latest on each case, and only the latest adjudication."""
-        standing = (form for form in self.answers.forms if form.case in self.cases and not form.withdrawn)
+    def forms(self) -> list[Annotation]:
+        """The annotations that count: each rater's latest on each case, and only the latest adjudication."""
+        valid = (form for form in self.answers.forms if form.case in self.cases and not form.withdrawn)
         latest = {
             (form.case, None if form.final else form.rater): form
-            for form in sorted(standing, key=lambda form: form.given_at)
+            for form in sorted(valid, key=lambda form: form.given_at)
         }
         for form in latest.values():
             case = self.cases[form.case]
@@ -132,7 +132,7 @@ class LabelFolder:
                 raise InputError(f"{self._files[Answers]}: the answers on {case} are damaged. Pull or import again.")
         return list(latest.values())
 
-    def write(self, content: Sample | Answers) -> None:
+    def write(self, content: LabelSample | Answers) -> None:
         text = content.model_dump_json(indent=1, exclude_defaults=True) + "\n"
         file = self._files[type(content)]
         if not (file.exists() and file.read_bytes() == text.encode()):

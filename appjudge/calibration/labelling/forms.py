@@ -9,9 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from appjudge.base import InputError
+from appjudge.base import InputError, argument
 from appjudge.calibration.labelling.app_server import DOMAIN, VIEWER
-from appjudge.calibration.labelling.cases import Case, questions, request
+from appjudge.calibration.labelling.cases import LabelCase, questions, request
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.calibration.labelling.outcomes import split_cases
 from appjudge.writing import write_atomically
@@ -27,7 +27,7 @@ def asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
-def cases_in(folder: LabelFolder, queue: Queue, *, any_answer: bool = False) -> list[Case]:
+def cases_in(folder: LabelFolder, queue: Queue, *, any_answer: bool = False) -> list[LabelCase]:
     if queue not in QUEUES:
         raise InputError(f"There is no queue {queue!r}. Choose among {', '.join(QUEUES)}.")
     cases = folder.require_cases().values()
@@ -36,11 +36,14 @@ def cases_in(folder: LabelFolder, queue: Queue, *, any_answer: bool = False) -> 
     return [case for case in cases if case.unsure == (queue == "unsure")]
 
 
-def task_data(folder: LabelFolder, cases: Iterable[Case], queue: Queue, apps_url: str) -> list[dict[str, Any]]:
-    """Nothing in it names the system, or comes from the judge or another rater."""
+def task_data(folder: LabelFolder, cases: Iterable[LabelCase], queue: Queue, apps_url: str) -> list[dict[str, Any]]:
+    """The data of Label Studio's tasks.
+
+    It is blind: nothing names the system, or comes from the judge or another rater.
+    """
     if not (url := re.fullmatch(r"(https?)://([A-Za-z][\w.-]*(?::\d+)?)/?", apps_url)):
         raise InputError(
-            f"--apps-url {apps_url}: give a domain with no path, such as https://lab.example.org. "
+            f"{argument('apps_url', apps_url)}: give a domain with no path, such as https://lab.example.org. "
             "Each app is served on a subdomain of it."
         )
     rows = []
@@ -64,13 +67,15 @@ def export(
     """Write the tasks as Label Studio's import JSON, and the config beside it. Returns their count and its path."""
     folder, out = LabelFolder(run), Path(out)
     if out.suffix.lower() != ".json" or out.is_dir():
-        raise InputError(f"{out}: --out names a .json file. The labelling config is written beside it, as .xml.")
+        raise InputError(
+            f"{out}: {argument('out')} must name a .json file. The labelling config is written beside it, as .xml."
+        )
     if (
         out.resolve().is_relative_to(folder.run.path.resolve())
         and out.exists()
         and not out.with_suffix(".xml").exists()
     ):
-        raise InputError(f"{out}: this file belongs to the run. Give another --out.")
+        raise InputError(f"{out}: this file belongs to the run. Give another {argument('out')}.")
     rows = task_data(folder, cases_in(folder, queue), queue, apps_url or APPS_URL)
     write_atomically(out, json.dumps([{"data": row} for row in rows], indent=1, ensure_ascii=False) + "\n")
     write_atomically(out.with_suffix(".xml"), asset("form.xml"))

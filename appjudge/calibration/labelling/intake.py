@@ -1,23 +1,23 @@
-"""Taking labels into a run. Taking the same ones again changes nothing, and none is ever deleted."""
+"""Importing labels into a run. An import is idempotent, and never deletes a label."""
 
 import os
 from collections import Counter
 from pathlib import Path
 from typing import Literal
 
-from appjudge.base import Frozen, InputError, listing, plural
-from appjudge.calibration.items import Judged
-from appjudge.calibration.labelling.exports import Results, is_export, read_results
-from appjudge.calibration.labelling.folder import Form, LabelFolder, RunOrPath, TableLabel, editing
+from appjudge.base import Frozen, InputError, argument, listing, plural
+from appjudge.calibration.items import JudgeScores
+from appjudge.calibration.labelling.exports import ParsedExport, is_export, read_results
+from appjudge.calibration.labelling.folder import Annotation, LabelFolder, RunOrPath, TableLabel, editing
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
-from appjudge.calibration.tables import Key, Scored, Source, Table
+from appjudge.calibration.tables import Key, Source, Table, TableRow
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, table_rows
 
 
 class Intake(Frozen):
-    """What became of each label."""
+    """The counts of an import or a pull, by what happened to each label."""
 
     tasks: int = 0
     """How many of Label Studio's tasks, or rows of a table, were read."""
@@ -34,24 +34,27 @@ class Intake(Frozen):
 
 
 def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None = None, random: bool = False) -> Intake:
-    """Take in an export from Label Studio, or a score table.
+    """Import an export from Label Studio, or a score table.
 
     `rater` names the one person whose labels they are. `random` declares a table a random sample.
     """
     table = source if isinstance(source, Table) else Table(source)
     with editing(run) as folder:
         if not (rows := _export_rows(table.source)):
-            return _take_table(folder, table, rater, random=random)
+            return _import_table(folder, table, rater, random=random)
         if random or table.columns or table.scale != (0, 1):
             raise InputError(
                 f"{table.source}: this is an export from Label Studio, whose cases say how they were drawn. "
-                "--random, --column and --scale are for score tables."
+                f"{argument('random')}, {argument('columns')} and {argument('scale')} apply only to score tables."
             )
         results = read_results(rows, folder, name=rater or "")
         if results.invalid and not results.forms:
             raise InputError(f"No label can be used. {listing(results.invalid, 3, '; ')}.")
         if rater and len(names := {form.account for form in results.forms}) > 1:
-            raise InputError(f"{table.source}: --rater names one person, and it has {listing(sorted(names))}.")
+            raise InputError(
+                f"{table.source}: {argument('rater')} names one person, but the labels are from "
+                f"{listing(sorted(names))}."
+            )
         return take_forms(folder, results)
 
 
@@ -66,11 +69,11 @@ def _export_rows(source: Source) -> list[Row]:
     return rows if any(map(is_export, rows)) else []
 
 
-def _identity(form: Form) -> tuple[str, bool, str, str]:
+def _identity(form: Annotation) -> tuple[str, bool, str, str]:
     return form.case, form.final, form.account, form.given_at
 
 
-def take_forms(folder: LabelFolder, results: Results) -> Intake:
+def take_forms(folder: LabelFolder, results: ParsedExport) -> Intake:
     stored = {_identity(form): form for form in folder.answers.forms}
     counts: Counter[str] = Counter()
     arrived = {_identity(form): form for form in results.forms}
@@ -92,11 +95,11 @@ def take_forms(folder: LabelFolder, results: Results) -> Intake:
     forms = tuple(stored[key] for key in sorted(stored))
     folder.write(folder.answers.model_copy(update={"forms": forms, "skipped": skipped}))
 
-    standing = [form for form in stored.values() if form.case in folder.cases and not form.withdrawn]
-    given = Counter((form.case, "adjudicators" if form.final else form.rater) for form in standing)
+    valid = [form for form in stored.values() if form.case in folder.cases and not form.withdrawn]
+    given = Counter((form.case, "adjudicators" if form.final else form.rater) for form in valid)
     given |= Counter((form.case, "adjudicators" if form.final else form.rater) for form in results.forms)
-    raters = {(form.case, form.rater) for form in standing if not form.final}
-    own = [str(folder.cases[form.case]) for form in standing if form.final and (form.case, form.rater) in raters]
+    raters = {(form.case, form.rater) for form in valid if not form.final}
+    own = [str(folder.cases[form.case]) for form in valid if form.final and (form.case, form.rater) in raters]
     return Intake(
         tasks=results.tasks,
         skips=len(results.skips),
@@ -107,7 +110,12 @@ def take_forms(folder: LabelFolder, results: Results) -> Intake:
             for (case, who), times in given.items()
             if times > 1
         ),
-        notes=(f"Adjudicated by one of their own raters, and so not independently: {listing(own)}.",) if own else (),
+        notes=(
+            "These cases were adjudicated by one of their own raters, so the adjudication is not independent: "
+            f"{listing(own)}.",
+        )
+        if own
+        else (),
         **counts,
     )
 
@@ -115,36 +123,42 @@ def take_forms(folder: LabelFolder, results: Results) -> Intake:
 _Stored = dict[tuple[Key, str, str], TableLabel]
 
 
-def _under_one_name(rows: list[Scored], stored: _Stored) -> tuple[list[Scored], _Stored]:
-    """A table that comes once with its rater's name and once without is one person's, not two who always agree."""
+def _merge_anonymous_rater(rows: list[TableRow], stored: _Stored) -> tuple[list[TableRow], _Stored]:
+    """Treat a table imported both with and without a rater's name as one rater, not as two who always agree."""
     names, scores = {row.rater for row in rows}, {(row.key, row.score) for row in rows}
     earlier: dict[str, set[tuple[Key, float | None]]] = {}
     for label in stored.values():
         earlier.setdefault(label.rater, set()).add((label.key, label.score))
-    if names == {""} and (twin := next((name for name, had in earlier.items() if scores <= had), None)):
-        return [row._replace(rater=twin) for row in rows], stored
+    if names == {""} and (same_rater := next((name for name, had in earlier.items() if scores <= had), None)):
+        return [row._replace(rater=same_rater) for row in rows], stored
     if len(names) == 1 and names != {""} and earlier.get("") == scores:
         return rows, {identity: label for identity, label in stored.items() if label.rater}
     return rows, stored
 
 
-def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
-    every_row = matched_rows(table, Judged(folder.run))
+def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
+    every_row = matched_rows(table, JudgeScores(folder.run))
     if rater and len(names := {row.rater for row in every_row}) > 1:
-        raise InputError(f"{every_row[0].place}: --rater names one person, and it has {listing(sorted(names))}.")
+        raise InputError(
+            f"{every_row[0].place}: {argument('rater')} names one person, but the labels are from "
+            f"{listing(sorted(names))}."
+        )
     rows, repeated = checked_rows([row._replace(rater=rater or row.rater) for row in every_row])
-    invalid = [f"{row.place}: {row.key} has no app" for row in rows if Key(*row.key[:3]) not in folder.apps]
+    invalid = [f"{row.place}: {row.key} has no app" for row in rows if row.key.app not in folder.apps]
     inside = all(in_sample(folder.sample, row.key) for row in rows)
     choice: Literal["sample", "random", "other"] = "random" if random else "sample" if inside else "other"
-    chances = {(row.key.system, row.probability) for row in rows}
-    if choice == "sample" and len(chances) > len(dict(chances)):
-        raise InputError(f"{rows[0].place}: these labels were sampled with unequal chances. Import them with --random.")
+    probabilities = {(row.key.system, row.probability) for row in rows}
+    if choice == "sample" and len(probabilities) > len(dict(probabilities)):
+        raise InputError(
+            f"{rows[0].place}: these labels were sampled with unequal probabilities. Import them with "
+            f"{argument('random')}."
+        )
 
     stored = {(label.key, label.case, label.rater.lower()): label for label in folder.answers.rows}
-    rows, stored = _under_one_name(rows, stored)
+    rows, stored = _merge_anonymous_rater(rows, stored)
     counts: Counter[str] = Counter()
     for row in rows:
-        if row.score is None or not (case := folder.case_now(Key(*row.key[:3]))):
+        if row.score is None or not (case := folder.case_now(row.key.app)):
             continue
         label = TableLabel(
             key=row.key, case=case.id, rater=row.rater, score=row.score, probability=row.probability, choice=choice
@@ -153,7 +167,7 @@ def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random:
         if old and old.score != row.score and not row.rater:
             raise InputError(
                 f"{row.place}: the run has another score for {row.key}, and neither says who gave it. "
-                "If this file is from another person, name them with --rater."
+                f"If this file is from another person, name them with {argument('rater')}."
             )
         if old and old.choice == "random" and not random:
             label = label.model_copy(update={"choice": "random", "probability": old.probability})
@@ -167,8 +181,8 @@ def _take_table(folder: LabelFolder, table: Table, rater: str | None, *, random:
         invalid=tuple(invalid),
         repeated=tuple(f"{row.place}: {row.key} was given before, and counts once" for row in repeated),
         notes=(
-            f"With {plural(outside, 'label')} outside any drawn sample, `agree` uses them and `rank` does not. "
-            "If they were chosen at random, import them again with --random.",
+            f"The run has {plural(outside, 'label')} outside any drawn sample. `agree` uses such labels, but `rank` "
+            f"does not. If they were sampled at random, import them again with {argument('random')}.",
         )
         * bool(outside),
         **counts,

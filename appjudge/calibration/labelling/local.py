@@ -1,4 +1,4 @@
-"""A Label Studio of our own, on loopback. It needs its own environment, since it pins other versions than we do."""
+"""A local Label Studio on loopback. It needs its own environment, since its pinned dependencies conflict with ours."""
 
 import json
 import logging
@@ -9,15 +9,15 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import platformdirs
 from filelock import FileLock, Timeout
 
-from appjudge.base import Frozen, SetupError
+from appjudge.base import Frozen, SetupError, argument
 from appjudge.calibration.labelling.app_server import DOMAIN
 from appjudge.hosting.cdn.cache import cache_folder
 from appjudge.runs.folder import read_model
@@ -52,9 +52,9 @@ class Local(Frozen):
         return f"http://127.0.0.1:{self.port}"
 
     def get(self, path: str) -> bytes:
-        request = urllib.request.Request(self.api_url + path, headers={"Authorization": f"Token {self.token}"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as response:
-            return bytes(response.read())
+        headers = {"Authorization": f"Token {self.token}"}
+        response = httpx.get(self.api_url + path, headers=headers, timeout=30, follow_redirects=True, trust_env=False)
+        return response.raise_for_status().content
 
     def invite_link(self) -> str:
         return f"{self.url}/user/signup/?token={json.loads(self.get('/api/invite'))['token']}"
@@ -87,8 +87,8 @@ def install() -> Path:
             done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
             if done.returncode:
                 raise SetupError(
-                    f"Label Studio could not be installed: {_ending(done.stdout)} "
-                    "Run the command again once that is mended, or use a server of your own with --url."
+                    f"Label Studio could not be installed: {_last_lines(done.stdout)} "
+                    f"Fix that and try again, or use your own server with {argument('url')}."
                 )
         (home / "ready").touch()
     return python
@@ -107,7 +107,7 @@ def local_server(port: int, apps_url: str) -> Iterator[tuple[Local, "subprocess.
             f"Another `label serve` is using {data}. Stop it, or set APPJUDGE_STUDIO_DATA to another folder."
         ) from None
     try:
-        port, python = _free(port), install()
+        port, python = _check_port(port), install()
         local = last_started() or Local(password=secrets.token_urlsafe(12), token=secrets.token_hex(20))
         local = local.model_copy(update={"port": port, "apps_url": apps_url})
         with open(data / "appjudge.json", "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -119,13 +119,15 @@ def local_server(port: int, apps_url: str) -> Iterator[tuple[Local, "subprocess.
         lock.release()
 
 
-def _free(port: int) -> int:
-    """Label Studio would quietly move on to the next port."""
+def _check_port(port: int) -> int:
+    """Label Studio would silently use the next port if this one were taken."""
     try:
         with socket.create_server(("127.0.0.1", port)) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
-        raise SetupError(f"Label Studio cannot use port {port} ({error.strerror}). Choose a --port.") from None
+        raise SetupError(
+            f"Label Studio cannot use port {port} ({error.strerror}). Choose another with {argument('port')}."
+        ) from None
 
 
 @contextmanager
@@ -164,12 +166,12 @@ def _wait_until_ready(local: Local, process: "subprocess.Popen[bytes]", output: 
     while process.poll() is None and time.monotonic() < deadline:
         try:
             local.get("/health/")
-        except OSError:
+        except httpx.HTTPError:
             time.sleep(0.5)
         else:
             return
-    raise SetupError(f"Label Studio did not start: {_ending(output.read_text(errors='replace'))} See {output}.")
+    raise SetupError(f"Label Studio did not start: {_last_lines(output.read_text(errors='replace'))} See {output}.")
 
 
-def _ending(output: str) -> str:
+def _last_lines(output: str) -> str:
     return " ".join(" ".join(output.strip().splitlines()[-3:]).split())[-600:]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from appjudge.calibration.labelling.cases import Case, questions
-from appjudge.calibration.labelling.folder import Form, LabelFolder
+from appjudge.calibration.labelling.cases import LabelCase, questions
+from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.tables import Key
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scoring import VALUES, mean_bounds
@@ -11,7 +11,7 @@ from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import DIMENSIONS, Verdict
 
 
-def scores_of(form: Form, folder: LabelFolder) -> dict[Key, float | None]:
+def scores_of(form: Annotation, folder: LabelFolder) -> dict[Key, float | None]:
     """A score for each checkpoint; for a whole app, also for each dimension and for passing. None is undecided.
 
     The answer on static quality takes the place of the built-in checks: the dimension gets the lower of the two.
@@ -46,7 +46,7 @@ def _passes(bounds: Iterable[float], threshold: float) -> float | None:
     return float(at_worst) if at_worst == at_best else None
 
 
-def keys_of(case: Case, folder: LabelFolder) -> list[Key]:
+def keys_of(case: LabelCase, folder: LabelFolder) -> list[Key]:
     """The items that a label on the case would score."""
     if case.unit == "checkpoint":
         return [case.key]
@@ -58,7 +58,7 @@ def _value(verdict: Verdict) -> float | None:
     return None if verdict == "unknown" else float(VALUES[verdict])
 
 
-def split_cases(folder: LabelFolder, *, any_answer: bool = False) -> list[Case]:
+def split_cases(folder: LabelFolder, *, any_answer: bool = False) -> list[LabelCase]:
     """The cases on whose outcome, or with `any_answer` on any answer, raters disagree. "Cannot tell" is ignored."""
     seen: dict[tuple[str, Key], set[float]] = {}
     for form in folder.forms:

@@ -1,4 +1,4 @@
-"""How far the labelling has got, and the labels as a table."""
+"""The progress of labelling, and the labels as a table."""
 
 from collections import Counter
 from typing import Any
@@ -7,7 +7,7 @@ from appjudge.base import Frozen
 from appjudge.calibration.labelling.exports import STARS
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.calibration.labelling.outcomes import split_cases
-from appjudge.calibration.labelling.stored import Given, StoredLabels
+from appjudge.calibration.labelling.stored import RaterScore, StoredLabels
 from appjudge.calibration.labels import ADJUDICATOR
 
 
@@ -48,13 +48,16 @@ def status(run: RunOrPath) -> list[Status]:
 def table(run: RunOrPath, *, ratings: bool = False, everything: bool = False) -> list[dict[str, Any]]:
     """A score table, with a row for each rater's score at each level. With `ratings`, their stars instead.
 
-    Labels that are no random sample would bias whatever reads the table, so they come only with `everything`.
+    Labels that are not a random sample would bias any estimate from the table, so they are included only with
+    `everything`.
     """
     folder = LabelFolder(run)
     given = [each for each in StoredLabels(folder).given if everything or each.choice in ("sample", "random")]
     if ratings:
         given = [
-            Given(case.key._replace(dimension=name), ADJUDICATOR if form.final else form.rater, stars / STARS, "sample")
+            RaterScore(
+                case.key._replace(dimension=name), ADJUDICATOR if form.final else form.rater, stars / STARS, "sample"
+            )
             for form in folder.forms
             if (case := folder.cases[form.case]).unit == "app"
             for name, stars in form.ratings.items()

@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from appjudge.base import listing, plural
-from appjudge.calibration.items import Items, Judged, by_system
+from appjudge.calibration.items import Items, JudgeScores, by_system
 from appjudge.calibration.labelling.folder import LabelFolder, TableLabel
 from appjudge.calibration.labelling.outcomes import keys_of, scores_of
 from appjudge.calibration.labelling.sampling import in_sample
-from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, Label, Labelled, Sampling, resolve
+from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, HumanLabels, Label, Sampling, resolve
 from appjudge.calibration.metrics import METRICS
-from appjudge.calibration.tables import Key, Scored
+from appjudge.calibration.tables import Key, TableRow
 from appjudge.tasks.task import DIMENSIONS
 
 
-class Given(NamedTuple):
+class RaterScore(NamedTuple):
     """One rater's score for one item. None is "cannot tell"."""
 
     key: Key
@@ -33,60 +33,65 @@ class StoredLabels:
         self._folder = folder
 
     @classmethod
-    def of(cls, judged: Judged) -> "StoredLabels | None":
+    def of(cls, judged: JudgeScores) -> "StoredLabels | None":
         """None for a table, or for a run that nobody has labelled."""
         folder = LabelFolder(judged.run) if judged.run else None
         return cls(folder) if folder and (folder.answers.forms or folder.answers.rows) else None
 
     @cached_property
-    def given(self) -> list[Given]:
+    def given(self) -> list[RaterScore]:
         """Where a rater scored an item twice, the later one here is the one that counts."""
-        given = [Given(row.key, row.rater, row.score, row.choice, row.probability) for row in self._rows]
+        given = [RaterScore(row.key, row.rater, row.score, row.choice, row.probability) for row in self._rows]
         given[:0] = _outcomes_from_dimensions(given, self._folder.run.settings.threshold)
         for form in self._folder.forms:
             case, rater = self._folder.cases[form.case], ADJUDICATOR if form.final else form.rater
             given += [
-                Given(key, rater, score, "unsure" if case.unsure else "sample", note=form.note * (key == case.key))
+                RaterScore(key, rater, score, "unsure" if case.unsure else "sample", note=form.note * (key == case.key))
                 for key, score in scores_of(form, self._folder).items()
             ]
         return given
 
     def for_correction(self, items: Items) -> tuple[dict[Key, Label], list[str]]:
-        """The labels that are a random sample of these items, each with its chance, and notes on the rest."""
+        """The labels that are a random sample of these items, with inclusion probabilities, and notes on the rest."""
         labels: dict[Key, Label] = {}
         waiting, drawn = [], 0
         for system, keys in by_system(items).items():
-            present = [key for key in keys if Key(*key[:3]) in self._folder.apps]
+            present = [key for key in keys if key.app in self._folder.apps]
             if stated := {key: self._stated[key] for key in present if key in self._stated}:
-                chances = stated
+                probabilities = stated
             else:
                 strata = {key: stratum for key in present if (stratum := self._stratum(key))}
-                chances = _chances(strata, self._labels, len(present))
-                drawn += len(strata) - len(chances) if chances else 0
-                waiting += [system] * (not chances and any(key in self._labels for key in strata))
-            labels |= {key: self._labels[key]._replace(probability=chance) for key, chance in chances.items()}
-            # Nobody can label an app that is missing, so it stays as open as it was for the judge.
-            labels |= dict.fromkeys(set(keys) - set(present) if chances else (), UNDECIDED._replace(probability=1))
+                probabilities = _inclusion_probabilities(strata, self._labels, len(present))
+                drawn += len(strata) - len(probabilities) if probabilities else 0
+                waiting += [system] * (not probabilities and any(key in self._labels for key in strata))
+            labels |= {key: self._labels[key]._replace(probability=chance) for key, chance in probabilities.items()}
+            # Nobody can label an app that is missing, so it is undecided, as it was for the judge.
+            labels |= dict.fromkeys(
+                set(keys) - set(present) if probabilities else (), UNDECIDED._replace(probability=1)
+            )
 
         notes = []
         if any(key in self.declared for key in labels):
-            notes.append("Imported labels are assumed to be a random sample, as was declared with --random.")
+            notes.append("Imported labels are assumed to be a random sample, as was declared when they were imported.")
         if drawn:
             notes.append(
-                f"No label yet for {plural(drawn, 'drawn item')}. The labelled ones stand for them, which is sound if "
-                "raters took the cases in order, and not if they chose among them."
+                f"The sample has {plural(drawn, 'item')} with no label yet. The labelled items are reweighted to "
+                "represent them, which is unbiased if raters took the cases in order, but not if they chose among them."
             )
         if waiting:
             notes.append(
-                f"The labels for {listing(waiting, 20)} leave out a whole part of the sample, such as apps that are "
-                "new or changed. Run `label sample` and `label push` again, and have the open cases labelled."
+                f"The labels for {listing(waiting, 20)} miss a whole stratum of the sample, such as apps that are "
+                "new or changed. Run `label sample` and `label push` again, and have the remaining cases labelled."
             )
         if outside := sum(key in items and key not in labels for key in {each.key for each in self.given}):
-            notes.append(f"Not used, as they are no random sample: the labels of {plural(outside, 'item')}.")
+            notes.append(f"The labels of {plural(outside, 'item')} are not used, because they are not a random sample.")
         return labels, [*notes, *self._stale()]
 
-    def for_agreement(self, judged: Judged) -> Labelled:
-        """All but the unsure queue's, which would show the judge at its worst; those only if there are no others."""
+    def for_agreement(self, judged: JudgeScores) -> HumanLabels:
+        """The labels for measuring agreement.
+
+        Those of the unsure queue are biased towards the judge's errors, so they are used only if there are no others.
+        """
         queued = {each.key for each in self.given if each.choice == "unsure"} - self._labels.keys()
         own = {key: label for key, label in self._labels.items() if not label.skipped}
         labels = own or _resolved(self.given)
@@ -99,8 +104,11 @@ class StoredLabels:
             notes.append("These are only the cases that the panel was unsure of. Agreement on others will differ.")
         elif queued:
             notes.append(f"Left out the labels of {plural(len(queued), 'checkpoint')} from the unsure queue.")
-        if skipped := len({Key(*key[:3]) for key in self._labels.keys() - own.keys()}):
-            notes.append(f"Left out {plural(skipped, 'app')} that raters only skipped, which may be the hard ones.")
+        if skipped := len({key.app for key in self._labels.keys() - own.keys()}):
+            notes.append(
+                f"Left out {plural(skipped, 'app')} that raters skipped and nobody labelled. Skipped apps may be the "
+                "harder ones."
+            )
         sampling: Sampling = "not random"
         if own and decided.keys() <= random.keys():
             decided, sampling = {key: random[key] for key in decided}, "assumed" if self.declared else "drawn"
@@ -109,14 +117,14 @@ class StoredLabels:
                 "Not all of these labels are a random sample, so the figures hold for the labelled items only."
             )
         undecided = tuple(key for key in labels if key not in decided)
-        return Labelled(
+        return HumanLabels(
             decided, undecided=undecided, remarks=(*notes, *self._stale()), sampling=sampling, every_level=True
         )
 
     @cached_property
     def _rows(self) -> list[TableLabel]:
-        now = {key: self._folder.case_now(key) for key in {Key(*row.key[:3]) for row in self._folder.answers.rows}}
-        return [row for row in self._folder.answers.rows if (case := now[Key(*row.key[:3])]) and case.id == row.case]
+        now = {key: self._folder.case_now(key) for key in {row.key.app for row in self._folder.answers.rows}}
+        return [row for row in self._folder.answers.rows if (case := now[row.key.app]) and case.id == row.case]
 
     @cached_property
     def _labels(self) -> dict[Key, Label]:
@@ -142,14 +150,14 @@ class StoredLabels:
         return {case.key for case in self._folder.cases.values() if not (case.unsure or case.late)}
 
     def _stratum(self, key: Key) -> str | None:
-        """Within a sample, items that had another way or another time to get their label are weighted apart."""
+        """The item's stratum. Items that were hand-picked or joined the sample late are weighted separately."""
         if key in self.declared:
             return "drawn"
         if not in_sample(self._folder.sample, key):
             return None
         if key in self._picked:
             return "picked"
-        return "drawn" if {key, Key(*key[:3])} & self._on_time else "late"
+        return "drawn" if {key, key.app} & self._on_time else "late"
 
     def _stale(self) -> list[str]:
         forms = sum(form.case not in self._folder.cases for form in self._folder.answers.forms)
@@ -157,24 +165,29 @@ class StoredLabels:
         return [f"Left out {plural(stale, 'label')} whose app or task has since changed."] * bool(stale)
 
 
-def _chances(strata: Mapping[Key, str], labels: Mapping[Key, Label], population: int) -> dict[Key, float]:
-    """The chance of being drawn, times that of being labelled. Empty if a whole stratum has no label."""
+def _inclusion_probabilities(
+    strata: Mapping[Key, str], labels: Mapping[Key, Label], population: int
+) -> dict[Key, float]:
+    """The probability of being drawn, times the stratum's response rate.
+
+    It is empty if a whole stratum has no label.
+    """
     sizes, done = Counter(strata.values()), Counter(stratum for key, stratum in strata.items() if key in labels)
     if sizes.keys() - done.keys():
         return {}
     return {key: len(strata) / population * done[name] / sizes[name] for key, name in strata.items() if key in labels}
 
 
-def _resolved(given: list[Given]) -> dict[Key, Label]:
-    rows: dict[Key, dict[str, Scored]] = {}
+def _resolved(given: list[RaterScore]) -> dict[Key, Label]:
+    rows: dict[Key, dict[str, TableRow]] = {}
     for each in given:
-        rows.setdefault(each.key, {})[each.rater.lower()] = Scored("", each.key, each.score, each.rater, None, {})
+        rows.setdefault(each.key, {})[each.rater.lower()] = TableRow("", each.key, each.score, each.rater, None, {})
     return {key: resolve(list(by_rater.values())) for key, by_rater in sorted(rows.items())}
 
 
-def _outcomes_from_dimensions(given: list[Given], threshold: float) -> Iterator[Given]:
+def _outcomes_from_dimensions(given: list[RaterScore], threshold: float) -> Iterator[RaterScore]:
     """A rater who scored all three dimensions of an app has said whether it passes."""
-    dimensions: dict[tuple[Key, str], list[Given]] = {}
+    dimensions: dict[tuple[Key, str], list[RaterScore]] = {}
     for each in given:
         if each.key.dimension:
             dimensions.setdefault((each.key._replace(dimension=""), each.rater), []).append(each)

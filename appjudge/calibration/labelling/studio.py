@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from appjudge.base import Frozen, InputError, SetupError, clip
+import httpx
+
+from appjudge.base import Frozen, InputError, SetupError, argument, clip
 from appjudge.calibration.labelling.exports import read_results
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, editing
 from appjudge.calibration.labelling.forms import APPS_URL, QUEUES, Queue, asset, cases_in, task_data
@@ -47,27 +49,33 @@ class Studio:
             self._if_down = "Start it with `appjudge label serve RUN`."
             return
         if not url:
-            raise SetupError("There is no Label Studio yet. Run `appjudge label serve RUN`, or give --url and --token.")
+            raise SetupError(
+                f"There is no Label Studio yet. Run `appjudge label serve RUN`, or give {argument('url')} and "
+                f"{argument('token')}."
+            )
         if not re.fullmatch(r"https?://([^/\s\[\]]+|\[[\da-fA-F:]+\](:\d+)?)(/\S*)?", url):
-            raise InputError("--url is not a URL. Give Label Studio's address, such as https://labels.example.org.")
+            raise InputError(
+                f"{argument('url')} is not a URL. Give Label Studio's address, such as https://labels.example.org."
+            )
         if not (token := (token or os.environ.get("LABEL_STUDIO_API_KEY", "")).strip()) or not token.isascii():
-            raise SetupError("Give Label Studio's token, from its Account page, as --token or LABEL_STUDIO_API_KEY.")
+            raise SetupError(
+                f"Give Label Studio's token, from its Account page, as {argument('token')} or LABEL_STUDIO_API_KEY."
+            )
         self.url, self._token, self.apps_url = public_url(url).rstrip("/"), token, apps_url or APPS_URL
         self._api_url = re.sub(r"(?<=://)[\w.-]+\.localhost\b(?!\.)", "localhost", self.url)
-        self._if_down = "Check that it is running, and check --url."
+        self._if_down = "Check that it is running and that the URL is correct."
 
     def __repr__(self) -> str:
         return f"Studio({self.url!r})"
 
     @property
     def shares_a_site_with_apps(self) -> bool:
-        """Roughly, since it knows nothing of suffixes such as .co.uk."""
+        """Whether both are under one domain. This is approximate, since it ignores suffixes such as .co.uk."""
         ours, theirs = ((urlsplit(url).hostname or "").split(".")[-2:] for url in (self.url, self.apps_url))
         return ours == theirs
 
     @contextmanager
     def client(self) -> Iterator["LabelStudio"]:
-        import httpx
         from label_studio_sdk import LabelStudio
         from label_studio_sdk.core.api_error import ApiError
 
@@ -79,7 +87,9 @@ class Studio:
                 try:
                     client.projects.list(page_size=1)
                 except (TypeError, ValueError, AttributeError):
-                    raise SetupError(f"{self.url} answers, but not as a Label Studio does. Check --url.") from None
+                    raise SetupError(
+                        f"{self.url} responds, but it is not Label Studio. Check {argument('url')}."
+                    ) from None
                 yield client
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise SetupError(f"Label Studio at {self.url} does not answer ({error}). {self._if_down} {safe}") from None
@@ -88,9 +98,9 @@ class Studio:
             if error.status_code in (401, 403):
                 raise SetupError(
                     f"Label Studio at {self.url} refused the token ({detail or error.status_code}). "
-                    f"Give the one from its Account page as --token or LABEL_STUDIO_API_KEY. {safe}"
+                    f"Give the one from its Account page as {argument('token')} or LABEL_STUDIO_API_KEY. {safe}"
                 ) from None
-            problem = detail or "it may be down, or no Label Studio at all"
+            problem = detail or "it may be down, or may not be Label Studio"
             raise SetupError(f"{self.url} answered {error.status_code} ({problem}). {self._if_down} {safe}") from None
 
     def check(self) -> None:
@@ -99,12 +109,13 @@ class Studio:
 
 
 def push(run: RunOrPath, studio: Studio | None = None, *, raters: int | None = None) -> list[Pushed]:
-    """Send the sample and the unsure queue, each to a project of its own. Cases that are there are not sent again.
+    """Send the sample and the unsure queue, each to a project of its own. Cases that are already there are not sent
+    again.
 
     `raters` is how many people label each case: three in a new project, and otherwise as it was.
     """
     if raters is not None and raters < 1:
-        raise InputError(f"--raters must be at least 1, not {raters}.")
+        raise InputError(f"{argument('raters')} must be at least 1, not {raters}.")
     with editing(run) as folder:
         folder.require_cases()
         studio, queues = studio or Studio(), [queue for queue in QUEUES[:2] if cases_in(folder, queue)]
@@ -143,14 +154,19 @@ def pull(run: RunOrPath, studio: Studio | None = None) -> Intake:
         return take_forms(folder, read_results(rows, folder, pulled=True))
 
 
-def _mark(folder: LabelFolder, queue: Queue) -> str:
+def _project_marker(folder: LabelFolder, queue: Queue) -> str:
     return f"appjudge:{folder.sample.name}:{QUEUES.index(queue)}"
 
 
 def _projects(client: "LabelStudio", folder: LabelFolder) -> dict[Queue, Any]:
-    """They are found by a mark in their description, so a run holds nothing about any server."""
+    """The run's projects. They are found by a marker in their description, so a run holds nothing about any server."""
     projects = sorted(client.projects.list(), key=lambda project: -(project.id or 0))
-    return {queue: each for each in projects for queue in QUEUES if _mark(folder, queue) in (each.description or "")}
+    return {
+        queue: each
+        for each in projects
+        for queue in QUEUES
+        if _project_marker(folder, queue) in (each.description or "")
+    }
 
 
 def _tasks(client: "LabelStudio", project: int, *, answers: bool) -> Iterator[dict[str, Any]]:
@@ -165,7 +181,9 @@ def _send(
     with studio.client() as client:
         project = _projects(client, folder).get(queue) or client.projects.create(
             title=f"{_TITLES[queue]} ({folder.sample.name[:6]})",
-            description=f"Keep this mark, by which the project is found: {_mark(folder, queue)}",
+            description=(
+                f"Do not remove this marker, which appjudge uses to find the project: {_project_marker(folder, queue)}"
+            ),
             label_config=asset("form.xml"),
             expert_instruction=asset("instructions.html"),
             show_instruction=False,
@@ -176,12 +194,12 @@ def _send(
         id, raters = int(project.id or 0), raters or project.maximum_annotations or RATERS
         if raters != project.maximum_annotations:
             client.projects.update(id, maximum_annotations=raters)
-        there = {task["data"].get("case"): task for task in _tasks(client, id, answers=False)}
-        new = [row for row in rows if row["case"] not in there]
+        existing = {task["data"].get("case"): task for task in _tasks(client, id, answers=False)}
+        new = [row for row in rows if row["case"] not in existing]
         for start in range(0, len(new), _BATCH):
             client.projects.import_tasks(id, request=[{"data": row} for row in new[start : start + _BATCH]])
         for row in rows:
-            if (task := there.get(row["case"])) and task["data"].get("app") != row["app"]:  # The apps have moved.
+            if (task := existing.get(row["case"])) and task["data"].get("app") != row["app"]:  # The apps have moved.
                 client.tasks.update(task["id"], data=row)
     link = f"{studio.url}/projects/{id}/data?labeling=1"
     return Pushed(queue=queue, project=id, link=link, cases=len(rows), new=len(new), raters=raters)

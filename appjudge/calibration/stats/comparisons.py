@@ -1,4 +1,4 @@
-"""Differences between systems, which of them hold over the whole family, and the ranks that this leaves open."""
+"""Differences between systems, their significance under multiple testing, and the resulting rank ranges."""
 
 import itertools
 import math
@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from appjudge.calibration.stats.bootstrap import ALPHA, Floats, lower_end, upper_end
-from appjudge.calibration.stats.estimates import Estimate
+from appjudge.calibration.stats.bootstrap import ALPHA, Floats, lower_limit, upper_limit
+from appjudge.calibration.stats.estimates import SystemEstimate
 
 
 class Comparison(NamedTuple):
-    """System `a` minus system `b`. The interval is for this pair alone; `p` allows for the whole family."""
+    """System `a` minus system `b`. `p` is Holm-adjusted for all pairs, and the interval is not."""
 
     a: int
     b: int
@@ -26,16 +26,16 @@ class Comparison(NamedTuple):
         return self.p < ALPHA
 
 
-def worst_case_lead(a: Estimate, b: Estimate) -> tuple[float, Floats]:
+def worst_case_lead(a: SystemEstimate, b: SystemEstimate) -> tuple[float, Floats]:
     """How far `a` is ahead if its unscored items are all 0 and those of `b` all 1, and draws of that."""
-    # The phantom goes against one system as it goes for the other.
+    # The pseudo-task takes its worst score for one system when it takes its best for the other.
     return a.worst_case - b.best_case, a.draws - b.best_case_draws[::-1]
 
 
 def _one_sided_p(lead: float, draws: Floats, tasks: int) -> float:
     """The larger of the bootstrap's own tail and a score test's.
 
-    Resamples cannot resolve the tiny tails that a large family asks about. The score test can, and with one
+    The bootstrap cannot resolve the very small p-values that many comparisons require. The score test can, and with one
     pass-or-fail item per task it is close to McNemar's.
     """
     if lead <= 0:
@@ -44,11 +44,11 @@ def _one_sided_p(lead: float, draws: Floats, tasks: int) -> float:
     return max(float(np.mean(draws <= 0)), math.erfc(z / math.sqrt(2)) / 2)
 
 
-def compare(estimates: Sequence[Estimate], families: int = 1) -> list[Comparison]:
+def compare(estimates: Sequence[SystemEstimate], families: int = 1) -> list[Comparison]:
     """Every pair, the higher estimate first.
 
-    Holm's method runs over both directions of every pair, so the chance of any wrong claim, including one of the
-    wrong sign, is at most 5%. `families` is how many such sets of pairs share that 5%.
+    Holm's method runs over both directions of every pair, so the family-wise error rate, including errors
+    of sign, is at most 5%. `families` is how many such sets of pairs share that 5%.
     """
     pairs = []
     for first, second in itertools.combinations(range(len(estimates)), 2):
@@ -56,9 +56,9 @@ def compare(estimates: Sequence[Estimate], families: int = 1) -> list[Comparison
         a, b = estimates[i], estimates[j]
         lead, draws = worst_case_lead(a, b)
         lag, reverse = worst_case_lead(b, a)
-        # A corrected estimate is of people's scores, and an uncorrected one of the judge's.
+        # Corrected and uncorrected estimates have different estimands (human and judge scores), so are not tested.
         p = _one_sided_p(lead, draws, min(a.tasks, b.tasks)) if a.corrected == b.corrected else 1.0
-        low, high = max(lower_end(draws, lead), -1), min(upper_end(-reverse, -lag), 1)
+        low, high = max(lower_limit(draws, lead), -1), min(upper_limit(-reverse, -lag), 1)
         pairs.append(Comparison(i, j, a.value - b.value, low, high, p))
 
     adjusted, highest = {}, 0.0
@@ -69,9 +69,9 @@ def compare(estimates: Sequence[Estimate], families: int = 1) -> list[Comparison
 
 
 def rank_ranges(systems: int, comparisons: Sequence[Comparison]) -> list[tuple[int, int]]:
-    """Each system's best and worst rank: below all that are separated above it, and above all those below."""
-    apart = [pair for pair in comparisons if pair.separated]
+    """Each system's best and worst rank that are consistent with the significant differences."""
+    significant = [pair for pair in comparisons if pair.separated]
     return [
-        (1 + sum(pair.b == system for pair in apart), systems - sum(pair.a == system for pair in apart))
+        (1 + sum(pair.b == system for pair in significant), systems - sum(pair.a == system for pair in significant))
         for system in range(systems)
     ]

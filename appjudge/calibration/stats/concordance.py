@@ -1,6 +1,6 @@
 """How well two sets of scores agree, and how well several raters do, each with an interval.
 
-Every statistic here is a function of sums over items, so all share the task bootstrap. Its phantom task is one
+Every statistic here is a function of sums over items, so all share the task bootstrap. Its pseudo-task is one
 of complete disagreement, or of complete agreement.
 """
 
@@ -14,11 +14,11 @@ from appjudge.calibration.stats.bootstrap import (
     Floats,
     Ints,
     by_task,
-    lower_end,
-    phantom_share,
+    lower_limit,
+    pseudo_task_share,
     resample,
     typical_size,
-    upper_end,
+    upper_limit,
 )
 
 Level = Literal["nominal", "ordinal", "interval"]
@@ -33,7 +33,7 @@ class Value(Frozen):
     reason: str | None = None
 
 
-class Sample(NamedTuple):
+class ItemSample(NamedTuple):
     """The items that a statistic is taken over: each one's task and weight, and how to resample them."""
 
     task: Ints
@@ -41,7 +41,7 @@ class Sample(NamedTuple):
     resamples: int
     seed: int
 
-    def where(self, chosen: np.ndarray) -> "Sample":
+    def where(self, chosen: np.ndarray) -> "ItemSample":
         return self._replace(task=self.task[chosen], weight=self.weight[chosen])
 
 
@@ -52,25 +52,27 @@ class _Statistic(NamedTuple):
     of_sums: Callable[[Floats], Floats]
     worst: Floats
     best: Floats
-    """The features of the two phantom items."""
-    driver: Floats
-    """What each item adds to the statistic, roughly. It shows how far a task's items move together."""
+    """The features of the two pseudo-observations."""
+    influence: Floats
+    """What each item adds to the statistic, roughly. It is used to estimate the design effect."""
     floor: float = -1
 
 
-def _with_interval(sample: Sample, statistic: _Statistic) -> Value:
+def _with_interval(sample: ItemSample, statistic: _Statistic) -> Value:
     tasks, task = np.unique(sample.task, return_inverse=True)
     table = by_task(task, len(tasks), sample.weight, *(statistic.features * sample.weight[:, None]).T)
-    size = typical_size(table[:, 0]) * phantom_share(task, sample.weight, statistic.driver)
+    size = typical_size(table[:, 0]) * pseudo_task_share(task, sample.weight, statistic.influence)
     resampled = resample(table[:, 1:], sample.resamples, sample.seed)
-    draws = statistic.of_sums(resampled.with_phantom(statistic.worst * size, statistic.best * size))
+    draws = statistic.of_sums(resampled.with_pseudo_task(statistic.worst * size, statistic.best * size))
     value = float(statistic.of_sums(table[:, 1:].sum(axis=0)))
     return Value(
-        value=value, low=max(lower_end(draws, value), min(statistic.floor, value)), high=min(upper_end(draws, value), 1)
+        value=value,
+        low=max(lower_limit(draws, value), min(statistic.floor, value)),
+        high=min(upper_limit(draws, value), 1),
     )
 
 
-def proportion(sample: Sample, hits: Floats, if_empty: str) -> Value:
+def proportion(sample: ItemSample, hits: Floats, if_empty: str) -> Value:
     if not len(hits):
         return Value(reason=if_empty)
     features = np.column_stack([hits, np.ones(len(hits))])
@@ -80,13 +82,13 @@ def proportion(sample: Sample, hits: Floats, if_empty: str) -> Value:
     )
 
 
-def mean_gap(sample: Sample, a: Floats, b: Floats) -> Value:
+def mean_gap(sample: ItemSample, a: Floats, b: Floats) -> Value:
     """The mean of `a` minus `b`. A gap runs from -1 to 1, so half of it plus a half is a proportion."""
     half = proportion(sample, (a - b + 1) / 2, "").model_dump(exclude={"reason"})
     return Value(**{end: round(2 * value - 1, 12) for end, value in half.items()})
 
 
-def f1(sample: Sample, judge: Floats, human: Floats) -> Value:
+def f1(sample: ItemSample, judge: Floats, human: Floats) -> Value:
     """F1 rises with the share of hits among the items that either side calls positive, and takes its interval."""
     either = (judge + human) > 0
     share = proportion(sample.where(either), (judge * human)[either], "neither side has a positive")
@@ -94,7 +96,7 @@ def f1(sample: Sample, judge: Floats, human: Floats) -> Value:
     return share.model_copy(update={name: 2 * end / (1 + end) for name, end in ends.items()})
 
 
-def cohen_kappa(sample: Sample, judge: Floats, human: Floats) -> Value:
+def cohen_kappa(sample: ItemSample, judge: Floats, human: Floats) -> Value:
     """Unweighted kappa. The value is scikit-learn's; the same formula over sums gives the draws."""
     from sklearn.metrics import cohen_kappa_score
 
@@ -118,7 +120,7 @@ def cohen_kappa(sample: Sample, judge: Floats, human: Floats) -> Value:
     return drawn.model_copy(update={"value": float(cohen_kappa_score(theirs, ours, sample_weight=sample.weight))})
 
 
-def pearson(sample: Sample, judge: Floats, human: Floats) -> Value:
+def pearson(sample: ItemSample, judge: Floats, human: Floats) -> Value:
     if min(np.ptp(judge), np.ptp(human)) == 0:
         return Value(reason="one side gives every item the same score")
     x, y = (_standardised(each, sample.weight) for each in (judge, human))
@@ -133,7 +135,7 @@ def pearson(sample: Sample, judge: Floats, human: Floats) -> Value:
     return _with_interval(sample, _Statistic(features, correlation, worst, best, (x - y) ** 2 / 4))
 
 
-def spearman(sample: Sample, judge: Floats, human: Floats) -> Value:
+def spearman(sample: ItemSample, judge: Floats, human: Floats) -> Value:
     """Pearson's correlation of the mid-ranks, which the resamples take as fixed."""
     return pearson(sample, _midranks(judge, sample.weight), _midranks(human, sample.weight))
 
@@ -152,27 +154,28 @@ def _midranks(values: Floats, weight: Floats) -> Floats:
 
 
 def fully_rated(item: Ints) -> np.ndarray:
-    """The items with the full number of raters: the most that is not a rarity, such as one stray extra label."""
+    """The items with the full number of raters: the largest count that is not rare, so that one extra label is
+    ignored."""
     raters = np.bincount(item)
     counts, items = np.unique(raters, return_counts=True)
     common = counts[items >= items.max() / 10]
     return np.asarray(raters == max(common.max(), 2))
 
 
-def fleiss_kappa(sample: Sample, item: Ints, score: Floats) -> Value:
+def fleiss_kappa(sample: ItemSample, item: Ints, score: Floats) -> Value:
     """Over the items that have the full number of raters. `item` says which item each label is for."""
     return _reliability(sample, item, score, fully_rated(item), "nominal", small_sample=False)
 
 
-def krippendorff_alpha(sample: Sample, item: Ints, score: Floats, level: Level) -> Value:
+def krippendorff_alpha(sample: ItemSample, item: Ints, score: Floats, level: Level) -> Value:
     """Over every item that has two raters or more."""
     return _reliability(sample, item, score, np.bincount(item) > 1, level, small_sample=True)
 
 
 def _reliability(
-    sample: Sample, item: Ints, score: Floats, usable: np.ndarray, level: Level, *, small_sample: bool
+    sample: ItemSample, item: Ints, score: Floats, usable: np.ndarray, level: Level, *, small_sample: bool
 ) -> Value:
-    """One minus the spread within items over the spread of all labels, which both statistics come to.
+    """Both statistics equal one minus the ratio of the within-item variance to the total variance of the labels.
 
     A label is a point: a corner of a simplex if nominal, its mid-rank if ordinal, and itself if interval.
     """

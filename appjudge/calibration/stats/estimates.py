@@ -12,12 +12,12 @@ from appjudge.calibration.stats.bootstrap import (
     Ints,
     Resampled,
     by_task,
-    lower_end,
-    phantom_share,
+    lower_limit,
+    pseudo_task_share,
     resample,
     share,
     typical_size,
-    upper_end,
+    upper_limit,
 )
 
 MINIMUM_LABELS = 20
@@ -30,7 +30,7 @@ class Labels(NamedTuple):
     item: Ints
     score: Floats
     weight: Floats
-    """One over the chance that the item was sampled."""
+    """The inverse of each item's inclusion probability."""
 
 
 class SystemScores(NamedTuple):
@@ -48,28 +48,28 @@ class SystemScores(NamedTuple):
         return np.ones(len(self.task)) if self.weight is None else self.weight
 
     @property
-    def guess(self) -> Floats:
-        """Any guess for an unscored item is valid where labels correct it."""
+    def imputed(self) -> Floats:
+        """The judge's scores with unscored items imputed. Any imputation is valid, since the labels correct it."""
         return (self.low + self.high) / 2
 
 
 @dataclass(frozen=True)
-class Estimate:
+class SystemEstimate:
     value: float
     best_case: float
     """The value if every unscored item were a 1."""
     interval: tuple[float, float]
     draws: Floats
-    """(2, resamples): with the phantom at its worst, and at its best."""
+    """(2, resamples): with the pseudo-task at its worst, and at its best."""
     best_case_draws: Floats
     tasks: int
     """How many tasks it rests on. If it is corrected, those with a label."""
-    reliance: float | None = None
-    """How far a corrected estimate leans on the judge, from 0 to 1. None if it is not corrected."""
+    judge_weight: float | None = None
+    """The power-tuning parameter (lambda) of PPI++, from 0 to 1. None if it is not corrected."""
     gain: float | None = None
-    """How many labels each label is worth, thanks to the judge."""
+    """The relative efficiency, compared with using the labels alone."""
     unrepresented: float = 0
-    """How many items no label stands for, going by the weights. The interval is widened for them."""
+    """How many items no label represents, according to the weights. The interval is widened for them."""
 
     floor: float | None = None
     """The value if every skipped label were a 0, where the value itself leaves them out."""
@@ -80,11 +80,11 @@ class Estimate:
 
     @property
     def corrected(self) -> bool:
-        return self.reliance is not None
+        return self.judge_weight is not None
 
 
-def spanning(stated: Estimate, worst: Estimate, best: Estimate) -> Estimate:
-    """An estimate with the ends of two others, which took the labels that nobody decided as 0 and as 1."""
+def spanning(stated: SystemEstimate, worst: SystemEstimate, best: SystemEstimate) -> SystemEstimate:
+    """Widen an estimate to cover two others, in which the undecided labels were set to 0 and to 1."""
     lows, highs = zip(stated.interval, worst.interval, best.interval, strict=True)
     return replace(
         stated,
@@ -96,7 +96,7 @@ def spanning(stated: Estimate, worst: Estimate, best: Estimate) -> Estimate:
     )
 
 
-def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[Estimate]:
+def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[SystemEstimate]:
     """One estimate for each system, on shared resamples. A system that comes with labels is corrected."""
     tables = [_judged_table(each, tasks) if each.labels is None else _labelled_table(each, tasks) for each in systems]
     resampled = resample(np.hstack(tables), resamples, seed)
@@ -111,20 +111,20 @@ def _judged_table(items: SystemScores, tasks: int) -> Floats:
     return by_task(items.task, tasks, items.weights * items.low, items.weights, items.weights * items.high)
 
 
-def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> Estimate:
-    """The confirmed share. Unscored items are not missing at random, so they stay in the denominator."""
+def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> SystemEstimate:
+    """The judge's mean, with unscored items as 0. They are not missing at random, so they stay in the denominator."""
     low, count, high = map(math.fsum, table.T)  # Exactly, or rounding would break ties.
-    size = typical_size(table[:, 1]) * phantom_share(items.task, items.weights, items.low)
+    size = typical_size(table[:, 1]) * pseudo_task_share(items.task, items.weights, items.low)
     draws = share(resampled.columns(0, 2), size)
-    best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.phantom), size)
-    interval = lower_end(draws, low / count), upper_end(best_case, high / count)
-    return Estimate(low / count, high / count, interval, draws, best_case, int(np.count_nonzero(table[:, 1])))
+    best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.pseudo_weight), size)
+    interval = lower_limit(draws, low / count), upper_limit(best_case, high / count)
+    return SystemEstimate(low / count, high / count, interval, draws, best_case, int(np.count_nonzero(table[:, 1])))
 
 
 def _labelled_table(items: SystemScores, tasks: int) -> Floats:
     assert items.labels is not None
     labelled, human, weight = items.labels
-    judge = items.guess
+    judge = items.imputed
     return np.hstack(
         [
             by_task(items.task, tasks, judge, np.ones(len(judge))),
@@ -133,50 +133,55 @@ def _labelled_table(items: SystemScores, tasks: int) -> Floats:
     )
 
 
-def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Estimate:
+def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> SystemEstimate:
     """Power-tuned prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic), with tasks as clusters.
 
-        the labels' mean + reliance * (the judge's mean over all items - its mean over the labelled ones)
+        the labels' mean + judge_weight * (the judge's mean over all items - its mean over the labelled ones)
 
-    It assumes that the labels are a random sample with the stated chances; it assumes nothing of the judge. The
-    phantoms are tasks on which judge and people flatly disagree, which keep some width when none was seen.
+    It assumes that the labels are a random sample with the stated inclusion probabilities, and assumes nothing
+    about the judge. In the pseudo-tasks the judge and the raters disagree completely, which keeps the interval from
+    collapsing when no disagreement was observed.
     """
     judge, count, human, judge_on_labelled, weight = table.T
 
     def influence(sums: Floats, sizes: Floats) -> Floats:
-        pull: Floats = (sums - sizes * sums.sum() / sizes.sum()) / sizes.sum()
-        return pull
+        values: Floats = (sums - sizes * sums.sum() / sizes.sum()) / sizes.sum()
+        return values
 
-    # The reliance that leaves the least variance between tasks.
+    # Choose the judge's weight to minimise the variance between tasks.
     of_labels = influence(human, weight)
     of_judge = influence(judge_on_labelled, weight) - influence(judge, count)
     spread = of_judge @ of_judge
-    reliance = float(np.clip(of_labels @ of_judge / spread, 0, 1)) if spread > 1e-18 else 0.0
+    judge_weight = float(np.clip(of_labels @ of_judge / spread, 0, 1)) if spread > 1e-18 else 0.0
 
     def combine(totals: Floats) -> Floats:
         judge, count, human, judge_on_labelled, weight = np.moveaxis(totals, -1, 0)
-        combined: Floats = human / weight + reliance * (judge / count - judge_on_labelled / weight)
+        combined: Floats = human / weight + judge_weight * (judge / count - judge_on_labelled / weight)
         return combined
 
     labels = items.labels
     assert labels is not None
-    part = phantom_share(items.task[labels.item], labels.weight, labels.score - reliance * items.guess[labels.item])
+    part = pseudo_task_share(
+        items.task[labels.item], labels.weight, labels.score - judge_weight * items.imputed[labels.item]
+    )
     size, labelled_size = part * typical_size(count), part * typical_size(weight)
-    # Weights that add up to far fewer items than there are show that a rarely sampled kind was never drawn.
+    # Weights that add up to far fewer items than there are show that a rarely sampled stratum was missed.
     unrepresented = max(float(count.sum() - weight.sum() - 2 * np.sqrt(weight @ weight)), 0)
     labelled_size += unrepresented
-    too_kind = np.array([size, size, 0, labelled_size, labelled_size])
+    too_lenient = np.array([size, size, 0, labelled_size, labelled_size])
     too_harsh = np.array([0, size, labelled_size, 0, labelled_size])
-    totals = resampled.with_phantom(too_kind, too_harsh)
+    totals = resampled.with_pseudo_task(too_lenient, too_harsh)
     draws = combine(totals)
     # For the system's own interval, each kind of error is present in half of the draws, whatever the other
     # does, as in a mid-P interval: even resamples hold one or the other, and odd ones neither or both.
     totals[0, 1::2] = resampled.totals[1::2]
-    totals[1, 1::2] += np.roll(resampled.phantom, 1)[1::2, None] * too_kind
+    totals[1, 1::2] += np.roll(resampled.pseudo_weight, 1)[1::2, None] * too_lenient
     value = round(float(np.clip(combine(table.sum(axis=0)), 0, 1)), 12)
     own = combine(totals)
-    interval = max(lower_end(own, value), 0), min(upper_end(own, value), 1)
-    left = of_labels - reliance * of_judge
+    interval = max(lower_limit(own, value), 0), min(upper_limit(own, value), 1)
+    left = of_labels - judge_weight * of_judge
     unseen = (labelled_size / weight.sum()) ** 2
     gain = float((of_labels @ of_labels + unseen) / (left @ left + unseen))
-    return Estimate(value, value, interval, draws, draws, int(np.count_nonzero(weight)), reliance, gain, unrepresented)
+    return SystemEstimate(
+        value, value, interval, draws, draws, int(np.count_nonzero(weight)), judge_weight, gain, unrepresented
+    )

@@ -1,4 +1,4 @@
-"""Fitting a threshold, a combiner and its deferral to people's labels."""
+"""Fitting a threshold, a combiner and its deferral margin to human labels."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from appjudge.calibration.stats.bootstrap import Floats
 
 
 def folds_of(tasks: Sequence[str], folds: int, seed: int) -> list[tuple[str, ...]]:
-    """Whole tasks, since a task's cases would otherwise vouch for each other."""
+    """Cross-validation folds of whole tasks, since a task's items are correlated and would leak between folds."""
     from sklearn.model_selection import KFold
 
     names = sorted(set(tasks))
@@ -17,7 +17,10 @@ def folds_of(tasks: Sequence[str], folds: int, seed: int) -> list[tuple[str, ...
 
 
 def best_threshold(scores: Floats, truth: Floats, weight: Floats, default: float, above: float) -> float:
-    """The most accurate hundredth. The default wins a tie; otherwise the middle one of those that tie."""
+    """The threshold with the highest accuracy, on a grid with steps of 0.01.
+
+    Among ties, the default is preferred, and then the middle value.
+    """
     grid = np.array([default, *(step / 100 for step in range(1, 101) if step / 100 > above)])
     right = ((scores >= grid[:, None]) == truth) @ weight
     best = grid[np.isclose(right, right.max())]
@@ -27,7 +30,7 @@ def best_threshold(scores: Floats, truth: Floats, weight: Floats, default: float
 def logistic(features: Floats, truth: Floats, weight: Floats) -> tuple[float, list[float]]:
     """An intercept and a weight for each feature, with scikit-learn's default ridge penalty.
 
-    One phantom of each class, on which no judge leans either way, keeps it defined if a fold holds only one.
+    One neutral pseudo-observation of each class keeps the fit defined when a fold has only one class.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -40,7 +43,7 @@ def logistic(features: Floats, truth: Floats, weight: Floats) -> tuple[float, li
 
 
 def margin_for(probabilities: Floats, weight: Floats, share: float) -> float:
-    """The margin around a half that comes nearest to holding `share` of the items. Equal items stay together."""
+    """The margin around 0.5 that defers closest to `share` of the items. Items with equal confidence are not split."""
     distances, level = np.unique(np.abs(probabilities - 0.5).round(9), return_inverse=True)
     shares = np.append(0, np.cumsum(np.bincount(level, weight))[:-1] / weight.sum())
     deferred = int(np.abs(shares - share).argmin())

@@ -1,4 +1,4 @@
-"""How large a sample it would take. Normal approximations, which assume that what has been seen is the truth."""
+"""Sample sizes from normal approximations, which treat the current estimates as the true values."""
 
 import math
 from statistics import NormalDist
@@ -11,7 +11,7 @@ _z = NormalDist().inv_cdf
 
 
 def variance_to_separate(lead: float, pairs: int) -> float:
-    """The variance at which a true lead is separated four times in five, even as the only one among `pairs`."""
+    """The variance at which a true lead is detected with 80% power, after Bonferroni's adjustment for `pairs`."""
     return (lead / (_z(1 - ALPHA / (2 * pairs)) + _z(POWER))) ** 2
 
 

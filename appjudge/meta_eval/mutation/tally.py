@@ -5,7 +5,7 @@ from typing import Any
 
 from appjudge.base import Frozen
 from appjudge.calibration.measures import share_of
-from appjudge.calibration.results import Result
+from appjudge.calibration.results import TabularResult
 from appjudge.calibration.stats.concordance import Value
 from appjudge.meta_eval.mutation.faults import FAULTS, Fault
 from appjudge.meta_eval.mutation.harmless import HARMLESS, Harmless
@@ -54,7 +54,7 @@ class Share(Frozen):
         )
 
 
-class Mutation(Result):
+class Mutation(TabularResult):
     faults: int
     """Seeded faults that changed behaviour."""
     caught: int

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from appjudge.base import InputError, argument
 from appjudge.calibration.agreement import Agreement, agree, labels_for
-from appjudge.calibration.items import Judged, by_system
+from appjudge.calibration.items import JudgeScores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import Label, Labelled
+from appjudge.calibration.labels import HumanLabels, Label
 from appjudge.calibration.metrics import METRICS
 from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import standings
-from appjudge.calibration.tables import Key, Source, Table, text_of
+from appjudge.calibration.tables import Key, Source, Table, tag_text
 from appjudge.runs.folder import Run
 
 MAX_GROUPS = 12
@@ -47,14 +47,11 @@ class RunStatistics:
 
 
 def tags_of(run: Run, task: str) -> dict[str, str]:
-    return {
-        name: ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
-        for name, value in run.tasks[task].tags.items()
-    }
+    return {name: tag_text(value) for name, value in run.tasks[task].tags.items()}
 
 
 def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStatistics:
-    judged, values = Judged(run), dict[str, set[str]]()
+    judged, values = JudgeScores(run), dict[str, set[str]]()
     for task in {record.task for record in run.records}:
         for name, value in tags_of(run, task).items():
             values.setdefault(name, set()).add(value)
@@ -63,14 +60,14 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
     spellings = Counter(name.lower() for name in values)  # `rank` matches tags without regard to case.
     tags = sorted(name for name, seen in values.items() if len(seen) > 1 and spellings[name.lower()] == 1)
     stored = StoredLabels.of(judged)
-    labelled = Labelled({}) if stored is None else stored.for_agreement(judged)
+    labelled = HumanLabels({}) if stored is None else stored.for_agreement(judged)
     labels = labelled.labels if human is None else labels_for(judged, human).labels
     agreement = agree(run, human, seed=seed) if labels else None
     compared = _compared(judged, labels, agreement) if agreement else []
     notes: dict[Key, list[str]] = {}
     for given in stored.given if stored else ():
         if given.note:
-            notes.setdefault(Key(*given.key[:3]), []).append(f"{given.rater}: {given.note}")
+            notes.setdefault(given.key.app, []).append(f"{given.rater}: {given.note}")
     return RunStatistics(
         ranking=rank(run, human, seed=seed),
         others=[rank(run, metric=metric, seed=seed) for metric in run.settings.bench.others]
@@ -81,14 +78,14 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
         agreement=agreement,
         labels=labels,
         disagreements=[each for each, differ in compared if differ],
-        compared=frozenset(Key(*each.key[:3]) for each, _ in compared),
+        compared=frozenset(each.key.app for each, _ in compared),
         rater_notes=notes,
         assumed_random=human is not None or bool(stored and stored.declared),
         unusable=(*["Every rater answered “Cannot tell”."] * bool(labelled.undecided), *labelled.remarks),
     )
 
 
-def _compared(judged: Judged, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[ScorePair, bool]]:
+def _compared(judged: JudgeScores, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[ScorePair, bool]]:
     """The items of the confusion matrix, and whether each lies off its diagonal."""
     items = judged.items(next(metric for metric in METRICS if metric == agreement.metric))
 
@@ -106,7 +103,7 @@ def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
     """For each system in both runs, its change in the run's metric on the apps that both have, in a sentence."""
     if not {record.task for record in earlier.records} & {record.task for record in run.records}:
         raise InputError(f"{argument('against')}: {earlier.path} has no task in common with {run.path}.")
-    before, after = (Judged(each).items(run.settings.metric) for each in (earlier, run))
+    before, after = (JudgeScores(each).items(run.settings.metric) for each in (earlier, run))
     sentences = {}
     for system, keys in by_system({key: item for key, item in after.items() if key in before}).items():
         both = {

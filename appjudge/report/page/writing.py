@@ -164,8 +164,8 @@ def _index(
     run: Run, earlier: Run | None, apps: list[_AppPage], statistics: RunStatistics, changes: dict[str, str]
 ) -> dict[str, Any]:
     """The data from which the page's scripts draw the grid and the comparison."""
-    labelled = {Key(*key[:3]) for key in statistics.labels}
-    disputed = {Key(*each.key[:3]) for each in statistics.disagreements}
+    labelled = {key.app for key in statistics.labels}
+    disputed = {each.key.app for each in statistics.disagreements}
     attempted = {record.task for record in run.records}
 
     def people(app: _AppPage) -> str | None:

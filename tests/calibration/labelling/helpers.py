@@ -22,7 +22,8 @@ CHECKPOINTS = [
 def stored_run(
     path, tasks=30, systems=("alder", "beech"), *, votes=None, app=None, checkpoints=CHECKPOINTS, models=("openai/a",)
 ):
-    """`votes(entry, checkpoint)` gives the panel's verdicts, and `app(system, task)` an app, or None if it is missing."""
+    """`votes(entry, checkpoint)` gives the panel's verdicts, and `app(system, task)` an app, or None if it is
+    missing."""
     votes = votes or (lambda entry, checkpoint: ["yes"] * len(models))
     app = app or (lambda system, task: App({"index.html": f"<p>App {task}".encode()}))
     tasks = {

@@ -85,7 +85,10 @@ async def test_an_app_gets_its_own_files_at_desktop_or_phone_width(shown):
 
 async def test_an_app_gets_the_library_files_that_the_judge_got(shown, registry, tmp_path):
     files = {
-        "start.js": "document.head.append(Object.assign(document.createElement('script'), {src: new URL('late.js?v=1', document.currentScript.src)}))",
+        "start.js": (
+            "document.head.append(Object.assign(document.createElement('script'), "
+            "{src: new URL('late.js?v=1', document.currentScript.src)}))"
+        ),
         "late.js": "document.body.append('Came late')",
         "main.js": "export { word } from '/kit@1.0.0/word.js'",
         "word.js": "export const word = 'Imported'",
@@ -113,7 +116,7 @@ async def test_a_project_is_shown_as_it_was_built_with_no_need_of_a_sandbox(show
     request.getfixturevalue("without_bubblewrap")
     _, viewer, app = await shown(None, run)
     await expect(app.get_by_text("Built")).to_be_visible()
-    await expect(viewer.get_by_text("no fault of its own")).to_have_count(0)
+    await expect(viewer.get_by_text("even if its code is correct")).to_have_count(0)
 
 
 async def test_raters_are_told_why_a_project_does_not_build(shown, tmp_path):
@@ -147,7 +150,8 @@ async def test_each_rater_has_a_server_of_their_own_until_they_start_over(shown,
 async def test_an_app_cannot_read_the_forms_cookies_or_send_it_anything(shown, form):
     tab, viewer, app = await shown(
         page(
-            """<form method=post action=TARGET/submit><button>Send</button></form><img src=TARGET/image><iframe src=TARGET/frame></iframe>
+            """<form method=post action=TARGET/submit><button>Send</button></form><img src=TARGET/image><iframe
+            src=TARGET/frame></iframe>
             <script src=TARGET/script></script><p id=out></p><button onclick="attempt()">Try</button>
             <button onclick="location = 'TARGET/self'">Leave</button><script>
             async function attempt() {
@@ -179,7 +183,8 @@ async def test_an_app_cannot_read_the_forms_cookies_or_send_it_anything(shown, f
 
 
 @pytest.mark.parametrize(
-    ("app", "notice"), [(App(reply="Sorry."), "no page to open"), (App(problem="too big"), "no fault of its own")]
+    ("app", "notice"),
+    [(App(reply="Sorry."), "no page to open"), (App(problem="too big"), "even if its code is correct")],
 )
 async def test_raters_are_told_whose_fault_it_is_that_there_is_no_page(shown, app, notice):
     _, viewer, _ = await shown(app)
@@ -200,7 +205,7 @@ async def test_only_drawn_cases_are_served_and_only_their_own_files(raters_brows
             f"{domain}/run.json",
         ]
         assert [(await tab.goto(f"http://{url}")).status for url in urls] == [200, 404, 404, 404, 404]
-        with pytest.raises(SetupError, match="--apps-port"), label.serve(run, apps_port=int(domain.split(":")[1])):
+        with pytest.raises(SetupError, match="`apps_port`"), label.serve(run, apps_port=int(domain.split(":")[1])):
             pass
     await tab.close()
 

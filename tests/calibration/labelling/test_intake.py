@@ -147,7 +147,7 @@ def test_a_table_is_checked_before_anything_is_stored(run):
     row = {"task": "t0", "score": "pass"}
     label.import_labels(run, [row])
     before = stored(run)
-    with pytest.raises(InputError, match="name them with --rater"):
+    with pytest.raises(InputError, match="name them with `rater`"):
         label.import_labels(run, [row | {"score": "fail"}])
     with pytest.raises(InputError, match="matches no judged item"):
         label.import_labels(run, [row | {"rater": "a"}, row | {"task": "t9"}])
@@ -183,4 +183,5 @@ def test_a_server_that_is_down_is_named_and_no_label_is_lost(run, fake):
     fake.close()
     with pytest.raises(SetupError, match="does not answer") as caught:
         label.pull(run, label.Studio(url, "secret-token"))
-    assert ("secret-token" in str(caught.value), stored(run)) == (False, before)
+    assert "secret-token" not in str(caught.value)
+    assert stored(run) == before

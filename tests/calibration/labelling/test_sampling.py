@@ -5,7 +5,7 @@ import pytest
 
 import appjudge
 from appjudge import App, InputError, label
-from appjudge.calibration.labelling.sampling import lot
+from appjudge.calibration.labelling.sampling import random_key
 from appjudge.calibration.tables import Key
 from tests.calibration.labelling.helpers import cases, exported, number, stored_run
 from tests.helpers import cli, old_run
@@ -20,7 +20,7 @@ def tasks(run, system, **wanted):
     return {case["task"] for case in cases(run, system=system, **wanted)}
 
 
-def test_systems_are_sampled_on_the_same_tasks_with_their_chance_stored(run):
+def test_systems_are_sampled_on_the_same_tasks_with_their_inclusion_probability_stored(run):
     assert [(each.cases, each.new, each.out_of) for each in label.sample(run, 3)] == [(3, 3, 12)] * 2
     assert tasks(run, "alder") == tasks(run, "beech")
     assert {case["probability"] for case in cases(run)} == {0.25}
@@ -41,7 +41,7 @@ def test_topping_up_keeps_what_was_drawn_and_equals_one_larger_draw(run, tmp_pat
 
 def test_every_task_is_as_likely_to_be_drawn():
     keys = [Key("", f"t{at}") for at in range(10)]
-    drawn = Counter(key for seed in range(2000) for key in sorted(keys, key=lambda key: lot(seed, key))[:3])
+    drawn = Counter(key for seed in range(2000) for key in sorted(keys, key=lambda key: random_key(seed, key))[:3])
     assert all(count / 2000 == pytest.approx(0.3, abs=0.035) for count in map(drawn.get, keys))
 
 
@@ -97,7 +97,8 @@ def test_the_commands_say_what_to_do_first(tmp_path):
     assert "label sample" in cli("label", "export", run, "--out", tmp_path / "a.json").stderr
     assert cli("label", "sample", run, "--per-system", 1).returncode == 0
     done = cli("label", "push", run)
-    assert (done.returncode, "label serve" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "label serve" in done.stderr
     with pytest.raises(InputError, match="belongs to the run"):
         label.export(run, run / "run.json")
     with pytest.raises(InputError, match="label pull"):

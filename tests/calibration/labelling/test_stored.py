@@ -33,7 +33,9 @@ def test_a_labelled_sample_corrects_the_ranking_as_the_same_table_would(run):
     answer(run, truthful)
     table = [{"task": case["task"], "score": 1 - number(case) % 2} for case in cases(run)]
     assert standing(run) == standing(run, human=table)
-    assert (standing(run).corrected, standing(run).labels, standing(run).judge_estimate) == (True, 24, 1)
+    assert standing(run).corrected
+    assert standing(run).labels == 24
+    assert standing(run).judge_estimate == 1
     assert standing(run, metric="checkpoints").labels == 48
     assert standing(run, metric="intention").estimate == 1
     agreement = appjudge.agree(run, resamples=1000)
@@ -57,25 +59,28 @@ def test_the_unsure_queue_never_corrects_a_ranking(tmp_path):
     assert standing(run, metric="checkpoints").labels == 0
     assert "only the cases that the panel was unsure of" in " ".join(appjudge.agree(run, resamples=1000).notes)
     answer(run, lambda _: [annotation(1, ["Yes"])])
-    assert (standing(run, metric="checkpoints").estimate, standing(run).corrected) == (1, False)
+    assert standing(run, metric="checkpoints").estimate == 1
+    assert not standing(run).corrected
     assert appjudge.agree(run, resamples=1000).overall.accuracy.value == 1
     assert {row["score"] for row in label.table(run)} == {1}
 
 
 def test_imported_labels_correct_a_ranking_only_when_declared_random(run):
     table = [{"task": f"t{at}", "score": at % 2} for at in range(20)]
-    assert "--random" in label.import_labels(run, table).notes[0]
-    assert (standing(run).corrected, appjudge.agree(run, resamples=1000).overall.n) == (False, 20)
+    assert "`random`" in label.import_labels(run, table).notes[0]
+    assert not standing(run).corrected
+    assert appjudge.agree(run, resamples=1000).overall.n == 20
     label.import_labels(run, table, random=True)
     assert standing(run) == standing(run, human=table)
-    assert "declared with --random" in notes(run)
+    assert "declared when they were imported" in notes(run)
 
 
 def test_a_table_of_the_drawn_sample_needs_no_declaration(run):
     label.sample(run, 22)
     label.import_labels(run, [{"task": case["task"], "score": 0} for case in cases(run)[1:]])
-    assert (standing(run).corrected, standing(run).labels) == (True, 21)
-    assert "No label yet for 1 drawn item" in notes(run)
+    assert standing(run).corrected
+    assert standing(run).labels == 21
+    assert "1 item with no label yet" in notes(run)
 
 
 def test_picked_labels_that_happen_to_be_in_the_sample_do_not_stand_for_the_rest(run):
@@ -101,7 +106,10 @@ def test_what_people_cannot_tell_and_missing_apps_widen_the_interval(tmp_path):
         ],
     )
     for each in appjudge.rank(run, resamples=1000).systems:
-        assert (each.corrected, each.labels, each.estimate, each.high) == (True, 30, 0.75, 1)
+        assert each.corrected
+        assert each.labels == 30
+        assert each.estimate == 0.75
+        assert each.high == 1
 
 
 def test_skipping_one_systems_broken_apps_does_not_separate_it_from_its_equal(tmp_path):
@@ -111,14 +119,17 @@ def test_skipping_one_systems_broken_apps_does_not_separate_it_from_its_equal(tm
     answer(run, lambda case: skip if case["system"] == "alder" and number(case) % 2 else truthful(case))
     ranking = appjudge.rank(run, resamples=1000)
     alder, beech = ranking.systems
-    assert (alder.estimate, alder.labels, beech.estimate, ranking.pairs[0].separated) == (1, 30, 0.5, False)
+    assert alder.estimate == 1
+    assert alder.labels == 30
+    assert beech.estimate == 0.5
+    assert not ranking.pairs[0].separated
     assert alder.low < 0.5
 
 
 def test_a_weighted_subsample_of_the_drawn_cases_keeps_its_weights(run):
     label.sample(run, 40)
     table = [{"task": f"t{at}", "score": at < 16, "probability": 1 if at < 16 else 0.25} for at in range(22)]
-    with pytest.raises(appjudge.InputError, match="--random"):
+    with pytest.raises(appjudge.InputError, match="`random`"):
         label.import_labels(run, table)
     label.import_labels(run, table, random=True)
     assert standing(run).estimate == pytest.approx(0.4)

@@ -17,7 +17,7 @@
     .case .ant-rate-star-zero svg { color: #8886; }
     .case .aside h4 { font-size: 13px !important; font-weight: 400 !important; opacity: .75; }
     .case .optional { margin-top: 8px; }
-    .case .rating { display: grid; grid-template-columns: 90px auto; align-items: center; }
+    .case .rating { display: grid; grid-template-columns: 110px auto; align-items: center; }
     @media (max-width: 900px) { .case { display: block; } .case .app { position: static; margin-bottom: 16px; } }
   </Style>
   <View className="case">
@@ -29,7 +29,7 @@
       <View className="request">
         <Text name="prompt" value="$request" selectionEnabled="false"/>
       </View>
-      <Header size="4" value="Try the app. Is this true of it?"/>
+      <Header size="4" value="Try the app. Is each statement true?"/>
       <Repeater on="$questions" indexFlag="{{idx}}">
         <View className="question">
           <!-- The flat exports keep a repeated answer only if its toName is repeated too. -->
@@ -45,7 +45,7 @@
       <View className="question">
         <Header size="5" value="The page looks complete, and can be read and used."/>
         <View className="aside">
-          <Header size="5" value="Small blemishes and plain taste are still Yes. Partial is a flaw that gets in the way."/>
+          <Header size="5" value="Answer Yes even if the design is plain or has small blemishes. Answer Partial if a flaw makes the page harder to read or use."/>
         </View>
         <Choices name="looks" toName="prompt" choice="single-radio" showInline="true" required="true" requiredMessage="Say whether the page looks complete.">
           <Choice value="Yes"/>
@@ -57,11 +57,11 @@
       <View className="optional">
         <Header size="4" value="Optional"/>
         <View className="rating">
-          <Header size="5" value="As asked"/>
+          <Header size="5" value="As requested"/>
           <Rating name="intention" toName="prompt" maxRating="5"/>
         </View>
         <View className="rating">
-          <Header size="5" value="Looks"/>
+          <Header size="5" value="Appearance"/>
           <Rating name="static" toName="prompt" maxRating="5"/>
         </View>
         <View className="rating">
