@@ -33,11 +33,11 @@ from .models.queue import Progress as Progress
 from .models.spec import ModelSpec as ModelSpec
 from .models.usage import Usage as Usage
 from .report.exports import export as export
-from .report.forest import forest_plot as forest_plot
 from .report.formats import render as render
 from .report.page.writing import Report as Report
 from .report.page.writing import write_report as write_report
-from .report.tokens import tokens_plot as tokens_plot
+from .report.plots import forest_plot as forest_plot
+from .report.plots import tokens_plot as tokens_plot
 from .runs.estimating import Estimate as Estimate
 from .runs.estimating import estimate as estimate
 from .runs.folder import Run as Run

@@ -3,15 +3,15 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.items import Items, JudgeScores
-from appjudge.calibration.spellings import respell
 from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option
+from appjudge.tasks.ids import match_ids
 
 ADJUDICATOR = "adjudicator"
 
@@ -182,3 +182,26 @@ def resolve(rows: list[TableRow]) -> Label:
     if votes > len(raters) / 2:
         return Label(majority, True, raters, probability)
     return Label(round(math.fsum(raters) / len(raters), 12), False, raters, probability)
+
+
+def respell(given: Mapping[Key, str], known: Collection[Key], *, from_sheet: bool) -> dict[Key, Key]:
+    """Map each given key to the known keys' spelling of it.
+
+    `given` holds each key's place, for messages. A name that matches none is left unchanged.
+    """
+    spelt = {key: key for key in given}
+    for field in ("system", "task", "sample", "item"):
+        # An item's id is unique only within its task.
+        choices: dict[str, list[str]] = {}
+        for key in known:
+            choices.setdefault(key.task if field == "item" else "", []).append(getattr(key, field))
+        groups: dict[str, list[Key]] = {}
+        for key in given:
+            groups.setdefault(spelt[key].task if field == "item" else "", []).append(key)
+        for scope, keys in groups.items():
+            places = {getattr(key, field): given[key] for key in keys}
+            matches = match_ids(places, choices.get(scope, ()), from_sheet=from_sheet)
+            for key in keys:
+                name = getattr(key, field)
+                spelt[key] = spelt[key]._replace(**{field: matches.get(name, name)})
+    return spelt

@@ -9,9 +9,8 @@ from appjudge.calibration.agreement import Agreement
 from appjudge.calibration.fitting import Calibration
 from appjudge.calibration.ranking import Ranking
 from appjudge.calibration.standings import Standing
-from appjudge.report.calibration_sheets import calibration_blocks
 from appjudge.report.exports import csv_line
-from appjudge.report.sheets import Block, Sheet, agreement_blocks, ranking_blocks, status
+from appjudge.report.sheets import Block, Sheet, agreement_blocks, calibration_blocks, ranking_blocks, status
 
 Format = Literal["json", "csv", "markdown", "latex"]
 Printable = Ranking | Agreement | Calibration

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from appjudge.base import plural
+from appjudge.base import listing, plural
 from appjudge.calibration.agreement import Agreement
+from appjudge.calibration.fitting import Calibration, CombinerEffect, Effect, Figures
 from appjudge.calibration.noise import Noise
 from appjudge.calibration.ranking import Ranking
 from appjudge.calibration.standings import Standing, Standings
@@ -22,6 +23,7 @@ class Sheet(NamedTuple):
 
 Block = Sheet | str
 
+_COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 _METRICS = {
     "pass": "Pass rate",
     "checkpoints": "Checkpoints met",
@@ -44,6 +46,10 @@ def shown(value: Value, *, points: bool = False) -> str:
     if points:
         return in_points(value.value, value.low, value.high)
     return f"{value.value:.2f} ({value.low:.2f} to {value.high:.2f})"
+
+
+def _estimate(each: Standing) -> str:
+    return in_points(each.estimate, each.low, each.high)
 
 
 def ranks(each: Standing) -> str:
@@ -72,12 +78,7 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
             "The judge's pass rate at each threshold, with unscored apps counted as failures (not validated)",
             ["Threshold", "Rank", "System", "Estimate"],
             [
-                [
-                    "" if place else f"{threshold:.2f}",
-                    ranks(each),
-                    each.system,
-                    in_points(each.estimate, each.low, each.high),
-                ]
+                ["" if place else f"{threshold:.2f}", ranks(each), each.system, _estimate(each)]
                 for threshold, part in ranking.thresholds.items()
                 for place, each in enumerate(part.systems)
             ],
@@ -108,14 +109,7 @@ def _standings(title: str, standings: Standings) -> Sheet:
     has_unscored = any(each.unscored and not each.corrected for each in systems)
     header = ["Rank", "System", "Status", "Estimate" + " (unscored as 0)" * has_unscored, "Items", "Unscored"]
     rows = [
-        [
-            ranks(each),
-            each.system,
-            status(each),
-            in_points(each.estimate, each.low, each.high),
-            f"{each.n:,}",
-            f"{each.unscored:,}",
-        ]
+        [ranks(each), each.system, status(each), _estimate(each), f"{each.n:,}", f"{each.unscored:,}"]
         for each in systems
     ]
     if any(each.labels for each in systems):
@@ -191,3 +185,50 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         "Bias is the judge's mean score minus the mean human score, so a positive bias means that the judge is lenient."
     )
     yield from (*reasons, *agreement.notes)
+
+
+def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
+    tuning = calibration.tuning
+    method = f"from {len(tuning.folds)}-fold cross-validation grouped by task, with 95% intervals"
+    panel = "the panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "the judge")
+    if calibration.thresholds:
+        rows = []
+        for each in calibration.thresholds:
+            rows.append([each.judge or panel, f"{tuning.bar:g}", *_cells(each.uncalibrated)])
+            rows.append(["", f"{each.threshold:g}, fitted", *_cells(each.calibrated)])
+        yield Sheet(
+            f"Thresholds on {calibration.threshold_unit}s, {method}", ["Judge", "Threshold", *_COLUMNS], rows, 2
+        )
+        for each in calibration.thresholds:
+            yield _conclusion(f"For {each.judge or panel}, the fitted threshold", each, f"{tuning.bar:g}")
+    if combiner := calibration.combiner:
+        yield from _combiner(combiner, f"The panel on {calibration.combiner_unit}s, {method}")
+    if len(tuning.judges) > 1 and (calibration.combiner or tuning.fit.panel_threshold):
+        alone = " Applied to one of these judges alone, it uses that judge's threshold." * bool(tuning.fit.thresholds)
+        yield f"Applied to {listing(tuning.judges, 10)}, this calibration uses the {tuning.use}.{alone}"
+    yield from calibration.notes
+
+
+def _combiner(combiner: CombinerEffect, title: str) -> Iterator[Block]:
+    best = max(combiner.judges, key=lambda judge: combiner.judges[judge].accuracy.value or 0)
+    rows = [
+        [judge + " (best single judge)" * (judge == best), *_cells(each)] for judge, each in combiner.judges.items()
+    ]
+    rows += [
+        ["majority vote", *_cells(combiner.uncalibrated)],
+        ["combiner", *_cells(combiner.calibrated)],
+        ["combiner, on items not deferred", *_cells(combiner.kept)],
+    ]
+    yield Sheet(title, ["Judge", *_COLUMNS], rows)
+    yield _conclusion("The combiner", combiner, "a majority vote")
+    yield f"The combiner defers {shown(combiner.deferred, points=True)} per cent of the items to human raters."
+
+
+def _cells(figures: Figures) -> list[str]:
+    return [f"{figures.n:,}", shown(figures.accuracy, points=True), shown(figures.f1), shown(figures.kappa)]
+
+
+def _conclusion(subject: str, effect: Effect, baseline: str) -> str:
+    worse = (effect.gain.value or 0) <= 0
+    conclusion = "helps" if effect.helps else "does not help" if worse else "is not shown to help"
+    return f"{subject} {conclusion}: its gain in accuracy over {baseline} is {shown(effect.gain, points=True)} points."

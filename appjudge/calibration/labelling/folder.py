@@ -145,10 +145,8 @@ def editing(run: RunOrPath) -> Iterator[LabelFolder]:
     folder = LabelFolder(run)
     lock = FileLock(folder.run.path / ".labels.lock")
     try:
-        lock.acquire()
+        held = lock.acquire()
     except OSError as error:
         raise SetupError(f"{folder.run.path}: cannot write labels there ({error.strerror}).") from None
-    try:
+    with held:
         yield folder
-    finally:
-        lock.release()

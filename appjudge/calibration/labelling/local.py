@@ -99,14 +99,13 @@ def local_server(port: int, apps_url: str) -> Iterator[tuple[Local, "subprocess.
     """Run the server until the block ends. Accounts and labels stay in `data_folder()`."""
     data = data_folder()
     data.mkdir(parents=True, exist_ok=True, mode=0o700)
-    lock = FileLock(data / "appjudge.lock", blocking=False)
     try:
-        lock.acquire()
+        held = FileLock(data / "appjudge.lock", blocking=False).acquire()
     except Timeout:
         raise SetupError(
             f"Another `label serve` is using {data}. Stop it, or set APPJUDGE_STUDIO_DATA to another folder."
         ) from None
-    try:
+    with held:
         port, python = _check_port(port), install()
         local = last_started() or Local(password=secrets.token_urlsafe(12), token=secrets.token_hex(20))
         local = local.model_copy(update={"port": port, "apps_url": apps_url})
@@ -115,8 +114,6 @@ def local_server(port: int, apps_url: str) -> Iterator[tuple[Local, "subprocess.
         with _started(python, local, data) as process:
             _wait_until_ready(local, process, data / "server.log")
             yield local, process
-    finally:
-        lock.release()
 
 
 def _check_port(port: int) -> int:
