@@ -1,6 +1,6 @@
 """How a page's text changed, in lines that can be understood without the rest of the page.
 
-A line starts with `+` if it came, `-` if it went, and `=` if it stayed and is shown for the sake of its neighbours.
+A line starts with `+` if it was added, `-` if it was removed, and `=` if it is unchanged and shown for context.
 """
 
 import re
@@ -12,10 +12,10 @@ from appjudge.base import clip, plural
 
 NEW_SCREEN = "(a new screen, shown whole)"
 MAX_CHANGES = 9000
-"""Characters for one step."""
+"""The most characters that one step's changes may take."""
 
 _MAX_LINES = 3000
-_MAX_GONE = 8
+_MAX_REMOVED = 8
 _SHORT_LINE = 200
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
 
@@ -25,12 +25,12 @@ def changes_between(before: Sequence[str], after: Sequence[str], under_test: Col
     if before == after:
         return ()
     old, new = set(before), set(after)
-    came, gone = [line for line in after if line not in old], [line for line in before if line not in new]
-    is_mostly_new = 2 * _size(came) > _size(after)
-    has_moved_on = _path(before) != _path(after) or (
-        len(gone) > min(_MAX_GONE, max(len(before) / 2, 3)) and is_mostly_new
+    added, deleted = [line for line in after if line not in old], [line for line in before if line not in new]
+    is_mostly_new = 2 * _size(added) > _size(after)
+    is_new_screen = _path(before) != _path(after) or (
+        len(deleted) > min(_MAX_REMOVED, max(len(before) / 2, 3)) and is_mostly_new
     )
-    if has_moved_on and len(came) > 2:
+    if is_new_screen and len(added) > 2:
         return (NEW_SCREEN, *fit([f"{'=' if line in old else '+'} {line}" for line in after], MAX_CHANGES, under_test))
     lines = list(_differences(before[:_MAX_LINES], after[:_MAX_LINES], under_test))
     if before[_MAX_LINES:] != after[_MAX_LINES:]:
@@ -63,16 +63,20 @@ def _differences(before: Sequence[str], after: Sequence[str], under_test: Collec
         if kind == "equal":
             yield from (f"= {clip(after[at], _SHORT_LINE)}" for at in range(new_start, new_end) if at in context)
             continue
-        gone = [line for line in before[start:end] if line not in moved]
-        came = [f"{'=' if line in moved else '+'} {line}" for line in after[new_start:new_end]]
-        if len(gone) == len(came) and all(map(_is_an_edit, gone, came)):
-            yield from (line for old, new in zip(gone, came, strict=True) for line in (f"- {old}", new))
+        deleted = [line for line in before[start:end] if line not in moved]
+        added = [f"{'=' if line in moved else '+'} {line}" for line in after[new_start:new_end]]
+        if len(deleted) == len(added) and all(map(_is_an_edit, deleted, added)):
+            yield from (line for old, new in zip(deleted, added, strict=True) for line in (f"- {old}", new))
             continue
-        shown = [each for at, each in enumerate(gone) if len(gone) <= _MAX_GONE or at < 2 or _holds(each, under_test)]
-        yield from (f"- {clip(line, _SHORT_LINE // 2)}" for line in shown[:_MAX_GONE])
-        if unshown := len(gone) - len(shown[:_MAX_GONE]):
-            yield f"- (and {plural(unshown, 'more line')}, down to {clip(gone[-1], 60)})"
-        yield from came
+        shown = [
+            each
+            for at, each in enumerate(deleted)
+            if len(deleted) <= _MAX_REMOVED or at < 2 or _holds(each, under_test)
+        ]
+        yield from (f"- {clip(line, _SHORT_LINE // 2)}" for line in shown[:_MAX_REMOVED])
+        if unshown := len(deleted) - len(shown[:_MAX_REMOVED]):
+            yield f"- (and {plural(unshown, 'more line')}, down to {clip(deleted[-1], 60)})"
+        yield from added
     if moved:
         yield "(the order changed; the lines above are in the new order)"
 
@@ -108,7 +112,7 @@ def _holds(line: str, texts: Collection[str]) -> bool:
 
 
 def fit(lines: Sequence[str], budget: int, under_test: Collection[str] = ()) -> list[str]:
-    """The lines within a budget of characters. The least important go first, and each gap says how many it stands for.
+    """The lines within a budget of characters. The least important go first, and each gap says how many it omits.
 
     The middle of a long list matters least, then what did not change. What is under test matters most.
     """

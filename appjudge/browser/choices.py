@@ -19,14 +19,14 @@ async def choose(control: Element, kind: str, target: Target, value: str) -> str
     if kind == "select":
         offer = await control.call("chooseOption", value)
         if offer["disabled"] or not offer["found"]:
-            raise _refusal(target, value, offer)
+            raise _option_error(target, value, offer)
         return ""
-    await popups.notice(control)
+    await popups.record_visible(control)
     if kind in ("radio", "group", "checkbox"):
         return await choose_shown(control, target, value, opened=False)
     if suggestions := await control.call("suggestions"):  # The browser draws a <datalist> outside the page.
         if value not in suggestions:
-            raise _refusal(target, value, {"labels": suggestions, "disabled": False})
+            raise _option_error(target, value, {"labels": suggestions, "disabled": False})
         await control.call("setValue", value)
         return ""
     await popups.open_from(control)
@@ -34,7 +34,7 @@ async def choose(control: Element, kind: str, target: Target, value: str) -> str
 
 
 async def choose_shown(control: Element, target: Target, value: str, *, opened: bool) -> str:
-    """Choose among what `control` has shown since `popups.notice`. A failure leaves it closed."""
+    """Choose among what `control` has shown since `popups.record_visible`. A failure leaves it closed."""
     page = control.page
     offer = await control.call("describeOptions", value)
     if opened and not offer["found"] and (search := await related(control, "searchField")):
@@ -47,7 +47,7 @@ async def choose_shown(control: Element, target: Target, value: str, *, opened: 
     if option is None or offer["disabled"]:
         if opened:
             await popups.close(control, "showsOptions")
-        raise _refusal(target, value, offer)
+        raise _option_error(target, value, offer)
     await _bring_into_view(option)
     return await click_on(option)
 
@@ -70,14 +70,14 @@ async def _search(control: Element, search: Element, value: str) -> dict[str, An
     for text in (value, before):
         await search.call("beforeTyping", "")
         await (page.raw.keyboard.insert_text(text) if text else page.raw.keyboard.press("Delete"))
-        await popups.let_react(page)
+        await popups.wait_for_popup(page)
         offer: dict[str, Any] = await control.call("describeOptions", value)
         if offer["found"]:
             return offer
     return None
 
 
-def _refusal(target: Target, value: str, offer: dict[str, Any]) -> Interrupted:
+def _option_error(target: Target, value: str, offer: dict[str, Any]) -> Interrupted:
     if offer["disabled"]:
         return Interrupted("missed", f"the option {quote(value)} is disabled")
     if not offer["labels"]:

@@ -1,4 +1,4 @@
-"""One shared browser, which hands out fresh pages that can reach nothing."""
+"""One shared browser, which hands out fresh pages with no network access."""
 
 import asyncio
 import contextlib
@@ -12,15 +12,15 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from appjudge.base import SetupError
 from appjudge.browser.clocks import TimeLimit
-from appjudge.browser.gate import Gate
 from appjudge.browser.hosting import Hosting
+from appjudge.browser.limiter import PageLimiter
 from appjudge.browser.listener import first_line
 from appjudge.browser.locate import REMEDY, find_chromium
 from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page
 from appjudge.browser.site import ORIGIN
-from appjudge.browser.tabs import Tab, Tabs
+from appjudge.browser.tabs import Tab, TabPool
 
 _FLAGS = (
     # Routing alone leaks through redirects, workers, beacons and WebRTC. With these, nothing resolves.
@@ -41,20 +41,20 @@ _ENVIRONMENT = (
     "PATH", "HOME", "LANG", "LC_", "TMP", "TEMP", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "SNAP",
     "SYSTEMROOT", "LOCALAPPDATA", "USERPROFILE",
 )  # fmt: skip
-_PATIENCE = 30
+_TIMEOUT_SECONDS = 30
 
 
 class Chromium:
-    """Starts with the first page, and again if it has died."""
+    """The browser is launched for the first page, and launched again if it has died."""
 
     def __init__(self, max_pages: int | None = None) -> None:
         cores = os.cpu_count() or 1
-        self._tabs = Tabs(max_pages or 4 * cores)
+        self._tabs = TabPool(max_pages or 4 * cores)
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
-        self._gate = Gate(cores + 2)
+        self._limiter = PageLimiter(cores + 2)
         self.version: str | None = None
         self.sandboxed = False
 
@@ -64,7 +64,7 @@ class Chromium:
     async def __aexit__(self, *_: object) -> None:
         self._stop_watching()
         with contextlib.suppress(Exception):  # Ctrl-C reaches the browser too, so it may be gone.
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 if self._playwright:
                     await self._playwright.stop()
 
@@ -118,24 +118,24 @@ class Chromium:
     ) -> AsyncIterator[Page]:
         """A fresh page for the app, not yet loaded. It is ended on exit, even if it hangs.
 
-        A `patient` page gets longer limits. While one that is `alone` works, no other page does. One in a `new_tab`
+        A `patient` page gets longer time-outs. While one that is `alone` works, no other page does. One in a `new_tab`
         shares not even a process with the app's earlier pages.
         """
         browser, owner = await self.start(), (hosting.assets, conditions)
-        seat = partial(self._gate.enter, alone=alone)
-        async with self._tabs.place(owner, reuse=not (new_tab or hosting.relay)) as tab:
+        slot = partial(self._limiter.enter, alone=alone)
+        async with self._tabs.acquire(owner, reuse=not (new_tab or hosting.relay)) as tab:
             try:
                 try:
-                    async with self._gate.enter(), asyncio.timeout(_PATIENCE):
+                    async with self._limiter.enter(), asyncio.timeout(_TIMEOUT_SECONDS):
                         tab = tab or await Tab.open(browser, conditions, secrets.token_hex(8))
-                        page = Page(tab, hosting, conditions, limit, seat, patient=patient)
+                        page = Page(tab, hosting, conditions, limit, slot, patient=patient)
                         await page.begin()
                         if hosting.relay:
                             await hosting.relay.attach(page.raw, ORIGIN, page.note)
                 except (Error, TimeoutError) as error:
                     raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
                 yield page
-                if page.is_ordinary and not hosting.relay and await tab.wipe():
+                if page.is_reusable and not hosting.relay and await tab.wipe():
                     self._tabs.keep(owner, tab)
                     tab = None
             finally:

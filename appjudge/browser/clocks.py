@@ -1,4 +1,4 @@
-"""Real time as it is charged to an app, which is not for the time that we keep it waiting."""
+"""Measures the real time that counts against an app's limit. Time spent waiting for appjudge does not count."""
 
 import time
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class TimeLimit:
 
 
 class Stopwatch:
-    """Stands still while any `pause` lasts."""
+    """Measures elapsed time, without the time inside any `pause`."""
 
     def __init__(self) -> None:
         self._pauses = 0

@@ -11,7 +11,7 @@ class Function(NamedTuple):
     url: str
     name: str
     line: int
-    """From 1, in the file at `url`."""
+    """The line in the file at `url`, counted from 1."""
     ran: bool
 
 
@@ -22,7 +22,7 @@ async def start_coverage(devtools: CDPSession) -> None:
 
 
 async def take_coverage(devtools: CDPSession) -> list[Function]:
-    """The functions of the app's scripts, but for those inside one that never ran. It ends the recording."""
+    """The functions of the app's scripts, except for those inside one that never ran. It ends the recording."""
     scripts = (await devtools.send("Profiler.takePreciseCoverage"))["result"]
     await devtools.send("Profiler.stopPreciseCoverage")
     await devtools.send("Profiler.disable")

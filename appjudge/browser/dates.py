@@ -19,8 +19,8 @@ _NATIVE = {
 }
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::[\d.]+)?Z?)?"
 _DATES = re.compile(rf"\s*({_DATE})(?:\s*(?:to|/|,|-|~)\s*({_DATE}))?\s*")
-_MAX_TURNS = 150
-_FARTHEST_BY_MOUSE = 3
+_MAX_PAGINGS = 150
+_MAX_MONTHS_BY_MOUSE = 3
 
 
 def as_native(kind: str, value: str) -> str:
@@ -50,7 +50,7 @@ def parse(value: str) -> list[datetime]:
 
 async def pick(control: Element, dates: list[datetime]) -> bool:
     """Open the control, and choose the dates as a person would. Returns whether it has a calendar at all."""
-    await popups.notice(control)
+    await popups.record_visible(control)
     await load(control.frame, "calendars")
     if not await control.call("monthsShown"):
         await popups.open_from(control)
@@ -73,7 +73,7 @@ async def _close(control: Element) -> None:
 
 async def _pick_day(control: Element, date: datetime, *, is_range: bool) -> None:
     month = date.year * 12 + date.month - 1
-    await _turn_to(control, month)
+    await _go_to_month(control, month)
     day = await related(control, "day", month, date.day)
     if day is None:
         raise Interrupted("fault", f"we could not find {date:%Y-%m-%d} in the calendar")
@@ -82,18 +82,18 @@ async def _pick_day(control: Element, date: datetime, *, is_range: bool) -> None
         raise Interrupted("missed", f"the calendar refuses {date:%Y-%m-%d}: the day is disabled")
     if is_range or not state["selected"]:  # A second click on the chosen day would clear it.
         await click_on(day)
-        await popups.let_react(control.page)
+        await popups.wait_for_popup(control.page)
     if (date.hour or date.minute) and not await control.call("setTime", date.hour, date.minute):
         raise Interrupted("fault", "we chose the day, but cannot set a time in this picker")
 
 
-async def _turn_to(control: Element, month: int) -> None:
+async def _go_to_month(control: Element, month: int) -> None:
     page, shown = control.page, await control.call("monthsShown")
     if shown and abs(month - shown[0]) > 12:
         await control.call("chooseYear", str(month // 12))
-        await popups.let_react(page)
+        await popups.wait_for_popup(page)
         shown = await control.call("monthsShown")
-    for _ in range(_MAX_TURNS):
+    for _ in range(_MAX_PAGINGS):
         if month in shown:
             return
         if not shown:
@@ -107,11 +107,11 @@ async def _turn_to(control: Element, month: int) -> None:
             raise Interrupted("missed", f"the calendar offers no month {side} {_name(last)}")
         if button is None:
             break
-        if (distance := abs(month - last)) > _FARTHEST_BY_MOUSE:
+        if (distance := abs(month - last)) > _MAX_MONTHS_BY_MOUSE:
             await button.call("clickRepeatedly", (distance - 1) // len(shown))
         else:
             await click_on(button)
-        await popups.let_react(page)
+        await popups.wait_for_popup(page)
         before, shown = shown, await control.call("monthsShown")
         if shown == before:
             break

@@ -14,7 +14,7 @@ MAX_BYTES = 20 * 2**20
 _MAX_CHARACTERS = 2_000_000
 _MAX_PAGES = 200
 
-logging.getLogger("pypdf").addHandler(logging.NullHandler())  # It would print its complaints about an app's file.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())  # It would print warnings about an app's file.
 
 
 def text_of(content: bytes) -> str | None:

@@ -6,53 +6,53 @@ from typing import Any
 from appjudge.base import clean, clip, comparable, quote
 from appjudge.browser.elements import Element
 from appjudge.browser.observations import Interrupted
-from appjudge.browser.page import LOOKING, MOMENT, Page
+from appjudge.browser.page import MOMENT, POLL_TIMEOUT, Page
 from appjudge.browser.sources import read_source
 from appjudge.browser.targets import count_of, exists, find, look_up, not_found, query_for
 from appjudge.tasks.step import Step
 
-Claim = Callable[[Page, Step], Awaitable[Interrupted | None]]
-"""Looks once, and returns what is wrong, if anything is."""
+Assertion = Callable[[Page, Step], Awaitable[Interrupted | None]]
+"""Checks the page once, and returns what is wrong, if anything is."""
 
 
 async def expect(page: Page, step: Step) -> None:
     if step.source:
         await _expect_in_source(page, step)
         return
-    claims: tuple[tuple[object, Claim], ...] = (
+    assertions: tuple[tuple[object, Assertion], ...] = (
         (step.value, _holds_value),
         (step.text, _shows_text),
-        (step.order, _stands_in_order),
+        (step.order, _is_in_order),
         (step.disabled, _is_disabled),
         (step.count, _has_count),
     )
     if step.count is not None or step.disabled is not None or step.order:
         await page.settle()  # The page may only be passing through such a state.
-    for given, claim in claims:
+    for given, assertion in assertions:
         if given is not None:
-            await _keep_looking(page, step, claim)
+            await _poll_until_met(page, step, assertion)
     if step.absent is not None:
         await _expect_absent(page, step, step.absent)
     if step.never is not None:
         await _expect_absent(page, step, step.never)
-        if step.never in page.sightings or (not step.target and any(await page.each("wasBrief", step.never))):
+        if step.never in page.seen_texts or (not step.target and any(await page.each("wasBrief", step.never))):
             raise Interrupted("unmet", "it was on show for a while")
 
 
 async def watch_for(page: Page, steps: Sequence[Step]) -> None:
     """From now on, look out for what these steps expect never to see."""
     texts = [{"text": step.never, "selector": step.target and query_for(step.subject)} for step in steps if step.never]
-    page.sightings.clear()
+    page.seen_texts.clear()
     await page.carry("watched", {"id": next(page.keys), "texts": texts} if texts else None)
-    await page.each("glance", True)
+    await page.each("sampleText", True)
 
 
-async def _keep_looking(page: Page, step: Step, claim: Claim) -> None:
+async def _poll_until_met(page: Page, step: Step, assertion: Assertion) -> None:
     problem = None
-    async for spent in page.looking():
-        if not (problem := await claim(page, step)):
+    async for spent in page.poll():
+        if not (problem := await assertion(page, step)):
             return
-        if spent == LOOKING // 2:
+        if spent == POLL_TIMEOUT // 2:
             await page.each("commitTyping")
             if step.text and any(await page.each("scrollToFaint", step.text)):
                 await page.each("realFrame")
@@ -78,7 +78,7 @@ async def _shows_text(page: Page, step: Step) -> Interrupted | None:
     return Interrupted("unmet", f"it shows {quote(reading['text'])}" if scope else "not visible")
 
 
-async def _stands_in_order(page: Page, step: Step) -> Interrupted | None:
+async def _is_in_order(page: Page, step: Step) -> Interrupted | None:
     scope = await look_up(page, step.subject, "read") if step.target else None
     if step.target and not scope:
         return not_found(step.subject)
@@ -88,8 +88,8 @@ async def _stands_in_order(page: Page, step: Step) -> Interrupted | None:
 
 def _out_of_order(texts: Sequence[str], places: Sequence[int]) -> Interrupted:
     found = dict(zip(texts, places, strict=False))
-    if lacking := [text for text in texts if found.get(text, -1) < 0]:
-        return Interrupted("unmet", f"{quote(lacking[0])} is not there")
+    if missing := [text for text in texts if found.get(text, -1) < 0]:
+        return Interrupted("unmet", f"{quote(missing[0])} is not there")
     return Interrupted("unmet", f"the order is {', '.join(map(quote, sorted(found, key=found.__getitem__)))}")
 
 
@@ -113,7 +113,7 @@ async def _expect_absent(page: Page, step: Step, text: str) -> None:
             return  # An error box that is hidden shows no error.
         scope = await find(page, step.subject, "read") if step.target else None
         if not (await _read(page, step, scope, text))["found"]:
-            if any(await page.each("isTooLargeToRead")):  # That casts doubt, so this is no failure of the app's.
+            if any(await page.each("isTooLargeToRead")):  # That adds a doubt, so the app is not failed for it.
                 raise Interrupted("unmet", "it may be in the part of the page that was not searched")
             return
         if not any(await page.each("commitTyping")):
@@ -122,7 +122,7 @@ async def _expect_absent(page: Page, step: Step, text: str) -> None:
 
 
 async def _read(page: Page, step: Step, scope: Element | None, wanted: str | Sequence[str]) -> dict[str, Any]:
-    """Whether it is visible (`found`), the start of what is (`text`), and where each text first stands (`places`)."""
+    """Whether it is visible (`found`), the start of what is (`text`), and where each text first appears (`places`)."""
     if scope:
         if inner := await scope.content_frame():
             return dict(await page.call(inner, "read", None, wanted))
@@ -137,13 +137,13 @@ async def _expect_in_source(page: Page, step: Step) -> None:
     assert step.source
     await page.settle()
     content, problem = "", None
-    async for _ in page.looking():
+    async for _ in page.poll():
         try:
             content = await read_source(page, step.source)
         except Interrupted as interruption:
             problem = interruption
         else:
-            problem = _lacking(comparable(content), step)
+            problem = _missing_text(comparable(content), step)
         if not problem:
             break
     if problem:
@@ -152,7 +152,7 @@ async def _expect_in_source(page: Page, step: Step) -> None:
         raise Interrupted("unmet", f"it is in the {step.source}")
 
 
-def _lacking(content: str, step: Step) -> Interrupted | None:
+def _missing_text(content: str, step: Step) -> Interrupted | None:
     if step.text is not None and comparable(step.text) not in content:
         return Interrupted("unmet", f"it is not in the {step.source}")
     rest = content

@@ -22,7 +22,7 @@ async def _field(page: Page, target: Target, *, by_mouse: bool) -> tuple[Element
     A read-only field will do `by_mouse`, since a click on it may open a list or a calendar.
     """
     obstacle = None
-    async for _ in page.looking():
+    async for _ in page.poll():
         if named := await look_up(page, target, "field"):
             element = await widget_of(named)
             field = await element.call("describeField")

@@ -18,7 +18,7 @@ _IS_VISIBLE = "frame => frame.checkVisibility({opacityProperty: true, visibility
 
 async def call_in(window: Window, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
     if frame is window.raw.main_frame:
-        # Straight through the protocol, this takes under half the time. Playwright words any failure.
+        # A direct DevTools call takes under half the time. On a failure, Playwright tries again below.
         call = f"globalThis.__appjudge?.{name}?.(...{json.dumps(arguments)})"
         options = {"expression": call, "returnByValue": True, "awaitPromise": True, "userGesture": True}
         with contextlib.suppress(Error):
@@ -48,7 +48,7 @@ async def visible_frames(raw: playwright.Page) -> list[playwright.Frame]:
 
 
 async def loaded(raw: playwright.Page, site: Site) -> None:
-    """A document that a script has opened and not closed never loads, and nor do those that hold it."""
+    """Wait for the load event, unless a script has left a document open for writing, in which case it never comes."""
     loading = asyncio.ensure_future(raw.wait_for_load_state())
     try:
         while not await any_done(0.03, loading):

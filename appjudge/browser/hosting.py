@@ -10,15 +10,15 @@ from appjudge.tasks.app import App
 
 @dataclass(frozen=True)
 class Hosting:
-    """Everything that answers a page's requests. All of an app's pages share one, but for the relay."""
+    """Everything that answers a page's requests. All of an app's pages share it, except for the relay."""
 
     source: App
     assets: AssetStore
-    """The files on CDNs."""
+    """The files that the app loads from CDNs."""
     build: Build | None = None
-    """What was made of the source, if it is a project."""
+    """The result of building the source, if it is a project."""
     relay: Relay | None = None
-    """The way to the page's own server, if the project has one."""
+    """The proxy to the page's own server, if the project has one."""
 
     @property
     def app(self) -> App:

@@ -1,4 +1,4 @@
-"""Takes in what the browser and our scripts say about a page."""
+"""Handles the events that the browser and our injected scripts send about a page."""
 
 import contextlib
 import json
@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from appjudge.base import clean, clip
 from appjudge.browser.downloads import Downloads
+from appjudge.browser.event_log import EventLog
 from appjudge.browser.hosting import Hosting
-from appjudge.browser.journal import Journal
 from appjudge.browser.observations import Event
 from appjudge.browser.site import ORIGIN, Site
 from appjudge.browser.tabs import Tab
@@ -25,12 +25,12 @@ def first_line(error: BaseException) -> str:
 
 class Listener:
     def __init__(self, tab: Tab, hosting: Hosting) -> None:
-        self.journal = Journal(hosting.build.summary.doubt if hosting.build else None)
-        self.journal.keeps_state = hosting.relay is not None
-        self.windows = Windows(tab.window, self.journal, tab.listen_to_requests)
-        self.site = Site(hosting, self.journal, self.windows)
-        self.downloads = Downloads(self.journal)
-        self.sightings: set[str] = set()
+        self.log = EventLog(hosting.build.summary.doubt if hosting.build else None)
+        self.log.keeps_state = hosting.relay is not None
+        self.windows = Windows(tab.window, self.log, tab.listen_to_requests)
+        self.site = Site(hosting, self.log, self.windows)
+        self.downloads = Downloads(self.log)
+        self.seen_texts: set[str] = set()
         self.kept: dict[str, Any] = {}
         """What a document has passed to `api.keep`, until the others have been told."""
         self.has_worker = False
@@ -39,7 +39,7 @@ class Listener:
 
     @property
     def handlers(self) -> dict[str, Callable[[Any], object]]:
-        note = self.journal.note
+        note = self.log.note
         return {
             "console": self._on_console,
             "dialog": self._on_dialog,
@@ -59,7 +59,7 @@ class Listener:
             return
         text = message.text.removeprefix(self._channel)
         if text.startswith("seen:"):
-            self.sightings.add(text.removeprefix("seen:"))
+            self.seen_texts.add(text.removeprefix("seen:"))
             return
         with contextlib.suppress(ValidationError, ValueError):
             self._on_message(json.loads(text), message.page)
@@ -71,22 +71,22 @@ class Listener:
             case ["download", [str(name), int(size), str() | None as encoded]]:
                 self.downloads.from_page(name, size, encoded)
             case ["stores", _]:
-                self.journal.keeps_state = True
-            case ["awaited" | "unawaited" as fate, str(url)]:
-                self.journal.note_interest(url, is_awaited=fate == "awaited")
-            case ["pixels", str(url)] if url in self.site.stood_in:
-                self.journal.note("limit", f"the page read the pixels of {url}, for which it has only a stand-in")
+                self.log.keeps_state = True
+            case ["awaited" | "unawaited" as topic, str(url)]:
+                self.log.note_request(url, is_awaited=topic == "awaited")
+            case ["pixels", str(url)] if url in self.site.placeholders:
+                self.log.note("limit", f"the page read the pixels of {url}, for which it has only a stand-in")
             case ["leaving", _]:
                 self.windows.expect()
             case ["close", _] if sender:
                 self.windows.close_soon(sender)
             case dict():
                 event = Event.model_validate(message)
-                self.journal.note(event.kind, event.text)
+                self.log.note(event.kind, event.text)
 
     def _on_page(self, raw: playwright.Page) -> None:
         if self._has_server and raw.url.startswith(ORIGIN):
-            self.journal.note("limit", "the page opened a new tab, which cannot reach its server here")
+            self.log.note("limit", "the page opened a new tab, which cannot reach its server here")
         self.windows.on_page(raw)
 
     def _on_navigation(self, frame: playwright.Frame) -> None:

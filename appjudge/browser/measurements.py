@@ -8,7 +8,7 @@ from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
 
 PHONE = (375, 667)
-_TALLEST_SCREENSHOT = 2400
+_MAX_SCREENSHOT_HEIGHT = 2400
 
 
 @dataclass
@@ -29,13 +29,13 @@ async def measure(page: Page) -> Measurements:
     async def layout() -> None:
         found.colours = tuple(await page.call(frame, "colours"))
         found.overflow[width] = await page.call(frame, "overflow")
-        length = min(await page.call(frame, "pageHeight"), _TALLEST_SCREENSHOT)
+        length = min(await page.call(frame, "pageHeight"), _MAX_SCREENSHOT_HEIGHT)
         if length > height * 1.1:
             found.whole = await page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": width, "height": length})
         # Loaded again, since a canvas often takes its size from the window once only.
         await page.resize(*PHONE)
         await page.raw.reload(wait_until="commit")
-        await page.arrive()
+        await page.wait_until_ready()
         found.overflow[PHONE[0]] = await page.call(frame, "overflow")
         found.phone = await page.screenshot()
         await page.resize(width, height)

@@ -16,8 +16,8 @@ async def watch_memory(browser: Browser) -> None:
     """Runs until the browser is gone.
 
     Contexts never share a renderer, so ending one crashes one app's page. Textures and blobs live in
-    processes that all pages share. There the whole browser is ended: each page then meets a fault and
-    is tried again, where losing only the graphics process would leave it blank and to blame.
+    processes that all pages share. There the whole browser is ended: each page then has a fault and
+    is retried. Ending only the graphics process would leave pages blank, and their apps would be blamed.
     """
     with suppress(Error):
         session = await browser.new_browser_cdp_session()

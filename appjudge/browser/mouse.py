@@ -20,27 +20,27 @@ _BUTTONS: dict[str, Button] = {"left": "left", "right": "right", "middle": "midd
 
 # Page time, in milliseconds.
 _FRAME = 16
-_PICKING_UP = 300  # Libraries wait for up to 250 before a drag begins, and a long press begins at about 500.
-_HOVERING = 100
+_DRAG_DELAY = 300  # Libraries wait for up to 250 ms before a drag begins, and a long press takes about 500 ms.
+_HOVER_PAUSE = 100
 
-_PIXELS_A_FRAME = 10
-_FEWEST_FRAMES = 6
+_PIXELS_PER_FRAME = 10
+_MIN_FRAMES = 6
 _DRAG_FRAMES = 40
 _SWIPE_FRAMES = 10
 
 
 @dataclass
-class _Hand:
+class _PointerState:
     place: Place | None = None
     button: Button | None = None
     touches: int = 0
 
 
-_hands: WeakKeyDictionary[Page, _Hand] = WeakKeyDictionary()
+_states: WeakKeyDictionary[Page, _PointerState] = WeakKeyDictionary()
 
 
-def _hand(page: Page) -> _Hand:
-    return _hands.setdefault(page, _Hand())
+def _state_of(page: Page) -> _PointerState:
+    return _states.setdefault(page, _PointerState())
 
 
 class _Pointer(Protocol):
@@ -61,7 +61,7 @@ class _Mouse:
         await self.page.raw.mouse.down(button=self.button)
 
     async def move(self, place: Place) -> None:
-        _hand(self.page).place = place
+        _state_of(self.page).place = place
         await self.page.raw.mouse.move(*place)
 
     async def up(self) -> None:
@@ -87,10 +87,10 @@ class _Finger:
     async def _send(self, kind: str, *places: Place) -> None:
         # The browser is told that a second passes between events. Otherwise the machine's speed would decide how far
         # a page coasts, and whether two taps are a double tap. The page's scripts see only page time.
-        hand = _hand(self.page)
-        hand.touches += 1
+        state = _state_of(self.page)
+        state.touches += 1
         points = [{"x": x, "y": y} for x, y in places]
-        event = {"type": kind, "touchPoints": points, "timestamp": time.time() + hand.touches}
+        event = {"type": kind, "touchPoints": points, "timestamp": time.time() + state.touches}
         await self.page.devtools.send("Input.dispatchTouchEvent", event)
 
 
@@ -102,7 +102,7 @@ async def click_at(page: Page, place: Place, *, slowly: bool = False) -> None:
     """Click, or tap on a touch screen. With `slowly`, the page has a moment between each event and the next."""
     pointer = _pointer(page)
     if isinstance(pointer, _Mouse) and not slowly:
-        _hand(page).place = place
+        _state_of(page).place = place
         await page.raw.mouse.click(*place)
         return
     if isinstance(pointer, _Mouse):
@@ -121,7 +121,7 @@ async def place_of(element: Element) -> tuple[Place | None, str]:
 
 
 async def click_on(element: Element, *, slowly: bool = False) -> str:
-    """Returns what was in the way."""
+    """Click the element. Returns what was in the way of the click."""
     place, obstacle = await place_of(element)
     if place is None:
         return "it is no longer on the page"
@@ -132,7 +132,7 @@ async def click_on(element: Element, *, slowly: bool = False) -> str:
 async def point(page: Page, step: Step) -> str:
     """The steps that act on one place."""
     place, obstacle = await aim(page, step.subject)
-    _hand(page).place = place
+    _state_of(page).place = place
     if step.do == "hover":
         await page.raw.mouse.move(*place, steps=2)
     elif step.do == "double_click":
@@ -160,20 +160,20 @@ async def button_down(page: Page, target: Target, button: str | None) -> str:
     await mouse.move(place)
     await page.advance(_FRAME)
     await mouse.down(place)
-    _hand(page).button = mouse.button
+    _state_of(page).button = mouse.button
     return obstacle
 
 
 async def move(page: Page, target: Target) -> None:
-    hand = _hand(page)
+    state = _state_of(page)
     place, _ = await aim(page, target, dropping=True)
-    await _glide(_Mouse(page), hand.place or place, place, _DRAG_FRAMES if hand.button else _FEWEST_FRAMES)
+    await _move_smoothly(_Mouse(page), state.place or place, place, _DRAG_FRAMES if state.button else _MIN_FRAMES)
     await _Mouse(page).move(place)  # A native drag asks whether it may drop only on the move after it enters.
 
 
 async def button_up(page: Page) -> str:
-    hand = _hand(page)
-    button, hand.button = hand.button, None
+    state = _state_of(page)
+    button, state.button = state.button, None
     if button is None:
         return "no button was down"
     await _Mouse(page, button).up()
@@ -189,16 +189,16 @@ async def drag(page: Page, source: Target, destination: Target) -> str:
     if page.conditions.touch and await page.call(page.raw.main_frame, "isDraggableAt", *place):
         pointer = _Mouse(page)  # A phone starts a native drag on a long press, which an emulated finger cannot do.
     async with _pressing(pointer, place):
-        await page.advance(MOMENT if from_point else _PICKING_UP)
+        await page.advance(MOMENT if from_point else _DRAG_DELAY)
         if not to_point:
             # The drag must have begun before the page scrolls to its end.
             for _ in range(3):
                 await pointer.move(place := (place[0] + 3, place[1] + 3))
                 await page.advance(_FRAME)
         end, _ = await aim(page, destination, dropping=True)
-        await _glide(pointer, place, end, _DRAG_FRAMES)
+        await _move_smoothly(pointer, place, end, _DRAG_FRAMES)
         # A list makes room only once its last animation has ended, while a throw must not pause.
-        for pause in (_FRAME,) if from_point and to_point else (_HOVERING,) * 3:
+        for pause in (_FRAME,) if from_point and to_point else (_HOVER_PAUSE,) * 3:
             await pointer.move(end)
             await page.advance(pause)
     return obstacle
@@ -207,7 +207,7 @@ async def drag(page: Page, source: Target, destination: Target) -> str:
 async def slide(page: Page, start: Place, end: Place) -> None:
     async with _pressing(_Mouse(page), start) as mouse:
         await page.advance(_FRAME)
-        await _glide(mouse, start, end, _FEWEST_FRAMES)
+        await _move_smoothly(mouse, start, end, _MIN_FRAMES)
 
 
 async def swipe(page: Page, source: Target, destination: Target) -> str:
@@ -217,7 +217,7 @@ async def swipe(page: Page, source: Target, destination: Target) -> str:
     async with _pressing(_Finger(page), start) as finger:
         await page.advance(_FRAME)
         end, _ = await aim(page, destination, dropping=True)
-        await _glide(finger, start, end, _SWIPE_FRAMES)
+        await _move_smoothly(finger, start, end, _SWIPE_FRAMES)
     return obstacle
 
 
@@ -232,9 +232,9 @@ async def _pressing(pointer: _Pointer, place: Place) -> AsyncIterator[_Pointer]:
     await pointer.up()
 
 
-async def _glide(pointer: _Pointer, start: Place, end: Place, most_frames: int) -> None:
+async def _move_smoothly(pointer: _Pointer, start: Place, end: Place, max_frames: int) -> None:
     """Move once in every frame, so that an app which samples the pointer sees a line."""
-    frames = min(max(math.ceil(math.dist(start, end) / _PIXELS_A_FRAME), _FEWEST_FRAMES), most_frames)
+    frames = min(max(math.ceil(math.dist(start, end) / _PIXELS_PER_FRAME), _MIN_FRAMES), max_frames)
     for frame in range(1, frames + 1):
         share = frame / frames
         await pointer.move((start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share))

@@ -15,7 +15,7 @@ class Event(Frozen):
     """Something that the page did.
 
     `missing` is a file that does not exist, in the app or on a CDN. `library` (code or styles) and `blocked`
-    (data) are requests to other hosts, which fail because of us. `limit` is a bound of ours that was hit.
+    (data) are requests to other hosts, which fail because of us. `limit` is a limit of appjudge that was hit.
     """
 
     kind: EventKind
@@ -67,7 +67,7 @@ class Snapshot(Frozen):
 
 
 Status = Literal["ok", "missed", "unmet", "hang", "crash", "fault"]
-"""How a step ended. `missed`: no usable target. `unmet`: an expectation failed. `fault`: ours."""
+"""How a step ended. `missed`: no usable target. `unmet`: an expectation failed. `fault`: appjudge's error."""
 
 
 class Interrupted(Exception):

@@ -29,25 +29,28 @@ T = TypeVar("T")
 
 # Page time, in milliseconds.
 MOMENT = 50
-LOOKING = 2000
-_LONGEST_SPLASH = 10_000
+POLL_TIMEOUT = 2000
+_MAX_SPLASH = 10_000
 
 # Real time, in seconds. A patient page gets `_PATIENT_FACTOR` times as much.
-_OPERATION = 40
+_OPERATION_SECONDS = 40
 _PATIENT_FACTOR = 3
 
 # Real time, in seconds, that one wait may spend on drawing every frame.
-_FRAMES = 3
-_CONFIRMING_FRAMES = 30
+_FRAMES_BUDGET = 3
+_PATIENT_FRAMES_BUDGET = 30
 
 # Real time, in seconds, that page time stands still for a worker, or for other work in the background.
-_WORK = 20
+_WORK_BUDGET = 20
 
 _JPEG: dict[str, Any] = {"format": "jpeg", "quality": 70}
 
 
 class Page:
-    """Every use of `raw` belongs inside `guard`: Playwright's own time-outs do not survive an endless loop."""
+    """Every use of `raw` belongs inside `guard`: Playwright's own time-outs do not survive an endless loop.
+
+    A `patient` page has longer time-outs. It is used to confirm a failure that a busy machine might have caused.
+    """
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class Page:
         hosting: Hosting,
         conditions: Conditions,
         limit: TimeLimit,
-        seat: Callable[[], AbstractAsyncContextManager[None]],
+        slot: Callable[[], AbstractAsyncContextManager[None]],
         *,
         patient: bool,
     ) -> None:
@@ -64,28 +67,28 @@ class Page:
         self.patient = patient
         self.timed = False
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
-        self.sightings = listener.sightings
-        """Those of the texts that js/watch.js was told to watch for which have been on show."""
+        self.seen_texts = listener.seen_texts
+        """The texts that js/watch.js was told to watch for, and has seen."""
         self.touched: dict[object, str] = {}
         """What each target of the current step was found to be, where its own words do not say."""
-        self.leaves_traces = False
+        self.is_dirty = False
         """Whether a key or button may still be down, or an operation was cut short."""
         self.keys = itertools.count()
-        """For the elements that are found on it."""
+        """The source of keys for the elements that are found on this page."""
         self.carried: dict[str, Any] = {}
         self.downloads = listener.downloads
-        self.note, self.take_events = listener.journal.note, listener.journal.take_events
-        self._journal, self._site, self._windows = listener.journal, listener.site, listener.windows
+        self.note, self.take_events = listener.log.note, listener.log.take_events
+        self._log, self._site, self._windows = listener.log, listener.site, listener.windows
         self._tab = tab
-        self._seat = seat
+        self._slot = slot
         self._limit = limit
-        self.frames_budget = _CONFIRMING_FRAMES if patient else _FRAMES
-        self._is_covered = False
+        self.frames_budget = _PATIENT_FRAMES_BUDGET if patient else _FRAMES_BUDGET
+        self._records_coverage = False
         self._waited = 0
 
     async def begin(self) -> None:
         self._tab.answer, self._tab.listeners = self._site.handle, self._listener.handlers
-        budgets = f"{self.frames_budget * 1000}, {self._allowance(_WORK) * 1000}"
+        budgets = f"{self.frames_budget * 1000}, {self._timeout(_WORK_BUDGET) * 1000}"
         await self._tab.context.add_init_script(f"__appjudge.begin({budgets})")
 
     @property
@@ -100,35 +103,35 @@ class Page:
     @property
     def alerts(self) -> list[str]:
         """What the last action's alerts said, which a person has seen though the page no longer shows it."""
-        return self._journal.alerts
+        return self._log.alerts
 
     @property
     def doubt(self) -> str | None:
-        """Why what this page shows might be our doing rather than the app's. Setting it adds a reason."""
-        return self._journal.doubt
+        """Why what this page shows might be caused by appjudge and not by the app. Setting it adds a reason."""
+        return self._log.doubt
 
     @doubt.setter
     def doubt(self, reason: str | None) -> None:
         if reason:
-            self._journal.cast_doubt(reason)
+            self._log.add_doubt(reason)
 
     @property
-    def is_ordinary(self) -> bool:
-        """Whether wiping its tab is certain to leave nothing of it."""
-        unusual = self.leaves_traces or self.doubt or self._listener.has_worker or self._is_covered
+    def is_reusable(self) -> bool:
+        """Whether wiping its tab is certain to remove all of this page's state."""
+        unusual = self.is_dirty or self.doubt or self._listener.has_worker or self._records_coverage
         if unusual or self._windows.crashed or self._windows.has_opened_any or len(self.raw.frames) > 1:
             return False
         width, height = self.conditions.viewport
         return self.raw.url.startswith(ORIGIN) and self.raw.viewport_size == {"width": width, "height": height}
 
-    def _allowance(self, seconds: float) -> float:
+    def _timeout(self, seconds: float) -> float:
         return seconds * (_PATIENT_FACTOR if self.patient else 1)
 
     async def guard(self, operation: Callable[[], Awaitable[T]]) -> T:
         """Run an operation, telling a page that has stopped answering (a hang) from one that is slow."""
         if self._limit.left <= 0:
             raise Interrupted("fault", self._limit.reason)
-        async with self._seat():
+        async with self._slot():
             work, began = asyncio.ensure_future(operation()), self._site.stopwatch.read()
             try:
                 await self._watch(work)
@@ -138,16 +141,16 @@ class Page:
                     raise Interrupted("crash", "the page crashed") from None
                 raise Interrupted("fault", f"the browser failed ({first_line(error)})") from None
             finally:
-                self.leaves_traces |= not work.done() or work.cancelled() or work.exception() is not None
+                self.is_dirty |= not work.done() or work.cancelled() or work.exception() is not None
                 work.cancel()
                 self._limit.spent += self._site.stopwatch.read() - began
-        if loop := self._journal.hang:
-            self.leaves_traces = True
+        if loop := self._log.hang:
+            self.is_dirty = True
             raise Interrupted("hang", loop.text)
         return result
 
     async def _watch(self, work: asyncio.Future[T]) -> None:
-        hang, limit = self._allowance(self.conditions.hang_seconds), self._allowance(_OPERATION)
+        hang, limit = self._timeout(self.conditions.hang_seconds), self._timeout(_OPERATION_SECONDS)
         too_slow = f"the page is too slow: one step took over {limit:g} s"
         if self._limit.left < limit:
             limit, too_slow = self._limit.left, self._limit.reason
@@ -184,7 +187,7 @@ class Page:
         await self.carry("answers", [*self.carried.get("answers", []), value])
 
     async def catch_up(self) -> None:
-        """Take in the tabs that the page has opened or closed, its downloads, and what it has copied."""
+        """Process the tabs that the page has opened or closed, its downloads, and what it has copied."""
         await self._windows.follow()
         await loaded(self.raw, self._site)
         await self.downloads.read()
@@ -193,9 +196,9 @@ class Page:
 
     async def load(self) -> Snapshot:
         await self.raw.goto(self._site.url, wait_until="commit")
-        await self.arrive()
+        await self.wait_until_ready()
         snapshot = await self.snapshot()
-        for _ in range(0, _LONGEST_SPLASH, 1000):
+        for _ in range(0, _MAX_SPLASH, 1000):
             if not snapshot.empty:
                 break
             await self._pause(0.03)
@@ -203,14 +206,14 @@ class Page:
             snapshot = await self.snapshot()
         return snapshot
 
-    async def arrive(self) -> None:
+    async def wait_until_ready(self) -> None:
         await loaded(self.raw, self._site)
         await self.advance(MOMENT)
         await self.settle()
 
     async def advance(self, milliseconds: int) -> None:
         """Let page time pass. Every timer fires."""
-        await self._site.answers_sent()  # So that a library takes no page time, cached or not.
+        await self._site.wait_for_responses()  # So that a library takes no page time, cached or not.
         await self.catch_up()
         self._tab.advances += 1
         try:
@@ -226,9 +229,9 @@ class Page:
 
     async def begin_wait(self, seconds: float) -> None:
         """Spend the start of the coming wait on the animations that are under way. The wait is that much shorter."""
-        self._waited = await self.settle(timers=False, within=min(LOOKING, int(seconds * 1000)))
+        self._waited = await self.settle(timers=False, within=min(POLL_TIMEOUT, int(seconds * 1000)))
 
-    async def settle(self, *, timers: bool = True, within: int = LOOKING) -> int:
+    async def settle(self, *, timers: bool = True, within: int = POLL_TIMEOUT) -> int:
         """Let fetches, finite animations and, with `timers`, delayed updates end. Returns the page time that took."""
         left = within
         while left > 0:
@@ -241,11 +244,11 @@ class Page:
             left -= pending
         return within - left
 
-    async def looking(self) -> AsyncIterator[int]:
-        """Yield the page time spent so far, over and over, until two seconds have passed."""
+    async def poll(self) -> AsyncIterator[int]:
+        """Advance page time in small steps for up to two seconds, and yield the time spent before each attempt."""
         spent = 0
         yield spent
-        while spent < LOOKING:
+        while spent < POLL_TIMEOUT:
             interval = MOMENT if spent < 200 else 2 * MOMENT
             has_clock = self.patient and self._listener.has_worker and any(await self.each("hasWorkerTimers"))
             await self._pause(interval / 1000 if has_clock else 0.01)
@@ -254,7 +257,7 @@ class Page:
             yield spent
 
     async def _pause(self, seconds: float) -> None:
-        """Some work in real time goes unseen by js/work.js. Before a failure counts, it is given a little."""
+        """js/work.js does not see all background work, so a patient page gets a little real time before it fails."""
         if self.patient:
             await asyncio.sleep(seconds)
 
@@ -280,12 +283,12 @@ class Page:
         return await shoot()
 
     async def start_coverage(self) -> None:
-        self._is_covered = True
+        self._records_coverage = True
         await start_coverage(self._windows.first.devtools)
 
     async def coverage(self) -> list[Function]:
         """Which functions have run since `start_coverage`."""
-        functions, self._is_covered = await take_coverage(self._windows.first.devtools), False
+        functions, self._records_coverage = await take_coverage(self._windows.first.devtools), False
         return functions
 
     async def has_earlier(self) -> bool:

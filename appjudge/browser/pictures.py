@@ -1,4 +1,4 @@
-"""A stand-in for a picture on another site."""
+"""A placeholder for an image on another site."""
 
 import re
 from urllib.parse import parse_qsl, urlsplit
@@ -16,7 +16,7 @@ _SVG = """<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewB
 </g></svg>"""
 
 
-def stand_in(url: str) -> str:
+def placeholder_svg(url: str) -> str:
     """An SVG in a middle grey, on which both light and dark text can be read."""
     width, height = size_of(url)
     return _SVG.format(width, height, min(width / 12, height / 3, 20))

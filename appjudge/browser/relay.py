@@ -1,4 +1,4 @@
-"""Carries a page's requests to the app's own server, so that the browser still opens no connection.
+"""Proxies a page's requests to the app's own server, so that the browser still opens no connection.
 
 It has its own DevTools session because Playwright's routing does not see the request that follows a redirect.
 What it does not answer goes on to that routing.
@@ -23,14 +23,14 @@ from appjudge.browser.observations import EventKind
 from appjudge.hosting.files import without_integrity
 from appjudge.hosting.projects.build import Build
 from appjudge.hosting.projects.failures import Failure, environment_failure, first_error
-from appjudge.hosting.projects.routing import LOCAL_SERVER, Destination, destination, named_by
-from appjudge.hosting.projects.server import Answer, NoResponse, Server
+from appjudge.hosting.projects.routing import LOCAL_SERVER, Destination, destination, destination_of_url
+from appjudge.hosting.projects.server import NoResponse, Server, ServerResponse
 
 # Real time, in seconds.
-_HOLDING_THE_CLOCK = 10
+_MAX_CLOCK_HOLD = 10
 _QUIET = 0.05
-_LONGEST_REAL_WAIT = 5
-_CONNECTIONS = 32
+_MAX_REAL_WAIT = 5
+_MAX_CONNECTIONS = 32
 
 
 class Relay:
@@ -43,9 +43,9 @@ class Relay:
         self._build = build
         self._server = server
         self._date = date
-        self._under_way: dict[str, float] = {}
+        self._in_flight: dict[str, float] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._connections = asyncio.Semaphore(_CONNECTIONS)
+        self._connections = asyncio.Semaphore(_MAX_CONNECTIONS)
         self._last_answer = 0.0
         self._log_read = 0
         self._is_behind = False
@@ -59,17 +59,17 @@ class Relay:
     async def answered(self) -> None:
         """The server works in real time, so page time must not run on while the page is waiting for it."""
         began = time.monotonic()
-        while (now := time.monotonic()) < began + _HOLDING_THE_CLOCK:
-            awaited = [since for since in self._under_way.values() if now - since < _HOLDING_THE_CLOCK]
+        while (now := time.monotonic()) < began + _MAX_CLOCK_HOLD:
+            awaited = [since for since in self._in_flight.values() if now - since < _MAX_CLOCK_HOLD]
             if not awaited and now - max(self._last_answer, began) > _QUIET:
                 break
             await asyncio.sleep(0.01)
-        if any(now - since > _HOLDING_THE_CLOCK / 2 for since in self._under_way.values()):
+        if any(now - since > _MAX_CLOCK_HOLD / 2 for since in self._in_flight.values()):
             self._note("limit", "the page was kept waiting by its server for longer than appjudge waits")
 
     async def wait(self, seconds: float) -> None:
         """Give the server the time that the page is about to be given, if that is short."""
-        if seconds <= _LONGEST_REAL_WAIT:
+        if seconds <= _MAX_REAL_WAIT:
             await asyncio.sleep(seconds)
         else:
             self._is_behind = True
@@ -80,24 +80,24 @@ class Relay:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _on_request(self, event: dict[str, Any]) -> None:
-        self._tasks.add(task := asyncio.create_task(self._carry(event)))
+        self._tasks.add(task := asyncio.create_task(self._forward(event)))
         task.add_done_callback(self._tasks.discard)
 
-    async def _carry(self, event: dict[str, Any]) -> None:
+    async def _forward(self, event: dict[str, Any]) -> None:
         id = event["requestId"]
         with contextlib.suppress(Error):  # The page may close while its request waits.
             if (where := self._destination(event)) is None:
                 await self._devtools.send("Fetch.continueRequest", {"requestId": id})
                 return
-            self._under_way[id] = time.monotonic()
+            self._in_flight[id] = time.monotonic()
             try:
                 # A page that is between documents answers nothing, and would seem to hang.
                 with self.stopwatch.pause() if event["resourceType"] == "Document" else contextlib.nullcontext():
                     async with self._connections:
-                        answer = await self._ask(event, where)
-                await self._give(id, answer)
+                        answer = await self._request(event, where)
+                await self._respond(id, answer)
             finally:
-                del self._under_way[id]
+                del self._in_flight[id]
                 self._last_answer = time.monotonic()
 
     def _destination(self, event: dict[str, Any]) -> Destination | None:
@@ -105,9 +105,9 @@ class Relay:
         if url.startswith(self._origin + "/"):
             is_navigation = event["resourceType"] == "Document"
             return destination(self._build, method, url.removeprefix(self._origin), is_navigation=is_navigation)
-        return named_by(url) if LOCAL_SERVER.match(url) else None
+        return destination_of_url(url) if LOCAL_SERVER.match(url) else None
 
-    async def _ask(self, event: dict[str, Any], where: Destination) -> Answer | None:
+    async def _request(self, event: dict[str, Any], where: Destination) -> ServerResponse | None:
         request, kind = event["request"], event["resourceType"]
         if where.port is None or (where.port != self._server.port and where.port not in self._server.ports):
             self._note("blocked", request["url"] if where.port else where.target)
@@ -120,9 +120,9 @@ class Relay:
             self._note("limit", "the page has a server, whose clock a long wait cannot move")
         url = urlsplit(request["url"])
         headers = [("Host", url.netloc), *request["headers"].items()]
-        if is_apart := not request["url"].startswith(self._origin + "/"):
+        if is_cross_origin := not request["url"].startswith(self._origin + "/"):
             if request["method"] == "OPTIONS":
-                return Answer(204, self._permission(request["headers"]), b"")
+                return ServerResponse(204, self._cors_headers(request["headers"]), b"")
             # Its server may admit only the origin that its author had, which we cannot know.
             headers = [(name, value) for name, value in headers if name.lower() != "origin"]
         try:
@@ -132,17 +132,19 @@ class Relay:
             self._note("limit", failure.reason)
             return None
         except NoResponse:
-            await self._explain_silence(url.path)
+            await self._report_no_response(url.path)
             return None
         self._read_log()
         if answer.status == 404 and kind not in ("XHR", "Fetch") and not url.path.endswith("/favicon.ico"):
             self._note("missing", unquote(url.path))
         elif answer.status >= 500:
             self._note("error", f"its server answered {answer.status} to {request['method']} {url.path}")
-        return self._for_the_page(answer, request["headers"], is_apart=is_apart, is_navigation=kind == "Document")
+        return self._rewrite_response(
+            answer, request["headers"], is_cross_origin=is_cross_origin, is_navigation=kind == "Document"
+        )
 
-    async def _explain_silence(self, path: str) -> None:
-        await asyncio.sleep(0.3)  # A server that is going down has its say first.
+    async def _report_no_response(self, path: str) -> None:
+        await asyncio.sleep(0.3)  # A server that is crashing needs time to log why.
         self._read_log()
         try:
             self._server.check()
@@ -162,26 +164,28 @@ class Relay:
             self._note("limit", failure.reason)
         self._log_read = len(log)
 
-    def _for_the_page(self, answer: Answer, asked: dict[str, str], *, is_apart: bool, is_navigation: bool) -> Answer:
-        headers = self._permission(asked) if is_apart else []
+    def _rewrite_response(
+        self, answer: ServerResponse, asked: dict[str, str], *, is_cross_origin: bool, is_navigation: bool
+    ) -> ServerResponse:
+        headers = self._cors_headers(asked) if is_cross_origin else []
         for name, value in answer.headers:
             if name == "set-cookie":
                 # On its author's machine, the page and the server were both localhost, and so one site.
-                value = self._by_our_date(value) + "; SameSite=None; Secure" * is_apart
-            elif name == "location" and (local := LOCAL_SERVER.match(value)) and not is_apart:
+                value = self._with_max_age(value) + "; SameSite=None; Secure" * is_cross_origin
+            elif name == "location" and (local := LOCAL_SERVER.match(value)) and not is_cross_origin:
                 value = self._origin + value[local.end() :]
             elif name == "location" and re.match(r"\w+://", value) and not self._is_ours(value) and is_navigation:
                 self._note("blocked", value)
-                return Answer(204, [], b"")  # Following it would replace the app with an error page.
+                return ServerResponse(204, [], b"")  # Following it would replace the app with an error page.
             if not name.startswith("access-control-allow-"):
                 headers.append((name, value))
         is_page = "html" in answer.header("content-type")
-        return Answer(answer.status, headers, without_integrity(answer.body) if is_page else answer.body)
+        return ServerResponse(answer.status, headers, without_integrity(answer.body) if is_page else answer.body)
 
     def _is_ours(self, url: str) -> bool:
         return url.startswith(self._origin) or bool(LOCAL_SERVER.match(url))
 
-    def _permission(self, asked: dict[str, str]) -> list[tuple[str, str]]:
+    def _cors_headers(self, asked: dict[str, str]) -> list[tuple[str, str]]:
         return [
             ("access-control-allow-origin", self._origin),
             ("access-control-allow-credentials", "true"),
@@ -189,7 +193,7 @@ class Relay:
             ("access-control-allow-headers", asked.get("Access-Control-Request-Headers", "content-type")),
         ]
 
-    def _by_our_date(self, cookie: str) -> str:
+    def _with_max_age(self, cookie: str) -> str:
         """The server has the page's date, and the cookie jar has the real one. Max-Age outranks Expires."""
         cookie = re.sub(r";\s*domain=[^;]*", "", cookie, flags=re.IGNORECASE)
         if (expiry := re.search(r";\s*expires=([^;]+)", cookie, re.IGNORECASE)) and "max-age" not in cookie.lower():
@@ -198,7 +202,7 @@ class Relay:
                 return f"{cookie}; Max-Age={left.total_seconds():.0f}"
         return cookie
 
-    async def _give(self, id: str, answer: Answer | None) -> None:
+    async def _respond(self, id: str, answer: ServerResponse | None) -> None:
         if answer is None:
             await self._devtools.send("Fetch.failRequest", {"requestId": id, "errorReason": "ConnectionFailed"})
             return

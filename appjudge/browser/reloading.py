@@ -11,13 +11,13 @@ from appjudge.browser.site import ORIGIN
 async def reload(page: Page) -> None:
     await _leave_field(page)
     await page.raw.reload(wait_until="commit")
-    await page.arrive()
+    await page.wait_until_ready()
 
 
 async def goto(page: Page, path: str) -> None:
     await _leave_field(page)
     await page.raw.goto(ORIGIN + path, wait_until="commit")
-    await page.arrive()
+    await page.wait_until_ready()
 
 
 async def set_storage(page: Page, key: str, value: str, text: str | None) -> str:
@@ -42,7 +42,7 @@ async def set_storage(page: Page, key: str, value: str, text: str | None) -> str
     script = await devtools.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
     await page.raw.reload(wait_until="commit")
     await devtools.send("Page.removeScriptToEvaluateOnNewDocument", script)
-    await page.arrive()
+    await page.wait_until_ready()
     return remark
 
 

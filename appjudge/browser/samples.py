@@ -16,7 +16,7 @@ _CANNOT_MAKE = re.compile(
     r"|docx?|xls[mb]?|pptx?|od[tsp]|epub|zip|gz|tar|rar|7z|ttf|otf|woff2?|glb|sqlite|parquet)"
 )
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")  # A code such as 007 stays text.
-_LINES_A_PAGE = 45
+_LINES_PER_PAGE = 45
 
 
 async def make_file(page: Page, name: str, text: str | None) -> tuple[str, bytes]:
@@ -55,7 +55,7 @@ def pdf(text: str) -> bytes:
         lines = [line.encode("cp1252").hex() for line in text.splitlines()]
     except UnicodeEncodeError:
         raise Interrupted("fault", "we can make a PDF only of text in the Latin alphabet") from None
-    pages = [lines[start : start + _LINES_A_PAGE] for start in range(0, len(lines) or 1, _LINES_A_PAGE)]
+    pages = [lines[start : start + _LINES_PER_PAGE] for start in range(0, len(lines) or 1, _LINES_PER_PAGE)]
     kids = " ".join(f"{4 + 2 * index} 0 R" for index in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",

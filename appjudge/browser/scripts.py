@@ -20,7 +20,7 @@ def read(path: str) -> str:
 
 def harness(*, origin: str, channel: str, seed: int) -> str:
     """One init script that runs each part as a function of `api` and `config`, once for each window."""
-    config = {"origin": origin, "channel": channel, "seed": seed, "mostBytes": MAX_BYTES}
+    config = {"origin": origin, "channel": channel, "seed": seed, "maxBytes": MAX_BYTES}
     extras = {"workers": {"insideWorker": read("js/work.js") + read("js/inside-worker.js")}}
     parts = "\n".join(
         f"((api, config) => {{\n{read(f'js/{part}.js')}\n}})"

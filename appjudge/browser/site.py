@@ -1,4 +1,4 @@
-"""Answers a page's requests from memory: the app's own files, and its libraries. It turns away all others."""
+"""Answers a page's requests from memory: the app's own files, and its libraries. It blocks all other requests."""
 
 import asyncio
 import contextlib
@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 from playwright.async_api import Error, Frame, Request, Route
 
 from appjudge.browser.clocks import Stopwatch
+from appjudge.browser.event_log import EventLog
 from appjudge.browser.hosting import Hosting
-from appjudge.browser.journal import Journal
-from appjudge.browser.pictures import stand_in
+from appjudge.browser.pictures import placeholder_svg
 from appjudge.browser.trackers import is_tracker
 from appjudge.browser.windows import Windows
 from appjudge.hosting.cdn.library import Library
@@ -28,15 +28,15 @@ _QUIET = 0.05  # Seconds without a request, after which no other is likely to fo
 
 
 class Site:
-    def __init__(self, hosting: Hosting, journal: Journal, windows: Windows) -> None:
+    def __init__(self, hosting: Hosting, log: EventLog, windows: Windows) -> None:
         self._hosting = hosting
-        self._journal = journal
-        self._note = journal.note
+        self._log = log
+        self._note = log.note
         self._windows = windows
         self._last_fetch = 0.0
-        self._supplying: set[asyncio.Task[None]] = set()
-        self.stood_in: set[str] = set()
-        """The addresses of the pictures that were stood in for."""
+        self._fetching: set[asyncio.Task[None]] = set()
+        self.placeholders: set[str] = set()
+        """The URLs of the images that were replaced by placeholders."""
         self.url = ORIGIN + start_path(hosting.app)
         self.stopwatch = hosting.relay.stopwatch if hosting.relay else Stopwatch()
         """It stands still while the page waits for us to get a library, or for a page from its server."""
@@ -54,13 +54,13 @@ class Site:
                     self._windows.on_arrival()
                 await route.fulfill(status=204)  # Aborting would replace the app with an error page.
             else:
-                self._supplying.add(supply := asyncio.create_task(self._supply(route)))
-                supply.add_done_callback(self._supplying.discard)
+                self._fetching.add(supply := asyncio.create_task(self._serve_external(route)))
+                supply.add_done_callback(self._fetching.discard)
                 await supply
 
-    async def answers_sent(self) -> None:
+    async def wait_for_responses(self) -> None:
         """Wait for any library that is on its way, for those that it asks for in turn, and for the server."""
-        if self._supplying or self._hosting.relay:
+        if self._fetching or self._hosting.relay:
             await self.quiet()
 
     async def quiet(self) -> None:
@@ -68,8 +68,8 @@ class Site:
         if self._hosting.relay:
             await self._hosting.relay.answered()
         for _ in range(10):
-            if self._supplying:
-                await asyncio.wait(self._supplying)
+            if self._fetching:
+                await asyncio.wait(self._fetching)
             if time.monotonic() - self._last_fetch > _QUIET:
                 return
             await asyncio.sleep(0.03)
@@ -83,21 +83,21 @@ class Site:
         if file := file_at(self._hosting.app, path, or_entry=is_routed or _is_reload(request)):
             is_a_page = request.resource_type == "document" and file.content_type.startswith("text/html")
             if is_a_page and _frame_of(request) is self._windows.first.raw.main_frame:
-                self._journal.begin_document()
+                self._log.begin_document()
             await route.fulfill(body=file.content, content_type=file.content_type)
             return
         if not path.endswith("/favicon.ico"):
             self._note("missing", unquote(path))
         await route.fulfill(status=404, content_type="text/plain", body="404 Not Found")
 
-    async def _supply(self, route: Route) -> None:
+    async def _serve_external(self, route: Route) -> None:
         url, assets = route.request.url, self._hosting.assets
         with self.stopwatch.pause():
             library = await assets.get(url) if route.request.method == "GET" else None
         if library is None or (file := assets.file(url)) is None:
             await self._refuse(route, library)
             return
-        self._journal.lacks_a_tracker |= is_tracker(url)
+        self._log.lacks_a_tracker |= is_tracker(url)
         if library.doubt:
             self._note("limit", library.doubt)
         await route.fulfill(body=file.content, content_type=file.content_type, headers=_ANY_ORIGIN)
@@ -107,12 +107,12 @@ class Site:
         url, kind = route.request.url, route.request.resource_type
         is_code = kind == "script" or (kind == "stylesheet" and not _WEB_FONT.search(url))
         if kind == "image" and not (library and library.status == "nonexistent"):
-            self.stood_in.add(url)
+            self.placeholders.add(url)
             self._note("notice", "pictures from other sites are shown as grey stand-ins; not the app's fault")
-            await route.fulfill(body=stand_in(url), content_type="image/svg+xml", headers=_ANY_ORIGIN)
+            await route.fulfill(body=placeholder_svg(url), content_type="image/svg+xml", headers=_ANY_ORIGIN)
             return
         if is_tracker(url):
-            self._journal.lacks_a_tracker = True
+            self._log.lacks_a_tracker = True
             self._note("notice", f"analytics or a badge from {urlsplit(url).hostname} was left out")
             body, content_type = ("", "text/javascript") if is_code else ("{}", "application/json")
             await route.fulfill(body=body, content_type=content_type, headers=_ANY_ORIGIN)

@@ -15,7 +15,7 @@ from appjudge.tasks.step import Step, Target
 
 
 def is_timed(step: Step) -> bool:
-    """Whether the step is a wait or a part of play, which must come at once rather than when the page has settled."""
+    """Whether the step is a wait or a move in a game, which must come at once rather than when the page has settled."""
     if step.do == "press":
         return step.target is None and keyboard.keys_of(step.value or "")[-1] not in ("Escape", "Enter", "Tab")
     return step.do in ("wait", "hold", "release", "mouse_move", "mouse_up")
@@ -28,9 +28,9 @@ async def perform(page: Page, step: Step) -> str:
         await page.settle()
     if step.acts and step.do != "wait":
         page.alerts.clear()
-    left_traces, page.leaves_traces = page.leaves_traces, True
+    was_dirty, page.is_dirty = page.is_dirty, True
     remark = await _perform(page, step)
-    page.leaves_traces = left_traces or step.do in ("hold", "mouse_down")
+    page.is_dirty = was_dirty or step.do in ("hold", "mouse_down")
     if step.acts:
         page.timed = step.do == "wait"
         if step.do not in ("wait", "reload", "goto", "set_storage"):

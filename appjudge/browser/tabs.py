@@ -1,6 +1,6 @@
-"""Browser tabs, each in a context of its own, and the bound on how many are open.
+"""Browser tabs, each in a context of its own, and the limit on how many are open.
 
-Starting a renderer costs more than most checkpoints' steps. So a tab whose page did nothing unusual is wiped, and
+Starting a renderer costs more than max_tabs checkpoints' steps. So a tab whose page did nothing unusual is wiped, and
 shows the same app's next page. It never shows another app.
 """
 
@@ -20,10 +20,10 @@ from appjudge.tasks.conditions import Conditions
 
 _CONTEXT_EVENTS = ("console", "dialog", "weberror", "page")
 _PAGE_EVENTS = ("crash", "worker", "websocket", "download", "filechooser", "framenavigated")
-_WIDEST_PHONE = 600
-_CLOSING = 10
-_WIPING = 2
-_RESERVED = 0.25
+_MAX_PHONE_WIDTH = 600
+_CLOSE_SECONDS = 10
+_WIPE_SECONDS = 2
+_RESERVED_SECONDS = 0.25
 
 # Playwright's clock leaves an init script behind each time that it is moved, and they slow every load.
 _MAX_ADVANCES = 150
@@ -34,10 +34,10 @@ class Tab:
     context: BrowserContext
     window: Window
     channel: str
-    """What marks our own scripts' lines in the console."""
+    """The prefix that marks our own scripts' messages in the console."""
     advances: int = 0
     listeners: Mapping[str, Callable[[Any], object]] = field(default_factory=dict)
-    """Those of the page that it now shows."""
+    """The event handlers of the page that it now shows."""
     answer: Callable[[Route], Awaitable[None]] | None = None
 
     @classmethod
@@ -49,7 +49,7 @@ class Tab:
             timezone_id=conditions.time_zone,
             service_workers="block",
             has_touch=conditions.touch,
-            is_mobile=conditions.touch and min(conditions.viewport) <= _WIDEST_PHONE,
+            is_mobile=conditions.touch and min(conditions.viewport) <= _MAX_PHONE_WIDTH,
             geolocation={"latitude": position[0], "longitude": position[1]} if position else None,
             permissions=["geolocation"] if position else [],
         )
@@ -61,7 +61,7 @@ class Tab:
             tab = cls(context, await Window.of(await context.new_page()), channel)
             await context.route("**/*", tab._route)
             for event in _CONTEXT_EVENTS:
-                context.on(event, partial(tab._tell, event))  # type: ignore[call-overload]
+                context.on(event, partial(tab._dispatch, event))  # type: ignore[call-overload]
             context.on("page", tab._listen_to)
             tab._listen_to(tab.window.raw)
             tab.listen_to_requests(tab.window)
@@ -72,13 +72,13 @@ class Tab:
 
     def _listen_to(self, raw: Page) -> None:
         for event in _PAGE_EVENTS:
-            raw.on(event, partial(self._tell, event))  # type: ignore[call-overload]
+            raw.on(event, partial(self._dispatch, event))  # type: ignore[call-overload]
 
     def listen_to_requests(self, window: Window) -> None:
         """A request for a new tab is known at once, unlike the tab itself."""
-        window.devtools.on("Page.windowOpen", partial(self._tell, "Page.windowOpen"))  # type: ignore[arg-type]
+        window.devtools.on("Page.windowOpen", partial(self._dispatch, "Page.windowOpen"))  # type: ignore[arg-type]
 
-    def _tell(self, event: str, payload: object) -> object:
+    def _dispatch(self, event: str, payload: object) -> object:
         return self.listeners[event](payload) if event in self.listeners else None
 
     async def _route(self, route: Route) -> None:
@@ -92,7 +92,7 @@ class Tab:
             return False
         raw, devtools = self.window
         try:
-            async with asyncio.timeout(_WIPING):
+            async with asyncio.timeout(_WIPE_SECONDS):
                 ended = await devtools.send("Runtime.evaluate", {"expression": f"__appjudge.end({WIPED!r})"})
                 await asyncio.gather(
                     devtools.send("Storage.clearDataForOrigin", {"origin": ORIGIN, "storageTypes": "all"}),
@@ -109,7 +109,7 @@ class Tab:
 
 async def _close(context: BrowserContext) -> None:
     with contextlib.suppress(Exception):
-        async with asyncio.timeout(_CLOSING):
+        async with asyncio.timeout(_CLOSE_SECONDS):
             await context.close()
 
 
@@ -118,31 +118,31 @@ class _Spare:
     owner: object
     tab: Tab
     reservation: asyncio.TimerHandle | None = None
-    """While it lasts, the tab keeps its place."""
+    """While it lasts, the tab keeps its slot."""
 
 
-class Tabs:
-    """At most `most` tabs are open, those that wait for their app's next page included.
+class TabPool:
+    """At most `max_tabs` tabs are open, those that wait for their app's next page included.
 
-    An app's pages mostly follow each other at once. Were its place given up between them, the next app in line would
-    close the tab to make room, and with more apps than places, no tab would ever be used twice.
+    An app's pages mostly follow each other at once. If its slot were released between them, the next app would
+    close the tab to make room, and with more apps than slots, no tab would ever be used twice.
     """
 
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._places = asyncio.Semaphore(most)
+    def __init__(self, max_tabs: int) -> None:
+        self._max_tabs = max_tabs
+        self._slots = asyncio.Semaphore(max_tabs)
         self._in_use = 0
         self._spares: list[_Spare] = []
 
     @contextlib.asynccontextmanager
-    async def place(self, owner: object, *, reuse: bool) -> AsyncIterator[Tab | None]:
-        """Room for one tab, with the one that this owner left, if it is wanted and still there."""
+    async def acquire(self, owner: object, *, reuse: bool) -> AsyncIterator[Tab | None]:
+        """Take a slot for one tab. With `reuse`, this yields the tab that the owner last kept, if it is still open."""
         if not self._claim(owner):
-            await self._places.acquire()
+            await self._slots.acquire()
         self._in_use += 1
         try:
             spare = self._take(owner) if reuse else None
-            while self._in_use + len(self._spares) > self._most:
+            while self._in_use + len(self._spares) > self._max_tabs:
                 unreserved = next(each for each in self._spares if each.reservation is None)
                 self._spares.remove(unreserved)
                 await unreserved.tab.close()
@@ -150,9 +150,9 @@ class Tabs:
         finally:
             self._in_use -= 1
             if kept := next((each for each in self._own(owner) if each.reservation is None), None):
-                kept.reservation = asyncio.get_running_loop().call_later(_RESERVED, self._lapse, kept)
+                kept.reservation = asyncio.get_running_loop().call_later(_RESERVED_SECONDS, self._end_reservation, kept)
             else:
-                self._places.release()
+                self._slots.release()
 
     def keep(self, owner: object, tab: Tab) -> None:
         self._spares.append(_Spare(owner, tab))
@@ -164,13 +164,13 @@ class Tabs:
     def forget(self) -> None:
         """The browser has gone, and its tabs with it."""
         while self._spares:
-            self._lapse(self._spares.pop())
+            self._end_reservation(self._spares.pop())
 
     def _own(self, owner: object) -> list[_Spare]:
         return [each for each in self._spares if each.owner == owner]
 
     def _claim(self, owner: object) -> bool:
-        """Take over the place that is reserved for this owner, if one is."""
+        """Take over the slot that is reserved for this owner, if one is."""
         for spare in self._own(owner):
             if spare.reservation:
                 spare.reservation.cancel()
@@ -178,15 +178,15 @@ class Tabs:
                 return True
         return False
 
-    def _lapse(self, spare: _Spare) -> None:
+    def _end_reservation(self, spare: _Spare) -> None:
         if spare.reservation:
             spare.reservation.cancel()
             spare.reservation = None
-            self._places.release()
+            self._slots.release()
 
     def _take(self, owner: object) -> Tab | None:
         for spare in self._own(owner):
             self._spares.remove(spare)
-            self._lapse(spare)
+            self._end_reservation(spare)
             return spare.tab
         return None

@@ -75,7 +75,7 @@ async def exists(page: Page, target: Target) -> bool:
 
 
 async def find(page: Page, target: Target, purpose: Purpose) -> Element:
-    async for _ in page.looking():
+    async for _ in page.poll():
         if element := await look_up(page, target, purpose):
             return element
     raise not_found(target)
@@ -108,7 +108,7 @@ async def aim(page: Page, target: Target, *, after: Element | None = None, dropp
                 return dropping or not reach["obstacle"]
         return False
 
-    async for _ in page.looking():
+    async for _ in page.poll():
         if await look():
             assert found
             return found
@@ -126,7 +126,7 @@ async def aim(page: Page, target: Target, *, after: Element | None = None, dropp
 
 
 async def _by_tooltip(page: Page, target: Target) -> Place | None:
-    """Where the icon button is whose tooltip has these words. Many tooltips exist only while they are hovered over."""
+    """Find an icon button by the words of its tooltip. Many tooltips exist only while their button is hovered over."""
     if query_for(target)["selector"]:
         return None
     frame, keys = page.raw.main_frame, [next(page.keys) for _ in range(MAX_HOVERS)]

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-_PLACES = (
+_TRACKERS = (
     "google-analytics.com", "analytics.google.com", "googletagmanager.com", "doubleclick.net", "googlesyndication.com",
     "plausible.io", "usefathom.com", "umami.is", "simpleanalyticscdn.com", "goatcounter.com", "gc.zgo.at",
     "cloudflareinsights.com", "vercel-scripts.com", "vercel-insights.com", "hotjar.com", "clarity.ms", "mxpnl.com",
@@ -19,13 +19,13 @@ _GLOBALS = re.compile(
 
 def is_tracker(url: str) -> bool:
     parts = urlsplit(url)
-    for place in _PLACES:
-        host, _, path = place.partition("/")
+    for tracker in _TRACKERS:
+        host, _, path = tracker.partition("/")
         if f".{parts.hostname}".endswith(f".{host}") and parts.path.startswith(f"/{path}"):
             return True
     return False
 
 
-def calls_into_one(error: str) -> bool:
+def is_tracker_error(error: str) -> bool:
     """Whether an error could come from using a tracker whose script was left out."""
     return bool(_GLOBALS.search(error))

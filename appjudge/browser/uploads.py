@@ -17,7 +17,7 @@ async def upload(page: Page, target: Target, name: str, text: str | None) -> str
     element = None if parse_point(target.name) else await find(page, target, "file")
     await page.each("offerFile", name, kind, base64.b64encode(content).decode())
     try:
-        remark = await _hand_over(page, target, element)
+        remark = await _give_file(page, target, element)
     except Interrupted:
         await page.each("withdrawFile")
         raise
@@ -25,7 +25,7 @@ async def upload(page: Page, target: Target, name: str, text: str | None) -> str
     return remark
 
 
-async def _hand_over(page: Page, target: Target, element: Element | None) -> str:
+async def _give_file(page: Page, target: Target, element: Element | None) -> str:
     field = element and await related(element, "fileInputOf")
     if element and await (field or element).call("isDisabledInput"):
         raise Interrupted("missed", f"{target} is disabled")

@@ -1,4 +1,4 @@
-"""Letting seconds of page time pass, and owning up where that cannot be done exactly."""
+"""The `wait` step. It advances page time, and records a doubt where that cannot be done exactly."""
 
 import time
 from typing import TYPE_CHECKING
@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from appjudge.browser.page import Page
 
 # Real time, in seconds, that a patient page may spend on frames that are light.
-_CONFIRMING_LIGHT_FRAMES = 90
+_PATIENT_LIGHT_FRAMES_BUDGET = 90
 _SAMPLE = 2000  # The page time from which we tell whether a page's frames are light.
-_PAUSES = 10
+_MAX_PAUSES = 10
 
 
 async def run_wait(page: "Page", seconds: float) -> None:
@@ -18,11 +18,12 @@ async def run_wait(page: "Page", seconds: float) -> None:
     had_worker_timers = any(await page.each("hasWorkerTimers"))
     budget = page.frames_budget
     if page.patient and left > _SAMPLE:
-        # A busy machine must not cost a light page any frames, and more time would not get a heavy one them all.
+        # A light page gets more time, so that a busy machine drops none of its frames. A heavy one would drop some
+        # anyway.
         began, left = time.monotonic(), left - _SAMPLE
         await _run(page, _SAMPLE, budget)
-        if (time.monotonic() - began) * left / _SAMPLE < 2 * _CONFIRMING_LIGHT_FRAMES:
-            budget = _CONFIRMING_LIGHT_FRAMES
+        if (time.monotonic() - began) * left / _SAMPLE < 2 * _PATIENT_LIGHT_FRAMES_BUDGET:
+            budget = _PATIENT_LIGHT_FRAMES_BUDGET
     await _run(page, left, budget)
     if any(await page.each("refreshesItself")):
         page.doubt = "the page refreshes itself, by a clock that a wait cannot move"
@@ -33,7 +34,7 @@ async def run_wait(page: "Page", seconds: float) -> None:
 async def _run(page: "Page", left: int, frames_budget: float) -> None:
     # The wait pauses where an animation ends, since its handler may set a timer going.
     deadline = time.monotonic() + frames_budget
-    for pauses_left in reversed(range(_PAUSES)):
+    for pauses_left in reversed(range(_MAX_PAUSES)):
         ends = await page.each("nextAnimationEnd") if pauses_left else []
         stretch = min([left, *(max(end, 1) for end in ends)])
         await page.each("limitFrames", (deadline - time.monotonic()) * 1000)

@@ -20,5 +20,5 @@ async def related(element: Element, name: str, *arguments: Any) -> Element | Non
 
 
 async def widget_of(named: Element, *, beside: bool = True) -> Element:
-    """The control that it is, holds or hides behind or, with `beside`, that it is the caption of."""
+    """The control that the element is, contains or is hidden behind. With `beside`, it may be the control's caption."""
     return await related(named, "widgetOf", beside) or named

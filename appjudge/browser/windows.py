@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession, Error, Page
 
-from appjudge.browser.journal import Journal
+from appjudge.browser.event_log import EventLog
 
 _MAX_OPEN = 10
-_ARRIVING = 10
+_NEW_TAB_SECONDS = 10
 _IS_BLANK = "location.href === 'about:blank' && !document.body?.hasChildNodes()"
 
 
@@ -32,40 +32,40 @@ class Window(NamedTuple):
 
 
 class Windows:
-    """Tabs open and close in real time, but steps move between them only in `follow`, so never in mid-action."""
+    """TabPool open and close in real time, but steps move between them only in `follow`, so never in mid-action."""
 
-    def __init__(self, first: Window, journal: Journal, listen: Callable[[Window], None]) -> None:
+    def __init__(self, first: Window, log: EventLog, listen: Callable[[Window], None]) -> None:
         self.first = self.current = first
         self.open = [first]
         self.crashed = False
         self.has_opened_any = False
-        self._journal = journal
+        self._log = log
         self._listen = listen
-        self._coming = 0
-        self._all_came = asyncio.Event()
+        self._pending = 0
+        self._none_pending = asyncio.Event()
         self._new: list[Page] = []
         self._closing: set[Page] = set()
 
     def on_request(self, url: str) -> None:
-        """The page has asked for a new tab. It ends as a tab, as a download, or with the address turned away."""
+        """The page has asked for a new tab. It ends as a tab, as a download, or as a blocked request."""
         self.has_opened_any = True
         if not url or url.startswith(("http:", "https:", "blob:", "about:", "data:text/csv", "data:application/")):
             self.expect()
         else:
-            self._journal.note("notice", f"tried to open {url}, which is outside the app")
+            self._log.note("notice", f"tried to open {url}, which is outside the app")
 
     def expect(self) -> None:
-        self._coming += 1
-        self._all_came.clear()
+        self._pending += 1
+        self._none_pending.clear()
 
     def on_arrival(self) -> None:
-        self._coming = max(self._coming - 1, 0)
-        if not self._coming:
-            self._all_came.set()
+        self._pending = max(self._pending - 1, 0)
+        if not self._pending:
+            self._none_pending.set()
 
     def on_page(self, raw: Page) -> None:
         self.has_opened_any = True
-        if raw.url:  # One with no address only started a download, or was turned away, and has no document.
+        if raw.url:  # One with no address only started a download, or was blocked, and has no document.
             self._new.append(raw)
             self.on_arrival()
 
@@ -75,10 +75,10 @@ class Windows:
 
     async def follow(self) -> None:
         """Move to the newest tab that shows anything."""
-        if self._coming:
+        if self._pending:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._all_came.wait(), _ARRIVING)
-            self._coming = 0
+                await asyncio.wait_for(self._none_pending.wait(), _NEW_TAB_SECONDS)
+            self._pending = 0
         while self._new:
             with contextlib.suppress(Error):  # Its opener may have closed it already.
                 self.open.append(window := await Window.of(self._new.pop(0)))
@@ -90,11 +90,11 @@ class Windows:
         self.open = [window for window in self.open if window is self.first or not window.raw.is_closed()]
         earlier, self.current = self.current, await self._newest()
         if earlier not in self.open:
-            self._journal.note("notice", "the tab closed, and steps return to the one before it")
+            self._log.note("notice", "the tab closed, and steps return to the one before it")
         elif self.current is not earlier:
             address = urlsplit(self.current.raw.url)
             place = f" at {address.path}" if address.scheme == "http" else ""
-            self._journal.note("notice", f"opened a new tab{place}, which steps now act on")
+            self._log.note("notice", f"opened a new tab{place}, which steps now act on")
 
     async def _newest(self) -> Window:
         for window in reversed(self.open[1:]):

@@ -1,4 +1,4 @@
-"""Which of an app's files answers a path. The judge's pages and the raters' share it, so both see one app."""
+"""Maps a URL's path to a file of the app. The judge and the human raters both use it, so they see the same app."""
 
 import mimetypes
 import posixpath
@@ -24,7 +24,7 @@ def start_path(app: App) -> str:
 
 
 def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
-    """`or_entry` is for a single-page app that moved to a path with no file, where its server would give the entry."""
+    """With `or_entry`, a path with no file gets the entry page, as it would from a single-page app's server."""
     wanted = unquote(url_path).removeprefix(app.base).lstrip("/")
     # An entry page in public/ expects that folder to be the root.
     roots = ("", posixpath.dirname(app.entry or ""))
@@ -38,7 +38,10 @@ def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
 
 
 def without_integrity(code: bytes) -> bytes:
-    """npm's copy of a library may not be the CDN's to the byte. Browsers skip a hash of a kind they do not know."""
+    """Disable subresource integrity, since npm's copy of a library may differ from the CDN's by a few bytes.
+
+    Each hash algorithm is renamed, because browsers skip a hash of a kind that they do not know.
+    """
     return _INTEGRITY.sub(lambda match: match[1] + re.sub(rb"(?i)sha(?=\d{3}-)", b"off", match[2]), code)
 
 

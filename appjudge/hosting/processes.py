@@ -1,4 +1,4 @@
-"""Child processes that end when we do, however we end, and that are held to limits."""
+"""Child processes with resource limits, which are killed when this process exits, even by a signal."""
 
 import asyncio
 import contextlib
@@ -25,13 +25,13 @@ _IS_POSIX = os.name == "posix"  # On Windows only the npm client starts processe
 
 
 def plain_text(log: str) -> str:
-    """Without the codes that colour a terminal or move its cursor."""
+    """Strip the ANSI escape codes."""
     return _ESCAPES.sub("", log)
 
 
 @dataclass(frozen=True)
 class ProcessLimits:
-    """For a command and all that it starts."""
+    """These apply to a command and all of its descendants together."""
 
     memory: int = 6 * 2**30
     disk: int = 2 * 2**30
@@ -59,7 +59,7 @@ class Process:
 
     @property
     def log(self) -> str:
-        """Its output and errors so far. Of a long log, the two ends."""
+        """Its output and errors so far. A long log keeps only its start and its end."""
         size, half = os.fstat(self._output.fileno()).st_size, _LOG_BYTES // 2
         data = (
             self._read(0, size)
@@ -83,7 +83,7 @@ class Process:
 
     def kill(self) -> int:
         assert self._child.stdin
-        if not self._child.stdin.closed:  # Once the group is empty, its number may go to another.
+        if not self._child.stdin.closed:  # Once the group is empty, its id may be reused.
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 if _IS_POSIX:
                     os.killpg(self._child.pid, signal.SIGKILL)
@@ -96,18 +96,18 @@ class Process:
         while self.status is None:
             await asyncio.sleep(_WATCH_SECONDS)
             written = os.fstat(self._output.fileno()).st_size
-            if exceeded := await asyncio.to_thread(_excess, self._child.pid, limits, folder, written):
+            if exceeded := await asyncio.to_thread(_exceeded_limit, self._child.pid, limits, folder, written):
                 self.exceeded = exceeded
                 self.kill()
 
 
-def _excess(pid: int, limits: ProcessLimits, folder: Path, written: int) -> str | None:
-    family, memory = [], 0
+def _exceeded_limit(pid: int, limits: ProcessLimits, folder: Path, written: int) -> str | None:
+    tree, memory = [], 0
     with contextlib.suppress(psutil.Error):
-        family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
-    if len(family) > limits.processes:
+        tree = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    if len(tree) > limits.processes:
         return f"{limits.processes} processes"
-    for member in family:
+    for member in tree:
         with contextlib.suppress(psutil.Error):
             memory += member.memory_info().rss
     if memory > limits.memory:

@@ -10,7 +10,7 @@ from appjudge import App, SetupError, Task
 from appjudge.agents import visit as visits
 from appjudge.agents.context import AppContext
 from appjudge.browser.chromium import Chromium
-from appjudge.browser.gate import Gate
+from appjudge.browser.limiter import PageLimiter
 from tests.helpers import COUNTER, FIXTURES, page, step
 
 GO = step("click", "Go")
@@ -31,13 +31,13 @@ def button(script):
         ("for (let i = 0; i < 40; i++) open('/')", "ok"),
     ],
 )
-async def test_an_unruly_page_ends_and_leaves_its_neighbour_alone(take, script, status):
-    unruly, neighbour = await asyncio.gather(
+async def test_a_misbehaving_page_ends_and_leaves_its_neighbour_alone(take, script, status):
+    misbehaving, neighbour = await asyncio.gather(
         take(button(script), GO, hang_seconds=2 if status == "hang" else 20),
         take(COUNTER, step("click", "Add"), step("expect", text="Count: 1")),
     )
-    assert unruly.statuses == [status]
-    assert len(unruly.events) < 50
+    assert misbehaving.statuses == [status]
+    assert len(misbehaving.events) < 50
     assert neighbour.statuses == ["ok", "ok"]
 
 
@@ -45,8 +45,8 @@ async def test_an_unruly_page_ends_and_leaves_its_neighbour_alone(take, script, 
 async def test_a_page_that_eats_memory_crashes_alone(browser, take, block):
     neighbour = await (await browser.start()).new_page()
     await neighbour.set_content("Still here")
-    balloon = button(f"window.kept = []; while (kept.length < 150) kept.push({block}); for (;;);")
-    assert (await take(balloon, GO, hang_seconds=30)).statuses == ["crash"]
+    memory_hog = button(f"window.kept = []; while (kept.length < 150) kept.push({block}); for (;;);")
+    assert (await take(memory_hog, GO, hang_seconds=30)).statuses == ["crash"]
     assert await neighbour.inner_text("body") == "Still here"
     await neighbour.close()
 
@@ -108,18 +108,19 @@ async def test_a_browser_setting_that_names_nothing_is_explained(monkeypatch):
 
 
 async def test_a_page_that_needs_an_idle_machine_works_alone():
-    gate, inside, company = Gate(3), set(), {}
+    limiter, inside, others = PageLimiter(3), set(), {}
 
     async def work(name):
-        async with gate.enter(alone=name == "suspect"):
+        async with limiter.enter(alone=name == "suspect"):
             inside.add(name)
             await asyncio.sleep(0.01)
-            company[name] = inside - {name}
+            others[name] = inside - {name}
             inside.remove(name)
 
     await asyncio.gather(*map(work, ["a", "b", "suspect", "c", "d"]))
-    assert company["suspect"] == set()
-    assert (company["a"], company["c"]) == ({"b"}, {"d"})
+    assert others["suspect"] == set()
+    assert others["a"] == {"b"}
+    assert others["c"] == {"d"}
 
 
 def test_no_two_of_our_scripts_define_one_function():

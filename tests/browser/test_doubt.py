@@ -1,4 +1,4 @@
-"""Doubt is cast only where a limit of ours could have changed something."""
+"""A doubt is recorded only where a limit of appjudge could have changed something."""
 
 import pytest
 
@@ -20,7 +20,7 @@ def doubts(visit):
     return [bool(result.doubt) for result in visit.results]
 
 
-async def test_a_remote_picture_is_stood_in_for_and_casts_doubt_only_if_its_pixels_are_read(take):
+async def test_a_remote_image_gets_a_placeholder_and_casts_doubt_only_if_its_pixels_are_read(take):
     html = "<canvas id=c></canvas>" + buttons(
         """pen = c.getContext("2d"); const i = new Image(); i.crossOrigin = ""; i.src = "https://example.invalid/300x200";
         i.onload = () => { pen.drawImage(i, 0, 0); out.append(i.width + " wide") };
@@ -44,7 +44,7 @@ async def test_a_remote_picture_is_stood_in_for_and_casts_doubt_only_if_its_pixe
         ("uploads/2024/05/cat.jpg?w=0", (320, 240)),
     ],
 )
-def test_a_stand_in_has_the_size_that_its_address_tells(path, size):
+def test_a_placeholder_has_the_size_that_its_url_gives(path, size):
     assert size_of(f"https://example.invalid/{path}") == size
 
 
@@ -77,7 +77,7 @@ async def test_doubt_outlasts_a_reload_if_the_answer_might_have_been_stored(take
 
 
 async def test_a_trackers_script_casts_doubt_only_if_it_is_called(take, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.trackers._PLACES", ("example.invalid",))
+    monkeypatch.setattr("appjudge.browser.trackers._TRACKERS", ("example.invalid",))
     html = "<script src=https://cdn.example.invalid/t.js></script>" + buttons("nope()", "mixpanel.track()")
     assert doubts(await take(html, step("click", "Go 0"), step("click", "Go 1"))) == [False, True]
 
@@ -113,7 +113,7 @@ async def test_page_time_stands_still_for_work_in_the_background(take):
 
 
 async def test_a_worker_that_never_stops_is_waited_for_once(take, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.page._WORK", 0.3)
+    monkeypatch.setattr("appjudge.browser.page._WORK_BUDGET", 0.3)
     html = buttons("new Worker(URL.createObjectURL(new Blob(['(function go() { setTimeout(go, 10) })()'])))")
     visit = await take(html, GO, step("wait", value=1), step("reload"))
     assert visit.statuses == ["ok"] * 3

@@ -88,7 +88,7 @@ def after_click(script):
 
 
 @pytest.mark.parametrize(("delay", "status"), [(1900, "ok"), (2300, "unmet")])
-async def test_expect_keeps_looking_for_two_seconds(take, delay, status):
+async def test_expect_polls_for_two_seconds(take, delay, status):
     html = after_click(f"setTimeout(() => (out.textContent = 'done'), {delay})")
     assert (await take(html, step("click", "Go"), step("expect", text="done"))).statuses[-1] == status
 
@@ -115,7 +115,7 @@ async def test_a_dialog_is_visible_until_the_next_action(take):
     assert (await take(html, *steps)).statuses == ["ok"] * 4
 
 
-async def test_the_detail_quotes_the_line_that_bears_on_it(take):
+async def test_the_detail_quotes_the_relevant_line(take):
     html = after_click("out.textContent = 'Total: 50.20'") + "<p>Row 565</p>"
     visit = await take(html, step("click", "Go"), step("expect", text="Total: 60.00"), step("expect", text="65"))
     assert visit.results[1].detail == 'not visible; the nearest is "Total: 50.20"'
@@ -139,7 +139,7 @@ async def test_never_sees_a_message_that_has_gone_but_only_since_the_last_action
     assert visit.statuses == ["ok", "ok", "unmet", "ok", "ok", "ok"]
 
 
-async def test_state_count_and_order_are_checked_and_a_miss_says_what_is_so(take):
+async def test_state_count_and_order_are_checked_and_a_failure_says_what_was_found(take):
     html = """<button disabled>Pay</button><button>Add</button><p>Remove what you do not need.</p>
     <ul style="display: flex; flex-direction: column-reverse"><li>Tea <button>Remove</button><li>Milk <button>Remove</button>
     <li hidden>Jam <button>Remove</button></ul>"""

@@ -10,7 +10,7 @@ from appjudge.agents.visit import visit
 from appjudge.browser.chromium import Chromium
 from tests.helpers import COUNTER, page, step
 
-HOARDER = """<style>button:hover { color: red } body { height: 3000px }</style>
+STATEFUL = """<style>button:hover { color: red } body { height: 3000px }</style>
 <pre id=out></pre><input aria-label=Name><button onclick="hoard()">Hoard</button><script>
 const open = () => new Promise(done => { const r = indexedDB.open("d"); r.onupgradeneeded = () => r.result.createObjectStore("s"); r.onsuccess = () => done(r.result) });
 const save = () => { localStorage.a = sessionStorage.b = window.name = "kept"; document.cookie = "c=1; max-age=999" };
@@ -30,43 +30,43 @@ onkeydown = async (event) => {
     document.querySelector("input").value, !!document.querySelector("button:hover"), now]);
 };
 </script>"""
-HOARD = [
+STORE_STATE = [
     step("fill", "Name", value="x"),
     step("click", "Hoard"),
     step("expect", text="hoarded"),
     step("wait", value="3"),
 ]
-TELL = [step("press", value="a"), step("expect", text="state")]
+SHOW_STATE = [step("press", value="a"), step("expect", text="state")]
 
 
-def bench_of(html, browser):
+def context_of(html, browser):
     return AppContext(Task(id="t", prompt="p"), page(html), browser)
 
 
-async def take(bench, steps, **options):
-    async with visit(bench, patient=True, **options) as current:
+async def take(context, steps, **options):
+    async with visit(context, patient=True, **options) as current:
         await current.run(steps, "none")
     return current
 
 
 async def test_a_wiped_tab_shows_a_page_that_cannot_tell_it_from_a_new_one(browser):
-    bench = bench_of(HOARDER, browser)
-    new = await take(bench, TELL)
-    hoarding = await take(bench, HOARD)
-    wiped = await take(bench, TELL)
-    assert [result.status for result in (*hoarding.results, *wiped.results)] == ["ok"] * 6
-    assert new.page.raw is hoarding.page.raw is wiped.page.raw
+    context = context_of(STATEFUL, browser)
+    new = await take(context, SHOW_STATE)
+    storing = await take(context, STORE_STATE)
+    wiped = await take(context, SHOW_STATE)
+    assert [result.status for result in (*storing.results, *wiped.results)] == ["ok"] * 6
+    assert new.page.raw is storing.page.raw is wiped.page.raw
     assert wiped.snapshot.lines == new.snapshot.lines
 
 
 async def test_storage_still_survives_a_reload_in_a_wiped_tab_and_there_is_no_going_back(browser):
-    bench = bench_of(
+    context = context_of(
         "<p id=out></p><script>out.textContent = 'Visit ' + (localStorage.n = +(localStorage.n ?? 0) + 1)</script>",
         browser,
     )
-    await take(bench, [step("reload")])
+    await take(context, [step("reload")])
     again = await take(
-        bench, [step("expect", text="Visit 1"), step("reload"), step("expect", text="Visit 2"), step("back")]
+        context, [step("expect", text="Visit 1"), step("reload"), step("expect", text="Visit 2"), step("back")]
     )
     assert [result.status for result in again.results] == ["ok", "ok", "ok", "missed"]
 
@@ -81,13 +81,17 @@ async def test_storage_still_survives_a_reload_in_a_wiped_tab_and_there_is_no_go
         ("<script>new Worker(URL.createObjectURL(new Blob([''])))</script>", step("wait", value="1")),
     ],
 )
-async def test_a_tab_that_may_hold_traces_is_closed(browser, extra, last):
-    assert (await take(bench_of(COUNTER + extra, browser), [last])).page.raw.is_closed()
+async def test_a_tab_that_may_keep_state_is_closed(browser, extra, last):
+    assert (await take(context_of(COUNTER + extra, browser), [last])).page.raw.is_closed()
 
 
 async def test_a_tab_never_shows_another_app_nor_a_page_that_asks_for_a_new_one(browser):
-    bench = bench_of(COUNTER, browser)
-    visits = [await take(bench, []), await take(bench_of(COUNTER, browser), []), await take(bench, [], new_tab=True)]
+    context = context_of(COUNTER, browser)
+    visits = [
+        await take(context, []),
+        await take(context_of(COUNTER, browser), []),
+        await take(context, [], new_tab=True),
+    ]
     assert len({each.page.raw for each in visits}) == 3
 
 
@@ -97,17 +101,17 @@ async def test_no_more_tabs_are_open_than_allowed():
         browser = await chromium.start()
 
         async def count():
-            async with visit(bench_of(COUNTER, chromium)):
+            async with visit(context_of(COUNTER, chromium)):
                 open_at_once.append(len(browser.contexts))
 
         await asyncio.gather(*(count() for _ in range(5)))
     assert max(open_at_once) == 2
 
 
-async def test_with_more_apps_than_places_each_still_keeps_its_tab_from_page_to_page():
-    async def tabs_used(bench):
-        return {(await take(bench, [])).page.raw for _ in range(3)}
+async def test_with_more_apps_than_slots_each_still_keeps_its_tab_from_page_to_page():
+    async def tabs_used(context):
+        return {(await take(context, [])).page.raw for _ in range(3)}
 
     async with Chromium(max_pages=2) as chromium:
-        used = await asyncio.gather(*(tabs_used(bench_of(COUNTER, chromium)) for _ in range(4)))
+        used = await asyncio.gather(*(tabs_used(context_of(COUNTER, chromium)) for _ in range(4)))
     assert list(map(len, used)) == [1] * 4

@@ -58,15 +58,15 @@ async def test_every_timer_fires_in_a_long_wait(take):
     assert visit.results[-1].doubt is None
 
 
-async def test_skipping_frames_to_get_through_a_wait_is_owned_up_to(take, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.page._FRAMES", 0.05)
+async def test_skipping_frames_to_get_through_a_wait_records_a_doubt(take, monkeypatch):
+    monkeypatch.setattr("appjudge.browser.page._FRAMES_BUDGET", 0.05)
     visit = await take(stopwatch(TICKS["frames"]), step("click", "Start"), step("wait", value="1500"))
     assert "1500 s" in visit.lines
     assert "every frame" in visit.results[-1].doubt
 
 
 async def test_a_patient_page_runs_every_light_frame_though_its_usual_budget_is_spent(browser, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.page._CONFIRMING_FRAMES", 0.05)
+    monkeypatch.setattr("appjudge.browser.page._PATIENT_FRAMES_BUDGET", 0.05)
     monkeypatch.setattr("appjudge.browser.waits._SAMPLE", 32)
     app = page(stopwatch("(function frame() { if (++n === 1800) show('all'); requestAnimationFrame(frame) })()"))
     async with visits.visit(AppContext(Task(id="t", prompt="p"), app, browser), patient=True) as current:
@@ -116,7 +116,8 @@ async def test_a_busy_wait_on_the_frozen_clock_is_not_a_hang(take):
 async def test_an_error_in_a_timer_is_the_pages_and_stops_nothing(take):
     html = "<p id=out>a</p><script>setTimeout(() => nope(), 3000); setTimeout(() => out.append('b'), 4000)</script>"
     visit = await take(html, step("wait", value="5"))
-    assert (visit.statuses, visit.lines) == (["ok"], ("ab",))
+    assert visit.statuses == ["ok"]
+    assert visit.lines == ("ab",)
     assert visit.events == ["error: ReferenceError: nope is not defined (index.html:1)"]
 
 

@@ -73,7 +73,8 @@ async def test_touch_and_location_are_as_the_conditions_say(take):
     const show = (place) => out.append(["ontouchstart" in window, matchMedia("(pointer: coarse)").matches, innerWidth, place]);
     navigator.geolocation.getCurrentPosition((at) => show(at.coords.latitude), (error) => show(error.code))</script>"""
     phone = await take(html, step("screenshot"), touch=True, viewport=(390, 844), location=(48.5, 2.25))
-    assert (phone.lines, phone.results[0].doubt) == (("true,true,390,48.5",), None)
+    assert phone.lines == ("true,true,390,48.5",)
+    assert phone.results[0].doubt is None
     desktop = await take(html, step("screenshot"))
     assert desktop.lines == ("false,false,1280,1",)
     assert "location" in desktop.results[0].doubt

@@ -21,7 +21,7 @@ const aim = (element) => {
     [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
   const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
   const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
-  if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off the screen, who knows.
+  if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off screen, so no hit test.
   const places = [
     [0.5, 0.5],
     [0.5, 0.1],

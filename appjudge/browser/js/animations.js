@@ -1,6 +1,6 @@
 // Ties CSS animations to page time, and tells the animations that will end from those that will not.
 
-const LONGEST_ANIMATION = 2000;
+const MAX_ANIMATION = 2000;
 
 const { pageTime } = api;
 
@@ -53,23 +53,23 @@ api.nextAnimationEnd = () =>
 api.mayFlash = () => finiteAnimations().some((animation) => !fromLoop.get(animation) && endsTransparent(animation));
 
 // A game or a simulation draws for ever, and must not run on unattended. A chart, or confetti over the page, ends.
-const isStage = (canvas) =>
+const isGameCanvas = (canvas) =>
   canvas.checkVisibility() &&
   !canvas.$chartjs &&
   !canvas.closest("[_echarts_instance_]") &&
   !(getComputedStyle(canvas).pointerEvents === "none" && getComputedStyle(canvas).position === "fixed");
 
-// Nothing says when an animation that a script draws will end, so it is given a little more until it has had its share.
+// Nothing says when an animation that a script draws will end, so it gets more time in steps, up to MAX_ANIMATION.
 const scriptedAnimationFor = () => {
   const age = api.drawingFor();
-  if (!(age < LONGEST_ANIMATION) || [...document.querySelectorAll("canvas")].some(isStage)) return 0;
+  if (!(age < MAX_ANIMATION) || [...document.querySelectorAll("canvas")].some(isGameCanvas)) return 0;
   return Math.ceil(Math.min(Math.max(age / 2, 32), 250));
 };
 
 // With `keepMessages`, an animation is not waited for if it ends by fading out text that has only just appeared.
 api.animatingFor = ({ keepMessages }) =>
   finiteAnimations()
-    .filter((animation) => !fromLoop.get(animation) && timeLeft(animation) <= LONGEST_ANIMATION)
+    .filter((animation) => !fromLoop.get(animation) && timeLeft(animation) <= MAX_ANIMATION)
     .filter((animation) => !(keepMessages && endsTransparent(animation) && api.holdsNewText(animation.effect.target)))
     .map(timeLeft)
     .reduce((a, b) => Math.max(a, b), scriptedAnimationFor());

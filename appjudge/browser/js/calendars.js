@@ -2,8 +2,8 @@
 
 const { fold, isNew, scan } = api;
 
-const LONGEST_GAP = 6; // The pieces of text, such as a price or a week's number, that may stand between two days.
-const LONGEST_HEADING = 40;
+const MAX_GAP = 6; // The pieces of text, such as a price or a week's number, that may stand between two days.
+const MAX_HEADING = 40;
 
 const pieces = (node) => {
   if (!node) return [];
@@ -55,11 +55,11 @@ const grids = () => {
   for (let start = 0, lastEnd = 0; start < all.length; start++) {
     if (!/^0?1$/.test(all[start].text)) continue;
     const days = [start];
-    for (let at = start + 1; at < all.length && at - days.at(-1) <= LONGEST_GAP && days.length < 31; at++) {
+    for (let at = start + 1; at < all.length && at - days.at(-1) <= MAX_GAP && days.length < 31; at++) {
       if (/^\d\d?$/.test(all[at].text) && Number(all[at].text) === days.length + 1) days.push(at);
     }
     if (days.length < 28) continue;
-    const above = all.slice(Math.max(lastEnd, start - LONGEST_HEADING), start).map((piece) => piece.text);
+    const above = all.slice(Math.max(lastEnd, start - MAX_HEADING), start).map((piece) => piece.text);
     found.push({ days: days.map((at) => all[at].node), headings: monthsIn(above.join(" ")) });
     lastEnd = start = days.at(-1);
   }

@@ -1,7 +1,7 @@
 // Remembers the text that is drawn on each 2D canvas, so that a game's score can be read like any other.
 
 const MAX_TEXTS = 100;
-const SMALLEST_COVER = 200; // Square pixels. Checking every particle would slow the game down.
+const MIN_COVER_AREA = 200; // Square pixels. Checking every particle would slow the game down.
 
 const drawn = new WeakMap(); // For each canvas, its texts by position.
 const context = CanvasRenderingContext2D.prototype;
@@ -14,46 +14,46 @@ const after = (name, listener) => {
   };
 };
 
-const place = (pen, x, y) => pen.getTransform().transformPoint({ x, y });
+const place = (ctx, x, y) => ctx.getTransform().transformPoint({ x, y });
 
 for (const name of ["fillText", "strokeText"]) {
-  after(name, (pen, text, x, y) => {
-    const texts = drawn.get(pen.canvas) ?? drawn.set(pen.canvas, new Map()).get(pen.canvas);
-    const transform = pen.getTransform();
+  after(name, (ctx, text, x, y) => {
+    const texts = drawn.get(ctx.canvas) ?? drawn.set(ctx.canvas, new Map()).get(ctx.canvas);
+    const transform = ctx.getTransform();
     const at = transform.transformPoint({ x, y });
-    const onCanvas = at.x >= 0 && at.y >= 0 && at.x <= pen.canvas.width && at.y <= pen.canvas.height;
-    if (!onCanvas || pen.globalAlpha === 0) return;
+    const onCanvas = at.x >= 0 && at.y >= 0 && at.x <= ctx.canvas.width && at.y <= ctx.canvas.height;
+    if (!onCanvas || ctx.globalAlpha === 0) return;
     if (texts.size >= MAX_TEXTS) texts.delete(texts.keys().next().value);
     texts.set(`${Math.round(at.x)},${Math.round(at.y)}`, {
       text: String(text),
       x: at.x,
       y: at.y,
       time: api.pageTime(),
-      style: { font: pen.font, textAlign: pen.textAlign, textBaseline: pen.textBaseline },
+      style: { font: ctx.font, textAlign: ctx.textAlign, textBaseline: ctx.textBaseline },
       transform,
     });
   });
 }
 
 // Paint that is not opaque covers only the text of earlier frames: a dimmed score is still on show.
-const cover = (pen, opaque, x, y, width, height) => {
-  const texts = drawn.get(pen.canvas);
-  if (!texts?.size || Math.abs(width * height) < SMALLEST_COVER) return;
-  const [a, b] = [place(pen, x, y), place(pen, x + width, y + height)];
+const cover = (ctx, opaque, x, y, width, height) => {
+  const texts = drawn.get(ctx.canvas);
+  if (!texts?.size || Math.abs(width * height) < MIN_COVER_AREA) return;
+  const [a, b] = [place(ctx, x, y), place(ctx, x + width, y + height)];
   for (const [key, text] of texts) {
     const inside = (text.x - a.x) * (text.x - b.x) <= 0 && (text.y - a.y) * (text.y - b.y) <= 0;
     if (inside && (opaque() || text.time < api.pageTime())) texts.delete(key);
   }
 };
 
-after("clearRect", (pen, ...box) => cover(pen, () => true, ...box));
-after("fillRect", (pen, ...box) => cover(pen, () => pen.globalAlpha === 1 && pen.fillStyle[0] === "#", ...box));
+after("clearRect", (ctx, ...box) => cover(ctx, () => true, ...box));
+after("fillRect", (ctx, ...box) => cover(ctx, () => ctx.globalAlpha === 1 && ctx.fillStyle[0] === "#", ...box));
 const lastRect = new WeakMap();
-after("beginPath", (pen) => lastRect.delete(pen));
-after("rect", (pen, ...box) => lastRect.set(pen, box));
-after("fill", (pen) => lastRect.has(pen) && cover(pen, () => false, ...lastRect.get(pen)));
-after("drawImage", (pen, image, ...numbers) =>
-  cover(pen, () => false, ...(numbers.length === 2 ? [...numbers, image.width, image.height] : numbers.slice(-4))),
+after("beginPath", (ctx) => lastRect.delete(ctx));
+after("rect", (ctx, ...box) => lastRect.set(ctx, box));
+after("fill", (ctx) => lastRect.has(ctx) && cover(ctx, () => false, ...lastRect.get(ctx)));
+after("drawImage", (ctx, image, ...numbers) =>
+  cover(ctx, () => false, ...(numbers.length === 2 ? [...numbers, image.width, image.height] : numbers.slice(-4))),
 );
 
 // Setting either clears the canvas.

@@ -1,13 +1,13 @@
 // Gives the page a clipboard of its own, since the real one is shared by every page of the browser.
 
-const LONGEST = 1_000_000;
+const MAX_LENGTH = 1_000_000;
 
 const execCommand = Document.prototype.execCommand;
 const held = () => api.carried.clipboard ?? {};
 
 const hold = (items) => {
   const text = items["text/plain"] ?? Object.values(items)[0] ?? "";
-  if (Object.values(items).some((value) => value.length > LONGEST)) {
+  if (Object.values(items).some((value) => value.length > MAX_LENGTH)) {
     return api.report("limit", "the page copied more than appjudge's clipboard holds");
   }
   api.keep("clipboard", items);

@@ -21,7 +21,7 @@ api.report = (kind, text) => {
   api.native.log(config.channel + api.native.stringify({ kind, text }));
 };
 
-// For what is not an event. listener.py has the topics.
+// Sends a message that is not an event. listener.py lists the topics.
 api.tell = (topic, value) => api.native.log(config.channel + api.native.stringify([topic, value]));
 
 // Sets one of `api.carried` here at once, and in the page's other documents before page time next moves.
@@ -73,7 +73,7 @@ const isCompileError = (error) => error instanceof SyntaxError && !/\n\s+at /.te
 let mutedErrors = 0;
 addEventListener("error", (event) => {
   if (!(event instanceof ErrorEvent)) return;
-  // Of an error in a library, the page learns only this. Left uncaught, it reaches us in full.
+  // The page gets no details of an error in a cross-origin script. Left uncaught, it reaches us in full.
   if (event.message === "Script error." && ++mutedErrors <= MAX_EVENTS_PER_STEP) return;
   event.preventDefault();
   if (event.error === BREAK_THE_LOOP || event.message.startsWith("ResizeObserver loop")) return;

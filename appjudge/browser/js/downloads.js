@@ -1,4 +1,4 @@
-// Hands over the files that the page offers, so that they come in page time and the browser saves none of them.
+// Captures the files that the page offers, so that they arrive in page time and the browser saves none of them.
 
 const { fetch, Blob, File, FileReader, WritableStream } = globalThis;
 
@@ -10,8 +10,8 @@ api.base64 = (blob) =>
     reader.readAsDataURL(blob);
   });
 
-const handOver = async (name, blob) =>
-  api.tell("download", [name, blob.size, blob.size <= config.mostBytes ? await api.base64(blob) : null]);
+const sendDownload = async (name, blob) =>
+  api.tell("download", [name, blob.size, blob.size <= config.maxBytes ? await api.base64(blob) : null]);
 
 const download = async (url, name) => {
   const response = await fetch(url).catch(() => null);
@@ -21,7 +21,7 @@ const download = async (url, name) => {
   name = served || name || (url.startsWith("http") && new URL(url).pathname.split("/").pop()) || "download";
   // A browser gives a name that has no extension the one for its type.
   const extension = /^\w+\/(csv|json|pdf|png|html|plain)\b/.exec(blob.type)?.[1].replace("plain", "txt");
-  await handOver(name.includes(".") || !extension ? name : `${name}.${extension}`, blob);
+  await sendDownload(name.includes(".") || !extension ? name : `${name}.${extension}`, blob);
 };
 
 // This event comes for every link, whether or not it is in the document, and before its address can be revoked.
@@ -41,7 +41,7 @@ globalThis.showSaveFilePicker = async ({ suggestedName: name = "download" } = {}
     const parts = [];
     const write = async (part) =>
       void parts.push(typeof part?.type === "string" && "data" in Object(part) ? part.data : part);
-    const close = () => api.track(handOver(name, (saved = new Blob(parts))));
+    const close = () => api.track(sendDownload(name, (saved = new Blob(parts))));
     return Object.assign(new WritableStream({ write, close }), { write, close });
   };
   const granted = async () => "granted";

@@ -65,8 +65,8 @@ const nearestWidget = (caption, selector) => {
   }
 };
 
-// An editor or a picker hides the field that it was made from, and stands next to it.
-const standIn = (field) => {
+// An editor or a picker hides the field that it was made from, and is placed next to it.
+const visibleReplacement = (field) => {
   const [before, after] = [field.previousElementSibling, field.nextElementSibling];
   if (field.matches("[type=checkbox], [type=radio], select"))
     return field.ariaHidden === "true" && before?.matches("button") && before.matches(WIDGET) ? before : field;
@@ -84,7 +84,7 @@ api.widgetOf = (named, beside = true) => {
   const element = named.closest("label")?.control && !named.closest(WIDGET) ? named.closest("label").control : named;
   const editor = element.closest(CODE_EDITOR) ?? element.closest(RICH_EDITOR);
   if (editor) return editor;
-  if (isField(element)) return isDrawn(element) ? element : standIn(element);
+  if (isField(element)) return isDrawn(element) ? element : visibleReplacement(element);
   const control = element.closest(`${BUTTON}, ${OPENER}, ${TOGGLE}, ${RADIO}, [role=slider]`);
   if (control) return element.matches(GROUP) ? element : control;
   const inner = soleWidget(element);
@@ -210,8 +210,8 @@ const sendKey = (element, type, key) => {
   );
 };
 
-// A value goes in at one stroke, so that no half of it is acted on. Returns what the field's key filter lets by, or
-// null if the field is a mask that has written the keys in by itself.
+// A value is entered all at once, so that the app never acts on half of it.
+// Returns what the field's key filter accepts, or null if the field is a mask that has written the keys in by itself.
 api.beforeTyping = (element, value) => {
   element.focus();
   element.select();

@@ -42,7 +42,7 @@ const takesText = (api.takesText = (element) =>
   isField(element) && !element.matches("select, [type=checkbox], [type=radio], [type=file]"));
 
 // Among equally close matches, how well the element suits what the step will do with it. Lower is better.
-const misfit = (node, purpose) => {
+const unsuitability = (node, purpose) => {
   const { element } = node;
   if (purpose === "point" && takesText(element)) return 3;
   if (purpose !== "point" && isField(element)) return element.matches(":disabled, [readonly]") ? 1 : 0;
@@ -141,7 +141,7 @@ const matchesOf = ({ target, selector, near, purpose, follows }) => {
       ...(sizes ? [fit === SUBSTRING, isInert, sizes.get(shared)] : []),
       fit === NEARLY ? EXACT : fit,
       !handle.shown,
-      selected ? 0 : misfit(node, purpose),
+      selected ? 0 : unsuitability(node, purpose),
       fit,
     ];
     // Where only a part of a name matches, a label is likelier to be meant than a placeholder or a tooltip.
@@ -178,13 +178,13 @@ api.find = (query) => {
   }
 
   // A control behind a modal dialog is not the one that a person sees, even if its name is the closer.
-  const isRival = (match) =>
+  const isCandidate = (match) =>
     !compare(match, matches[0]) || (!near && match.fit <= WORDS && match.node.control && matches[0].node.control);
-  const rivals = matches.slice(0, 50).filter(isRival);
+  const candidates = matches.slice(0, 50).filter(isCandidate);
   const uncovered =
-    rivals.length > 1 &&
+    candidates.length > 1 &&
     !isToast(aim(matches[0].handle.element).cover) &&
-    rivals.find((match) => !aim(match.handle.element).cover);
+    candidates.find((match) => !aim(match.handle.element).cover);
   const best = Number.isInteger(nth) ? equals(matches).at(nth) : uncovered || matches[0];
   if (!best) return {};
   const { element } = /point|file/.test(purpose) ? best.handle : best.node;

@@ -1,9 +1,9 @@
 // Runs in each worker before the app's script, after work.js. It tells workers.js when the worker is idle.
 
-const SHORTEST_REAL_DELAY = 50;
+const MIN_REAL_DELAY = 50;
 
 const post = postMessage.bind(globalThis);
-const tell = (news) => post({ [config.mark]: news });
+const tell = (status) => post({ [config.mark]: status });
 
 // Messages come in order, so this one is heard only once the worker has dealt with those before it.
 addEventListener("message", async (event) => {
@@ -15,7 +15,7 @@ addEventListener("message", async (event) => {
 api.wrap(globalThis, ["close"], (call) => (tell({ closed: true }), call()));
 api.wrap(globalThis, ["fetch"], (call) => api.track(call()).then());
 
-// A very short timer only splits work into pieces. Any other is a clock.
+// A very short timer only splits work into pieces. Any other is taken to be the app's clock.
 const pieces = new Map();
 const timers = new Set();
 const forget = (id) => {
@@ -36,7 +36,7 @@ api.wrap(globalThis, ["setTimeout"], (call, _, [callback, delay, ...values]) => 
     }
   };
   const id = call([run, delay]);
-  if (delay >= SHORTEST_REAL_DELAY) return remember(id);
+  if (delay >= MIN_REAL_DELAY) return remember(id);
   api.track(new Promise((resolve) => pieces.set(id, resolve)));
   return id;
 });

@@ -1,4 +1,4 @@
-// Notices which of the things that the page cannot have here it relies on: answers, pictures' pixels, its position.
+// Detects when the page relies on something that it cannot have here: a response, an image's pixels or its location.
 
 const { Promise, Request, URL, HTMLImageElement } = globalThis;
 const then = Promise.prototype.then;

@@ -66,7 +66,7 @@ const vanishes = (style, box, matrix, turned) =>
   /^(circle\(0(px|%)?[ )]|inset\((50|100)%\))/.test(style.clipPath);
 
 // Gradient lettering is transparent too, but shows the background through it.
-const hasInk = (node) => {
+const isTextVisible = (node) => {
   const { fontSize, color, textShadow, webkitTextStrokeWidth } = node.style;
   const painted = (at) => Boolean(at) && (at.style.backgroundClip === "text" || painted(at.parent));
   const clear = /^rgba\(.*, 0\)$/.test(color) && textShadow === "none" && webkitTextStrokeWidth === "0px";
@@ -163,7 +163,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
       children: [],
     };
     nodes.push(node);
-    const addText = (text) => text && hasInk(node) && node.children.push(text);
+    const addText = (text) => text && isTextVisible(node) && node.children.push(text);
     addText(generated(element, "::before"));
     for (const child of childrenOf(element)) {
       if ((nodes.truncated ||= nodes.length >= limit)) break;

@@ -2,9 +2,9 @@
 // part of it is seen with the rest. Each control also gets a target that finds it again on a fresh page.
 
 const MAX_ELEMENTS = 10_000;
-const LONGEST_ROW = 600;
-const LONGEST_CAPTION = 120;
-const LONGEST_LINE = 2000;
+const MAX_ROW = 600;
+const MAX_CAPTION = 120;
+const MAX_LINE = 2000;
 const STATE_CLASS = /active|select(?!-)|current|correct|wrong|error|invalid|done|complete|flipped|matched|win|today/i;
 
 const { fold, isField, kindOf, namesOf, textOf } = api;
@@ -101,7 +101,7 @@ api.snapshot = () => {
   let pending = "";
   const flush = () => {
     const text = fold(pending).replace(/^(\| )+|( \|)+$/g, "");
-    if (/[^#|\s]/.test(text)) lines.push(clip(text, LONGEST_LINE));
+    if (/[^#|\s]/.test(text)) lines.push(clip(text, MAX_LINE));
     pending = "";
   };
   const addLine = (...words) => (flush(), lines.push(`[${words.filter(Boolean).join(" ")}]`));
@@ -171,9 +171,9 @@ api.snapshot = () => {
     const line = parts.join(" | ");
     if (parts.length < 2 || node.element.matches("html, body") || line.includes(' target="css=')) return;
     const isCaptioned =
-      parts.length <= 4 && line.length <= LONGEST_CAPTION && parts.some(isFigure) && !parts.every(isFigure);
+      parts.length <= 4 && line.length <= MAX_CAPTION && parts.some(isFigure) && !parts.every(isFigure);
     const isList = parts.filter((part) => rows.has(part)).length > 1;
-    if (isCaptioned || (isRow(node) && !isList && line.length <= LONGEST_ROW && !(node.fields > 1))) {
+    if (isCaptioned || (isRow(node) && !isList && line.length <= MAX_ROW && !(node.fields > 1))) {
       lines.splice(start, parts.length, line);
       if (!isCaptioned && /\p{L}{3}/u.test(line.replace(/\[(button|image)[^\]]*\]/g, "")) && line.length > 50)
         rows.add(line);

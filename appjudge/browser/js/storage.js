@@ -63,7 +63,7 @@ const decoded = (text) => {
   }
 };
 
-// The lines have no headings, whose words an expectation could meet by accident.
+// The lines have no headings, since an expectation could match their words by accident.
 api.stored = async () => {
   const lines = [stores.localStorage(), stores.sessionStorage()]
     .flatMap((storage) =>

@@ -2,7 +2,7 @@
 // delayed update from a loop that never ends.
 
 const SHORT_DELAY = 1500;
-const LONGEST_CHAIN = 4;
+const MAX_CHAIN = 4;
 const TASKS_AFTER_A_TIMER = 4;
 const PAUSE_BETWEEN_FRAMES = 50; // After a longer one, the next frame begins another animation.
 const SLICE = 100;
@@ -39,19 +39,19 @@ Object.defineProperty(Document.prototype, "cookie", {
   },
 });
 
-// `while (Date.now() < end);` would never end on a paused clock, so a clock that is stared at creeps on.
+// `while (Date.now() < end);` would never end on a paused clock, so a clock that is read very often drifts on.
 let reads = 0;
 let lastRead;
-let creep = 0;
+let drift = 0;
 let frameEndedAt;
 for (const name of ["now", "performanceNow"]) {
   const read = clock[name].bind(clock);
   clock[name] = () => {
     if (lastRead !== pageTime()) [lastRead, reads] = [pageTime(), 0];
-    if (++reads > 100_000 && reads % 200 === 0) creep += 1;
+    if (++reads > 100_000 && reads % 200 === 0) drift += 1;
     // A frame takes time. Framer Motion draws nothing that is asked for at the very time of its last frame.
     const afterFrame = name === "performanceNow" && frameEndedAt === pageTime() ? FRAME_TIME : 0;
-    return read() + creep + afterFrame;
+    return read() + drift + afterFrame;
   };
 }
 
@@ -60,8 +60,8 @@ const delayed = new Map(); // The due times of short one-off timers.
 
 const fire = (timer, callback, values) => {
   if (timer.animates) api.animate(50);
-  if (timer.depth > LONGEST_CHAIN) api.noteLoop();
-  api.glance();
+  if (timer.depth > MAX_CHAIN) api.noteLoop();
+  api.sampleText();
   running = timer;
   try {
     typeof callback === "function" ? callback.apply(globalThis, values) : (0, eval)(String(callback));
@@ -93,7 +93,7 @@ globalThis.setTimeout = (callback, delay = 0, ...values) => {
     lastFired = { signature, time: pageTime(), justNow: true };
     fire({ depth, animates: true }, callback, values);
   }, delay);
-  if (depth <= LONGEST_CHAIN && !(delay > SHORT_DELAY)) delayed.set(id, pageTime() + (Number(delay) || 0));
+  if (depth <= MAX_CHAIN && !(delay > SHORT_DELAY)) delayed.set(id, pageTime() + (Number(delay) || 0));
   return id;
 };
 
@@ -162,16 +162,16 @@ clock.runFor = async (duration) => {
   // An animation fires no timer, so time passes in slices while one may be showing something briefly.
   let left = duration;
   for (; left > SLICE && api.mayFlash(); left -= SLICE) {
-    api.glance();
+    api.sampleText();
     await runFor(SLICE);
     api.animate(0);
   }
-  api.glance();
+  api.sampleText();
   await runFor(left);
   await new Promise(postTask); // What the last timer or the last action set going has a turn, as after any other.
   frames.deadline = Infinity;
   api.animate(0);
-  api.glance();
+  api.sampleText();
   if (api.takeAnimationEnded()) {
     await api.realFrame();
     // Its handler may put the final styles in place only on the next frame.

@@ -1,7 +1,7 @@
 // Watches the page while its time passes, for text that comes and goes between two snapshots.
 
-const GLANCE_EVERY = 50; // Milliseconds of page time. A person would not see anything briefer.
-const MAX_GLANCES = 40; // For each snapshot. A text that a step names is watched for without limit.
+const SAMPLE_INTERVAL = 50; // Milliseconds of page time. A person would not see anything briefer.
+const MAX_SAMPLES = 40; // For each snapshot. A text that a step names is watched for without limit.
 const MAX_TEXT_NODES = 5000;
 const MAX_BRIEF = 5;
 
@@ -20,8 +20,8 @@ const visibleText = () => {
 
 let known = null; // The text at the last snapshot.
 let appeared = new Map(); // For each element, the texts that it has shown since.
-let glances = 0;
-let lastGlance = -Infinity;
+let samples = 0;
+let lastSample = -Infinity;
 let brief = [];
 
 const noteNewText = () => {
@@ -48,11 +48,11 @@ const lookForWatched = ({ id, texts }) => {
   }
 };
 
-api.glance = (now) => {
-  if (!now && pageTime() - lastGlance < GLANCE_EVERY) return;
-  lastGlance = pageTime();
+api.sampleText = (now) => {
+  if (!now && pageTime() - lastSample < SAMPLE_INTERVAL) return;
+  lastSample = pageTime();
   if (api.carried?.watched && document.documentElement) lookForWatched(api.carried.watched);
-  if (known && glances++ < MAX_GLANCES) noteNewText();
+  if (known && samples++ < MAX_SAMPLES) noteNewText();
 };
 
 api.holdsNewText = (element) =>
@@ -70,7 +70,7 @@ api.takeBrief = (keep) => {
   const gone = [...appeared.values()]
     .flatMap((texts) => (texts.size <= 3 ? [...texts] : []))
     .filter((text) => !earlier.has(text) && !shown.includes(text.replaceAll(" ", "")));
-  [appeared, glances] = [new Map(), 0];
+  [appeared, samples] = [new Map(), 0];
   if (keep !== null) brief = keep ? gone : [];
   return [...new Set(gone.filter(isMessage))].slice(0, MAX_BRIEF).map((text) => text.toWellFormed());
 };

@@ -25,28 +25,28 @@ const instrumented = (url, isModule) => {
   return scriptOf(`import "${scriptOf(ours)}"; import ${api.native.stringify(theirs)};`);
 };
 
-const questions = new WeakMap(); // For each live worker, what to call as it answers each question of ours.
+const pings = new WeakMap(); // For each live worker, what to call as it answers each ping.
 const withTimers = new Set();
 
-const ask = (worker) => {
-  if (!questions.has(worker)) return;
-  api.track(new Promise((resolve) => questions.get(worker).push(resolve)));
+const ping = (worker) => {
+  if (!pings.has(worker)) return;
+  api.track(new Promise((resolve) => pings.get(worker).push(resolve)));
   postMessage.call(worker, { [MARK]: true });
 };
 
-const dismiss = (worker) => {
-  questions.get(worker)?.forEach((resolve) => resolve());
-  questions.delete(worker);
+const forget = (worker) => {
+  pings.get(worker)?.forEach((resolve) => resolve());
+  pings.delete(worker);
   withTimers.delete(worker);
 };
 
-const hear = (event) => {
-  const [worker, news] = [event.target, event.data?.[MARK]];
-  if (!news) return;
+const onMessage = (event) => {
+  const [worker, status] = [event.target, event.data?.[MARK]];
+  if (!status) return;
   event.stopImmediatePropagation();
-  if (news.closed) dismiss(worker);
-  else if (news.answers) questions.get(worker)?.shift()?.();
-  else if (news.hasTimers) withTimers.add(worker);
+  if (status.closed) forget(worker);
+  else if (status.answers) pings.get(worker)?.shift()?.();
+  else if (status.hasTimers) withTimers.add(worker);
   else withTimers.delete(worker);
 };
 
@@ -60,23 +60,23 @@ globalThis.Worker = new Proxy(RealWorker, {
       api.report("limit", "the page has a worker, and appjudge cannot tell when it has finished");
       return worker;
     }
-    questions.set(worker, []);
-    worker.addEventListener("message", hear);
+    pings.set(worker, []);
+    worker.addEventListener("message", onMessage);
     // A plain event means that the script did not load.
-    worker.addEventListener("error", (event) => event instanceof ErrorEvent || dismiss(worker));
-    ask(worker);
+    worker.addEventListener("error", (event) => event instanceof ErrorEvent || forget(worker));
+    ping(worker);
     return worker;
   },
 });
-api.wrap(RealWorker.prototype, ["postMessage"], (call, worker) => (call(), ask(worker)));
+api.wrap(RealWorker.prototype, ["postMessage"], (call, worker) => (call(), ping(worker)));
 RealWorker.prototype.terminate = function () {
   terminate.call(this);
-  dismiss(this);
+  forget(this);
 };
 
 api.hasWorkerTimers = () => withTimers.size > 0;
 
-// Work that has outlasted the bound once may never end, and this document is in doubt from then on anyway.
+// Work that has timed out once may never end, and this document is in doubt from then on anyway.
 let gaveUp = false;
 const isBusy = () => api.isWorking() && !gaveUp;
 
@@ -96,7 +96,7 @@ clock._embedder.postTask = (resume) => postTask(() => (isBusy() ? api.finishWork
 
 const runFor = clock.runFor.bind(clock);
 clock.runFor = async (duration) => {
-  if (isBusy()) api.glance(true); // A message such as "Working" is on show only for as long as the work takes.
+  if (isBusy()) api.sampleText(true); // A message such as "Working" is on show only for as long as the work takes.
   await api.finishWork();
   await runFor(duration);
   await api.finishWork();

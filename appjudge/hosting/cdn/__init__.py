@@ -1,1 +1,1 @@
-"""The libraries that apps load from CDNs. Pages have no network, so these are got for them. Start at `shelf.py`."""
+"""Supplies the libraries that apps load from CDNs, since pages have no network. Start at `assets.py`."""

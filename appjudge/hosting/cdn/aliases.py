@@ -1,4 +1,4 @@
-"""Other hosts in the place of an app's CDNs, for a browser whose requests we cannot answer ourselves."""
+"""Local host names that replace an app's CDNs, for a rater's browser, whose requests we cannot intercept."""
 
 import re
 from collections.abc import Iterable

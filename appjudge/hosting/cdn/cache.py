@@ -1,4 +1,4 @@
-"""The user's cache. Whatever is put there appears whole or not at all, so processes share it with no lock."""
+"""The user's cache. Every write is atomic, so processes can share it with no lock."""
 
 import asyncio
 import json
@@ -17,9 +17,8 @@ from appjudge.hosting.cdn.library import AssetUnavailable
 
 T = TypeVar("T")
 
-# In seconds.
-_FRESH = 24 * 3600
-_OUTAGE = 60
+_FRESH_SECONDS = 24 * 3600
+_RETRY_SECONDS = 60
 
 
 def cache_folder() -> Path:
@@ -29,7 +28,7 @@ def cache_folder() -> Path:
 class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._work: dict[str, asyncio.Task[Any]] = {}
+        self._tasks: dict[str, asyncio.Task[Any]] = {}
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -45,41 +44,41 @@ class Cache:
             (scratch / "file").replace(path)
 
     async def once(self, key: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """All who ask share one attempt, which outlives any of them. One that met an outage is soon forgotten."""
+        """Run the work once for all callers, even if some are cancelled. After an outage, it may soon run again."""
 
         def forget_an_outage(task: asyncio.Task[T]) -> None:
             error = None if task.cancelled() else task.exception()
             if isinstance(error, OSError) or (isinstance(error, AssetUnavailable) and error.status == "outage"):
-                task.get_loop().call_later(_OUTAGE, self._work.pop, key)
+                task.get_loop().call_later(_RETRY_SECONDS, self._tasks.pop, key)
 
-        if key not in self._work:
-            self._work[key] = asyncio.create_task(work())
-            self._work[key].add_done_callback(forget_an_outage)
-        result: T = await asyncio.shield(self._work[key])
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(work())
+            self._tasks[key].add_done_callback(forget_an_outage)
+        result: T = await asyncio.shield(self._tasks[key])
         return result
 
-    async def answer(self, question: str, ask: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
-        """An answer in JSON that may change, such as what `latest` is. It holds for a day, or through an outage."""
-        note = self.folder / "answers" / f"{digest(question)}.json"
+    async def lookup(self, key: str, fetch: Callable[[], Coroutine[Any, Any, Any]]) -> Any:
+        """Cache a JSON value that may change, such as the version of `latest`, for a day or through an outage."""
+        file = self.folder / "answers" / f"{digest(key)}.json"
 
-        async def recall_or_ask() -> Any:
-            known = None
+        async def read_or_fetch() -> Any:
+            cached = None
             with suppress(FileNotFoundError, ValueError):
-                known = json.loads(note.read_bytes())
-                if time.time() - note.stat().st_mtime < _FRESH:
-                    return known
+                cached = json.loads(file.read_bytes())
+                if time.time() - file.stat().st_mtime < _FRESH_SECONDS:
+                    return cached
             try:
-                found = await ask()
-            except AssetUnavailable as lack:
-                if known is None or lack.status != "outage":
+                found = await fetch()
+            except AssetUnavailable as error:
+                if cached is None or error.status != "outage":
                     raise
-                return known
-            self.write(note, json.dumps(found).encode())
+                return cached
+            self.write(file, json.dumps(found).encode())
             return found
 
-        return await self.once(question, recall_or_ask)
+        return await self.once(key, read_or_fetch)
 
     async def close(self) -> None:
-        for task in self._work.values():
+        for task in self._tasks.values():
             task.cancel()
-        await asyncio.gather(*self._work.values(), return_exceptions=True)
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)

@@ -1,4 +1,4 @@
-"""What can come of asking for a file from a CDN."""
+"""The possible results of requesting a file from a CDN."""
 
 from typing import Literal, NamedTuple, Protocol
 
@@ -6,16 +6,16 @@ from appjudge.base import Frozen
 from appjudge.hosting.files import File
 from appjudge.tasks.app import App
 
-Lack = Literal["nonexistent", "unavailable", "outage"]
-"""`nonexistent`: the CDN has no such file, which is the app's fault. `unavailable`: it may have, but we
-cannot supply it. `outage`: we could not this time."""
+Unavailability = Literal["nonexistent", "unavailable", "outage"]
+"""`nonexistent`: the CDN has no such file, which is the app's fault. `unavailable`: the CDN may have it, but
+appjudge cannot supply it. `outage`: it could not be fetched this time, and a retry may succeed."""
 
 
 class Library(Frozen):
     """One file that an app asked a CDN for. These are stored in run folders."""
 
     url: str
-    status: Literal["fetched", "stand-in"] | Lack
+    status: Literal["fetched", "stand-in"] | Unavailability
     """`fetched` from the CDN itself, or a `stand-in` from elsewhere."""
     detail: str
     """Where the file came from, or why there is none."""
@@ -28,7 +28,7 @@ class Library(Frozen):
         return f"{self.url} ({self.detail})"
 
 
-class Delivery(NamedTuple):
+class Asset(NamedTuple):
     file: File
     source: str
     status: Literal["fetched", "stand-in"] = "stand-in"
@@ -36,20 +36,20 @@ class Delivery(NamedTuple):
     package: str | None = None
 
 
-EMPTY_SCRIPT = Delivery(File(b"", "text/javascript"), "an empty script")
+EMPTY_SCRIPT = Asset(File(b"", "text/javascript"), "an empty script")
 
 
 class AssetUnavailable(Exception):
-    def __init__(self, status: Lack, why: str) -> None:
+    def __init__(self, status: Unavailability, why: str) -> None:
         super().__init__(why)
-        self.status: Lack = status
+        self.status: Unavailability = status
 
 
 class Cdn(Protocol):
     """A source of library files, shared by all the apps of a run."""
 
-    async def get(self, url: str, app: App) -> Delivery | None:
-        """None if the URL is on no CDN that this knows. Raises `Lacking`."""
+    async def get(self, url: str, app: App) -> Asset | None:
+        """None if the URL is on no CDN that this knows. Raises `AssetUnavailable`."""
 
 
 class NoCdn:

@@ -1,4 +1,4 @@
-"""A page cannot be sent through a redirect, so a file that is behind one has its relative links made whole."""
+"""An intercepted request cannot be redirected, so the links in a file behind a redirect are made absolute."""
 
 import re
 from urllib.parse import urljoin
@@ -9,7 +9,7 @@ _IMPORT = re.compile(rb"""(\b(?:from|import)\s*\(?\s*["'])(\.{0,2}/[!#-&(-~]+)(?
 _CSS_URL = re.compile(rb"""(\burl\(\s*["']?)(?![a-z]+:|#)([!#-&*-~]+)""")
 
 
-def moved_from(url: str, file: File) -> File:
+def with_absolute_links(url: str, file: File) -> File:
     """The file, made to work from any address as it does from `url`."""
     if not re.search("css|javascript", file.content_type):
         return file

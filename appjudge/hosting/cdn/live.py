@@ -8,11 +8,11 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx
 
-from appjudge.hosting.cdn.addresses import is_needless
+from appjudge.hosting.cdn.addresses import is_skippable
 from appjudge.hosting.cdn.cache import Cache
-from appjudge.hosting.cdn.library import EMPTY_SCRIPT, AssetUnavailable, Delivery
-from appjudge.hosting.cdn.links import moved_from
-from appjudge.hosting.cdn.packages import MAX_MEGABYTES_A_FILE
+from appjudge.hosting.cdn.library import EMPTY_SCRIPT, Asset, AssetUnavailable
+from appjudge.hosting.cdn.links import with_absolute_links
+from appjudge.hosting.cdn.packages import MAX_FILE_MEGABYTES
 from appjudge.hosting.files import File
 from appjudge.tasks.app import App
 
@@ -35,14 +35,14 @@ class Live:
         self._more_hosts = more_hosts
         self._tls = ssl.create_default_context()  # Unlike the list in httpx, this has a company's own authorities.
 
-    async def get(self, url: str, app: App) -> Delivery | None:
-        if is_needless(url):
+    async def get(self, url: str, app: App) -> Asset | None:
+        if is_skippable(url):
             return EMPTY_SCRIPT
         if not self._allowed(url):
             return None
-        found = await self._cache.answer(url, lambda: self._fetch(url))
+        found = await self._cache.lookup(url, lambda: self._fetch(url))
         file = File((self._cache.folder / "files" / found["sha256"]).read_bytes(), found["type"])
-        return Delivery(moved_from(found["url"], file) if found["moved"] else file, found["url"], "fetched")
+        return Asset(with_absolute_links(found["url"], file) if found["moved"] else file, found["url"], "fetched")
 
     def _allowed(self, url: str) -> str | None:
         """The URL to ask for, if its host is on the list."""
@@ -90,6 +90,6 @@ async def _read(response: httpx.Response) -> File | str:
     content = bytearray()
     async for chunk in response.aiter_bytes():
         content += chunk
-        if len(content) > MAX_MEGABYTES_A_FILE * 2**20:
-            raise AssetUnavailable("unavailable", f"it is over {MAX_MEGABYTES_A_FILE} MB")
+        if len(content) > MAX_FILE_MEGABYTES * 2**20:
+            raise AssetUnavailable("unavailable", f"it is over {MAX_FILE_MEGABYTES} MB")
     return File(bytes(content), response.headers.get("Content-Type", "application/octet-stream"))

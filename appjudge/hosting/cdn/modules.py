@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from appjudge.base import Frozen, digest, listing
 from appjudge.hosting.cdn.addresses import address_of
-from appjudge.hosting.cdn.library import AssetUnavailable, Delivery
+from appjudge.hosting.cdn.library import Asset, AssetUnavailable
 from appjudge.hosting.cdn.packages import CachedPackage, PackageCache
 from appjudge.hosting.files import File
 from appjudge.hosting.npm import run_node
@@ -34,23 +34,23 @@ class _Bundle(Frozen):
     code: str
     has_default: bool
     stubs: tuple[str, ...]
-    """What it imports, but gets only an empty object for."""
+    """The imports that were replaced by an empty object."""
 
 
-async def as_module(packages: PackageCache, package: CachedPackage, path: str, url: str, app: App) -> Delivery:
+async def as_module(packages: PackageCache, package: CachedPackage, path: str, url: str, app: App) -> Asset:
     bundle = await _bundle(packages, package, path)
-    home = _url(package.name, package.version, f"/{bundle.file}")
-    if url == home:
+    canonical_url = _url(package.name, package.version, f"/{bundle.file}")
+    if url == canonical_url:
         code = _linked(bundle.code, package, app)
     else:
-        default = f'export {{ default }} from "{home}";' if bundle.has_default else "export default null;"
-        code = f'export * from "{home}";\n{default}\n'
+        default = f'export {{ default }} from "{canonical_url}";' if bundle.has_default else "export default null;"
+        code = f'export * from "{canonical_url}";\n{default}\n'
     doubt = f"the stand-in for {package} lacks {listing(bundle.stubs)}" if bundle.stubs else None
     file = File(code.encode(), "text/javascript; charset=utf-8")
-    return Delivery(file, f"{package}/{bundle.file}, made into a module", doubt=doubt, package=str(package))
+    return Asset(file, f"{package}/{bundle.file}, made into a module", doubt=doubt, package=str(package))
 
 
-def lacks_a_global(error: str) -> bool:
+def lacks_a_node_global(error: str) -> bool:
     """Whether a page's error is that of a module which expects Node's `Buffer` or the like, as real CDNs provide."""
     return error.startswith("ReferenceError") and f"({_HOST}/" in error
 
@@ -90,13 +90,13 @@ async def _bundle(packages: PackageCache, package: CachedPackage, path: str) -> 
 
 
 async def _esbuild(packages: PackageCache) -> list[CachedPackage]:
-    """Its JavaScript interface, and its program for this machine."""
+    """The packages of esbuild: its JavaScript interface, and its binary for this machine."""
     machine = platform.machine().lower()
     machine = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}.get(machine, machine)
     try:
         return [await packages.get(name, ESBUILD) for name in ("esbuild", f"@esbuild/{sys.platform}-{machine}")]
-    except AssetUnavailable as lack:
-        raise AssetUnavailable("outage", f"esbuild is needed to make a module of it, but {lack}") from None
+    except AssetUnavailable as error:
+        raise AssetUnavailable("outage", f"esbuild is needed to make a module of it, but {error}") from None
 
 
 def _linked(code: str, package: CachedPackage, app: App) -> str:

@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from appjudge.hosting.cdn.cache import Cache
-from appjudge.hosting.cdn.library import AssetUnavailable, Delivery
+from appjudge.hosting.cdn.library import Asset, AssetUnavailable
 from appjudge.hosting.files import File, content_type
 from appjudge.hosting.npm import WELL_KNOWN, NpmError, is_exact, registry_works, run_npm
 from appjudge.tasks.app import safe_path
 
 MAX_FILES = 100_000
 MAX_MEGABYTES = 1000
-MAX_MEGABYTES_A_FILE = 50
+MAX_FILE_MEGABYTES = 50
 
 # npm would take anything else for an option, a local path, a git repository or a URL.
 _NAME = re.compile(r"(@\w[\w.-]{0,99}/)?[a-z\d][\w.-]{0,99}", re.ASCII | re.IGNORECASE)
@@ -48,11 +48,11 @@ class CachedPackage:
     def has(self, path: str) -> bool:
         return safe_path(path) == path and (self.folder / path).is_file()
 
-    def deliver(self, path: str) -> Delivery:
-        if (self.folder / path).stat().st_size > MAX_MEGABYTES_A_FILE * 2**20:
-            raise AssetUnavailable("unavailable", f"{self}/{path} is over {MAX_MEGABYTES_A_FILE} MB")
+    def asset(self, path: str) -> Asset:
+        if (self.folder / path).stat().st_size > MAX_FILE_MEGABYTES * 2**20:
+            raise AssetUnavailable("unavailable", f"{self}/{path} is over {MAX_FILE_MEGABYTES} MB")
         content = (self.folder / path).read_bytes()
-        return Delivery(File(content, content_type(path, content)), f"{self}/{path}", package=str(self))
+        return Asset(File(content, content_type(path, content)), f"{self}/{path}", package=str(self))
 
 
 class PackageCache:
@@ -63,7 +63,7 @@ class PackageCache:
     async def get(self, name: str, wanted: str) -> CachedPackage:
         """`wanted` is a version, a range or a tag."""
         spec = _spec(name, wanted)
-        version = wanted if is_exact(wanted) else await self.cache.answer(spec, lambda: self._download(name, spec))
+        version = wanted if is_exact(wanted) else await self.cache.lookup(spec, lambda: self._download(name, spec))
         if not self._folder(name, version).is_dir():
             exact = _spec(name, version)
             version = await self.cache.once(exact, lambda: self._download(name, exact))
@@ -74,7 +74,7 @@ class PackageCache:
     async def releases(self, name: str, wanted: str) -> list[tuple[int, ...]]:
         """The versions in a range, newest first, without pre-releases."""
         spec = _spec(name, ">=0.0.1" if wanted == "latest" else wanted)
-        found = await self.cache.answer(f"versions of {spec}", lambda: self._npm("view", spec, "version"))
+        found = await self.cache.lookup(f"versions of {spec}", lambda: self._npm("view", spec, "version"))
         versions = [each for each in (found if isinstance(found, list) else [found]) if re.fullmatch(r"[\d.]+", each)]
         return sorted((tuple(map(int, version.split("."))) for version in versions), reverse=True)
 

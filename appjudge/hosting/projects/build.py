@@ -1,4 +1,4 @@
-"""What came of building a project. A run folder stores it, so that everyone who looks later sees the same app."""
+"""The result of building a project. A run folder stores it, so that everyone who looks later sees the same app."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Summary(Frozen):
     """None if it was built."""
     reason: str = ""
     doubt: str | None = None
-    """Why a failure of the built app might be our doing."""
+    """Why a failure of the built app might be caused by appjudge."""
     routes_itself: bool = False
     """Whether any address opens its first page, as under a development server."""
     launch: Launch | None = None
@@ -49,7 +49,7 @@ class Build:
     site: Mapping[str, bytes] = field(default_factory=dict)
     """Its static pages. Empty if its server makes them."""
     server: Mapping[str, bytes] = field(default_factory=dict)
-    """The files that its server runs among, if it has one."""
+    """The files that its server needs in order to run, if it has a server."""
 
     @cached_property
     def app(self) -> App:

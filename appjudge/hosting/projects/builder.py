@@ -29,9 +29,13 @@ from appjudge.tasks.readers.fences import blocks_in
 BUILD_SECONDS = 600
 
 _OUTPUTS = re.compile(rf"(?:{re.escape(VITE_OUTPUT)}/site|dist|build|out|_site)/(?:[\w.-]+/)*?(?=index\.html$)")
-_SETTING = re.compile(r"(?<!if \()(?<!if\()(?:process|import\.meta)\.env\.([A-Z]\w+)\b(?!\s*(?:\|\||\?|[!=]=|&&))")
+_ENVIRONMENT_VARIABLE = re.compile(
+    r"(?<!if \()(?<!if\()(?:process|import\.meta)\.env\.([A-Z]\w+)\b(?!\s*(?:\|\||\?|[!=]=|&&))"
+)
 _ALWAYS_SET = re.compile(r"NODE_ENV|PORT|PUBLIC_URL|BASE_URL|MODE|DEV|PROD|SSR|CI|TZ|HOME|PATH|TMPDIR")
-_DRIFT = re.compile(r'not exported by "?node_modules|Missing "[^"]+" specifier|ERR_REQUIRE_ESM|PATH_NOT_EXPORTED')
+_VERSION_DRIFT = re.compile(
+    r'not exported by "?node_modules|Missing "[^"]+" specifier|ERR_REQUIRE_ESM|PATH_NOT_EXPORTED'
+)
 _IN_A_BROWSER = re.compile(r"\.(html?|js)$")
 _LOCAL_LINK = re.compile(r"""<(?:script|link)\b[^>]*\b(?:src|href)=["'](?!\w+:|//)([^"'?#]+)""", re.IGNORECASE)
 _USUAL_COMMAND = re.compile(r"\s*(cd \S+|(npm|yarn|pnpm) (install|i|ci|add|(run )?(start|dev|build))\b.*|#.*)?\s*")
@@ -43,21 +47,21 @@ class Builder:
 
     def __init__(self, *, allow_unconfined: bool = False) -> None:
         self._allow_unconfined = allow_unconfined
-        self._seats = asyncio.Semaphore(max((os.cpu_count() or 1) // 2, 1))
+        self._slots = asyncio.Semaphore(max((os.cpu_count() or 1) // 2, 1))
 
     def sandbox(self) -> Sandbox:
         return Sandbox.find(allow_unconfined=self._allow_unconfined)
 
     async def build(self, app: App) -> Build:
         """A project that cannot be built is a result too, which says whose fault that is."""
-        attempt = _Attempt(app, self._seats)
+        attempt = _Attempt(app, self._slots)
         try:
             recipe = recipe_for(app)
             if not (recipe.steps or recipe.server):
                 return Build(Summary(), "There is nothing to build.\n", app.files)
-            return await attempt.follow(recipe, self.sandbox())
+            return await attempt.run(recipe, self.sandbox())
         except Failure as failure:
-            if failure.blame == "app" and _stands_alone(app):
+            if failure.blame == "app" and _works_unbuilt(app):
                 return Build(Summary(), f"The page is opened as it is, although {failure.reason}.\n", app.files)
             return attempt.failed(failure)
         except OSError as error:
@@ -69,46 +73,46 @@ class Builder:
 
 
 class _Attempt:
-    def __init__(self, app: App, seats: asyncio.Semaphore) -> None:
+    def __init__(self, app: App, slots: asyncio.Semaphore) -> None:
         self._app = app
-        self._seats = seats
+        self._slots = slots
         self._log: list[str] = []
-        self._excuses: list[str] = []
-        """What the project was denied, any of which could be why it fails."""
+        self._limitations: list[str] = []
+        """The limitations of appjudge that applied to this project. Any of them could be why it fails."""
         self._guessed: str | None = None
-        """Why some versions are of our choosing, if any are."""
+        """Why appjudge chose some of the versions, if it did."""
         self._installed: dict[str, Dependencies] = {}
         self._unset: str | None = None
 
     def failed(self, failure: Failure) -> Build:
         blame, reason = failure.blame, failure.reason
-        if self._guessed and _DRIFT.search(failure.log):
-            self._excuses.append(self._guessed)
-        if _UNRESOLVED.search(failure.log) and _has_unplaced_code(self._app):
-            self._excuses.append("the reply has code that appjudge could not match to a file")
-        if re.search(r"\bENOENT\b|\.env\b\S*: not found", failure.log) and (lost := _left_undone(self._app)):
-            self._excuses.append(lost)
+        if self._guessed and _VERSION_DRIFT.search(failure.log):
+            self._limitations.append(self._guessed)
+        if _UNRESOLVED.search(failure.log) and _has_code_without_a_file(self._app):
+            self._limitations.append("the reply has code that appjudge could not match to a file")
+        if re.search(r"\bENOENT\b|\.env\b\S*: not found", failure.log) and (skipped := _skipped_setup(self._app)):
+            self._limitations.append(skipped)
         if self._unset and "SyntaxError" not in failure.log:
-            self._excuses.append(self._unset)
+            self._limitations.append(self._unset)
         if blame == "app" and self._app.unfinished:
             reason += f"; the reply is cut off in {self._app.unfinished}"
-        elif blame == "app" and self._excuses:
-            blame, reason = "limit", f"{reason}; but {self._excuses[0]}"
+        elif blame == "app" and self._limitations:
+            blame, reason = "limit", f"{reason}; but {self._limitations[0]}"
         summary = Summary(blame=blame, reason=reason, installed=self._installed)
         return Build(summary, "\n".join([*self._log, failure.log]).strip() + "\n")
 
-    async def follow(self, recipe: Recipe, sandbox: Sandbox) -> Build:
+    async def run(self, recipe: Recipe, sandbox: Sandbox) -> Build:
         self._guessed = "it names no versions, so appjudge chose them" if recipe.guessed else None
         self._log.append(f"Node.js {sandbox.node.version}, {'in' if sandbox.bubblewrap else 'with no'} sandbox")
         installs = {}
         for package in recipe.packages:
             if wanted := self._dependencies(recipe, package):
                 installs[package.folder] = await self._install(package.folder, wanted, sandbox)
-        async with self._seats:
+        async with self._slots:
             files = await self._compile(recipe, sandbox, installs)
             site = {} if recipe.front is None else _site(recipe.files, files, recipe.front)
             proxies = _proxies(files, recipe.front or "")
-            doubt = _unset_settings(self._app)
+            doubt = _unset_variables(self._app)
             if recipe.server is None:
                 if proxies:
                     doubt = f"the app passes {proxies[0].prefix} on to {proxies[0].target}, which is not here"
@@ -131,8 +135,8 @@ class _Attempt:
     def _dependencies(self, recipe: Recipe, package: Package) -> Dependencies:
         kept = package.dependencies([other.name for other in recipe.packages if other is not package])
         if left_out := [name for name in package.wanted if name not in kept.dependencies]:
-            self._excuses.append(f"appjudge installs only from the registry, so it left out {listing(left_out)}")
-            self._log.append(self._excuses[-1])
+            self._limitations.append(f"appjudge installs only from the registry, so it left out {listing(left_out)}")
+            self._log.append(self._limitations[-1])
         if not kept:
             return kept
         lock = find_lock(self._app.files, package)
@@ -158,7 +162,7 @@ class _Attempt:
             self._log.append(f"package.json decides where the lock file does not match it: {listing(stale, 20)}.")
         self._log.append("Installed " + " ".join(f"{name}@{version}" for name, version in receipt.versions.items()))
         if receipt.other_node:
-            self._excuses.append(f"Node.js {sandbox.node.version} does not suit {listing(receipt.other_node)}")
+            self._limitations.append(f"Node.js {sandbox.node.version} does not suit {listing(receipt.other_node)}")
         return path
 
     async def _compile(self, recipe: Recipe, sandbox: Sandbox, installs: Mapping[str, Path]) -> Mapping[str, bytes]:
@@ -180,14 +184,14 @@ class _Attempt:
             return await asyncio.to_thread(workspace.read)
 
     async def _pages_beside(self, server: Server, folder: str) -> dict[str, bytes]:
-        """None if the server gives the first page. One that only has an API leaves the pages to be opened apart."""
+        """The static pages to serve beside a server that is only an API. Empty if the server gives the first page."""
         try:
             first = await server.request("GET", "/", [("host", "app.localhost"), ("accept", "text/html")])
         except NoResponse as error:
             await server.process.finish(1)
             raise diagnose(f"its server gives no answer ({error})", server.process.log) from None
         if first.status >= 500:
-            await asyncio.sleep(0.2)  # Its complaint may follow its answer.
+            await asyncio.sleep(0.2)  # It may log the error only after it has responded.
             raise diagnose(f"its server answers {first.status}", server.process.log)
         is_page = first.status < 300 and re.search(rb"<[a-z!]", first.body[:2000], re.IGNORECASE)
         app = self._app
@@ -197,7 +201,7 @@ class _Attempt:
         )
         names_it = any(LOCAL_SERVER.search(text.decode(errors="replace")) for text in clients)
         if is_page or 300 <= first.status < 400:
-            # An API may greet its visitors with a page, while the front end lies elsewhere.
+            # An API may have a welcome page, while the front end is in another folder.
             return dict(app.files) if pages and names_it and not pages.startswith(folder) else {}
         # A page that calls a relative address works only if the server gives it.
         if pages and (names_it or not app.calls_a_server(app.node_servers)):
@@ -208,7 +212,7 @@ class _Attempt:
         return {}
 
 
-def _stands_alone(app: App) -> bool:
+def _works_unbuilt(app: App) -> bool:
     """Whether its page would work if opened from disk, whatever its package.json says."""
     if app.entry is None or app.needs_a_compiler or app.node_servers:
         return False
@@ -223,8 +227,8 @@ def _stands_alone(app: App) -> bool:
     )
 
 
-def _left_undone(app: App) -> str | None:
-    """Why a file that the project expects might be missing through our doing."""
+def _skipped_setup(app: App) -> str | None:
+    """Why a file that the project expects might be missing because of appjudge."""
     if app.reply is None:
         return "appjudge reads no empty folder or hidden file"
     shell = (block.code for block in blocks_in(app.reply) if block.language in ("shell", "bash", "sh"))
@@ -233,7 +237,7 @@ def _left_undone(app: App) -> str | None:
     return f"appjudge did not run `{clip(skipped[0], 80)}`" if skipped else None
 
 
-def _has_unplaced_code(app: App) -> bool:
+def _has_code_without_a_file(app: App) -> bool:
     code = (block.code for block in blocks_in(app.reply or "") if block.family in ("js", "css", "html", "vue"))
     return any(text.encode() not in app.files.values() for text in code)
 
@@ -278,10 +282,10 @@ def _port(app: App) -> int:
     return int(stated[stated.lastindex or 0]) if stated else 3000
 
 
-def _unset_settings(app: App) -> str | None:
+def _unset_variables(app: App) -> str | None:
     """A folder's hidden files are not read, and a reply leaves its keys for the reader to fill in."""
     given = b"".join(content for path, content in app.files.items() if posixpath.basename(path).startswith(".env"))
     code = (text for path, text in code_in(app.files).items() if ".config." not in path)
-    names = [name for text in code for name in _SETTING.findall(text) if not _ALWAYS_SET.fullmatch(name)]
+    names = [name for text in code for name in _ENVIRONMENT_VARIABLE.findall(text) if not _ALWAYS_SET.fullmatch(name)]
     unset = [name for name in names if name.encode() not in given]
     return f"the app reads the setting {listing(unset, 3)}, and has no .env file here" if unset else None

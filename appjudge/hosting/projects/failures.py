@@ -6,7 +6,8 @@ from typing import Literal
 from appjudge.base import clip
 
 Blame = Literal["app", "limit", "fault"]
-"""`app` fails it. `limit` is something that appjudge does not do. `fault` is ours, and may not happen again."""
+"""`app`: the app is at fault, and fails. `limit`: it needs something that appjudge does not support. `fault`: an error
+of appjudge or the machine, which a retry may not meet."""
 
 _NO_NETWORK = r"\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED)\b|Mongo\w*(ServerSelection|Network)Error|fetch failed"
 _NO_BINARY = (
@@ -18,7 +19,7 @@ _OTHER_NODE = (
     r"Node\.js version .* is required|requires Node\.js version|node: bad option"
     r"|ERR_UNKNOWN_(BUILTIN_MODULE|FILE_EXTENSION)"
 )
-_OUR_DOING: tuple[tuple[str, Blame, str], ...] = (
+_ENVIRONMENT_FAILURES: tuple[tuple[str, Blame, str], ...] = (
     (
         r"\b(ENOSPC|ENOMEM|EMFILE)\b|heap out of memory|^bwrap: |\bnode: (not found|error while)",
         "fault",
@@ -32,8 +33,8 @@ _OUR_DOING: tuple[tuple[str, Blame, str], ...] = (
     (_OTHER_NODE, "fault", "it needs another version of Node.js"),
 )
 _KILLED = (-9, 128 + 9)
-_COMPLAINT = re.compile(r"error\b|failed|cannot |can't |could not|not found|unexpected|is not exported", re.IGNORECASE)
-_SAYS_NOTHING = re.compile(r"^(at |npm |> |throw |\d+ +\|)|build failed|^failed to compile\W*$|^error during", re.I)
+_ERROR_LINE = re.compile(r"error\b|failed|cannot |can't |could not|not found|unexpected|is not exported", re.IGNORECASE)
+_BOILERPLATE = re.compile(r"^(at |npm |> |throw |\d+ +\|)|build failed|^failed to compile\W*$|^error during", re.I)
 
 
 class Failure(Exception):
@@ -45,8 +46,8 @@ class Failure(Exception):
 
 
 def environment_failure(log: str) -> Failure | None:
-    """What the log shows that a project lacked here, and would have had on its author's machine."""
-    for pattern, blame, reason in _OUR_DOING:
+    """The failure, if the log shows that the project lacked something which its author's machine would have had."""
+    for pattern, blame, reason in _ENVIRONMENT_FAILURES:
         if line := re.search(rf"^.{{0,500}}?(?:{pattern}).*", log, re.MULTILINE):
             return Failure(blame, f"{reason} ({clip(line[0].strip(), 150)})", log)
     return None
@@ -61,8 +62,8 @@ def diagnose(what: str, log: str, status: int = 1) -> Failure:
 
 def first_error(log: str) -> str:
     """The first line that names an error, with the next if it leads into it; else the last line."""
-    lines = [line for raw in log.splitlines() if (line := raw.strip()) and not _SAYS_NOTHING.search(line)]
+    lines = [line for raw in log.splitlines() if (line := raw.strip()) and not _BOILERPLATE.search(line)]
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if _COMPLAINT.search(line):
+        if _ERROR_LINE.search(line):
             return clip(f"{line} {following}".strip() if line.endswith(":") else line, 300)
     return clip(lines[-1], 300) if lines else "see the log"

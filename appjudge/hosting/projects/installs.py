@@ -21,11 +21,11 @@ from appjudge.hosting.projects.sandbox import CACHES
 _LOCK = "package-lock.json"
 
 
-class Receipt(Frozen):
-    """It is written last, so an install that has one is whole."""
+class InstallReceipt(Frozen):
+    """What was installed. It is written last, so an install that has a receipt is complete."""
 
     versions: dict[str, str]
-    """Of the project's own dependencies."""
+    """The versions of the project's direct dependencies."""
     other_node: tuple[str, ...]
     """Those of them that ask for another version of Node.js."""
     resolved: dict[str, str]
@@ -34,7 +34,7 @@ class Receipt(Frozen):
     """Why locked versions were not installed, if any were not."""
 
 
-async def install(wanted: Dependencies, node: Node) -> tuple[Path, Receipt]:
+async def install(wanted: Dependencies, node: Node) -> tuple[Path, InstallReceipt]:
     """The shared node_modules for these dependencies."""
     folder = _folder_for(wanted, node)
     file = folder / "receipt.json"
@@ -43,7 +43,7 @@ async def install(wanted: Dependencies, node: Node) -> tuple[Path, Receipt]:
             async with _locked(folder.with_suffix(".lock")):
                 if not file.exists():
                     await _install_into(folder, wanted)
-        receipt = Receipt.model_validate_json(file.read_bytes())
+        receipt = InstallReceipt.model_validate_json(file.read_bytes())
         if not receipt.unlocked:
             with contextlib.suppress(OSError):  # With this link, asking for the same versions installs nothing.
                 _folder_for(wanted.locked_to(receipt.resolved), node).symlink_to(folder.name)
@@ -85,10 +85,10 @@ async def _install_into(folder: Path, wanted: Dependencies) -> None:
     try:
         done, unlocked = await _install_locked(folder, wanted) if wanted.locked else (None, None)
         if done is None or done.status:
-            await _start_afresh(folder, wanted)
+            await _reset_folder(folder, wanted)
             done = await _npm_install(folder)
         if done.status:
-            raise await _explain(done, wanted, folder)
+            raise await _diagnose(done, wanted, folder)
         _check_downloads(done)  # npm goes on without an optional package, such as a compiler's binary.
         for name in CACHES:
             (folder / "node_modules" / name).mkdir(parents=True, exist_ok=True)
@@ -99,20 +99,20 @@ async def _install_into(folder: Path, wanted: Dependencies) -> None:
         raise
 
 
-async def _start_afresh(folder: Path, wanted: Dependencies) -> None:
+async def _reset_folder(folder: Path, wanted: Dependencies) -> None:
     if folder.is_symlink():  # The install that it led to was deleted.
         folder.unlink()
-    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)  # What a killed process left.
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)  # A killed process may have left files.
     folder.mkdir()
     (folder / "package.json").write_text(wanted.model_dump_json(exclude={"locked"}))
 
 
 async def _install_locked(folder: Path, wanted: Dependencies) -> tuple[NpmResult, str | None]:
-    """How npm ended, and why any locked version was not installed. A registry's lapse never unlocks a version."""
+    """npm's result, and why any locked version was not installed. An outage never unlocks a version."""
     # npm resolves a tag such as `latest` anew unless the lock file has the package's address.
     tags = {name for name, spec in wanted.dependencies.items() if re.fullmatch(r"(?![vx]\b|v\d)[a-z][\w.-]*", spec)}
     pinned = {name: wanted.locked[name] for name in tags & wanted.locked.keys()}
-    await _start_afresh(folder, wanted.model_copy(update={"dependencies": wanted.dependencies | pinned}))
+    await _reset_folder(folder, wanted.model_copy(update={"dependencies": wanted.dependencies | pinned}))
     # Otherwise npm would wait for a registry that is down once for every package.
     _check_downloads(await run_npm(folder, "view", next(iter(wanted.locked)).split(NESTED)[0], "name"))
 
@@ -120,14 +120,14 @@ async def _install_locked(folder: Path, wanted: Dependencies) -> tuple[NpmResult
     _check_downloads(done := await _npm_install(folder, "--package-lock-only"))
     absent = re.findall(r"Could not fetch metadata for (\S+)", done.log)
     if not done.status:
-        absent = _reopen(folder / _LOCK, absent)
+        absent = _unlock_missing(folder / _LOCK, absent)
         _check_downloads(done := await _npm_install(folder))
     if done.status:
         return done, f"npm could not install the locked versions ({done.code or 'no message'})"
     return done, f"the registry lacks the locked {listing(absent)}" if absent else None
 
 
-def _reopen(file: Path, absent: list[str]) -> list[str]:
+def _unlock_missing(file: Path, absent: list[str]) -> list[str]:
     """Have npm resolve the versions that the registry lacks, and the optional packages that the lock file lacks.
 
     A lock file from another platform may have only that platform's binaries, and before 11.3 npm adds no others.
@@ -152,7 +152,7 @@ async def _npm_install(folder: Path, *arguments: str) -> NpmResult:
     return done
 
 
-async def _explain(done: NpmResult, wanted: Dependencies, folder: Path) -> Failure:
+async def _diagnose(done: NpmResult, wanted: Dependencies, folder: Path) -> Failure:
     log, code = done.errors, done.code
     named = re.search(rf"""(?:No matching version found for |resource '|404 +'|of package ")({NAME})@""", log)
     if named and named[1] in wanted.dependencies and (done.is_not_found or code == "EINVALIDTAGNAME"):
@@ -170,12 +170,12 @@ def _check_downloads(done: NpmResult) -> None:
         raise Failure("fault", f"the npm registry did not deliver {done.failed_downloads[0]}")
 
 
-def _receipt(folder: Path, wanted: Dependencies, log: str, unlocked: str | None) -> Receipt:
+def _receipt(folder: Path, wanted: Dependencies, log: str, unlocked: str | None) -> InstallReceipt:
     manifests = {name: folder / "node_modules" / name / "package.json" for name in wanted.dependencies}
-    unsuited = re.findall(rf"EBADENGINE +package: '({NAME})@", log)
-    return Receipt(
+    unsupported = re.findall(rf"EBADENGINE +package: '({NAME})@", log)
+    return InstallReceipt(
         versions={name: str(json.loads(path.read_bytes()).get("version")) for name, path in manifests.items()},
-        other_node=tuple(name for name in manifests if name in unsuited),
+        other_node=tuple(name for name in manifests if name in unsupported),
         resolved=versions_in((folder / _LOCK).read_text("utf-8")),
         unlocked=unlocked,
     )

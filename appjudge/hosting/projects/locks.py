@@ -90,7 +90,7 @@ def _npm_1(parent: Mapping[str, Any], prefix: str) -> Entries:
 
 
 def _newest(releases: Iterable[tuple[str, str]]) -> Entries:
-    """These lock files give no places. Each name's newest version goes on top, and npm finds the others."""
+    """These lock files give no paths. Each package's newest version is hoisted, and npm resolves the others."""
     return sorted(releases, key=lambda release: [int(number) for number in re.findall(r"\d+", release[1])[:3]])
 
 

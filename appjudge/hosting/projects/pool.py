@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from appjudge.hosting.projects.build import Build
 from appjudge.hosting.projects.builder import Builder
-from appjudge.hosting.projects.server import Answer, Headers, Server
+from appjudge.hosting.projects.server import Headers, Server, ServerResponse
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class _Running(NamedTuple):
 
 
 class ServerPool:
-    """Each key has a server of its own, with the real date. The one that has been idle longest makes room."""
+    """Each key has a server of its own, with the real date. The least recently used one is stopped to make room."""
 
     def __init__(self) -> None:
         self._builder = Builder()
@@ -44,7 +44,9 @@ class ServerPool:
         """The key's server, which is started if it is not running. Raises `Failure` if it cannot be."""
         return self._wait_for(self._start(key, build))
 
-    def request(self, server: Server, method: str, target: str, headers: Headers, body: bytes, port: int) -> Answer:
+    def request(
+        self, server: Server, method: str, target: str, headers: Headers, body: bytes, port: int
+    ) -> ServerResponse:
         return self._wait_for(server.request(method, target, headers, body, port))
 
     def stop(self, key: Hashable) -> None:

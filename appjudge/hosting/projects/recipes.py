@@ -1,6 +1,6 @@
 """How to build and start a project, worked out from its files alone.
 
-The aim is what `npm run dev` would have shown, so what only a production build objects to does not stop it.
+The aim is what `npm run dev` would have shown, so an error that only a production build raises does not stop it.
 """
 
 import json
@@ -21,7 +21,7 @@ from appjudge.tasks.readers.fences import blocks_in
 
 MAX_PACKAGES = 8
 SCRIPTS = "$APPJUDGE_SCRIPTS"
-"""Stands in a command for the folder of our own scripts."""
+"""The placeholder in a command for the folder of our own scripts."""
 VITE_OUTPUT = ".appjudge"
 
 _FRAMEWORKS = re.compile(r"nuxt|astro|@sveltejs/kit|@remix-run/dev|@react-router/dev|@solidjs/start|@tanstack/.*start")
@@ -66,7 +66,7 @@ def recipe_for(app: App) -> Recipe:
         wanted = imported_packages(code_in(app.files).values())
         packages = [Package("", wanted if app.node_servers or "next" in wanted else {})]
     packages[0] = replace(packages[0], wanted={**_installed_by_hand(app, packages), **packages[0].wanted})
-    recipe = Recipe({**app.files, **_forgiving(app, packages)}, packages, guessed=guessed)
+    recipe = Recipe({**app.files, **_with_nonfatal_checks(app, packages)}, packages, guessed=guessed)
 
     fronts = [each for package in packages if (each := _bundled(recipe, package))]
     if len(fronts) > 1:
@@ -77,7 +77,7 @@ def recipe_for(app: App) -> Recipe:
     if own := _own_server(app, packages):
         package, server = own
         recipe = fronts[0] if fronts else recipe
-        # A build script at the top often only installs and builds the front end, which is seen to already.
+        # A build script at the top often only installs and builds the front end, which the recipe already does.
         is_done = recipe.front == package.folder or re.search(
             r"\bcd |--prefix| install", package.scripts.get("build", "")
         )
@@ -109,7 +109,7 @@ def _installed_by_hand(app: App, packages: Sequence[Package]) -> dict[str, str]:
     }
 
 
-def _forgiving(app: App, packages: Sequence[Package]) -> dict[str, bytes]:
+def _with_nonfatal_checks(app: App, packages: Sequence[Package]) -> dict[str, bytes]:
     """The package.json files, changed so that a type checker or linter reports, but stops no script."""
     changed = {}
     for package in packages:
@@ -121,7 +121,7 @@ def _forgiving(app: App, packages: Sequence[Package]) -> dict[str, bytes]:
 
 
 def _bundled(recipe: Recipe, package: Package) -> Recipe | None:
-    """The recipe for a package that a tool which we know builds."""
+    """The recipe for a package that uses a known build tool, such as Vite or Next."""
     folder, wanted, scripts = package.folder, package.wanted, " ".join(package.scripts.values())
     if "next" in wanted:
         if recipe.guessed and not any(re.search(r"(^|/)(app|pages)/", path) for path in recipe.files):

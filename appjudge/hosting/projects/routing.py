@@ -1,4 +1,4 @@
-"""Whether a request is for a project's static pages or its server. The judge's pages and the raters' share it."""
+"""Routes a request to a project's static pages or to its server, both for the judge and for human raters."""
 
 import re
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Destination(NamedTuple):
     target: str
 
 
-def named_by(url: str) -> Destination:
+def destination_of_url(url: str) -> Destination:
     if local := LOCAL_SERVER.match(url):
         return Destination(int(local[1]), "/" + url[local.end() :].removeprefix("/"))
     return Destination(None, url)
@@ -29,7 +29,7 @@ def destination(build: Build, method: str, target: str, *, is_navigation: bool) 
         return None
     for proxy in launch.proxies:
         if proxy.prefix.strip("/") and target.startswith(proxy.prefix):
-            return named_by(proxy.target + target.removeprefix(proxy.prefix))
+            return destination_of_url(proxy.target + target.removeprefix(proxy.prefix))
     if build.site and method == "GET" and (is_navigation or file_at(build.app, urlsplit(target).path)):
         return None
     return Destination(launch.port, target)

@@ -48,7 +48,7 @@ class Sandbox:
 
     @classmethod
     def find(cls, *, allow_unconfined: bool = False) -> Self:
-        """Bubblewrap is used wherever it works, whatever is allowed."""
+        """Bubblewrap is used wherever it works, even with `allow_unconfined`."""
         program = shutil.which("bwrap")
         problem = _try_bubblewrap(program)
         if problem and (not allow_unconfined or os.name != "posix"):
@@ -73,14 +73,14 @@ class Sandbox:
         root = Path(tempfile.mkdtemp(prefix="appjudge-")).resolve()
         try:
             workspace = Workspace(self, root, installs or {}, read_only)
-            await asyncio.to_thread(workspace.lay_out, files)
+            await asyncio.to_thread(workspace.populate, files)
             yield workspace
         finally:
             await asyncio.to_thread(_remove, root)
 
 
 def _remove(folder: Path) -> None:
-    """Not by `TemporaryDirectory`, which in some Pythons follows a link as it resets permissions."""
+    """`TemporaryDirectory` is not used, since in some versions of Python it follows a link as it resets permissions."""
     subprocess.run(["/bin/sh", "-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', folder], capture_output=True)
 
 
@@ -91,11 +91,13 @@ def _try_bubblewrap(program: str | None) -> str | None:
         return "bubblewrap runs on Linux only"
     if program is None:
         return "bubblewrap is not installed (on Debian: sudo apt-get install bubblewrap)"
-    done = subprocess.run([program, *_ISOLATION, *_showing(_SYSTEM), "/bin/true"], capture_output=True, text=True)
+    done = subprocess.run(
+        [program, *_ISOLATION, *_read_only_mounts(_SYSTEM), "/bin/true"], capture_output=True, text=True
+    )
     return f"bubblewrap does not start ({done.stderr.strip()})" if done.returncode else None
 
 
-def _showing(paths: Sequence[str | Path]) -> list[str]:
+def _read_only_mounts(paths: Sequence[str | Path]) -> list[str]:
     return [part for path in map(str, paths) for part in ("--ro-bind-try", path, path)]
 
 
@@ -113,11 +115,11 @@ class Workspace:
         self._read_only = read_only
         self.confined = sandbox.bubblewrap is not None
         self.temporary = self._own / "tmp"
-        """What commands know as $TMPDIR. They may have put links there, so follow none."""
+        """The commands' $TMPDIR. They may have put symbolic links there, which must not be followed."""
         self.scripts = Path("/appjudge/js") if self.confined else _HERE / "js"
         """Where commands find our own scripts."""
 
-    def lay_out(self, files: Mapping[str, bytes]) -> None:
+    def populate(self, files: Mapping[str, bytes]) -> None:
         for place in (self._app, self.temporary, self._own / "shm", self._root / "bin"):
             place.mkdir(parents=True)
         node = self._sandbox.node
@@ -199,7 +201,7 @@ class Workspace:
                 mounts.append(("--bind", scratch, inside / name))
         return [
             *_ISOLATION,
-            *_showing(_SYSTEM),
+            *_read_only_mounts(_SYSTEM),
             *(str(part) for mount in mounts for part in mount),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", f"/app/{folder}"),
         ]

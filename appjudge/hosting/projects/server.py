@@ -21,17 +21,17 @@ from appjudge.hosting.projects.sandbox import Sandbox, Workspace
 from appjudge.tasks.conditions import Conditions
 
 START_SECONDS = 60
-ANSWER_SECONDS = 30
-MAX_ANSWER_BYTES = 50 * 2**20
+RESPONSE_SECONDS = 30
+MAX_RESPONSE_BYTES = 50 * 2**20
 
 _SOCKETS = "appjudge-ports"
 _OTHER_PORT_SECONDS = 1
-_OF_ONE_CONNECTION = ("connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding")
+_HOP_BY_HOP_HEADERS = ("connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding")
 
 Headers = Sequence[tuple[str, str]]
 
 
-class Answer(NamedTuple):
+class ServerResponse(NamedTuple):
     status: int
     headers: Headers
     body: bytes
@@ -87,19 +87,22 @@ class Server:
 
     async def request(
         self, method: str, target: str, headers: Headers, body: bytes = b"", port: int | None = None
-    ) -> Answer:
-        """One request, as it is: no cookie is kept and no redirect followed."""
-        sent = [(name.encode(), value.encode()) for name, value in headers if name.lower() not in _OF_ONE_CONNECTION]
+    ) -> ServerResponse:
+        """Send one request unchanged: no cookie is kept and no redirect followed."""
+        sent = [(name.encode(), value.encode()) for name, value in headers if name.lower() not in _HOP_BY_HOP_HEADERS]
         sent = [*(pair for pair in sent if pair[0].lower() != b"accept-encoding"), (b"accept-encoding", b"identity")]
         request = httpx.Request(
             method, "http://localhost", headers=sent, content=body, extensions={"target": target.encode()}
         )
         try:
             with self._socket(self.port if port is None else port) as path:
-                async with asyncio.timeout(ANSWER_SECONDS), httpx.AsyncHTTPTransport(uds=path, verify=False) as bridge:
+                async with (
+                    asyncio.timeout(RESPONSE_SECONDS),
+                    httpx.AsyncHTTPTransport(uds=path, verify=False) as bridge,
+                ):
                     return await _read(await bridge.handle_async_request(request))
         except TimeoutError:
-            raise Failure("fault", f"its server took over {ANSWER_SECONDS} s to answer {target}") from None
+            raise Failure("fault", f"its server took over {RESPONSE_SECONDS} s to answer {target}") from None
         except (OSError, httpx.HTTPError) as error:
             raise NoResponse(str(error)) from None
 
@@ -118,18 +121,18 @@ class Server:
             os.close(pinned)
 
 
-async def _read(response: httpx.Response) -> Answer:
+async def _read(response: httpx.Response) -> ServerResponse:
     if "text/event-stream" in response.headers.get("content-type", ""):
         raise Failure("limit", "its server streams events, which appjudge cannot pass on to the page")
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += chunk
-        if len(body) > MAX_ANSWER_BYTES:
-            raise Failure("limit", f"its server sent an answer of over {MAX_ANSWER_BYTES // 2**20} MiB")
+        if len(body) > MAX_RESPONSE_BYTES:
+            raise Failure("limit", f"its server sent an answer of over {MAX_RESPONSE_BYTES // 2**20} MiB")
     if response.headers.get("content-encoding", "identity") != "identity":
         raise Failure("limit", "its server compresses its answers unasked, which appjudge cannot pass on")
-    headers = [(name, value) for name, value in response.headers.multi_items() if name not in _OF_ONE_CONNECTION]
-    return Answer(response.status_code, headers, bytes(body))
+    headers = [(name, value) for name, value in response.headers.multi_items() if name not in _HOP_BY_HOP_HEADERS]
+    return ServerResponse(response.status_code, headers, bytes(body))
 
 
 @contextlib.asynccontextmanager

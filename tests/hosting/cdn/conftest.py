@@ -9,7 +9,7 @@ from appjudge.hosting.cdn.modes import open_cdn
 
 @pytest.fixture
 async def new_store():
-    """Each assets stands for another process: they share nothing but the cache on disk."""
+    """Each asset store stands for another process: they share nothing but the cache on disk."""
     async with contextlib.AsyncExitStack() as stack:
 
         async def make(mode="npm", *hosts):

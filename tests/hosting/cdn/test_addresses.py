@@ -1,6 +1,6 @@
 import pytest
 
-from appjudge.hosting.cdn.addresses import address_of, is_needless
+from appjudge.hosting.cdn.addresses import address_of, is_skippable
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,8 @@ from appjudge.hosting.cdn.addresses import address_of, is_needless
 )
 def test_a_url_names_a_file_of_a_package(url, package, version, path):
     address = address_of(f"https://{url}")
-    assert (address.packages[0], address.version, address.path, address.module) == (package, version, path, False)
+    assert (address.packages[0], address.version, address.path) == (package, version, path)
+    assert not address.module
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,8 @@ def test_a_url_names_a_file_of_a_package(url, package, version, path):
 )
 def test_each_module_cdn_names_the_same_module(url):
     address = address_of(f"https://{url}")
-    assert (address.packages, address.version, address.path, address.module) == (("kit",), "2", "hooks", True)
+    assert (address.packages, address.version, address.path) == (("kit",), "2", "hooks")
+    assert address.module
 
 
 @pytest.mark.parametrize(
@@ -45,4 +47,5 @@ def test_each_module_cdn_names_the_same_module(url):
     ["unpkg.com.invalid/react", "unpkg.com@cdn.invalid/react", "cdn.jsdelivr.net/gh/a/b/c.js", "[odd/polyfill.io/"],
 )
 def test_other_urls_name_nothing(url):
-    assert (address_of(f"https://{url}"), is_needless(f"https://{url}")) == (None, False)
+    assert address_of(f"https://{url}") is None
+    assert not is_skippable(f"https://{url}")

@@ -45,7 +45,7 @@ async def test_each_cdn_has_the_files_that_the_real_one_would(new_store, registr
     assert registry.requests.count("/three/-/0.128.0.tgz") == 1
 
 
-async def test_jsdelivr_turns_to_an_older_release_for_a_file_that_was_dropped(new_store, registry):
+async def test_jsdelivr_falls_back_to_an_older_release_for_a_file_that_was_dropped(new_store, registry):
     registry.publish("kit", "1.0.0", {"old.js": ""})
     registry.publish("kit", "2.0.0", {})
     expected = {f"{JSDELIVR}/kit/old.js": "kit@1.0.0/old.js", "https://unpkg.com/kit/old.js": "nonexistent"}
@@ -81,7 +81,8 @@ async def test_a_machine_without_npm_is_told_so(new_store, monkeypatch, tmp_path
 )
 async def test_npm_is_asked_for_nothing_but_a_package_in_its_registry(new_store, registry, spec):
     library = await (await new_store()).get(f"{JSDELIVR}/{spec}/index.js")
-    assert (library.status, registry.requests) == ("unavailable", [])
+    assert library.status == "unavailable"
+    assert registry.requests == []
 
 
 async def test_an_app_that_keeps_asking_is_cut_off(new_store):

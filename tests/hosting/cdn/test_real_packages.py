@@ -37,7 +37,8 @@ document.querySelector("mjx-menclose") && document.body.append("It works"))}}</s
 async def test_a_real_library_works(take, html):
     async with open_cdn("npm") as cdn:
         visit = await take(html, step("expect", text="It works"), cdn=cdn)
-    assert (visit.statuses, visit.results[0].doubt) == (["ok"], None)
+    assert visit.statuses == ["ok"]
+    assert visit.results[0].doubt is None
 
 
 async def test_a_module_that_needs_nodes_globals_casts_doubt(take):

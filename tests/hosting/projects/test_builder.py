@@ -24,7 +24,8 @@ async def test_a_type_checker_stops_no_build_and_the_source_that_a_page_names_is
     made = await build(
         {"web/package.json": package, "web/src/page.html": "<img src=a.svg>", "web/a.svg": "", "web/b.svg": ""}
     )
-    assert (made.summary.blame, set(made.site)) == (None, {"index.html", "a.svg"})
+    assert made.summary.blame is None
+    assert set(made.site) == {"index.html", "a.svg"}
     assert "error TS2322" in made.log
 
 
@@ -48,7 +49,9 @@ async def test_a_failure_is_not_the_apps_if_a_dependency_was_left_out(build):
 
 async def test_a_static_page_with_a_package_json_needs_no_sandbox(build, registry, without_bubblewrap):
     made = await build({"package.json": manifest({"serve": "14"}, start="serve ."), "index.html": PAGE})
-    assert (made.summary.blame, made.app.entry, registry.requests) == (None, "index.html", [])
+    assert made.summary.blame is None
+    assert made.app.entry == "index.html"
+    assert registry.requests == []
 
 
 @pytest.mark.parametrize(
@@ -76,12 +79,12 @@ async def test_a_server_that_gives_no_first_page_says_why(build, files, blame, r
     assert reason in summary.reason
 
 
-async def test_the_pages_beside_a_server_that_is_only_an_api_are_opened_apart(build):
+async def test_the_pages_beside_a_server_that_is_only_an_api_are_served_separately(build):
     made = await build({**server("response.end('{}')", port=5000), "web/index.html": PAGE})
     assert (made.app.entry, made.summary.launch.port) == ("web/index.html", 5000)
 
 
-async def test_an_apis_greeting_is_not_taken_for_a_front_end_that_lies_elsewhere(build):
+async def test_an_apis_welcome_page_is_not_taken_for_a_front_end_that_lies_elsewhere(build):
     api = {"api/package.json": manifest(start="node server.js"), "api/server.js": server(port=5000)["server.js"]}
     made = await build(api | {"web/index.html": "<script>fetch('http://localhost:5000/add')</script>"})
     assert made.app.entry == "web/index.html"

@@ -18,7 +18,7 @@ async def test_equal_dependencies_are_installed_once_and_nothing_of_the_projects
     touch = f"touch {tmp_path}/ran"
     registry.publish("greeting", "1.0.0", HELLO, scripts={"postinstall": touch})
     wanted = {"greeting": "^1"}
-    wilful = {
+    overreaching = {
         **project(
             {**wanted, "remote": f"{registry.url}/asked/remote.tgz", "local": f"file:{tmp_path}"}, preinstall=touch
         ),
@@ -27,7 +27,7 @@ async def test_equal_dependencies_are_installed_once_and_nothing_of_the_projects
             {"packages": {"node_modules/greeting": {"resolved": f"{registry.url}/asked/g"}}}
         ),
     }
-    builds = await asyncio.gather(build(wilful), build(project(wanted)))
+    builds = await asyncio.gather(build(overreaching), build(project(wanted)))
     assert [each.site for each in builds] == [{"index.html": b"Hello"}] * 2
     assert registry.requests == ["/greeting", "/greeting/-/1.0.0.tgz"]
     assert not (tmp_path / "ran").exists()

@@ -9,7 +9,7 @@ LISTENS = "require('express')().listen(3000)"
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_every_kind_of_project_is_known_for_one(name):
+def test_every_kind_of_project_is_recognised(name):
     assert app_of(EXAMPLES[name]).needs_build
     assert recipe_for(app_of(EXAMPLES[name])).steps
 

@@ -26,9 +26,9 @@ def use(browser, built):
     async def run(*steps, asking=()):
         button = f"<button onclick='ask(...{json.dumps(asking)})'>Ask</button><p id=".encode()
         files = {"server.js": built.server["server.js"].replace(b"<p id=", button)}
-        bench = AppContext(Task(id="t", prompt="p"), App(files), browser)
-        bench.hosting = replace(bench.hosting, build=replace(built, server=files))
-        async with visit(bench, patient=True) as current:
+        context = AppContext(Task(id="t", prompt="p"), App(files), browser)
+        context.hosting = replace(context.hosting, build=replace(built, server=files))
+        async with visit(context, patient=True) as current:
             await current.run(steps, "none")
         assert [result.status for result in current.results] == ["ok"] * len(steps), current.results[-1]
         return current
@@ -54,7 +54,7 @@ async def test_page_time_waits_for_a_slow_answer(use):
 
 
 async def test_a_request_that_is_never_answered_brings_doubt_and_ends_with_the_page(use, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.relay._HOLDING_THE_CLOCK", 0.5)
+    monkeypatch.setattr("appjudge.browser.relay._MAX_CLOCK_HOLD", 0.5)
     current = await use(step("click", "Ask"), step("wait", value=0), asking=["/never"])
     assert "kept waiting" in current.results[-1].doubt
     assert not [task for task in asyncio.all_tasks() if "Relay" in repr(task)]

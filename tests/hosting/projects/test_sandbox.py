@@ -65,7 +65,8 @@ async def test_it_cannot_change_a_shared_install(sandbox, tmp_path, confined):
     command = "cat node_modules/lib.js; (echo > node_modules/lib.js) 2>/dev/null; touch node_modules/.cache/x"
     done, _ = await run(sandbox if confined else replace(sandbox, bubblewrap=None), command, installs={"": tmp_path})
     assert (done.status, done.log) == (0, "whole")
-    assert ((tmp_path / "lib.js").read_text(), list((tmp_path / ".cache").iterdir())) == ("whole", [])
+    assert (tmp_path / "lib.js").read_text() == "whole"
+    assert list((tmp_path / ".cache").iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,8 @@ async def test_it_cannot_change_a_shared_install(sandbox, tmp_path, confined):
 )
 async def test_it_is_stopped_at_a_limit(sandbox, limits, command, exceeded):
     done, _ = await run(replace(sandbox, limits=limits), command)
-    assert (done.exceeded, done.timed_out) == (exceeded, False)
+    assert done.exceeded == exceeded
+    assert not done.timed_out
 
 
 async def test_a_long_log_keeps_its_two_ends(sandbox):

@@ -59,7 +59,7 @@ if (date !== null) {
     apply: (target) => new target(now()).toString(),
   });
 
-  // Mulberry32, from another start than the page's, so that the two do not make the same ids.
+  // Mulberry32, with a seed other than the page's, so that the two do not make the same ids.
   let state = Math.imul(seed + 1, 0x85ebca6b);
   Math.random = () => {
     state = (state + 0x6d2b79f5) | 0;

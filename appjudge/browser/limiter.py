@@ -1,16 +1,16 @@
-"""Shares the machine between pages, and clears it for one that is suspected of hanging."""
+"""Limits how many pages work at once, and gives the whole machine to a page that is suspected of hanging."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 
-class Gate:
-    """A fair lock with several seats. A page holds one only while it works, not while a model thinks."""
+class PageLimiter:
+    """A fair semaphore. A page holds a slot only while it works, not while a model thinks."""
 
-    def __init__(self, seats: int) -> None:
-        self._size = seats
-        self._seats = asyncio.Semaphore(seats)
+    def __init__(self, slots: int) -> None:
+        self._size = slots
+        self._slots = asyncio.Semaphore(slots)
         self._queue = asyncio.Lock()
 
     @asynccontextmanager
@@ -19,9 +19,9 @@ class Gate:
         try:
             async with self._queue:
                 while taken < (self._size if alone else 1):
-                    await self._seats.acquire()
+                    await self._slots.acquire()
                     taken += 1
             yield
         finally:
             for _ in range(taken):
-                self._seats.release()
+                self._slots.release()

@@ -1,21 +1,21 @@
-"""What a page has done, and why what it shows might be our doing."""
+"""The events of a page, and the doubts: reasons why what it shows might be caused by appjudge and not by the app."""
 
 from appjudge.base import clean, clip
 from appjudge.browser.observations import Event, EventKind
-from appjudge.browser.trackers import calls_into_one
-from appjudge.hosting.cdn.modules import lacks_a_global
+from appjudge.browser.trackers import is_tracker_error
+from appjudge.hosting.cdn.modules import lacks_a_node_global
 
 _MAX_EVENTS = 60
 
 
-class Journal:
+class EventLog:
     def __init__(self, lasting_doubt: str | None) -> None:
         self.alerts: list[str] = []
         self.lacks_a_tracker = False
         self.keeps_state = False
-        """Whether the app has used storage, through which a limit that one document met can affect the next."""
+        """Whether the app has used storage, in which case a doubt about one document also holds for the next."""
         self._awaited: dict[str | None, bool] = {}
-        """By address, whether the app waits for the answer to a request. Where we cannot tell, it does."""
+        """For each URL, whether the app waits for the response. Where we cannot tell, we assume that it does."""
         self._lasting_doubt = lasting_doubt
         self._doubts: dict[str, str | None] = {}
         """Each reason, with the address of the request that it is about, if any."""
@@ -30,10 +30,10 @@ class Journal:
     def hang(self) -> Event | None:
         return next((event for event in self._events if event.kind == "hang"), None)
 
-    def cast_doubt(self, reason: str, url: str | None = None) -> None:
+    def add_doubt(self, reason: str, url: str | None = None) -> None:
         self._doubts.setdefault(reason, url)
 
-    def note_interest(self, url: str, *, is_awaited: bool) -> None:
+    def note_request(self, url: str, *, is_awaited: bool) -> None:
         self._awaited[url] = is_awaited or self._awaited.get(url, False)
 
     def begin_document(self) -> None:
@@ -43,15 +43,15 @@ class Journal:
     def note(self, kind: EventKind, text: str) -> None:
         event = Event(kind=kind, text=clip(clean(text), 300))
         if kind in ("library", "blocked"):
-            self.cast_doubt(f"the page asked for {event.text}, and has no network here", text)
+            self.add_doubt(f"the page asked for {event.text}, and has no network here", text)
         elif kind == "dialog" and event.text.startswith("alert: "):
             self.alerts = [*self.alerts[-_MAX_EVENTS:], " ".join(event.text.split()[1:])]
-        elif kind == "error" and lacks_a_global(event.text):
-            self.cast_doubt(f"a library's stand-in failed with {event.text}")
-        elif kind == "error" and self.lacks_a_tracker and calls_into_one(event.text):
-            self.cast_doubt(f"an analytics script was left out, and the page failed with {event.text}")
+        elif kind == "error" and lacks_a_node_global(event.text):
+            self.add_doubt(f"a library's stand-in failed with {event.text}")
+        elif kind == "error" and self.lacks_a_tracker and is_tracker_error(event.text):
+            self.add_doubt(f"an analytics script was left out, and the page failed with {event.text}")
         elif kind == "limit":
-            self.cast_doubt(event.text)
+            self.add_doubt(event.text)
         if sum(other.kind == kind for other in self._events) < _MAX_EVENTS:
             self._events[event] = None
 
