@@ -5,10 +5,9 @@ import contextlib
 import json
 import re
 import shutil
-from collections.abc import AsyncIterator
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import AsyncFileLock
 
 from appjudge.base import Frozen, clip, digest, listing
 from appjudge.hosting.cdn.cache import cache_folder
@@ -40,7 +39,7 @@ async def install(wanted: Dependencies, node: Node) -> tuple[Path, InstallReceip
     file = folder / "receipt.json"
     try:
         if not file.exists():
-            async with _locked(folder.with_suffix(".lock")):
+            async with AsyncFileLock(folder.with_suffix(".lock"), run_in_executor=False):
                 if not file.exists():
                     await _install_into(folder, wanted)
         receipt = InstallReceipt.model_validate_json(file.read_bytes())
@@ -64,21 +63,6 @@ async def install_again(recorded: Dependencies, node: Node) -> Path:
 
 def _folder_for(wanted: Dependencies, node: Node) -> Path:
     return cache_folder() / "installs" / digest(wanted.model_dump(), node.version.partition(".")[0], node.platform)
-
-
-@contextlib.asynccontextmanager
-async def _locked(path: Path) -> AsyncIterator[None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path, blocking=False)
-    while not lock.is_locked:
-        try:
-            lock.acquire()
-        except Timeout:
-            await asyncio.sleep(0.1)
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 async def _install_into(folder: Path, wanted: Dependencies) -> None:
