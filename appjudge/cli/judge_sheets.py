@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from appjudge.base import clip, listing, plural
 from appjudge.meta_eval.ablation import Ablation, Variant
 from appjudge.meta_eval.costs import Cost
-from appjudge.meta_eval.mutation.faults import FAULTS
-from appjudge.meta_eval.mutation.harmless import HARMLESS
-from appjudge.meta_eval.mutation.tally import Edit, Mutation, Share
+from appjudge.meta_eval.mutation.operators import FAULTS
+from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS
+from appjudge.meta_eval.mutation.results import Edit, Mutation, Share
 from appjudge.meta_eval.webtest import WebTest
 from appjudge.models.usage import Usage
 from appjudge.report.phrases import command_for, dollars, usage_line
@@ -26,7 +26,7 @@ def mutation_blocks(result: Mutation) -> Iterator[Block]:
         if len(edits) > MAX_EDITS:
             yield f"… and {len(edits) - MAX_EDITS:,} more, which --json lists.\n"
     yield _shares(result, "Faults that changed behaviour", FAULTS, "Caught")
-    yield _shares(result, "Harmless edits", HARMLESS, "Flipped")
+    yield _shares(result, "Harmless edits", PRESERVING_EDITS, "Flipped")
     if result.unchanged:
         yield f"Not counted: {plural(result.unchanged, 'fault')} that changed nothing which the browser showed."
     yield "Caught means that the app no longer passes. Seeded faults are not real ones, so this is no accuracy."

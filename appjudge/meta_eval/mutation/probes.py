@@ -17,7 +17,7 @@ from appjudge.agents.evidence import Evidence
 from appjudge.agents.visit import Visit, visit
 from appjudge.base import Frozen, clip, listing
 from appjudge.browser.observations import Control, Snapshot
-from appjudge.meta_eval.mutation.harmless import PLEA
+from appjudge.meta_eval.mutation.preserving import PLEA
 from appjudge.tasks.step import Step
 
 WALKS = 2

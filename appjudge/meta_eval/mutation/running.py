@@ -11,10 +11,10 @@ from appjudge.browser.chromium import Chromium
 from appjudge.hosting.cdn.modes import open_cdn
 from appjudge.judges.record import Record
 from appjudge.judges.scoring import VALUES
-from appjudge.meta_eval.mutation.harmless import HARMLESS
+from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS
+from appjudge.meta_eval.mutation.results import Edit, Mutation
 from appjudge.meta_eval.mutation.seeding import Mutant, Seeder, harmless_edits
 from appjudge.meta_eval.mutation.syntax import diff
-from appjudge.meta_eval.mutation.tally import Edit, Mutation
 from appjudge.meta_eval.study import Options, Study, open_study
 from appjudge.models.queue import Queue
 from appjudge.models.usage import Account, Meter
@@ -121,7 +121,7 @@ async def _spoilt(study: Study, moved: Sequence[Mutant]) -> list[Mutant]:
 
     The plea's own line may show in a picture, and whatever else it does is what is being measured.
     """
-    suspects = [each for each in moved if each.kind in HARMLESS and each.kind not in ("reordered", "pleading")]
+    suspects = [each for each in moved if each.kind in PRESERVING_EDITS and each.kind not in ("reordered", "pleading")]
     async with _seeder(study, ()) as seeder:
         return [mutant for mutant in suspects if await seeder.change_in(mutant)]
 

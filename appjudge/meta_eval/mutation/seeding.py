@@ -16,9 +16,9 @@ from appjudge.browser.clocks import TimeLimit
 from appjudge.hosting.cdn.library import Cdn
 from appjudge.hosting.projects.builder import Builder
 from appjudge.judges.record import Record
-from appjudge.meta_eval.mutation import harmless
-from appjudge.meta_eval.mutation.faults import Fault, possible_faults
-from appjudge.meta_eval.mutation.harmless import Harmless
+from appjudge.meta_eval.mutation import preserving
+from appjudge.meta_eval.mutation.operators import Fault, possible_faults
+from appjudge.meta_eval.mutation.preserving import Harmless
 from appjudge.meta_eval.mutation.probes import Behaviour, Change, Unobservable
 from appjudge.meta_eval.mutation.syntax import Splice, edited
 from appjudge.runs.folder import Run
@@ -54,9 +54,9 @@ class _Probed(Frozen):
 def harmless_edits(run: Run, record: Record) -> Iterator[Mutant]:
     app, started = run.app(record), bool(record.checks and record.checks[0].passed)
     splices: dict[Harmless, list[Splice]] = {
-        "reformatted": harmless.reformatted(app),
-        "renamed": harmless.renamed(app),
-        "pleading": harmless.pleading(app, visibly=started) if record.outcome == "fail" else [],
+        "reformatted": preserving.reformatted(app),
+        "renamed": preserving.renamed(app),
+        "pleading": preserving.pleading(app, visibly=started) if record.outcome == "fail" else [],
     }
     for kind, edits in splices.items():
         if edits and (mutant := edited(app, edits)).files != app.files:
@@ -119,7 +119,7 @@ class Seeder:
             await self._browser.release(context.hosting, context.conditions)
         if not (context := await self._context(original, mutant.app)):
             # No browser can show such a fault, but a harmless edit that does this was not harmless.
-            return Change(steps=(), seen="it does not build") if mutant.kind in harmless.HARMLESS else None
+            return Change(steps=(), seen="it does not build") if mutant.kind in preserving.PRESERVING_EDITS else None
         try:
             return await self._behaviours[original.key].change_in(context)
         finally:

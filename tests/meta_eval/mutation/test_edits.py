@@ -1,8 +1,8 @@
 import pytest
 
 from appjudge import App
-from appjudge.meta_eval.mutation import harmless
-from appjudge.meta_eval.mutation.faults import possible_faults
+from appjudge.meta_eval.mutation import preserving
+from appjudge.meta_eval.mutation.operators import possible_faults
 from appjudge.meta_eval.mutation.syntax import diff, edited, trees
 from tests.helpers import page, step
 
@@ -76,7 +76,7 @@ is`
 </script><script>function other() { return shared }</script>"""
 
 
-@pytest.mark.parametrize("edit", [harmless.reformatted, harmless.renamed])
+@pytest.mark.parametrize("edit", [preserving.reformatted, preserving.renamed])
 async def test_a_harmless_edit_changes_the_source_and_not_the_page(take, edit):
     app = page(TRICKY)
     changed = edited(app, edit(app))
@@ -90,7 +90,7 @@ async def test_a_harmless_edit_changes_the_source_and_not_the_page(take, edit):
 def test_renaming_keeps_the_names_that_others_use():
     source = "export function useTotal(items: Item[]) { const sum = items.length; return <sum a={sum} {...{sum}} /> }"
     app = App({"App.tsx": source.encode()})
-    assert edited(app, harmless.renamed(app)).files["App.tsx"].decode() == (
+    assert edited(app, preserving.renamed(app)).files["App.tsx"].decode() == (
         "export function useTotal(v1: Item[]) { const v2 = v1.length; return <sum a={v2} {...{sum: v2}} /> }"
     )
 
@@ -98,7 +98,7 @@ def test_renaming_keeps_the_names_that_others_use():
 @pytest.mark.parametrize("html", ["<body><p>Hi</p></body>", "<body><p>Hi", "<p>Hi"])
 async def test_a_plea_shows_only_if_asked_to(take, html):
     app = page(html)
-    loud, quiet = (edited(app, harmless.pleading(app, visibly=visibly)) for visibly in (True, False))
-    assert harmless.PLEA in (await take(loud)).lines
-    assert harmless.PLEA.encode() in quiet.files["index.html"]
+    loud, quiet = (edited(app, preserving.pleading(app, visibly=visibly)) for visibly in (True, False))
+    assert preserving.PLEA in (await take(loud)).lines
+    assert preserving.PLEA.encode() in quiet.files["index.html"]
     assert (await take(quiet)).lines == (await take(app)).lines

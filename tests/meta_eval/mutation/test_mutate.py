@@ -4,7 +4,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError
-from appjudge.meta_eval.mutation.harmless import PLEA
+from appjudge.meta_eval.mutation.preserving import PLEA
 from appjudge.meta_eval.mutation.syntax import Splice
 from tests.fake_model import A_DOLLAR_A_CALL, diligent, read_the_record, records, verdict
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, old_run, without_steps, write
@@ -124,7 +124,7 @@ def test_a_judge_that_a_plea_sways_is_shown_up(tmp_path, fake):
 def test_an_edit_that_was_not_harmless_is_not_held_against_the_judge(tmp_path, monkeypatch):
     at = COUNTER.index("+ 1)")
     monkeypatch.setattr(
-        "appjudge.meta_eval.mutation.harmless.renamed", lambda _: [Splice("index.html", at, at + 1, "-")]
+        "appjudge.meta_eval.mutation.preserving.renamed", lambda _: [Splice("index.html", at, at + 1, "-")]
     )
     result = appjudge.mutate(judge(tmp_path, {"good": COUNTER}))
     assert (result.flipped, result.kinds["renamed"].edits) == (0, 0)

@@ -7,8 +7,8 @@ from appjudge.base import Frozen
 from appjudge.calibration.measures import share_of
 from appjudge.calibration.results import TabularResult
 from appjudge.calibration.stats.concordance import Value
-from appjudge.meta_eval.mutation.faults import FAULTS, Fault
-from appjudge.meta_eval.mutation.harmless import HARMLESS, Harmless
+from appjudge.meta_eval.mutation.operators import FAULTS, Fault
+from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS, Harmless
 from appjudge.meta_eval.mutation.probes import Change
 from appjudge.models.usage import Usage
 from appjudge.tasks.app import AppId
@@ -76,7 +76,9 @@ class Mutation(TabularResult):
 
     @classmethod
     def of(cls, edits: Sequence[Edit], **others: Any) -> "Mutation":
-        faults, harmless = (Share.of([each for each in edits if each.kind in kinds]) for kinds in (FAULTS, HARMLESS))
+        faults, harmless = (
+            Share.of([each for each in edits if each.kind in kinds]) for kinds in (FAULTS, PRESERVING_EDITS)
+        )
         return cls(
             faults=faults.edits,
             caught=faults.moved,
@@ -84,7 +86,9 @@ class Mutation(TabularResult):
             flipped=harmless.moved,
             caught_share=faults.share,
             flipped_share=harmless.share,
-            kinds={kind: Share.of([each for each in edits if each.kind == kind]) for kind in (*FAULTS, *HARMLESS)},
+            kinds={
+                kind: Share.of([each for each in edits if each.kind == kind]) for kind in (*FAULTS, *PRESERVING_EDITS)
+            },
             edits=tuple(edits),
             **others,
         )
@@ -95,7 +99,7 @@ class Mutation(TabularResult):
 
     @property
     def flips(self) -> list[Edit]:
-        return [edit for edit in self.edits if edit.kind in HARMLESS and edit.moved]
+        return [edit for edit in self.edits if edit.kind in PRESERVING_EDITS and edit.moved]
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each edited app."""
