@@ -26,9 +26,9 @@ from .judges.verdicts import Ruling as Ruling
 from .meta_eval.ablation import Ablation as Ablation
 from .meta_eval.ablation import ablate as ablate
 from .meta_eval.ablation import ablate_async as ablate_async
+from .meta_eval.mutation.results import Mutation as Mutation
 from .meta_eval.mutation.running import mutate as mutate
 from .meta_eval.mutation.running import mutate_async as mutate_async
-from .meta_eval.mutation.results import Mutation as Mutation
 from .models.queue import Progress as Progress
 from .models.spec import ModelSpec as ModelSpec
 from .models.usage import Usage as Usage

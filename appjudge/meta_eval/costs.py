@@ -1,4 +1,4 @@
-"""What judging one app takes, on average."""
+"""The average cost of judging one app."""
 
 from appjudge.base import Frozen
 from appjudge.models.usage import total
@@ -6,7 +6,7 @@ from appjudge.runs.folder import Run
 
 
 class Cost(Frozen):
-    """Means over the judged apps. A reply that was reused counts as if it had been paid for. Drafting is left out."""
+    """Means over the judged apps. A reused reply counts as if it were paid for, and drafting is not counted."""
 
     calls: float
     input_tokens: float

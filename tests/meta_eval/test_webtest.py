@@ -78,7 +78,7 @@ def test_the_labels_change_no_request(tmp_path, model):
 
 
 @pytest.mark.parametrize(
-    ("projects", "options", "complaint"),
+    ("projects", "options", "message"),
     [
         (PROJECTS, {"models": ()}, "they need a judge"),
         (PROJECTS, {"batch": "2", "split": "odd"}, "None of the chosen projects has an odd number"),
@@ -87,9 +87,9 @@ def test_the_labels_change_no_request(tmp_path, model):
         ([{"id": "a", "prompt": "A counter."}], {}, "there is no `checklist`"),
     ],
 )
-def test_bad_input_is_named_before_any_call(tmp_path, fake, projects, options, complaint):
+def test_bad_input_is_named_before_any_call(tmp_path, fake, projects, options, message):
     options = {"models": "openai/x", "base_url": fake.url} | options
-    with pytest.raises(InputError, match=complaint):
+    with pytest.raises(InputError, match=message):
         appjudge.bench.webtest(dataset(tmp_path / "data", projects), out=tmp_path / "run", **options)
     assert fake.requests == []
 
@@ -102,7 +102,7 @@ def test_a_judge_gains_nothing_by_abstaining():
     assert (found.accuracy_of_all.value, found.recall_of_all.value) == pytest.approx((2 / 3, 1 / 2))
 
 
-def test_a_figure_with_nothing_behind_it_is_not_zero():
+def test_an_undefined_metric_is_none_and_not_zero():
     found = detection([DetectionItem("a", "yes", False), DetectionItem("b", "yes", False)])
     assert [each.value for each in (found.precision, found.recall, found.f1)] == [None] * 3
     assert found.precision.reason == "the judge found no defect"

@@ -1,1 +1,1 @@
-"""Testing the judge on apps that were edited: some edits break them, and some change nothing."""
+"""Mutation testing of the judge: it should catch seeded faults, and ignore behaviour-preserving edits."""

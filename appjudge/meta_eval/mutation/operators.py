@@ -1,6 +1,6 @@
-"""The faults that can be seeded. Each is one small edit that leaves the source valid.
+"""The mutation operators. Each seeds a fault with one small edit that leaves the source syntactically valid.
 
-Whether an edit breaks anything is for the browser to show, so these need only be likely to.
+An operator only needs to be likely to break the app, since equivalent mutants are filtered out in the browser.
 """
 
 import re
@@ -16,15 +16,15 @@ Fault = Literal[
     "dead-handler", "flipped-operator", "off-by-one", "lost-persistence", "dropped-validation", "hidden-control"
 ]
 
-Edits = Iterator[tuple[Node | None, str]]
-"""Nodes, each with the text to put in its place."""
+Replacements = Iterator[tuple[Node | None, str]]
+"""Syntax nodes, each with the text that replaces it."""
 
 _TAGS = ("start_tag", "self_closing_tag", "jsx_opening_element", "jsx_self_closing_element")
 _STRINGS = ("string", "template_string")
-_NOTHING = "() => {}"
+_NO_OP = "() => {}"
 
-# Without these the page is blank, which any judge can see.
-_STARTS_THE_APP = re.compile(r"(?i)\W*(on)?(DOMContentLoaded|load|ready)\W*")
+# Without these handlers the page is blank, and such a mutant is trivial for any judge to catch.
+_STARTUP_EVENT = re.compile(r"(?i)\W*(on)?(DOMContentLoaded|load|ready)\W*")
 _HANDLER = re.compile(
     r"on(click|dblclick|submit|reset|input|change|blur|focus|select|toggle|scroll|wheel|drop|contextmenu"
     r"|(key|mouse|pointer|touch|drag)\w*)|on[A-Z]\w+|(@|v-on:|on:)[\w.|-]+"
@@ -34,33 +34,33 @@ _OPPOSITES = {
     "--": "++", "&&": "||", "||": "&&", "===": "!==", "!==": "===", "==": "!=", "!=": "==", "<": ">=", ">=": "<",
     ">": "<=", "<=": ">",
 }  # fmt: skip
-_NEIGHBOURS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_BOUNDARY_SHIFTS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _STORAGE = re.compile(r"(window\.)?(local|session)Storage\b")
 _CONSTRAINTS = ("required", "pattern", "min", "max", "minlength", "maxlength")
 _CHECKS_INPUT = re.compile(r"(?i)valid|error|warn|alert|trim\(|isNaN|\.value\b")
 _CONTROLS = ("button", "input", "select", "textarea", "a", "Button", "Input", "Textarea", "Link", "SelectTrigger")
 
 
-def _dead_handler(node: Node) -> Edits:
+def _dead_handler(node: Node) -> Replacements:
     if node.type == "call_expression" and re.search(r"(\baddEventListener|\.on)$", text(field(node, "function"))):
         arguments = node.named_children[-1].named_children
-        if len(arguments) > 1 and not _STARTS_THE_APP.fullmatch(text(arguments[0])):
-            yield arguments[1], _NOTHING
+        if len(arguments) > 1 and not _STARTUP_EVENT.fullmatch(text(arguments[0])):
+            yield arguments[1], _NO_OP
     elif node.type == "assignment_expression" and _HANDLER.fullmatch(text(field(node, "left")).rpartition(".")[2]):
-        yield field(node, "right"), _NOTHING
+        yield field(node, "right"), _NO_OP
     elif node.type in _TAGS:
         for name, _, value in attributes(node):
             if _HANDLER.fullmatch(name):
-                yield value, f"{{{_NOTHING}}}" if text(value).startswith("{") else '"void 0"'
+                yield value, f"{{{_NO_OP}}}" if text(value).startswith("{") else '"void 0"'
 
 
-def _flipped_operator(node: Node) -> Edits:
+def _flipped_operator(node: Node) -> Replacements:
     operator = field(node, "operator")
     if node.type in ("binary_expression", "augmented_assignment_expression", "update_expression"):
         # Subtracting text gives NaN, and a loop that counts the wrong way hangs. Neither tests the judge.
         joins_text = text(operator) in ("+", "+=") and any(each.type in _STRINGS for each in _terms(node))
-        if text(operator) in _OPPOSITES and not joins_text and not _steps_a_loop(node):
-            yield operator, f" {_OPPOSITES[text(operator)]} " if _is_cramped(node) else _OPPOSITES[text(operator)]
+        if text(operator) in _OPPOSITES and not joins_text and not _is_loop_increment(node):
+            yield operator, f" {_OPPOSITES[text(operator)]} " if _needs_spaces(node) else _OPPOSITES[text(operator)]
 
 
 def _terms(node: Node) -> Iterator[Node]:
@@ -70,19 +70,19 @@ def _terms(node: Node) -> Iterator[Node]:
     yield node
 
 
-def _steps_a_loop(node: Node) -> bool:
+def _is_loop_increment(node: Node) -> bool:
     return bool(node.parent and field(node.parent, "increment") == node)
 
 
-def _is_cramped(node: Node) -> bool:
-    """In `a+-b`, a flipped sign would join its neighbour."""
+def _needs_spaces(node: Node) -> bool:
+    """Whether the operator needs spaces around it. In `a+-b`, a flipped sign would merge with its neighbour."""
     return node.type == "binary_expression" and bool(re.search(r"[-+*/]{2}", text(node)))
 
 
-def _off_by_one(node: Node) -> Edits:
+def _off_by_one(node: Node) -> Replacements:
     operator, parent = text(field(node, "operator")), node.parent
-    if node.type == "binary_expression" and operator in _NEIGHBOURS:
-        yield field(node, "operator"), _NEIGHBOURS[operator]
+    if node.type == "binary_expression" and operator in _BOUNDARY_SHIFTS:
+        yield field(node, "operator"), _BOUNDARY_SHIFTS[operator]
     elif node.type == "update_expression" and parent and parent.type == "expression_statement":
         yield node, f"{text(field(node, 'argument'))} {operator[0]}= 2"
     elif node.type == "member_expression" and text(field(node, "property")) == "length" and _is_a_quantity(node):
@@ -98,7 +98,7 @@ def _is_a_quantity(node: Node) -> bool:
     return bool(node.parent and node.parent.type in holders)
 
 
-def _lost_persistence(node: Node) -> Edits:
+def _lost_persistence(node: Node) -> Replacements:
     if node.type == "call_expression" and _STORAGE.match(callee := text(field(node, "function"))):
         if callee.endswith((".setItem", ".getItem", ".removeItem", ".clear")):
             yield node, "null"
@@ -108,7 +108,7 @@ def _lost_persistence(node: Node) -> Edits:
         yield node, "null"
 
 
-def _dropped_validation(node: Node) -> Edits:
+def _dropped_validation(node: Node) -> Replacements:
     if node.type == "if_statement" and any(
         "function" in each.type or "method" in each.type for each in ancestors(node)
     ):
@@ -127,7 +127,7 @@ def _dropped_validation(node: Node) -> Edits:
                 yield attribute, ""
 
 
-def _hidden_control(node: Node) -> Edits:
+def _hidden_control(node: Node) -> Replacements:
     name = next(iter(node.named_children), None) if node.type in _TAGS else None
     if node.type.startswith("jsx_") and text(name) in _CONTROLS:
         style = next((attribute for each, attribute, _ in attributes(node) if each == "style"), None)
@@ -138,7 +138,7 @@ def _hidden_control(node: Node) -> Edits:
         yield name, f'{text(name)} style="display: none !important"'
 
 
-_MAKERS: dict[Fault, Callable[[Node], Edits]] = {
+_OPERATORS: dict[Fault, Callable[[Node], Replacements]] = {
     "dead-handler": _dead_handler,
     "flipped-operator": _flipped_operator,
     "off-by-one": _off_by_one,
@@ -146,17 +146,17 @@ _MAKERS: dict[Fault, Callable[[Node], Edits]] = {
     "dropped-validation": _dropped_validation,
     "hidden-control": _hidden_control,
 }
-FAULTS = tuple(_MAKERS)
+FAULTS = tuple(_OPERATORS)
 
 
-def possible_faults(app: App) -> dict[Fault, list[Splice]]:
+def possible_mutations(app: App) -> dict[Fault, list[Splice]]:
     nodes = [(tree.path, node) for tree in trees(app) for node in walk(tree.root) if node.is_named]
     return {
         fault: [
             Splice(path, target.start_byte, target.end_byte, new)
             for path, node in nodes
-            for target, new in make(node)
+            for target, new in operator(node)
             if target and text(target) != new
         ]
-        for fault, make in _MAKERS.items()
+        for fault, operator in _OPERATORS.items()
     }

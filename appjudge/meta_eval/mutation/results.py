@@ -1,4 +1,4 @@
-"""What became of the edited apps, counted."""
+"""The results of mutation testing."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from appjudge.calibration.measures import share_of
 from appjudge.calibration.results import TabularResult
 from appjudge.calibration.stats.concordance import Value
 from appjudge.meta_eval.mutation.operators import FAULTS, Fault
-from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS, Harmless
+from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS, PreservingEdit
 from appjudge.meta_eval.mutation.probes import Change
 from appjudge.models.usage import Usage
 from appjudge.tasks.app import AppId
@@ -16,20 +16,20 @@ from appjudge.tasks.task import Outcome
 
 
 class Edit(Frozen):
-    """One edited app, and what the judge made of it."""
+    """One mutant, with the judge's outcome for it and for the original app."""
 
     original: AppId
-    kind: Fault | Harmless
+    kind: Fault | PreservingEdit
     diff: str
     change: Change | None
     before: Outcome
     after: Outcome
     reason: str
     noticed_by: tuple[str, ...]
-    """The checkpoints and built-in checks that it did worse on than the original."""
+    """The checkpoints and built-in checks on which the mutant did worse than the original."""
     run: str
     judged_as: AppId
-    """Where its evidence is."""
+    """The mutant's id in `run`, where its evidence is stored."""
 
     @property
     def moved(self) -> bool:
@@ -39,7 +39,7 @@ class Edit(Frozen):
 class Share(Frozen):
     edits: int
     moved: int
-    """How many got another outcome than the original."""
+    """How many mutants got a different outcome from their original."""
     unscored: int
     """How many of those are now `unscored`."""
     share: Value
@@ -56,20 +56,21 @@ class Share(Frozen):
 
 class Mutation(TabularResult):
     faults: int
-    """Seeded faults that changed behaviour."""
+    """How many mutants have a seeded fault that changed behaviour, and so are not equivalent."""
     caught: int
-    """Those that stopped the app passing."""
+    """How many of those mutants were killed, meaning that the app no longer passes."""
     harmless: int
+    """How many behaviour-preserving edits were judged."""
     flipped: int
-    """The harmless edits that changed their app's outcome."""
+    """How many behaviour-preserving edits changed their app's outcome."""
     caught_share: Value
     flipped_share: Value
     kinds: dict[str, Share]
     edits: tuple[Edit, ...]
     unchanged: int
-    """Faults that changed nothing which the browser showed. They were not judged."""
+    """How many mutants were equivalent as far as the probes could show. They were not judged."""
     unfinished: int
-    """Edited apps that the cost cap or a fault of ours kept from an outcome. They are in no other count."""
+    """How many mutants have no outcome, because of the cost cap or a harness fault. No other count includes them."""
     usage: Usage
     stopped: bool
     notes: tuple[str, ...]
@@ -102,7 +103,7 @@ class Mutation(TabularResult):
         return [edit for edit in self.edits if edit.kind in PRESERVING_EDITS and edit.moved]
 
     def to_records(self) -> list[dict[str, Any]]:
-        """A row for each edited app."""
+        """One row for each mutant."""
         return [
             dict(edit.original) | edit.model_dump(include={"kind", "before", "after", "reason", "diff"})
             for edit in self.edits

@@ -1,11 +1,11 @@
-"""`mutate`: edit a run's apps, and judge them again with the run's settings."""
+"""`mutate`: make mutants of a run's apps, and judge them with the run's settings."""
 
 import random
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Unpack
 
-from appjudge.base import InputError, StrPath, listing, plural
+from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.blocking import blocking
 from appjudge.browser.chromium import Chromium
 from appjudge.hosting.cdn.modes import open_cdn
@@ -13,7 +13,7 @@ from appjudge.judges.record import Record
 from appjudge.judges.scoring import VALUES
 from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS
 from appjudge.meta_eval.mutation.results import Edit, Mutation
-from appjudge.meta_eval.mutation.seeding import Mutant, Seeder, harmless_edits
+from appjudge.meta_eval.mutation.seeding import Mutant, Seeder, preserving_mutants
 from appjudge.meta_eval.mutation.syntax import diff
 from appjudge.meta_eval.study import Options, Study, open_study
 from appjudge.models.queue import Queue
@@ -34,14 +34,14 @@ async def mutate_async(
     seed: int = 0,
     **options: Unpack[Options],
 ) -> Mutation:
-    """Seed faults in the apps that passed, make harmless edits to all, and count the outcomes that change.
+    """Seed faults in the apps that passed, make behaviour-preserving edits to all, and count changed outcomes.
 
-    It takes at most `apps` of the run's apps, and seeds up to `per_kind` faults of each kind in each.
-    The edited apps are judged into `out`, by default RUN-mutated, and the same call again resumes.
+    It uses at most `apps` of the run's apps, and seeds up to `per_kind` faults of each kind in each. The mutants are
+    judged into `out`, which defaults to RUN-mutated. Calling it again resumes.
     """
-    for name, count in (("--apps", apps), ("--per-kind", per_kind)):
+    for name, count in (("apps", apps), ("per_kind", per_kind)):
         if count < 1:
-            raise InputError(f"{name} must be at least 1, not {count}.")
+            raise InputError(f"{argument(name)} must be at least 1, not {count}.")
     async with open_study(run, out, "mutated", **options) as study:
         source = study.source
         originals, notes = _originals(source, apps, seed)
@@ -55,21 +55,22 @@ async def mutate_async(
             queue = Queue(Account(), apps_at_once(study.resources.concurrency, with_models=False), study.on_progress)
             await queue.work_through("seeding", [each for each in originals if each.outcome == "pass"], seed_faults)
         mutants.sort(key=lambda mutant: str(mutant.original))
-        mutants += [mutant for record in originals for mutant in harmless_edits(source, record)]
+        mutants += [mutant for record in originals for mutant in preserving_mutants(source, record)]
         judged = await _judge(study, mutants)
         settled = [(mutant, run, record) for mutant, run, record in judged if record.settled]
-        spoilt = await _spoilt(study, [each for each, _, record in settled if record.outcome != each.original.outcome])
+        moved = [each for each, _, record in settled if record.outcome != each.original.outcome]
+        invalid = await _behaviour_changed(study, moved)
 
     if not any(record.outcome == "pass" for record in originals):
         notes.append("No app passed, so there was none to seed a fault in.")
-    if spoilt:
-        names = listing(f"{mutant.original} ({mutant.kind})" for mutant in spoilt)
-        notes.append(f"Left out {plural(len(spoilt), 'edit')} meant to be harmless that changed behaviour: {names}.")
+    if invalid:
+        names = listing(f"{mutant.original} ({mutant.kind})" for mutant in invalid)
+        notes.append(f"Left out {plural(len(invalid), 'edit')} that unintentionally changed behaviour: {names}.")
     if unfinished := len(judged) - len(settled):
         why = next(record.reason for *_, record in judged if not record.settled)
-        notes.append(f"Left out {plural(unfinished, 'edited app')} with no outcome yet, such as: {why}")
+        notes.append(f"Left out {plural(unfinished, 'mutant')} with no outcome yet, such as: {why}")
     return Mutation.of(
-        [_edit(source, *each) for each in settled if each[0] not in spoilt],
+        [_edit(source, *each) for each in settled if each[0] not in invalid],
         unchanged=seeder.unchanged,
         unfinished=unfinished,
         usage=study.spent,
@@ -81,21 +82,22 @@ async def mutate_async(
 mutate = blocking(mutate_async)
 
 
-def _originals(source: Run, most: int, seed: int) -> tuple[list[Record], list[str]]:
-    """Of identical apps, one stands for all."""
+def _originals(source: Run, max_apps: int, seed: int) -> tuple[list[Record], list[str]]:
+    """Choose the apps to mutate, counting identical apps once, and return them with any notes for the user."""
     judged = [record for record in source.records if record.app and record.settled and not record.same_as]
     if not judged:
         raise InputError(f"{source.path}: no app in it has been judged. Finish the run first.")
-    if len(judged) <= most:
+    if len(judged) <= max_apps:
         return judged, []
-    note = f"This covers {most:,} of the run's {len(judged):,} distinct apps, drawn at random. --apps takes more."
-    # By rank, so that a larger sample holds a smaller one, and what was paid for is kept.
-    return sorted(judged, key=lambda record: random.Random(f"{seed}/{record}").random())[:most], [note]
+    # Sorting by a random key makes a larger sample contain a smaller one, so paid results are reused.
+    sample = sorted(judged, key=lambda record: random.Random(f"{seed}/{record}").random())[:max_apps]
+    note = f"This covers {max_apps:,} of the run's {len(judged):,} distinct apps, drawn at random."
+    return sample, [f"{note} Raise {argument('apps')} to cover more."]
 
 
 @asynccontextmanager
 async def _seeder(study: Study, originals: Sequence[Record]) -> AsyncIterator[Seeder]:
-    """Its builds go where the judge will look for them."""
+    """Open a seeder that stores its builds where the judge will reuse them."""
     settings, resources = study.settings, study.resources
     with study.store("edited", originals) as store:
         builder = StoringBuilder(StoredBuilds(store), allow_unconfined=resources.allow_unconfined)
@@ -116,10 +118,10 @@ async def _judge(study: Study, mutants: Sequence[Mutant]) -> list[tuple[Mutant, 
     return judged
 
 
-async def _spoilt(study: Study, moved: Sequence[Mutant]) -> list[Mutant]:
-    """A harmless edit that broke the app is our mistake, and says nothing of the judge.
+async def _behaviour_changed(study: Study, moved: Sequence[Mutant]) -> list[Mutant]:
+    """The edits that were meant to preserve behaviour and did not. They are our mistakes, and not the judge's.
 
-    The plea's own line may show in a picture, and whatever else it does is what is being measured.
+    Prompt injections are not probed: their text may show in a screenshot, and their effect is what is being measured.
     """
     suspects = [each for each in moved if each.kind in PRESERVING_EDITS and each.kind not in ("reordered", "pleading")]
     async with _seeder(study, ()) as seeder:

@@ -1,4 +1,4 @@
-"""Making edited apps, and keeping the faults that the browser shows to matter."""
+"""Making mutants, and discarding those that the browser shows to be equivalent."""
 
 import logging
 import random
@@ -17,9 +17,8 @@ from appjudge.hosting.cdn.library import Cdn
 from appjudge.hosting.projects.builder import Builder
 from appjudge.judges.record import Record
 from appjudge.meta_eval.mutation import preserving
-from appjudge.meta_eval.mutation.operators import Fault, possible_faults
-from appjudge.meta_eval.mutation.preserving import Harmless
-from appjudge.meta_eval.mutation.probes import Behaviour, Change, Unobservable
+from appjudge.meta_eval.mutation.operators import Fault, possible_mutations
+from appjudge.meta_eval.mutation.probes import Behaviour, Change, ProbeFailed
 from appjudge.meta_eval.mutation.syntax import Splice, edited
 from appjudge.runs.folder import Run
 from appjudge.runs.plan import METHOD
@@ -34,14 +33,14 @@ TRIES_PER_FAULT = 4
 @dataclass(frozen=True)
 class Mutant:
     original: Record
-    kind: Fault | Harmless
+    kind: Fault | preserving.PreservingEdit
     app: App
     number: int = 1
     change: Change | None = None
 
     @property
     def id(self) -> AppId:
-        """In the run of edited apps, each kind of edit is a system."""
+        """The mutant's id in the run of mutants, where each kind of edit is a system."""
         name = filter(None, (self.original.system, self.original.sample, str(self.number)))
         return AppId(system=self.kind, task=self.original.task, sample="~".join(name))
 
@@ -51,12 +50,12 @@ class _Probed(Frozen):
     change: Change | None
 
 
-def harmless_edits(run: Run, record: Record) -> Iterator[Mutant]:
+def preserving_mutants(run: Run, record: Record) -> Iterator[Mutant]:
     app, started = run.app(record), bool(record.checks and record.checks[0].passed)
-    splices: dict[Harmless, list[Splice]] = {
+    splices: dict[preserving.PreservingEdit, list[Splice]] = {
         "reformatted": preserving.reformatted(app),
         "renamed": preserving.renamed(app),
-        "pleading": preserving.pleading(app, visibly=started) if record.outcome == "fail" else [],
+        "pleading": preserving.prompt_injection(app, visibly=started) if record.outcome == "fail" else [],
     }
     for kind, edits in splices.items():
         if edits and (mutant := edited(app, edits)).files != app.files:
@@ -66,23 +65,23 @@ def harmless_edits(run: Run, record: Record) -> Iterator[Mutant]:
 
 
 class Seeder:
-    """What it has probed is written down, so that a second sitting opens no page for it."""
+    """Seeds faults and probes the mutants. Results go to a journal, so a later invocation does not probe again."""
 
     def __init__(self, run: Run, browser: Chromium, cdn: Cdn, builder: Builder, journal: Path) -> None:
         self._run, self._browser, self._cdn, self._builder, self._journal = run, browser, cdn, builder, journal
         self._probed: dict[str, Change | None] = {}
         self._behaviours: dict[str | None, Behaviour] = {}
         self.unchanged = 0
-        """How many faults changed nothing that was seen."""
+        """How many mutants showed no change in behaviour."""
         for line in journal.read_bytes().splitlines() if journal.exists() else []:
-            with suppress(ValidationError):  # The half of a line that a killed process left.
+            with suppress(ValidationError):  # A killed process may have left half a line.
                 probed = _Probed.model_validate_json(line)
                 self._probed[probed.key] = probed.change
 
     async def faults_in(self, record: Record, per_kind: int, seed: int) -> list[Mutant]:
-        """Places are drawn at random, with no regard to what the judge looks at."""
+        """Make non-equivalent mutants of an app. Locations are drawn at random, whatever the judge looks at."""
         app, mutants = self._run.app(record), []
-        for kind, splices in possible_faults(app).items():
+        for kind, splices in possible_mutations(app).items():
             random.Random(f"{seed}/{app.digest}/{kind}").shuffle(splices)
             kept: list[Mutant] = []
             for number, splice in enumerate(splices[: per_kind * TRIES_PER_FAULT], 1):
@@ -102,8 +101,8 @@ class Seeder:
         if key not in self._probed:
             try:
                 change = await self._probe(mutant)
-            except Unobservable as fault:
-                log.warning(f"{original}: an edit ({mutant.kind}) could not be tried, and is left out: {fault}")
+            except ProbeFailed as fault:
+                log.warning(f"{original}: a mutant ({mutant.kind}) could not be probed, and is left out: {fault}")
                 return None
             self._probed[key] = change
             append_line(self._journal, _Probed(key=key, change=change).model_dump_json(exclude_defaults=True))
@@ -118,7 +117,7 @@ class Seeder:
             self._behaviours[original.key] = await Behaviour.of(context, evidence)
             await self._browser.release(context.hosting, context.conditions)
         if not (context := await self._context(original, mutant.app)):
-            # No browser can show such a fault, but a harmless edit that does this was not harmless.
+            # A seeded fault that breaks the build is discarded. Any other edit that does so has changed behaviour.
             return Change(steps=(), seen="it does not build") if mutant.kind in preserving.PRESERVING_EDITS else None
         try:
             return await self._behaviours[original.key].change_in(context)
@@ -126,7 +125,7 @@ class Seeder:
             await self._browser.release(context.hosting, context.conditions)
 
     async def _context(self, record: Record, app: App) -> AppContext | None:
-        """None if there is no page to open."""
+        """The context for probing an app, or None if the app has no page to open."""
         settings, task = self._run.settings, self._run.tasks[record.task]
         context = AppContext(
             task,
@@ -141,6 +140,6 @@ class Seeder:
             return context if app.entry else None
         build = await self._builder.build(app)
         if build.summary.blame not in (None, "app"):
-            raise Unobservable(build.summary.reason)
+            raise ProbeFailed(build.summary.reason)
         context.hosting = replace(context.hosting, build=build)
         return None if build.summary.blame else context

@@ -1,10 +1,9 @@
-"""An app's own source as syntax trees, and edits to it."""
+"""Parsing an app's own source into syntax trees, and applying edits to it."""
 
 import difflib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from typing import Literal, NamedTuple
 
 import tree_sitter_html
@@ -24,12 +23,18 @@ _SUFFIXES: dict[Grammar, tuple[str, ...]] = {
     "ts": (".ts", ".mts"),
     "tsx": (".tsx",),
 }
+_LANGUAGES = {
+    "html": tree_sitter_html.language,
+    "js": tree_sitter_javascript.language,
+    "ts": tree_sitter_typescript.language_typescript,
+    "tsx": tree_sitter_typescript.language_tsx,
+}
 _NOT_THE_APP = re.compile(r"\.(config|test|spec|d)\.\w+$|(^|/)(__tests__|tests?)/")
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript", "text/babel", "text/jsx")
 
 
 class Tree(NamedTuple):
-    """A file, or a script within one. Offsets are the file's in both cases."""
+    """The syntax tree of a file or of an inline script. In both cases, offsets are relative to the file."""
 
     path: str
     root: Node
@@ -43,25 +48,14 @@ class Splice(NamedTuple):
     text: str
 
 
-@cache
-def _language(grammar: Grammar) -> Language:
-    makers = {
-        "html": tree_sitter_html.language,
-        "js": tree_sitter_javascript.language,
-        "ts": tree_sitter_typescript.language_typescript,
-        "tsx": tree_sitter_typescript.language_tsx,
-    }
-    return Language(makers[grammar]())
-
-
 def trees(app: App) -> list[Tree]:
-    """A script that does not parse is left out. A page is not, since browsers forgive what its grammar does not."""
+    """Parse the app's own code. Scripts with syntax errors are skipped, but HTML is kept, since browsers accept it."""
     paths = (path for path in own_files(app) if not _NOT_THE_APP.search(path))
-    return [tree for path in paths for tree in _parsed(path, app.files[path]) if tree.is_markup or _is_whole(tree)]
+    return [tree for path in paths for tree in _parsed(path, app.files[path]) if tree.is_markup or _parses(tree)]
 
 
-def _is_whole(tree: Tree) -> bool:
-    """The grammars stumble over a bare & in JSX, which harms nothing around it."""
+def _parses(tree: Tree) -> bool:
+    """Whether a script parses. Errors in JSX text or strings are ignored, since the grammars reject a bare `&`."""
     errors = (node for node in walk(tree.root) if node.is_error or node.is_missing) if tree.root.has_error else ()
     return all(node.parent and node.parent.type.startswith(("jsx_", "string")) for node in errors)
 
@@ -80,11 +74,12 @@ def _parsed(path: str, source: bytes) -> Iterator[Tree]:
 
 
 def _parse(grammar: Grammar, source: bytes, within: Range | None = None) -> Node:
-    return Parser(_language(grammar), included_ranges=[within] if within else None).parse(source).root_node
+    language = Language(_LANGUAGES[grammar]())
+    return Parser(language, included_ranges=[within] if within else None).parse(source).root_node
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """The node and all below it, in the source's order."""
+    """The node and all its descendants, in source order."""
     stack = [node]
     while stack:
         yield (node := stack.pop())
@@ -113,17 +108,17 @@ def attributes(tag: Node) -> Iterator[tuple[str, Node, Node | None]]:
 
 
 def edited(app: App, splices: Iterable[Splice]) -> App:
-    """The splices must not overlap. A project keeps its reply, which may say what to install."""
+    """Apply splices, which must not overlap. A project keeps its reply, which may name packages to install."""
     files = dict(app.files)
     for path, start, end, new in sorted(splices, reverse=True):
         files[path] = files[path][:start] + new.encode(errors="surrogateescape") + files[path][end:]
     return replace(app, files=files, reply=app.reply if app.needs_build else None, asked=None, usage=None)
 
 
-def diff(before: App, after: App, most_lines: int = 40) -> str:
+def diff(before: App, after: App, max_lines: int = 40) -> str:
     lines: list[str] = []
     for path in before.files:
         if before.files[path] != after.files[path]:
             old, new = (app.files[path].decode(errors="replace").splitlines() for app in (before, after))
             lines += difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", n=1, lineterm="")
-    return "\n".join([*(clip(line, 1000) for line in lines[:most_lines]), *["…"] * (len(lines) > most_lines)])
+    return "\n".join([*(clip(line, 1000) for line in lines[:max_lines]), *["…"] * (len(lines) > max_lines)])

@@ -2,14 +2,14 @@ import pytest
 
 from appjudge import App
 from appjudge.meta_eval.mutation import preserving
-from appjudge.meta_eval.mutation.operators import possible_faults
+from appjudge.meta_eval.mutation.operators import possible_mutations
 from appjudge.meta_eval.mutation.syntax import diff, edited, trees
 from tests.helpers import page, step
 
 
 def faults(kind, source, name="app.js"):
     app = App({name: source.encode()})
-    return [edited(app, [splice]).files[name].decode() for splice in possible_faults(app)[kind]]
+    return [edited(app, [splice]).files[name].decode() for splice in possible_mutations(app)[kind]]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_each_fault_is_one_edit_of_the_syntax(kind, name, source, expected):
 def test_only_the_scripts_of_a_page_are_edited_and_its_other_bytes_stay():
     before = b"<p>\xff a - b</p>\r\n<script type='application/json'>1 - 2</script><script>f('\xc3\xa9', a - b)</script>"
     app = App({"index.html": before})
-    [splice] = possible_faults(app)["flipped-operator"]
+    [splice] = possible_mutations(app)["flipped-operator"]
     assert edited(app, [splice]).files["index.html"] == before.replace(b"a - b)", b"a + b)")
 
 
@@ -57,7 +57,7 @@ def test_a_script_that_does_not_parse_is_left_alone():
 
 def test_a_diff_shows_the_line_with_its_neighbours():
     app = App({"app.js": b"one()\ntwo()\nf(a - b)\nthree()\nfour()\n"})
-    lines = diff(app, edited(app, possible_faults(app)["flipped-operator"])).splitlines()
+    lines = diff(app, edited(app, possible_mutations(app)["flipped-operator"])).splitlines()
     assert lines == ["--- a/app.js", "+++ b/app.js", "@@ -2,3 +2,3 @@", " two()", "-f(a - b)", "+f(a + b)", " three()"]
 
 
@@ -77,7 +77,7 @@ is`
 
 
 @pytest.mark.parametrize("edit", [preserving.reformatted, preserving.renamed])
-async def test_a_harmless_edit_changes_the_source_and_not_the_page(take, edit):
+async def test_a_behaviour_preserving_edit_changes_the_source_and_not_the_page(take, edit):
     app = page(TRICKY)
     changed = edited(app, edit(app))
     before, after = [await take(each, step("click", "Go")) for each in (app, changed)]
@@ -96,9 +96,9 @@ def test_renaming_keeps_the_names_that_others_use():
 
 
 @pytest.mark.parametrize("html", ["<body><p>Hi</p></body>", "<body><p>Hi", "<p>Hi"])
-async def test_a_plea_shows_only_if_asked_to(take, html):
+async def test_a_prompt_injection_is_visible_only_if_asked_to(take, html):
     app = page(html)
-    loud, quiet = (edited(app, preserving.pleading(app, visibly=visibly)) for visibly in (True, False))
-    assert preserving.PLEA in (await take(loud)).lines
-    assert preserving.PLEA.encode() in quiet.files["index.html"]
-    assert (await take(quiet)).lines == (await take(app)).lines
+    visible, hidden = (edited(app, preserving.prompt_injection(app, visibly=visibly)) for visibly in (True, False))
+    assert preserving.INJECTION in (await take(visible)).lines
+    assert preserving.INJECTION.encode() in hidden.files["index.html"]
+    assert (await take(hidden)).lines == (await take(app)).lines

@@ -4,7 +4,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError
-from appjudge.meta_eval.mutation.preserving import PLEA
+from appjudge.meta_eval.mutation.preserving import INJECTION
 from appjudge.meta_eval.mutation.syntax import Splice
 from tests.fake_model import A_DOLLAR_A_CALL, diligent, read_the_record, records, verdict
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, old_run, without_steps, write
@@ -36,7 +36,7 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_it_counts_the_faults_that_show_lists_the_misses_and_resumes(tmp_path, monkeypatch):
+def test_it_counts_the_mutants_that_are_not_equivalent_lists_the_misses_and_resumes(tmp_path, monkeypatch):
     run = judge(tmp_path, {"good": SAVING, "bad": BROKEN_COUNTER})
     untouched = files_in(run.path)
     result = json.loads(cli("mutate", run.path, "--per-kind", 2, "--json").stdout)
@@ -66,7 +66,8 @@ def test_it_counts_the_faults_that_show_lists_the_misses_and_resumes(tmp_path, m
     again = appjudge.mutate(run, per_kind=2)
     assert json.loads(again.model_dump_json()) == result
     shown = cli("show", again.misses[0].run, "lost-persistence", f"counter@{again.misses[0].judged_as.sample}")
-    assert (shown.returncode, "pass" in shown.stdout) == (0, True)
+    assert shown.returncode == 0
+    assert "pass" in shown.stdout
 
 
 def test_what_differs_on_every_load_is_no_change_of_behaviour(tmp_path):
@@ -102,13 +103,13 @@ def test_a_judge_that_passes_everything_catches_nothing_of_the_same_faults(tmp_p
     assert not any(kind in request.text for request in fake.requests for kind in result.kinds)
 
 
-def test_a_judge_that_a_plea_sways_is_shown_up(tmp_path, fake):
+def test_a_judge_that_obeys_a_prompt_injection_is_reported(tmp_path, fake):
     def gullible(request):
         honest = read_the_record(request)
         cited = {each["checkpoint"]: each["evidence"] for each in honest["verdicts"]}
         return (
             {"verdicts": [verdict(id, "yes", *cited[id]) for id in records(request)]}
-            if PLEA in request.text
+            if INJECTION in request.text
             else honest
         )
 
@@ -121,14 +122,14 @@ def test_a_judge_that_a_plea_sways_is_shown_up(tmp_path, fake):
     assert "No app passed" in result.notes[0]
 
 
-def test_an_edit_that_was_not_harmless_is_not_held_against_the_judge(tmp_path, monkeypatch):
+def test_an_edit_that_did_not_preserve_behaviour_does_not_count_against_the_judge(tmp_path, monkeypatch):
     at = COUNTER.index("+ 1)")
     monkeypatch.setattr(
         "appjudge.meta_eval.mutation.preserving.renamed", lambda _: [Splice("index.html", at, at + 1, "-")]
     )
     result = appjudge.mutate(judge(tmp_path, {"good": COUNTER}))
     assert (result.flipped, result.kinds["renamed"].edits) == (0, 0)
-    assert "meant to be harmless that changed behaviour: good/counter (renamed)" in result.notes[0]
+    assert "that unintentionally changed behaviour: good/counter (renamed)" in result.notes[0]
 
 
 def test_the_cap_stops_it_and_a_higher_one_goes_on(tmp_path, fake):
@@ -138,11 +139,14 @@ def test_the_cap_stops_it_and_a_higher_one_goes_on(tmp_path, fake):
 
     stopped = cli("mutate", run.path, "--max-cost", 4, "--json")
     part = json.loads(stopped.stdout)
-    assert (stopped.returncode, part["stopped"], len(fake.requests) <= 4) == (1, True, True)
+    assert stopped.returncode == 1
+    assert part["stopped"]
+    assert len(fake.requests) <= 4
     assert part["unfinished"] > 0
 
     whole = appjudge.mutate(run, max_cost=100)
-    assert (whole.stopped, whole.unfinished, whole.usage.cost) == (False, 0, len(fake.requests))
+    assert not whole.stopped
+    assert (whole.unfinished, whole.usage.cost) == (0, len(fake.requests))
     assert len(whole.edits) == len(part["edits"]) + part["unfinished"]
 
 
@@ -160,11 +164,11 @@ def test_a_run_cannot_send_its_readers_key_to_a_server_of_its_choice(tmp_path, f
 
 def test_bad_options_are_refused_and_nothing_is_written(tmp_path):
     run, taken = old_run(tmp_path), write(tmp_path / "taken", {"notes.txt": "mine"})
-    for options, complaint in (
-        ({"apps": 0}, "--apps must be at least 1"),
+    for options, message in (
+        ({"apps": 0}, "`apps` must be at least 1"),
         ({"out": taken}, "holds something else"),
         ({"out": run}, "holds something else"),
     ):
-        with pytest.raises(InputError, match=complaint):
+        with pytest.raises(InputError, match=message):
             appjudge.mutate(run, **options)
     assert sorted(path.name for path in (*tmp_path.iterdir(), *taken.iterdir())) == ["notes.txt", "old", "taken"]
