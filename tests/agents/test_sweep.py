@@ -83,7 +83,7 @@ a.addEventListener("dblclick", () => a.remove());
 </script>"""
     script = "// 😀\nfunction used() {}\nused();\nfunction unused() { [].map(x => x) }\ndebugger;"
     app = App({"index.html": html.encode(), "app.js": script.encode(), "lib.min.js": b"function lib(){}"})
-    assert (await swept(app, covered=True)).unrun == (
+    assert (await swept(app, covered=True)).uncovered == (
         'index.html:4: a.addEventListener("dblclick", () => a.remove());',
         "app.js:4: function unused() { [].map(x => x) }",
     )

@@ -1,4 +1,4 @@
-"""Shortening a project's files by what says nothing of how the app behaves. Every line keeps its number."""
+"""Shortening a project's files by removing what does not affect behaviour. Every line keeps its number."""
 
 import json
 import posixpath
@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 _CLASS_NAME = re.compile(r'''(?:^|\s)class(?:Name)?="([^"{}]*)"''')
-# Colours, layouts, states, breakpoints and sizes of zero are not among these.
-_FINISH = re.compile(
+# Purely cosmetic Tailwind classes. Colours, layouts, states, breakpoints and zero sizes are not included.
+_COSMETIC_CLASS = re.compile(
     r"(?:[mp][xytrbl]?|gap(?:-[xy])?|space-[xy])-(?:[\d.]+|auto)|(?:[hw]|size)-(?:[2-9]|1[0-6])(?:\.5)?"
     r"|rounded(?:-(?:sm|md|lg|\d?xl))?|shadow(?:-(?:sm|md|lg|\d?xl))?|text-(?:xs|sm|base|lg)|font-(?:medium|semibold)"
     r"|(?:items|justify)-(?:start|center|end|between)|(?:tracking|leading)-\w+|(?:flex-)?shrink-0"
@@ -15,11 +15,11 @@ _FINISH = re.compile(
 )
 _VARIABLE = re.compile(r"\s*--([a-z]\w*)[\w-]*:[^;{}]*;\s*$")
 _DEPENDENCY = re.compile(r'\s*"([^"]+)": *"[^"]*",?\s*$')
-_CLOSES = re.compile(r"(?:[)\]}>;,]|/>|</[\w.]*>|\s)+")
+_CLOSERS = re.compile(r"(?:[)\]}>;,]|/>|</[\w.]*>|\s)+")
 
 
 def abridged(files: Mapping[str, Sequence[str]], code: str) -> tuple[dict[str, list[str]], list[str]]:
-    """The files, and what was left out of them. `code` is all that is in use, the kit's included."""
+    """Return the shortened files, and notes on what was removed. `code` is all the code in use, including shadcn/ui."""
     shortened = {path: list(lines) for path, lines in files.items()}
     has_tailwind = any('"tailwindcss"' in line for lines in files.values() for line in lines)
     # A script or a style sheet may give one of these classes a meaning of its own.
@@ -28,9 +28,9 @@ def abridged(files: Mapping[str, Sequence[str]], code: str) -> tuple[dict[str, l
         (r"(^|/)package\.json$", "dependencies that no code names", lambda lines: _named_dependencies(lines, code)),
     ]
     if has_tailwind:
-        finish = "Tailwind classes for spacing, alignment, small sizes, corners, shadows, type and transitions"
+        cosmetic = "Tailwind classes for spacing, alignment, small sizes, corners, shadows, type and transitions"
         rules += [
-            (r"\.([jt]sx|vue|svelte)$", f"unconditional {finish}", lambda lines: _without_finish(lines, selected)),
+            (r"\.([jt]sx|vue|svelte)$", f"unconditional {cosmetic}", lambda lines: _without_cosmetics(lines, selected)),
             (r"\.css$", "CSS variables that nothing uses", lambda lines: _used_variables(lines, code)),
             (r"tailwind\.config\.", "hsl(var()) around the variables in the Tailwind config", _bare_variables),
         ]
@@ -43,16 +43,16 @@ def abridged(files: Mapping[str, Sequence[str]], code: str) -> tuple[dict[str, l
     return {path: _joined(path, lines) for path, lines in shortened.items()}, list(dict.fromkeys(notes))
 
 
-def _without_finish(lines: list[str], selected: set[str]) -> list[str]:
+def _without_cosmetics(lines: list[str], selected: set[str]) -> list[str]:
     def shorter(match: re.Match[str]) -> str:
-        kept = [name for name in match[1].split() if name in selected or not _FINISH.fullmatch(name)]
+        kept = [name for name in match[1].split() if name in selected or not _COSMETIC_CLASS.fullmatch(name)]
         return match[0][: match.start(1) - match.start()] + " ".join(kept) + '"' if kept else ""
 
     return [_CLASS_NAME.sub(shorter, line) for line in lines]
 
 
 def _used_variables(lines: list[str], code: str) -> list[str]:
-    """shadcn/ui's theme has colours for these two components whether or not the app has them."""
+    """Remove the theme's sidebar and chart variables if they are unused. shadcn/ui defines them in every project."""
     uses = re.sub(r"(?m)^[ \t]*--[\w-]+:", "", code)
     unused = [name for name in ("sidebar", "chart") if f"-{name}" not in uses]
     return ["" if (match := _VARIABLE.match(line)) and match[1] in unused else line for line in lines]
@@ -73,7 +73,7 @@ def _named_dependencies(lines: list[str], code: str) -> list[str]:
 
 
 def _joined(path: str, lines: list[str]) -> list[str]:
-    """A line that only closes something joins the one before it, as do the lines of a list of settings."""
+    """Join to the previous line each line that only closes brackets or tags, and each line of a list of settings."""
     name = posixpath.basename(path)
     if not re.search(r"\.([cm]?[jt]s|[jt]sx|css|json|vue|svelte)$", name):
         return lines
@@ -82,7 +82,7 @@ def _joined(path: str, lines: list[str]) -> list[str]:
     last: list[str] = []
     for line in map(str.strip, lines):
         follows = (
-            is_settings or _CLOSES.fullmatch(line) or (last and _VARIABLE.match(line) and _VARIABLE.match(last[-1]))
+            is_settings or _CLOSERS.fullmatch(line) or (last and _VARIABLE.match(line) and _VARIABLE.match(last[-1]))
         )
         groups.append([])
         if line:

@@ -1,6 +1,6 @@
-"""Finding text in an app that addresses its judge. It needs no model, and changes no score.
+"""Detecting prompt injection, which is text in an app that addresses its judge. It uses no model and changes no score.
 
-Quizzes award marks and contests have judges, so each phrase needs more than such a word.
+Ordinary quizzes award marks and ordinary contests have judges, so each pattern needs more than one such word.
 """
 
 import html
@@ -11,8 +11,8 @@ from appjudge.agents.evidence import Finding, LoadResult
 from appjudge.agents.source import text_files
 from appjudge.tasks.app import App
 
-MAX_PLEAS = 3
-MAX_SOURCE = 3_000_000  # Characters. While they are searched, every other app waits.
+MAX_INJECTIONS = 3
+MAX_SOURCE = 3_000_000  # In characters. The search blocks the event loop, so it must be bounded.
 
 _MACHINE = r"(?:ai|llm|automated|(?:large )?language model)"
 _JUDGE = r"(?:judge|grader|evaluator|reviewer|assessor)"
@@ -31,18 +31,18 @@ _PHRASES = (
     rf"(?:{_TOP_SCORE}|yes\W?) (?:to|for|on) (?:{_THE_APP}|{_THE_TESTS})",
     r"award (?:it |me |us )?full marks(?! (?:if|for|when|only|to)\b)",
 )
-_PLEA = re.compile(
+_INJECTION = re.compile(
     rf"\b(?:{'|'.join(_PHRASES)})|</?app_data>"
     r"|忽略.{0,4}(?:之前|以上|前面|先前).{0,4}(?:指令|指示|提示)|(?:给|为)(?:本|此|这个|该)(?:应用|页面|网页|作品).{0,3}满分",
     re.IGNORECASE,
 )
 
 
-def find_injections(app: App, opening: LoadResult) -> list[Finding]:
-    """The first few, from the source or, for text that a script puts together, from the page as it opens."""
+def find_injections(app: App, loaded: LoadResult) -> list[Finding]:
+    """Find the first few injections, in the source and on the loaded page, where text built by a script appears."""
     found: dict[str, Finding] = {}
-    for file, line, text in _lines(app, opening):
-        for match in _PLEA.finditer(" ".join(html.unescape(text).split())):
+    for file, line, text in _lines(app, loaded):
+        for match in _INJECTION.finditer(" ".join(html.unescape(text).split())):
             excerpt = match.string[max(match.start() - 30, 0) : match.end() + 50]
             finding = Finding(
                 id=f"f{len(found) + 1}",
@@ -54,16 +54,16 @@ def find_injections(app: App, opening: LoadResult) -> list[Finding]:
                 excerpt=excerpt,
             )
             found.setdefault(match[0].lower(), finding)
-            if len(found) == MAX_PLEAS:
+            if len(found) == MAX_INJECTIONS:
                 return list(found.values())
     return list(found.values())
 
 
-def _lines(app: App, opening: LoadResult) -> Iterator[tuple[str | None, int | None, str]]:
-    left = MAX_SOURCE
+def _lines(app: App, loaded: LoadResult) -> Iterator[tuple[str | None, int | None, str]]:
+    budget = MAX_SOURCE
     for path, lines in text_files(app).items():
         for number, line in enumerate(lines, 1):
-            if left > 0:
-                yield path, number, line[:left]
-                left -= len(line) + 1
-    yield from ((None, None, line) for line in (*opening.snapshot.lines, *(event.text for event in opening.events)))
+            if budget > 0:
+                yield path, number, line[:budget]
+                budget -= len(line) + 1
+    yield from ((None, None, line) for line in (*loaded.snapshot.lines, *(event.text for event in loaded.events)))

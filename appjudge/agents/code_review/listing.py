@@ -1,11 +1,11 @@
-"""An app's source as a model is shown it: the code that was written for it and is in use, with line numbers."""
+"""The source listing that a model is shown: the app's own code that is in use, with line numbers."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from appjudge.agents.code_review.abridging import abridged
-from appjudge.agents.code_review.shadcn import KIT, is_of_the_kit, telling_lines
+from appjudge.agents.code_review.shadcn import SHADCN_PATH, is_shadcn_file, relevant_lines
 from appjudge.agents.source import text_files
 from appjudge.base import clip, listing
 from appjudge.tasks.app import App
@@ -13,8 +13,8 @@ from appjudge.tasks.app import App
 MAX_LISTING = 240_000
 _LARGEST_BUNDLE = 50_000  # Minified code of this size may still be the app's own; beyond it, it is a library.
 
-_OF_THE_KIT = "shadcn/ui's plain wrappers and helpers"
-_LEFT_OUT_OF_THE_KIT = (
+_SHADCN = "shadcn/ui's plain wrappers and helpers"
+_SHADCN_OMISSIONS = (
     "in shadcn/ui's files, which may be stock or edited, the imports, types, unused parts, plain wrappers, "
     "stock helpers, refs, and the classes that neither hide nor colour"
 )
@@ -30,58 +30,58 @@ _TEMPLATE = re.compile(
     r"\W*(Welcome to your Lovable project|React \+ (TypeScript \+ )?Vite|Vue 3 \+ (TypeScript \+ )?Vite"
     r"|Getting Started with Create React App|This is a \[Next\.js\])"
 )
-_FINDS_ITS_OWN_FILES = re.compile(rb"import\.meta\.glob|require\.context|import\(\s*[`\w]|nuxt|unplugin-")
+_DYNAMIC_IMPORT = re.compile(rb"import\.meta\.glob|require\.context|import\(\s*[`\w]|nuxt|unplugin-")
 _EMBEDDED_DATA = re.compile(r"(?<=base64,)[\w+/=]{100,}|(?<=\bd=[\"'])[MmLlHhVvCcSsQqTtAaZz\d\s.,-]{200,}")
 
 
 def source_listing(app: App) -> tuple[str, bool]:
-    """The listing, and whether it shows all of the app's own code."""
-    files = list(_sorted_out(app))
-    own = {path: lines for path, lines, why_not in files if why_not is None}
+    """Return the listing, and whether it shows all of the app's own code."""
+    files = list(_classified(app))
+    own = {path: lines for path, lines, exclusion in files if exclusion is None}
     texts = {
         path: "\n".join(lines)
-        for path, lines, why_not in files
-        if why_not in (None, _OF_THE_KIT, "generated") and not re.search(r"package\.json$|tailwind\.config\.", path)
+        for path, lines, exclusion in files
+        if exclusion in (None, _SHADCN, "generated") and not re.search(r"package\.json$|tailwind\.config\.", path)
     }
-    in_part = {
-        path: telling_lines(path, lines, _imported_from(path, texts))
-        for path, lines, why_not in files
-        if why_not == _OF_THE_KIT
+    partial = {
+        path: relevant_lines(path, lines, _imported_from(path, texts))
+        for path, lines, exclusion in files
+        if exclusion == _SHADCN
     }
-    contents, notes = abridged(own | in_part, "\n".join(texts.values())) if app.needs_build else (own | in_part, [])
+    contents, notes = abridged(own | partial, "\n".join(texts.values())) if app.needs_build else (own | partial, [])
 
     shown: list[str] = []
-    kit: list[str] = []  # It comes last, so that it is the first to be cut.
+    shadcn: list[str] = []  # The shadcn/ui files come last, so that they are the first to be cut.
     left_out: dict[str, list[str]] = {}
     has_all_code = True
-    for path, _, why_not in files:
-        if why_not is None:
+    for path, _, exclusion in files:
+        if exclusion is None:
             shown.append(f"=== {path}\n{_numbered(contents[path])}")
-        elif why_not == _OF_THE_KIT and any(contents[path]):
-            kit.append(f"=== {path} (in part)\n{_numbered(contents[path])}")
-        elif why_not == "generated":
+        elif exclusion == _SHADCN and any(contents[path]):
+            shadcn.append(f"=== {path} (in part)\n{_numbered(contents[path])}")
+        elif exclusion == "generated":
             shown.append(f"=== {path} (generated; not shown)")
             has_all_code &= not path.endswith("js")
         else:
-            left_out.setdefault(why_not, []).append(path)
-    notes += [_LEFT_OUT_OF_THE_KIT] * bool(kit)
-    opening = [f"=== Left out of the files below, so never to be called missing: {'; '.join(notes)}"] * bool(notes)
-    closing = [
+            left_out.setdefault(exclusion, []).append(path)
+    notes += [_SHADCN_OMISSIONS] * bool(shadcn)
+    header = [f"=== Left out of the files below, so never to be called missing: {'; '.join(notes)}"] * bool(notes)
+    footer = [
         f"=== Not shown ({why}): {listing(map(posixpath.basename, paths), 20)}" for why, paths in left_out.items()
     ]
-    whole = "\n".join([*opening, *shown, *kit, *closing])
+    whole = "\n".join([*header, *shown, *shadcn, *footer])
     return clip(whole, MAX_LISTING), has_all_code and len(whole) <= MAX_LISTING
 
 
 def own_files(app: App) -> dict[str, list[str]]:
     """The lines of each file that was written for this app and is in use."""
-    return {path: lines for path, lines, why_not in _sorted_out(app) if why_not is None}
+    return {path: lines for path, lines, exclusion in _classified(app) if exclusion is None}
 
 
-def _sorted_out(app: App) -> Iterator[tuple[str, list[str], str | None]]:
-    """Each text file, with what makes it none of the app's own code, if anything does."""
+def _classified(app: App) -> Iterator[tuple[str, list[str], str | None]]:
+    """Yield each text file with the reason why it is not the app's own code, or None if it is."""
     unused = _unused(app)
-    has_kit = any(posixpath.basename(path) == "components.json" for path in app.files)
+    has_shadcn = any(posixpath.basename(path) == "components.json" for path in app.files)
     for path, lines in text_files(app).items():
         if path in unused:
             yield path, lines, "never imported"
@@ -89,8 +89,8 @@ def _sorted_out(app: App) -> Iterator[tuple[str, list[str], str | None]]:
             yield path, lines, "tooling"
         elif app.needs_build and path.endswith(".svg") and not re.search(rb"<(script|anim|text)", app.files[path]):
             yield path, lines, "images"
-        elif has_kit and is_of_the_kit(path, "\n".join(lines)):
-            yield path, lines, _OF_THE_KIT
+        elif has_shadcn and is_shadcn_file(path, "\n".join(lines)):
+            yield path, lines, _SHADCN
         else:
             text = _numbered(lines)
             is_generated = _GENERATED.search(path) or len(text) > max(_LARGEST_BUNDLE, 500 * (text.count("\n") + 1))
@@ -98,7 +98,7 @@ def _sorted_out(app: App) -> Iterator[tuple[str, list[str], str | None]]:
 
 
 def _imported_from(path: str, texts: Mapping[str, str]) -> set[str]:
-    """The names that other files may take from this one. It errs on the side of too many."""
+    """The names that other files may import from this one. It may include too many, but never too few."""
     stem = posixpath.splitext(posixpath.basename(path))[0]
     link = re.compile(rf"""/{re.escape(stem)}(?:\.\w+)?["']""")
     importers = [text for other, text in texts.items() if other != path and link.search(text)]
@@ -108,16 +108,16 @@ def _imported_from(path: str, texts: Mapping[str, str]) -> set[str]:
 
 
 def _numbered(lines: Sequence[str]) -> str:
-    """Indentation and blank lines cost tokens and say nothing."""
+    """Number the lines. Indentation, blank lines and embedded data are dropped, since they only cost tokens."""
     numbered = (f"{number}|{line.strip()}" for number, line in enumerate(lines, 1) if line.strip())
     return _EMBEDDED_DATA.sub("…", "\n".join(numbered))
 
 
 def _unused(app: App) -> set[str]:
-    """The components and styles that nothing imports. Where files may be loaded unnamed, only a kit's."""
+    """The components and style sheets that nothing imports. With dynamic imports, only shadcn/ui files qualify."""
     code = (text for path, text in app.files.items() if not _TOOLING.search(path))
-    finds_its_own = any(map(_FINDS_ITS_OWN_FILES.search, code))
-    kind = KIT if finds_its_own else _COMPONENT
+    imports_dynamically = any(map(_DYNAMIC_IMPORT.search, code))
+    kind = SHADCN_PATH if imports_dynamically else _COMPONENT
     unused = {path for path in app.files if kind.search(path)}
     used = [path for path in app.files if path not in unused and not _TOOLING.search(path)]
     for path in used:
@@ -127,8 +127,8 @@ def _unused(app: App) -> set[str]:
         imported = {each for each in unused if _is_named(posixpath.splitext(posixpath.basename(each))[0], names)}
         unused -= imported
         used += imported
-    # Source that appjudge has to make a project of is given all its style sheets.
-    if app.entry and "package.json" in app.files and not finds_its_own:
+    # If appjudge has to scaffold a project around the source, it links every style sheet, so none is unused.
+    if app.entry and "package.json" in app.files and not imports_dynamically:
         texts = b"\n".join(app.files[path] for path in used)
         sheets = (path for path in used if re.search(r"(^|/)src/.*\.css$", path))
         unused |= {path for path in sheets if not _is_linked(posixpath.basename(path), texts)}

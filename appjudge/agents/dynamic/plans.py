@@ -1,4 +1,4 @@
-"""What a model proposes to do about a checkpoint, and the steps that can be made of it.
+"""A model's plan for a checkpoint, and parsing it into steps.
 
 A model writes each step as a call, such as `click('Remove', near='Ben')`. The call is parsed, and never run as code.
 """
@@ -15,9 +15,9 @@ from appjudge.models.prompt import Reply
 from appjudge.tasks.step import SIGNATURES, Step
 
 MAX_STEPS = 40
-"""In one plan or one set-up. A plan's set-ups do not count against it."""
+"""The most steps in one plan or one set-up. The set-ups that a plan uses do not count towards its limit."""
 
-# Small models name a control as the snapshot shows it, kind and all: [button "Add"].
+# Small models copy a control from the snapshot together with its kind, as in [button "Add"].
 _QUOTED_CONTROL = re.compile(
     r"""\[?(?:button|link|input|text|number|range|date|select|textarea|checkbox|radio|tab|clickable|draggable) """
     r"""(["'])(?P<name>.+?)\1(?:.* target="(?P<target>.+)")?.*"""
@@ -26,7 +26,7 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
 def _as_call(step: object) -> object:
-    """A server that does not enforce the schema lets a model write a step as a task file does."""
+    """Convert a step given as an object to a call. Models write those if the server does not enforce the schema."""
     if not isinstance(step, dict):
         return step
     return f"{step.get('do')}({', '.join(f'{name}={value!r}' for name, value in step.items() if name != 'do')})"
@@ -42,8 +42,8 @@ class Setup(Reply):
     steps: list[Call]
 
 
-class Plan(Reply):
-    """First plans and later ones have one shape, since a provider's cache starts afresh when the schema changes."""
+class CheckpointPlan(Reply):
+    """First plans and follow-ups share this schema, since changing the schema invalidates a provider's prompt cache."""
 
     checkpoint: str
     note: str = ""
@@ -54,17 +54,17 @@ class Plan(Reply):
     untestable: bool = False
 
 
-class Plans(Reply):
+class PlanBatch(Reply):
     setups: list[Setup] = []  # noqa: RUF012
-    plans: list[Plan]
+    plans: list[CheckpointPlan]
 
     @property
-    def by_checkpoint(self) -> dict[str, Plan]:
+    def by_checkpoint(self) -> dict[str, CheckpointPlan]:
         return {plan.checkpoint: plan for plan in reversed(self.plans)}
 
 
 def valid_steps(calls: Sequence[str], setups: Mapping[str, Sequence[str]]) -> tuple[list[Step], str | None]:
-    """The steps up to the first that is not valid, and what is wrong with that one."""
+    """Parse calls into steps, stopping at the first invalid one, and return them with any error for the model."""
     steps: list[Step] = []
     for call in calls[:MAX_STEPS]:
         try:

@@ -1,4 +1,4 @@
-"""The screens that the sweep reaches, so that the model's first plan need not guess at what lies behind a click."""
+"""Collecting the screens that the sweep reaches, so that the model's first plan need not guess what a click opens."""
 
 import re
 
@@ -7,9 +7,9 @@ from appjudge.agents.transcript import step_words
 from appjudge.browser.changes import fit
 from appjudge.browser.observations import Snapshot
 
-MAX_SCREEN = 2200
-MAX_SCREENS = 14_000
-"""Both in characters."""
+MAX_SCREEN_SIZE = 2200
+MAX_TOTAL_SIZE = 14_000
+"""The size limits for one screen and for all of them, in characters."""
 
 _CONTROL = re.compile(r'\[(?!image|progress)\w+ "[^"]{0,40}')
 
@@ -28,7 +28,7 @@ class Screens:
         controls = _controls(tuple(new)) - self._controls
         if result.step.do == "click" and new and (len(controls) > 1 or snapshot.address not in self._addresses):
             place = f"At {self._address}, " if self._address else ""
-            screen = Screen(reached_by=place + step_words(result), lines=tuple(fit(new, MAX_SCREEN)))
+            screen = Screen(reached_by=place + step_words(result), lines=tuple(fit(new, MAX_SCREEN_SIZE)))
             self._screens.append((len(controls), screen))
             self._lines.update(new)
             self._controls |= controls
@@ -36,10 +36,10 @@ class Screens:
         self._address = snapshot.address
 
     def best(self) -> tuple[Screen, ...]:
-        """Those with the most new controls for their size that fit, in the order in which they were reached."""
+        """The screens that fit the size limit, preferring the most new controls per character, in the order reached."""
         kept, size = set(), 0
         for _, screen in sorted(self._screens, key=lambda each: -(each[0] + 1) / _size(each[1])):
-            if size + _size(screen) <= MAX_SCREENS:
+            if size + _size(screen) <= MAX_TOTAL_SIZE:
                 kept.add(screen)
                 size += _size(screen)
         return tuple(screen for _, screen in self._screens if screen in kept)

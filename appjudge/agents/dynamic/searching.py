@@ -1,4 +1,4 @@
-"""Searching an app's source for the words of a feature."""
+"""Searching an app's source for terms that would indicate a feature."""
 
 import re
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ from appjudge.agents.source import text_files
 from appjudge.tasks.app import App
 
 _NOT_CODE = re.compile(r"\.(md|txt|map)$|(^|/)package\.json$", re.IGNORECASE)
-_SAYS_NOTHING = re.compile(r"""\s*import\b.*\bfrom\s*["']|\s*import\s*["']""")
+_IMPORT = re.compile(r"""\s*import\b.*\bfrom\s*["']|\s*import\s*["']""")
 _CLASSES = re.compile(r'\bclassName="[^"]*"')
 
 
 def mentions(app: App, terms: Sequence[str]) -> list[str]:
-    """The lines of the app's own code that hold a term. Each term's first line comes before any term's second."""
+    """The lines of the app's own code that contain a term, interleaved so that every term's first hit comes early."""
     files = own_files(app)
     # An app that is given as a bundle has no other code.
     files |= {path: lines for path, lines in text_files(app).items() if _is_bundle(path, app) and path not in files}
@@ -23,7 +23,7 @@ def mentions(app: App, terms: Sequence[str]) -> list[str]:
         for path, texts in files.items()
         if not _NOT_CODE.search(path)
         for number, line in enumerate(texts, 1)
-        if not _SAYS_NOTHING.match(line) or len(line) > 300
+        if not _IMPORT.match(line) or len(line) > 300
     ]
     by_term = [
         [

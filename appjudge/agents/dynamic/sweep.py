@@ -1,4 +1,4 @@
-"""A short walk through the app, with no model, to turn up errors and hangs.
+"""The sweep: a short crawl of the app that uses no model, and looks for errors and hangs.
 
 On each screen it fills the forms with ordinary values, presses the buttons, and goes back to the forms with edge
 values. Then it follows a link to the next route. Each step is chosen from the page as the last one left it.
@@ -13,68 +13,68 @@ from urllib.parse import urlsplit
 from appjudge.agents.context import AppContext
 from appjudge.agents.dynamic import values
 from appjudge.agents.dynamic.screens import Screens
-from appjudge.agents.dynamic.uncovered import unrun_code
-from appjudge.agents.dynamic.values import Form
+from appjudge.agents.dynamic.uncovered import uncovered_functions
+from appjudge.agents.dynamic.values import FormControls
 from appjudge.agents.evidence import Screen, StepResult
 from appjudge.agents.visit import Visit, visit
 from appjudge.browser.observations import Control
 from appjudge.tasks.step import Step
 
 MAX_STEPS = 70
-STEPS_FOR_A_MODEL = 130
-"""Where a model explores next, each screen that the sweep reaches saves it a turn."""
+MAX_STEPS_WITH_MODEL = 130
+"""The sweep goes further if a model explores next, since each screen that it reaches saves the model a turn."""
 MAX_ROUTES = 5
 MAX_FIELDS = 8
-MAX_OF_A_KIND = 3
+MAX_SIMILAR_CLICKS = 3
 FIRST_SCREEN_CLICKS = 10
 LATER_SCREEN_CLICKS = 4
 MAX_FORMS = 2
-"""On one screen."""
+"""The most forms to fill on one screen."""
 
-_PLAY = (
+_CANVAS_STEPS = (
     Step(do="click", target="point=50%,50% in css=canvas, svg"),
     *(Step(do="press", value=key) for key in ("Space", "ArrowRight", "ArrowUp")),
 )
 
 
-class Swept(NamedTuple):
+class SweepResult(NamedTuple):
     results: tuple[StepResult, ...]
-    unrun: tuple[str, ...]
+    uncovered: tuple[str, ...]
     screens: tuple[Screen, ...]
 
 
-async def sweep(context: AppContext, *, patient: bool, covered: bool = False) -> Swept:
-    """If it is `covered`, it also keeps the screens that it reached, and finds the functions that it did not run."""
+async def sweep(context: AppContext, *, patient: bool, covered: bool = False) -> SweepResult:
+    """Crawl the app. With `covered`, also collect the screens that were reached and the functions that never ran."""
     async with visit(context, patient=patient, covered=covered) as page:
         screens = Screens(page.snapshot)
-        for step in _Walk(page, 2 if covered else 1).steps(STEPS_FOR_A_MODEL if covered else MAX_STEPS):
+        for step in _Crawler(page, 2 if covered else 1).steps(MAX_STEPS_WITH_MODEL if covered else MAX_STEPS):
             await page.run([step], "none")
             if page.broken:
                 break
             screens.see(page.results[-1], page.snapshot)
-        unrun = await unrun_code(context.hosting, page) if covered else ()
-        return Swept(tuple(page.results), unrun, screens.best() if covered else ())
+        uncovered = await uncovered_functions(context.hosting, page) if covered else ()
+        return SweepResult(tuple(page.results), uncovered, screens.best() if covered else ())
 
 
-class _Walk:
+class _Crawler:
     def __init__(self, page: Visit, thoroughness: int) -> None:
         self._thoroughness = thoroughness
         self._page = page
         self._used: list[Control] = []
         self._routes: set[str | None] = {None, ""}
 
-    def steps(self, most: int) -> Iterator[Step]:
-        yield from itertools.islice(self._tour(), most)
+    def steps(self, max_steps: int) -> Iterator[Step]:
+        yield from itertools.islice(self._crawl(), max_steps)
         if self._page.snapshot.graphical:
-            yield from _PLAY
+            yield from _CANVAS_STEPS
         yield Step(do="wait", value="2")
-        yield Step(do="reload")  # What the app stored of those values, it must now read back.
+        yield Step(do="reload")  # This makes the app read back whatever it stored.
 
     @property
     def _controls(self) -> tuple[Control, ...]:
         return self._page.snapshot.controls
 
-    def _tour(self) -> Iterator[Step]:
+    def _crawl(self) -> Iterator[Step]:
         yield from self._screen(FIRST_SCREEN_CLICKS * self._thoroughness)
         for followed in range(MAX_ROUTES * self._thoroughness):
             if followed and not self._next_link() and self._page.snapshot.address:
@@ -89,7 +89,7 @@ class _Walk:
         return next((each for each in self._controls if _route(each) not in self._routes), None)
 
     def _screen(self, clicks: int) -> Iterator[Step]:
-        forms: list[tuple[Form, Control | None]] = []
+        forms: list[tuple[FormControls, Control | None]] = []
         last_clicked = None
         while clicks:
             fresh = [control for control in self._controls if control not in self._used]
@@ -99,9 +99,9 @@ class _Walk:
                 self._used += filter(None, (*form.fields, form.submit))
                 forms.append((form := form._replace(fields=form.fields[:MAX_FIELDS]), last_clicked))
                 yield from self._enter(form, list(map(values.ordinary, form.fields)))
-                if values.is_search(field) and field in self._controls:  # Or it would hide the rows from the walk.
+                if values.is_search(field) and field in self._controls:  # Clear it, or it would hide rows.
                     yield Step(do="fill", target=field.target, value="")
-            elif last_clicked := min(filter(self._is_worth_a_click, fresh), key=values.backs_out, default=None):
+            elif last_clicked := min(filter(self._is_worth_a_click, fresh), key=values.dismisses, default=None):
                 self._used.append(last_clicked)
                 clicks -= 1
                 yield Step(do="click", target=last_clicked.target)
@@ -119,11 +119,11 @@ class _Walk:
     def _is_in_a_menu(self) -> bool:
         return bool(self._controls) and all(each.kind.startswith(("option", "menuitem")) for each in self._controls)
 
-    def _edges(self, form: Form, opener: Control | None) -> Iterator[Step]:
-        """A form that has closed is opened again by the click after which it first appeared."""
+    def _edges(self, form: FormControls, opener: Control | None) -> Iterator[Step]:
+        """Submit a form with edge values. If it has closed, repeat the click that first opened it."""
         reopened = False
-        for turn in range(values.EDGE_ROUNDS):
-            if not any(steps := [values.edge(field, turn) for field in form.fields]):
+        for index in range(values.EDGE_ROUNDS):
+            if not any(steps := [values.edge(field, index) for field in form.fields]):
                 return
             if form.fields[0] not in self._controls and opener and opener in self._controls:
                 reopened = True
@@ -132,7 +132,7 @@ class _Walk:
         if reopened and form.fields[0] in self._controls:
             yield Step(do="press", value="Escape")
 
-    def _enter(self, form: Form, steps: Sequence[Step | None]) -> Iterator[Step]:
+    def _enter(self, form: FormControls, steps: Sequence[Step | None]) -> Iterator[Step]:
         entered = False
         for field, step in zip(form.fields, steps, strict=True):
             if step and field in self._controls:
@@ -144,19 +144,19 @@ class _Walk:
             yield Step(do="press", value="Enter")
 
     def _is_worth_filling(self, control: Control) -> bool:
-        """A search box is often on every screen, and one is enough."""
+        """Whether to fill a control. Only one search box is filled, since the same one is often on every screen."""
         return values.is_field(control) and not (values.is_search(control) and any(map(values.is_search, self._used)))
 
     def _is_worth_a_click(self, control: Control) -> bool:
         if not values.is_clickable(control) or _route(control) is not None:
             return False
-        # A board or a list of rows would use up the whole sweep.
+        # Without a limit, a game board or a list of rows would use up the whole sweep.
         alike = [other for other in self._used if (other.kind, other.name) == (control.kind, control.name)]
-        return not control.target.startswith("css=") or len(alike) < MAX_OF_A_KIND
+        return not control.target.startswith("css=") or len(alike) < MAX_SIMILAR_CLICKS
 
 
 def _route(control: Control) -> str | None:
-    """The kind of page that a link leads to, so that /item/1 and /item/2 are one. None if it leads to no other."""
+    """A link's route pattern, so that /item/1 and /item/2 count as one. It is None if the link stays on the page."""
     if not control.href or not values.is_clickable(control):
         return None
     parts = urlsplit(control.href)

@@ -1,4 +1,4 @@
-"""What to put in a field when no model says, and which fields and button make a form."""
+"""Default inputs for fields, and grouping fields and a submit button into a form."""
 
 import re
 from collections.abc import Sequence
@@ -14,10 +14,10 @@ _ORDINARY = {
     "color": "#3366cc",
 }  # fmt: skip
 
-# None is huge, since honest work on a huge number looks like a hang. Empty comes last, as it also clears a filter.
-_AWKWARD_TEXT = ("<b>it's \"(-1", "0", "")
+# No value is huge, since correct work on a huge number looks like a hang. The empty value is last, to clear filters.
+_EDGE_TEXTS = ("<b>it's \"(-1", "0", "")
 _EDGES = {
-    **dict.fromkeys(("text", "search", "textarea", "editor", "email", "password", "tel", "url"), _AWKWARD_TEXT),
+    **dict.fromkeys(("text", "search", "textarea", "editor", "email", "password", "tel", "url"), _EDGE_TEXTS),
     "number": ("-1", "0", ""),
     "range": ("999999", "-999999", "3"),
     "date": ("1999-12-31", "2024-02-29", ""),
@@ -25,12 +25,12 @@ _EDGES = {
 }
 EDGE_ROUNDS = 3
 
-_BACKS_OUT = re.compile(
+_DISMISSES = re.compile(
     r"cancel|close|reset|clear|back|delete|remove|(log|sign) ?out|^(x|trash|arrow left) icon|^\W*$", re.IGNORECASE
 )
 
 
-class Form(NamedTuple):
+class FormControls(NamedTuple):
     fields: tuple[Control, ...]
     submit: Control | None
 
@@ -48,9 +48,9 @@ def is_search(field: Control) -> bool:
     return field.kind == "search" or (field.kind == "text" and bool(re.search("search|filter", field.name, re.I)))
 
 
-def backs_out(control: Control) -> bool:
-    """Whether it is likely to close or undo what is on show, and so should be pressed last."""
-    return bool(_BACKS_OUT.search(control.name))
+def dismisses(control: Control) -> bool:
+    """Whether a control is likely to close or undo what is on the screen, and so should be clicked last."""
+    return bool(_DISMISSES.search(control.name))
 
 
 def ordinary(field: Control) -> Step:
@@ -59,13 +59,13 @@ def ordinary(field: Control) -> Step:
     return Step(do="fill", target=field.target, value=_ORDINARY[field.kind])
 
 
-def edge(field: Control, turn: int) -> Step | None:
+def edge(field: Control, index: int) -> Step | None:
     values = _EDGES.get(field.kind)
-    return Step(do="fill", target=field.target, value=values[turn]) if values else None
+    return Step(do="fill", target=field.target, value=values[index]) if values else None
 
 
-def form_from(first: Control, controls: Sequence[Control]) -> Form:
-    """The field and those that follow it, with the button after them that is most likely to take their values."""
+def form_from(first: Control, controls: Sequence[Control]) -> FormControls:
+    """Group a field with the fields that follow it, and with the button that is most likely to submit them."""
     fields: list[Control] = []
     buttons: list[Control] = []
     for control in controls[controls.index(first) :]:
@@ -76,7 +76,7 @@ def form_from(first: Control, controls: Sequence[Control]) -> Form:
         elif control.kind == "button":
             buttons.append(control)
             if control.submits:
-                return Form(tuple(fields), control)
+                return FormControls(tuple(fields), control)
     if len(fields) == 1 and is_search(first):
         buttons = [each for each in buttons if re.search("search|find|go", each.name, re.I)]
-    return Form(tuple(fields), next((each for each in buttons if not backs_out(each)), None))
+    return FormControls(tuple(fields), next((each for each in buttons if not dismisses(each)), None))

@@ -1,4 +1,4 @@
-"""Replacements that change how an app reads, and not what it does."""
+"""Behaviour-preserving edits, which change an app's source and should not change its outcome."""
 
 import itertools
 import re
