@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(or $(shell command -v actionlint),.venv/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint)
 
-.PHONY: demo test lint setup test-resuming test-install test-registry test-embeddings test-ray test-label-studio test-local-model diagram
+.PHONY: demo test test-fast lint setup test-resuming test-install test-registry test-embeddings test-ray test-label-studio test-local-model diagram
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -10,11 +12,16 @@ demo: setup
 test: setup
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-lint: .venv/ready
+# The tests that need no browser and take little time. tests/tiers.py chooses them.
+test-fast: .venv/ready
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal --fast
+
+lint: .venv/ready $(ACTIONLINT)
 	$(BIN)/ruff check . .ci
 	$(BIN)/ruff format --check . .ci
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(ACTIONLINT) .github/workflows/*.yml
 
 test-resuming: setup
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m resuming
@@ -46,6 +53,16 @@ diagram: .venv/ready
 # A browser can go missing while the environment stays, so it is looked for every time.
 setup: .venv/ready
 	@$(BIN)/appjudge doctor --install
+
+# actionlint is a Go program, and its makers publish no wheel.
+.venv/actionlint-%/bin/actionlint: | .venv/ready
+	if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --prefix $(CURDIR)/.venv/actionlint-$* --channel conda-forge actionlint=$*; \
+	elif command -v go >/dev/null; then \
+		GOBIN=$(CURDIR)/$(@D) go install github.com/rhysd/actionlint/cmd/actionlint@v$*; \
+	else \
+		echo "make lint needs actionlint. Put it on PATH, or install micromamba or Go, which can fetch it." >&2; exit 1; \
+	fi
 
 .venv/ready: pyproject.toml
 	if command -v uv >/dev/null; then \
