@@ -182,6 +182,7 @@ def test_labels_used_for_fitting_do_not_inflate_agreement_or_move_the_raters_thr
     assert (tuned.settings.threshold, appjudge.rank(tuned, resamples=1000).systems[0].estimate) == (0.8, 0.5)
 
 
+@pytest.mark.browser
 def test_judge_applies_a_calibration_only_to_the_judges_it_was_fitted_for(harsh, tmp_path, fake):
     found = calibrate(harsh)
     found.save(file := tmp_path / "c.json")
