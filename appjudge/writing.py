@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from appjudge.base import InputError, SetupError
+from appjudge.base import InputError, SetupError, argument
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -30,7 +30,9 @@ def writing(path: Path) -> Iterator[None]:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise SetupError(f"{path}: cannot write ({error.strerror}). Make room, or choose another --out.") from None
+        raise SetupError(
+            f"{path}: cannot write ({error.strerror}). Make room, or choose another {argument('out')}."
+        ) from None
 
 
 def append_line(file: Path, line: str) -> None:
@@ -48,7 +50,7 @@ def locked(file: Path, what: str) -> Iterator[None]:
             lock.acquire()
         except Timeout:
             raise InputError(
-                f"{file.parent}: another process is writing this {what}. Wait for it, or use another --out."
+                f"{file.parent}: another process is writing this {what}. Wait for it, or use another {argument('out')}."
             ) from None
     try:
         yield

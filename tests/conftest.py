@@ -7,10 +7,10 @@ from appjudge import Conditions, ModelSpec, Task
 from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
 from appjudge.browser.chromium import Chromium
-from appjudge.hosting.cdn.library import NoCdn
-from appjudge.judges.graph import Context, judge_app
-from appjudge.judges.panel import Panel
+from appjudge.judges.executor import Job, LocalExecutor
+from appjudge.judges.settings import Settings
 from appjudge.models.model import Model
+from appjudge.models.usage import Meter
 from tests.fake_model import FakeModel
 from tests.helpers import page
 from tests.servers import Registry
@@ -71,8 +71,8 @@ def take(browser):
 
     async def run(app, *steps, cdn=None, **conditions):
         app = page(app) if isinstance(app, str) else app
-        bench = AppContext(Task(id="t", prompt="p"), app, browser, Conditions(**conditions), cdn=cdn or NoCdn())
-        async with visit(bench) as current:
+        context = AppContext.of(Task(id="t", prompt="p"), app, browser, cdn, conditions=Conditions(**conditions))
+        async with visit(context) as current:
             await current.run(steps, "none", past_failures=True)
         current.statuses = [result.status for result in current.results]
         current.events = [str(event) for result in current.results for event in result.events]
@@ -98,12 +98,16 @@ async def models(fake):
 
 @pytest.fixture
 def judged(browser):
-    """Take one app through the whole graph. Returns its evidence, its rulings by id, and its result."""
+    """Take one app through the whole graph. Returns its evidence, its checkpoints' results by id, and its result."""
 
     async def run(app, task, *members, **conditions):
         app = page(app) if isinstance(app, str) else app
-        bench = AppContext(Task.model_validate(task), app, browser, Conditions(**conditions), next(iter(members), None))
-        evidence, rulings, result = await judge_app(Context(bench, Panel(members, bench.meter)))
-        return evidence, {ruling.id: ruling for ruling in rulings}, result
+        specs = {member.spec: member for member in members}
+        settings = Settings.resolve(list(specs), None, None, conditions=Conditions(**conditions), cdn="off")
+        executor = LocalExecutor(settings, {"max_pages": None, "allow_unconfined": False, "trace": False}, None)
+        executor._browser = browser
+        task = Task.model_validate(task).model_copy(update={"draft": False} if members else {})
+        done = await executor.run(Job(task, app), specs, Meter())
+        return done.evidence, {each.id: each for each in done.checkpoints}, done.result
 
     return run

@@ -80,6 +80,8 @@ def exported():
 
 def signatures():
     for name, value in exported():
+        if inspect.isclass(value) and issubclass(value, dict):
+            continue  # A TypedDict of options, whose keys are in the signatures of the functions that take it.
         if callable(value) and not (inspect.isclass(value) and issubclass(value, Exception)):
             yield name, parameters(value)
         for member in members(value) if inspect.isclass(value) else ():
@@ -90,6 +92,8 @@ def signatures():
 def json_keys(annotation, path="", parents=()):
     """The keys of each object and the values of each Literal, by their path from the top of the JSON."""
     found = {}
+    if annotation is str:
+        return {path: ["any text"]}
     if get_origin(annotation) is Literal:
         return {path: [repr(value) for value in get_args(annotation)]}
     if inspect.isclass(annotation) and issubclass(annotation, BaseModel):

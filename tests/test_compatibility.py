@@ -21,7 +21,9 @@ def today():
 
 def lost_items(old, new, path=""):
     if isinstance(old, list):
-        return [f"{path}: {item} is gone" for item in old if item not in (new or ())]
+        is_widened = "any text" in (new or ())  # A field that took a few words may come to take any.
+        lost = (item for item in old if item not in (new or ()) and not (is_widened and item.startswith("'")))
+        return [f"{path}: {item} is gone" for item in lost]
     return [loss for key in old for loss in lost_items(old[key], (new or {}).get(key), f"{path} {key}".strip())]
 
 
@@ -29,7 +31,7 @@ def lost_parameters(old, new):
     """A parameter may gain a position or a default. It may not lose or change one, and a new one must be optional."""
 
     def parsed(parameters):
-        parts = {text: re.fullmatch(r"(?:(\d+):)?([^=]+)(?:=(.*))?", text).groups() for text in parameters}
+        parts = {text: re.fullmatch(r"(?:(\d+):)?([^=]+)(?:=(.*?)(?:\.0)?)?", text).groups() for text in parameters}
         return {
             (name, at if name in ("/", "ARGUMENT") else None): (text, at, default)
             for text, (at, name, default) in parts.items()

@@ -2,9 +2,9 @@
 
 import itertools
 
-from appjudge.agents.templates import render
 from appjudge.models.model import Model
 from appjudge.models.prompt import Prompt, Reply, Text
+from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import Checkpoint, Dimension, Task
 

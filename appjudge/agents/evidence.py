@@ -1,44 +1,38 @@
 """What the agents record. It is all that a judge sees, and it is stored so that another can judge again.
 
 Screenshots appear by name only. A verdict cites `page`, `phone`, `description`, a check
-(`check.errors`), a finding (`f2`), a search (`s1`) or a step (`t3.2`).
+(`check.errors`), a finding (`f2`), a search (`s1`), a step (`t3.2`) or a custom agent's observation (`links.1`).
 """
 
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from appjudge import format_1
 from appjudge.base import Frozen
 from appjudge.browser.observations import Conditions, Event, Snapshot, Status
 from appjudge.hosting.cdn.library import Library
 from appjudge.tasks.step import Step
 from appjudge.tasks.task import Dimension, Verdict
 
-CheckName = Literal[
-    "renders", "complete", "parses", "resources", "overflow", "accessibility", "values", "responds", "errors",
-    "outputs",
-]  # fmt: skip
+Severity = Literal["critical", "major", "minor"]
 
 
 class CheckResult(Frozen):
-    """A built-in check. `passed` is None if we could not make it."""
+    """What one check found. `passed` is None if it could not be made."""
 
-    name: CheckName
+    name: str
     passed: bool | None
     detail: str = ""
+    dimension: Dimension
+    critical: bool
+
+    _upgrade = model_validator(mode="before")(format_1.check_result)
 
     @property
     def id(self) -> str:
         return f"check.{self.name}"
-
-    @property
-    def dimension(self) -> Dimension:
-        return "dynamic" if self.name in ("responds", "errors", "outputs") else "static"
-
-    @property
-    def critical(self) -> bool:
-        return self.name in ("renders", "complete", "parses", "responds")
 
 
 class StepResult(Frozen):
@@ -64,6 +58,11 @@ class StepResult(Frozen):
     def passed_in_doubt(self) -> bool:
         """Whether our own limit could have produced this pass."""
         return self.vacuous and self.doubt is not None
+
+    @property
+    def raised(self) -> bool:
+        """Whether the page raised an uncaught error during the step."""
+        return any(event.kind == "error" for event in self.events)
 
     @property
     def froze(self) -> bool:
@@ -93,18 +92,22 @@ class Trajectory(Frozen):
         return any(each.step.do == "set_storage" and each.status == "ok" for each in self.steps[: index + 1])
 
     def recurs(self, index: int) -> bool:
-        """Whether the step at this index ended the same way on the second page."""
+        """Whether the step at this index ended the same way on the second page, after the same steps were taken."""
         if index >= len(self.repeat):
             return False
         first, again = self.steps[index], self.repeat[index]
         same = first.status == again.status and (first.status != "ok" or first.changes == again.changes)
-        return same and first.status != "fault"
+        earlier = zip(self.steps[:index], self.repeat, strict=False)
+        same_path = all((one.status == "missed") == (other.status == "missed") for one, other in earlier)
+        return same and same_path and first.status != "fault"
 
 
 class LoadResult(Frozen):
     """How the app fared when it was first opened."""
 
     started: bool
+    failed: bool
+    """Whether it did not start, by its own fault. If it neither started nor failed, the cause is on our side."""
     checks: tuple[CheckResult, ...]
     snapshot: Snapshot = Snapshot()
     events: tuple[Event, ...] = ()
@@ -115,13 +118,17 @@ class LoadResult(Frozen):
     faults: tuple[str, ...] = ()
     conditions: Conditions | None = None
 
+    _upgrade = model_validator(mode="before")(format_1.load_result)
+
     @property
-    def failed(self) -> bool:
-        """Whether it did not start, by its own fault. The first check is the one that says why."""
-        return self.checks[0].passed is False
+    def status(self) -> bool | None:
+        """True if the app started, False if it failed to, and None if that is unknown."""
+        return self.started or (False if self.failed else None)
 
-
-Severity = Literal["critical", "major", "minor"]
+    @property
+    def cause(self) -> CheckResult:
+        """The check that says why the app did not start."""
+        return next(check for check in self.checks if check.passed is self.status)
 
 
 class Finding(Frozen):
@@ -174,6 +181,10 @@ class Review(Frozen):
 class Inspection(Frozen):
     checks: tuple[CheckResult, ...] = ()
     colours: tuple[str, ...] = ()
+    overflow: dict[int, int] | None = None
+    """By how many pixels the page is too wide, at each width. None if it could not be measured."""
+    violations: tuple[str, ...] | None = None
+    """axe-core's serious and critical findings. None if it could not run."""
     whole_screenshot: str | None = None
     """The page beyond the viewport, if it is longer."""
     phone_screenshot: str | None = None
@@ -212,16 +223,33 @@ class Exploration(Frozen):
     faults: tuple[str, ...] = ()
 
 
+class Observation(Frozen):
+    """Something that a custom agent saw. The judges may rest a verdict on it, so it should be fact and not opinion."""
+
+    text: str
+    checkpoint: str | None = None
+    """The id of the checkpoint that it bears on. Only with this can it decide a checkpoint about behaviour."""
+    screenshot: str | None = None
+    """A name that `Visit.screenshot` returned."""
+    id: str = ""
+    """appjudge fills this in, from the agent's name and the observation's position."""
+
+
 class Evidence(Frozen):
+    """All that was gathered about one app."""
+
     opening: LoadResult
     review: Review = Review()
     inspection: Inspection = Inspection()
     exploration: Exploration = Exploration()
     libraries: tuple[Library, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    custom_checks: tuple[CheckResult, ...] = ()
 
     @property
     def checks(self) -> tuple[CheckResult, ...]:
-        return self.opening.checks + self.review.checks + self.inspection.checks + self.exploration.checks
+        sections = (self.opening, self.review, self.inspection, self.exploration)
+        return (*(check for section in sections for check in section.checks), *self.custom_checks)
 
     @property
     def faults(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import Literal
+from typing import Any, Literal
 
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import StepResult
@@ -39,7 +39,7 @@ class Visit:
     async def run(
         self,
         steps: Sequence[Step],
-        film: Film,
+        film: Film = "none",
         *,
         past_failures: bool = False,
         stops: Callable[[StepResult], bool] = lambda result: result.status != "ok",
@@ -58,6 +58,12 @@ class Visit:
             if self.broken or (stops(result) and not past_failures):
                 break
         return succeeded
+
+    async def evaluate(self, script: str, argument: Any = None) -> Any:
+        """Run a JavaScript expression or function in the page, as Playwright does, and return its value."""
+        page = self.page
+        assert page
+        return await page.guard(lambda: page.raw.evaluate(script, argument))
 
     async def _take(self, step: Step, upcoming: Sequence[Step], *, shoot: bool) -> StepResult:
         page = self.page
@@ -128,7 +134,7 @@ class Visit:
         self._is_watching = bool(watchers)
 
     async def screenshot(self) -> str | None:
-        """A screenshot that fails is our loss, and says nothing about the app."""
+        """Take a screenshot and return its name, or None if that fails, which says nothing about the app."""
         if self.page:
             with suppress(Interrupted):
                 return self._context.keep(await self.page.guard(self.page.screenshot))

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 from appjudge.base import InputError, StrPath
-from appjudge.benches.judged import Options, generate_and_judge
+from appjudge.benches.judged import BenchOptions, generate_and_judge
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.datasets.generation import Kind
 from appjudge.judges.bench import Bench
+from appjudge.judges.options import takes_options
 from appjudge.runs.judging import as_tasks
 from appjudge.tasks.task import Task
 
@@ -19,6 +20,7 @@ _THRESHOLD = (
 _NOT_HOLISTIC = "These are checkpoint scores. The paper's are holistic, so the figures do not compare."
 
 
+@takes_options
 async def miniapp_async(
     tasks: StrPath | Sequence[Task],
     apps: StrPath | None = None,
@@ -26,13 +28,13 @@ async def miniapp_async(
     out: StrPath,
     scoring: Literal["holistic", "checkpoints"] = "holistic",
     kind: Kind = "page",
-    **options: Unpack[Options],
+    **options: Unpack[BenchOptions],
 ) -> Scoreboard:
     """Have the `contestants` write apps, judge those and any in the folder `apps`, and rank them by pass rate."""
     if scoring not in ("holistic", "checkpoints"):
         raise InputError(f"There is no scoring {scoring!r}. Choose holistic or checkpoints.")
-    bench = Bench(name="miniapp", scoring=scoring, metric="pass")
-    run, remarks = await generate_and_judge(bench, as_tasks(tasks), apps, Path(out), kind, **options)
+    bench = Bench(name="miniapp", title="MiniAppBench", scoring=scoring, metric="pass")
+    run, remarks = await generate_and_judge(bench, as_tasks(tasks), apps, Path(out), kind, options)
     if scoring == "checkpoints":
         remarks.append(_NOT_HOLISTIC)
     elif not run.settings.tuning:

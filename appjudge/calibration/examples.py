@@ -13,7 +13,7 @@ from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.judges.calibration import Given, given_in
 from appjudge.judges.record import Record
-from appjudge.judges.scoring import CRITICAL_CAP
+from appjudge.judges.scorecard import CRITICAL_CAP
 from appjudge.judges.verdicts import by_median
 from appjudge.runs.folder import Run
 
@@ -144,5 +144,5 @@ def _lowest(run: Run, record: Record, judge: str | None) -> float | None:
         each.model_copy(update={"marks": tuple(mark for mark in each.marks if mark.model == judge) or each.marks})
         for each in record.grades
     ]
-    low, high = replace(record.scorecard(run.tasks[record.task]), rulings=results, grades=grades).overall()
+    low, high = replace(record.scorecard(run.tasks[record.task]), checkpoints=results, grades=grades).overall()
     return None if low < run.settings.threshold <= high else low

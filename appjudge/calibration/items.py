@@ -11,7 +11,7 @@ from pathlib import Path
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.metrics import METRICS, Metric, ScoreBounds, check_metric, run_bounds
 from appjudge.calibration.tables import Key, Source, Table, read_table, tag_text, text_of
-from appjudge.judges.scoring import DEFAULT_THRESHOLD
+from appjudge.judges.scorecard import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
 from appjudge.tasks.task import VARIANT_OF
 
@@ -73,7 +73,7 @@ class JudgeScores:
     @property
     def tested(self) -> bool:
         """Whether a benchmark's own tests gave the scores, so that there is no judge to validate."""
-        return self.run is not None and self.run.settings.scoring == "tests"
+        return self.run is not None and not self.run.settings.rule.has_judge
 
     def items(self, metric: Metric | None = None) -> Items:
         """A run's default metric is its benchmark's, or else `pass`."""

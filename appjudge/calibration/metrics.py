@@ -9,7 +9,7 @@ from appjudge.base import InputError, listing
 from appjudge.calibration.tables import Key
 from appjudge.judges.grades import BEST_APPEARANCE
 from appjudge.judges.record import Record
-from appjudge.judges.scoring import VALUES
+from appjudge.judges.scorecard import VALUES
 from appjudge.runs.folder import Run
 from appjudge.tasks.task import DIMENSIONS
 
@@ -45,7 +45,7 @@ def run_bounds(run: Run, metric: Metric) -> Iterator[ScoreBounds]:
     """The bounds on each item's score. There are none if the run lacks this metric."""
     if not (pass_at := _PASS_AT.fullmatch(metric)):
         return (score for record in run.all_records for score in _app_bounds(run, record, metric))
-    in_sequence = run.settings.bench and run.settings.bench.name == "web-bench"
+    in_sequence = run.settings.bench and run.settings.bench.sequential
     return (_prefix_bounds if in_sequence else _pass_at_k_bounds)(run, int(pass_at[1]))
 
 
@@ -60,7 +60,7 @@ def _app_bounds(run: Run, record: Record, metric: Metric) -> Iterator[ScoreBound
         if run.settings.grades_appearance:
             low, high = (end / BEST_APPEARANCE for end in record.scorecard(task).appearance())
             yield ScoreBounds(key._replace(dimension=metric), low, high, task.tags)
-    elif record.scoring != "holistic":
+    elif not record.rule.is_holistic:
         for checkpoint, result in zip(task.checkpoints, record.checkpoints, strict=True):
             low, high = (float(VALUES.get(result.verdict, end)) for end in (0, 1))
             tags = {**task.tags, "dimension": result.dimension} | ({"kind": checkpoint.kind} if checkpoint.kind else {})

@@ -105,7 +105,7 @@ async def _try_browser() -> tuple[str, bool]:
 
     app = App({"index.html": b"<button onclick=\"this.textContent = 'Done'\">Go</button>"})
     async with Chromium() as browser:
-        async with visit(AppContext(Task(id="doctor", prompt="A button."), app, browser), patient=True) as page:
+        async with visit(AppContext.of(Task(id="doctor", prompt="A button."), app, browser), patient=True) as page:
             await page.run([Step(do="click", target="Go"), Step(do="expect", text="Done")], "last")
         name = f"Chromium {browser.version} ({find_chromium() or 'from Playwright'})"
         if (last := page.results[-1]).status != "ok" or not last.screenshot:

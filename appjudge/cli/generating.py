@@ -3,13 +3,15 @@
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import appjudge
 from appjudge.cli import options
+from appjudge.cli.options import with_options
 from appjudge.cli.terminal import complain, say, working
+from appjudge.judges.options import WorkOptions
 
 Kind = Annotated[Literal["page", "project"], typer.Option(help="Ask for one HTML page, or for an npm project.")]
 Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="A system prompt to use in place of ours.")]
@@ -21,6 +23,7 @@ def read_instructions(file: Path | None) -> str | None:
     return None if file is None else read_text(file).strip()
 
 
+@with_options(WorkOptions)
 def generate(
     tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file, ours or a benchmark's.")],
     out: Annotated[Path, typer.Option(metavar="APPS", help="The folder to write. The same one again resumes.")],
@@ -30,10 +33,7 @@ def generate(
     instructions: Instructions = None,
     samples: options.Samples = 1,
     base_url: options.BaseUrl = None,
-    concurrency: Annotated[int | None, typer.Option(metavar="N", help="How many requests to send at once.")] = None,
-    max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", help="Stop when the folder has cost this much in all.")
-    ] = None,
+    **given: Any,
 ) -> None:
     """Have models write an app for each task, and keep their raw replies, tokens and cost."""
     from appjudge.cli.views import print_blocks
@@ -49,9 +49,8 @@ def generate(
             instructions=read_instructions(instructions),
             samples=samples,
             base_url=base_url,
-            concurrency=concurrency,
-            max_cost=max_cost,
             on_progress=on_progress,
+            **given,
         )
     rows = []
     for system, replies in generated.replies.items():

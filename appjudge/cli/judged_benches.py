@@ -2,17 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import appjudge
 from appjudge.base import InputError
 from appjudge.cli import options
-from appjudge.cli.conditions import with_conditions
 from appjudge.cli.generating import Instructions, Kind, read_instructions
+from appjudge.cli.options import with_options
 from appjudge.cli.terminal import working
-from appjudge.tasks.conditions import Conditions
+from appjudge.judges.options import JudgeOptions
 
 if TYPE_CHECKING:
     from appjudge.bench import Scoreboard
@@ -33,13 +33,13 @@ Writers = Annotated[
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Plot tokens against the score, as .svg or .png.")]
 
 
-@with_conditions
+@with_options(JudgeOptions, but=("scorer",))
 def miniapp(
     tasks: Annotated[Path | None, typer.Argument(metavar="[TASKS]", help="MiniAppBench's task file.")] = None,
     apps: Apps = None,
     query_file: Annotated[Path | None, typer.Option(metavar="TASKS", help="Another way to give TASKS.")] = None,
     out: options.Out = Path("appjudge-miniapp"),
-    writers: Writers = None,
+    contestants: Writers = None,
     systems: options.Systems = None,
     api_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="The key for --model-name's server. A variable is safer.")
@@ -49,29 +49,13 @@ def miniapp(
     samples: options.Samples = 1,
     kind: Kind = "page",
     instructions: Instructions = None,
-    models: options.Models = None,
-    agent_model: options.AgentModel = None,
-    base_url: options.BaseUrl = None,
     scoring: Annotated[
         Literal["holistic", "checkpoints"], typer.Option(help="The paper's scores for whole dimensions, or ours.")
     ] = "holistic",
-    threshold: options.Threshold = 0.8,
-    calibration: options.Calibration = None,
-    conditions: Conditions | None = None,
-    cdn: options.Cdn = "npm",
-    cdn_hosts: options.CdnHosts = None,
-    time_limit: options.TimeLimit = 1800,
-    no_sandbox: options.NoSandbox = False,
     parallel: Annotated[bool, typer.Option(help="Whether to work on several apps at once.")] = True,
-    concurrency: options.Concurrency = None,
-    max_pages: options.MaxPages = None,
-    max_calls: options.MaxCalls = None,
-    cache: options.Cache = None,
-    ray: options.Ray = None,
-    workers: options.Workers = None,
-    max_cost: options.MaxCost = None,
     plot: Plot = None,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """MiniAppBench: generate, judge and rank, with pass rates by domain and level."""
     if query_file and apps is None:
@@ -81,9 +65,12 @@ def miniapp(
     if index is not None and batch is not None:
         raise InputError("Choose tasks with either --index or --batch.")
     _check_plot(plot)
-    writers, models = _with_providers(writers), models or []
+    writers = _with_providers(contestants)
     if api_key is not None:
-        writers, models = _keyed(api_key, writers, models, base_url)
+        writers, judges = _keyed(api_key, writers, given.get("models", []), given.get("base_url"))
+        given |= {"models": judges} if judges else {}
+    if not parallel:
+        given["concurrency"] = 1
     with working() as on_progress:
         board = appjudge.bench.miniapp(
             tasks,
@@ -95,57 +82,26 @@ def miniapp(
             batch=batch if index is None else str(index),
             samples=samples,
             instructions=read_instructions(instructions),
-            models=models,
-            agent_model=agent_model,
-            base_url=base_url,
-            threshold=threshold,
-            calibration=calibration,
-            conditions=conditions,
-            cdn=cdn,
-            cdn_hosts=cdn_hosts or (),
-            time_limit=time_limit,
-            allow_unconfined=no_sandbox,
-            concurrency=concurrency if parallel else 1,
-            max_pages=max_pages,
-            max_calls=max_calls,
-            cache=cache,
-            ray=ray,
-            workers=workers,
-            max_cost=max_cost,
             on_progress=on_progress,
+            **given,
         )
     _finish(board, plot, as_json=as_json)
 
 
-@with_conditions
+@with_options(JudgeOptions, but=("scorer",))
 def webgen(
     tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="WebGen-Bench's data/test.jsonl.")],
     apps: Apps = None,
     out: options.Out = Path("appjudge-webgen"),
-    writers: Writers = None,
+    contestants: Writers = None,
     systems: options.Systems = None,
     batch: options.Batch = None,
     samples: options.Samples = 1,
     kind: Kind = "project",
     instructions: Instructions = None,
-    models: options.Models = None,
-    agent_model: options.AgentModel = None,
-    base_url: options.BaseUrl = None,
-    calibration: options.Calibration = None,
-    conditions: Conditions | None = None,
-    cdn: options.Cdn = "npm",
-    cdn_hosts: options.CdnHosts = None,
-    time_limit: options.TimeLimit = 1800,
-    no_sandbox: options.NoSandbox = False,
-    concurrency: options.Concurrency = None,
-    max_pages: options.MaxPages = None,
-    max_calls: options.MaxCalls = None,
-    cache: options.Cache = None,
-    ray: options.Ray = None,
-    workers: options.Workers = None,
-    max_cost: options.MaxCost = None,
     plot: Plot = None,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """WebGen-Bench: accuracy on its test cases, by category, and the appearance grade."""
     _check_plot(plot)
@@ -155,27 +111,12 @@ def webgen(
             apps,
             out=out,
             kind=kind,
-            contestants=options.named(_with_providers(writers), systems),
+            contestants=options.named(_with_providers(contestants), systems),
             batch=batch,
             samples=samples,
             instructions=read_instructions(instructions),
-            models=models or (),
-            agent_model=agent_model,
-            base_url=base_url,
-            calibration=calibration,
-            conditions=conditions,
-            cdn=cdn,
-            cdn_hosts=cdn_hosts or (),
-            time_limit=time_limit,
-            allow_unconfined=no_sandbox,
-            concurrency=concurrency,
-            max_pages=max_pages,
-            max_calls=max_calls,
-            cache=cache,
-            ray=ray,
-            workers=workers,
-            max_cost=max_cost,
             on_progress=on_progress,
+            **given,
         )
     _finish(board, plot, as_json=as_json)
 

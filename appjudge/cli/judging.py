@@ -4,17 +4,17 @@ import json
 import tempfile
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import appjudge
 from appjudge.base import InputError, listing, plural
 from appjudge.cli import options
-from appjudge.cli.conditions import with_conditions
+from appjudge.cli.options import with_options
 from appjudge.cli.reading import report
 from appjudge.cli.terminal import complain, say, working
-from appjudge.tasks.conditions import Conditions
+from appjudge.judges.options import JudgeOptions, RejudgeOptions, RunOptions
 
 if TYPE_CHECKING:
     from appjudge import Run
@@ -30,84 +30,27 @@ def demo(out: options.Out = Path("appjudge-demo")) -> None:
     report(out)
 
 
-@with_conditions
+@with_options(RunOptions)
 def judge(
     tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file: YAML, JSON or JSON Lines.")],
     apps: Annotated[Path, typer.Argument(metavar="APPS", help="A folder with a folder or .jsonl file per system.")],
     out: options.Out,
-    models: options.Models = None,
-    agent_model: options.AgentModel = None,
-    base_url: options.BaseUrl = None,
-    threshold: options.Threshold = 0.8,
-    calibration: options.Calibration = None,
-    conditions: Conditions | None = None,
-    cdn: options.Cdn = "npm",
-    cdn_hosts: options.CdnHosts = None,
-    time_limit: options.TimeLimit = 1800,
-    no_sandbox: options.NoSandbox = False,
-    repeats: Annotated[
-        int, typer.Option(metavar="N", help="Judge each app N times, to measure the judge's noise.")
-    ] = 1,
-    without: options.Without = None,
-    concurrency: options.Concurrency = None,
-    max_pages: options.MaxPages = None,
-    max_calls: options.MaxCalls = None,
-    cache: options.Cache = None,
-    ray: options.Ray = None,
-    workers: options.Workers = None,
-    max_cost: options.MaxCost = None,
     fail_under: options.FailUnder = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and dollars.")] = False,
+    **given: Any,
 ) -> None:
     """Judge every system's apps, and say why each failed."""
     if dry_run:
         from appjudge.cli.views import print_estimate
 
-        estimate = appjudge.estimate(
-            tasks,
-            apps,
-            out=out,
-            models=models or (),
-            agent_model=agent_model,
-            base_url=base_url,
-            conditions=conditions,
-            cdn=cdn,
-            cdn_hosts=cdn_hosts or (),
-            repeats=repeats,
-            without=options.parts(without),
-        )
-        print_estimate(estimate)
+        print_estimate(appjudge.estimate(tasks, apps, out=out, **given))
         return
     with working() as on_progress:
-        run = appjudge.judge(
-            tasks,
-            apps,
-            out=out,
-            models=models or (),
-            agent_model=agent_model,
-            base_url=base_url,
-            threshold=threshold,
-            calibration=calibration,
-            conditions=conditions,
-            cdn=cdn,
-            cdn_hosts=cdn_hosts or (),
-            time_limit=time_limit,
-            allow_unconfined=no_sandbox,
-            repeats=repeats,
-            without=options.parts(without),
-            concurrency=concurrency,
-            max_pages=max_pages,
-            max_calls=max_calls,
-            cache=cache,
-            ray=ray,
-            workers=workers,
-            max_cost=max_cost,
-            on_progress=on_progress,
-        )
+        run = appjudge.judge(tasks, apps, out=out, on_progress=on_progress, **given)
     _finish(run, fail_under)
 
 
-@with_conditions
+@with_options(JudgeOptions)
 def check(
     app: Annotated[Path, typer.Argument(metavar="APP", help="An HTML file, a raw reply, a zip or a folder.")],
     prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What the app was meant to do.")] = None,
@@ -115,17 +58,8 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="In place of --prompt, a task file with the app's task.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="Keep the evidence in this run folder.")] = None,
-    models: options.Models = None,
-    agent_model: options.AgentModel = None,
-    base_url: options.BaseUrl = None,
-    threshold: options.Threshold = 0.8,
-    conditions: Conditions | None = None,
-    cdn: options.Cdn = "npm",
-    cdn_hosts: options.CdnHosts = None,
-    time_limit: options.TimeLimit = 1800,
-    no_sandbox: options.NoSandbox = False,
-    max_cost: options.MaxCost = None,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """Judge one app, straight to the terminal. Exits with 1 if it fails."""
     from appjudge.cli.views import print_record
@@ -136,22 +70,7 @@ def check(
     task = _task_of(app, tasks) if tasks else prompt or ""
     with tempfile.TemporaryDirectory(prefix="appjudge-") as scratch:
         with working(resumable=out is not None) as on_progress:
-            run = appjudge.check(
-                app,
-                task,
-                out=out or scratch,
-                models=models or (),
-                agent_model=agent_model,
-                base_url=base_url,
-                threshold=threshold,
-                conditions=conditions,
-                cdn=cdn,
-                cdn_hosts=cdn_hosts or (),
-                time_limit=time_limit,
-                allow_unconfined=no_sandbox,
-                max_cost=max_cost,
-                on_progress=on_progress,
-            )
+            run = appjudge.check(app, task, out=out or scratch, on_progress=on_progress, **given)
         (record,) = run.records
         if as_json:
             print(json.dumps(as_row(run, record)))
@@ -171,31 +90,12 @@ def _task_of(app: Path, file: Path) -> "appjudge.Task":
     return matches[0]
 
 
-def rejudge(
-    run: options.RunFolder,
-    out: options.Out,
-    models: options.Models = None,
-    base_url: options.BaseUrl = None,
-    threshold: Annotated[float | None, typer.Option(help="A new threshold. By default, the run's.")] = None,
-    calibration: options.Calibration = None,
-    concurrency: options.Concurrency = None,
-    max_cost: options.MaxCost = None,
-    fail_under: options.FailUnder = None,
-) -> None:
+@with_options(RejudgeOptions)
+def rejudge(run: options.RunFolder, out: options.Out, fail_under: options.FailUnder = None, **given: Any) -> None:
     """Judge a run's stored evidence with other judges, another threshold or a calibration. No browser is needed."""
     with working() as on_progress:
         source = appjudge.Run(run)
-        new = appjudge.rejudge(
-            source,
-            out=out,
-            models=models or (),
-            base_url=base_url,
-            threshold=threshold,
-            calibration=calibration,
-            concurrency=concurrency,
-            max_cost=max_cost,
-            on_progress=on_progress,
-        )
+        new = appjudge.rejudge(source, out=out, on_progress=on_progress, **given)
     changed = sum(
         before.outcome != after.outcome
         for before, after in zip(source.records, new.records, strict=True)

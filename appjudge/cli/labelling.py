@@ -1,7 +1,6 @@
 """The `label` commands."""
 
 import json
-import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import appjudge
-from appjudge.base import Frozen, InputError, plural
+from appjudge.base import FLAGS, Frozen, InputError, plural
 from appjudge.cli import options
 from appjudge.cli.statistics import Columns, Scale, as_table
 from appjudge.cli.terminal import complain, say
@@ -157,10 +156,9 @@ def import_labels(
     scale: Scale = "0:1",
 ) -> None:
     """Bring labels from a file into the run."""
-    try:
-        intake = appjudge.label.import_labels(run, as_table(file, columns, scale), rater=rater, random=random)
-    except InputError as error:  # This command has one table, so its options need no prefix.
-        raise InputError(re.sub(r"--human-(?=column|scale)", "--", str(error))) from None
+    # This command has one table, so its flags need no prefix.
+    FLAGS.set({**(FLAGS.get() or {}), "human_columns": "--column", "human_scale": "--scale"})
+    intake = appjudge.label.import_labels(run, as_table(file, columns, scale), rater=rater, random=random)
     _print_intake(run, intake, as_json=as_json)
 
 

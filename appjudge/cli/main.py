@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from appjudge.base import FLAGS, AppjudgeError
-from appjudge.cli import benches, doctor, generating, judging, labelling, qualifying, reading, statistics, task_sets
-from appjudge.cli.options import WithRay
+from appjudge.base import AppjudgeError
+from appjudge.cli import benches, doctor, generating, judging, labelling, meta_eval, reading, statistics, task_sets
+from appjudge.cli.options import Command
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -22,13 +22,16 @@ app = typer.Typer(
 for command in (
     judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge,
     reading.show, reading.replay, reading.export, reading.report,
-    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, qualifying.mutate, qualifying.ablate,
+    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, meta_eval.mutate, meta_eval.ablate,
 ):  # fmt: skip
-    app.command(cls=WithRay if command is judging.judge else None)(command)
+    app.command()(command)
 
 app.add_typer(labelling.app, name="label")
 app.add_typer(benches.app, name="bench")
 app.add_typer(task_sets.app, name="tasks")
+for group in (app, labelling.app, benches.app, task_sets.app):
+    for registered in group.registered_commands:
+        registered.cls = Command
 
 
 def _print_version(asked: bool) -> None:
@@ -45,7 +48,6 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    FLAGS.set({"models": "--model", "allow_unconfined": "--no-sandbox", "cdn_hosts": "--cdn-host"})
     log = logging.getLogger("appjudge")
     log.handlers = [WarningHandler()]
     log.propagate = False

@@ -1,26 +1,24 @@
-"""The options that several commands share."""
+"""Turning the options that `appjudge.judges.options` declares into flags, and the flags that only commands have."""
 
+import functools
+import inspect
 import re
-from enum import StrEnum, auto
+from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand
 
-from appjudge.base import InputError
+from appjudge.base import FLAGS, InputError
+from appjudge.judges.options import ExecutionOptions, JudgeOptions, PluginOptions
+from appjudge.options import CONDITIONS, Option, declared
+
+Callback = Callable[..., None]
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Out = Annotated[Path, typer.Option(metavar="RUN", help="The run folder to write. The same one again resumes.")]
-Models = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--model",
-        metavar="PROVIDER/NAME",
-        help="A judge: openai/NAME or anthropic/NAME. Repeat it for a panel. Options follow after commas: "
-        "base_url=URL, key_env=VARIABLE, price=IN/OUT, images=no, max_tokens=N, temperature=T, timeout=S.",
-    ),
-]
 Contestants = Annotated[
     list[str] | None,
     typer.Option(
@@ -35,45 +33,73 @@ Systems = Annotated[
     typer.Option("--system", metavar="NAME", help="A name for each model under test, in order. By default, its own."),
 ]
 Samples = Annotated[int, typer.Option(metavar="N", help="How many times each model answers each task.")]
-AgentModel = Annotated[
-    str | None,
-    typer.Option(metavar="PROVIDER/NAME", help="The model that gathers evidence. By default, the first judge."),
-]
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The server of each model that names none.")]
-Threshold = Annotated[float, typer.Option(help="What each of the three scores must reach.")]
-Calibration = Annotated[Path | None, typer.Option(metavar="FILE", help="Apply what `calibrate --out` saved.")]
-Cdn = Annotated[
-    Literal["npm", "live", "off"],
-    typer.Option(help="Where apps' CDN libraries come from: npm packages, the CDNs themselves, or nowhere."),
-]
-CdnHosts = Annotated[
-    list[str] | None, typer.Option("--cdn-host", metavar="HOST", help="Another host that --cdn live may fetch from.")
-]
-TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="How long one app may take in the browser.")]
 NoSandbox = Annotated[
     bool,
     typer.Option("--no-sandbox", help="Where there is no sandbox, run projects' code anyway, with your own rights."),
 ]
-Concurrency = Annotated[int | None, typer.Option(metavar="N", help="How many apps to judge at once.")]
-MaxPages = Annotated[int | None, typer.Option(metavar="N", help="How many pages one browser may have open.")]
-MaxCalls = Annotated[
-    int | None, typer.Option(metavar="N", help="The most calls in flight to one model. Rate limits lower it.")
-]
-Cache = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Share models' replies between runs, here.")]
-Ray = Annotated[
-    str | None,
-    typer.Option(metavar="[ADDRESS]", help="Judge on this Ray cluster (HOST:PORT or auto), or else on a local one."),
-]
-Workers = Annotated[int | None, typer.Option(metavar="N", help="How many Ray workers. By default, one for each CPU.")]
-MaxCost = Annotated[
-    float | None, typer.Option(metavar="USD", help="Stop when the run folder has cost this much in all.")
-]
+Batch = Annotated[str | None, typer.Option(metavar="1-5,8", help="Only these tasks.")]
+Repeat = Annotated[int, typer.Option(help="Which of the run's repeats, from 0.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-class WithRay(TyperCommand):
-    """Lets `--ray` stand with no value, which Typer has no way to declare."""
+def with_options(group: Any, *, but: tuple[str, ...] = ()) -> Callable[[Callback], Callback]:
+    """Put a flag for each option of the group in the place of a command's `**options`.
+
+    The command gets only the options that were given, so that a config file can supply the others.
+    """
+    options = {name: option for name, option in declared(group).items() if option.text and name not in but}
+    conditions = CONDITIONS if "conditions" in declared(group) else {}
+
+    def decorate(command: Callback) -> Callback:
+        @functools.wraps(command)
+        def run(context: typer.Context, **arguments: Any) -> None:
+            for name in (*options, *conditions):
+                if (source := context.get_parameter_source(name)) and source.name == "DEFAULT":
+                    del arguments[name]
+            given = {name: arguments.pop(name) for name in conditions if name in arguments}
+            command(**arguments, **({"conditions": given} if given else {}))
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+        parameters = [
+            *own,
+            inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
+            *(_flag(name, option) for name, option in (options | conditions).items()),
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+_PANELS = {
+    **dict.fromkeys(declared(ExecutionOptions).keys() - {"config"}, "Resources"),
+    **dict.fromkeys(declared(PluginOptions), "Plugins"),
+    **dict.fromkeys(CONDITIONS, "Conditions (a task's own take precedence)"),
+}
+
+
+def _flag(name: str, option: Option) -> inspect.Parameter:
+    kind, default, help = option.text, option.default, option.help
+    if get_origin(kind) is list:
+        default, help = None, f"{help} The flag may be repeated."
+        if get_origin(item := get_args(kind)[0]) is Literal:  # Typer takes a list of choices only as an enum.
+            kind = list[StrEnum(name, get_args(item))]  # type: ignore[misc]
+    flag = typer.Option(option.flag_for(name), metavar=option.metavar, help=help, rich_help_panel=_PANELS.get(name))
+    annotation: Any = Annotated[kind | None if default is None else kind, flag]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+class Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        """Have messages name this command's flags. Each parameter is named after the Python argument that it feeds."""
+        shared = {name: option.flag_for(name) for name, option in declared(JudgeOptions).items()}
+        FLAGS.set(shared | {str(each.name): each.opts[0] for each in self.params if each.opts[0].startswith("--")})
+        return super().invoke(ctx)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Let `--ray` stand with no value, which Typer has no way to declare."""
         words = [
             "--ray=local"
             if word == "--ray" and not re.fullmatch(r"auto|local|ray://.+|[^-].*:\d+", following)
@@ -95,27 +121,6 @@ FailUnder = Annotated[
         metavar="RATE", callback=_is_a_rate, help="Exit with 1 if any system passes a smaller share of its apps."
     ),
 ]
-
-
-class Part(StrEnum):
-    code_review = auto()
-    static_dom = auto()
-    dynamic = auto()
-    checkpoints = auto()
-
-
-Without = Annotated[
-    list[Part] | None,
-    typer.Option(metavar="PART", help=f"Switch off a part of the judge: {', '.join(Part)}. Repeat it for several."),
-]
-Batch = Annotated[str | None, typer.Option(metavar="1-5,8", help="Only these tasks.")]
-Repeat = Annotated[int, typer.Option(help="Which of the run's repeats, from 0.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def parts(without: list[Part] | None) -> list[Any]:
-    """Typer takes a list of choices only as an enum."""
-    return [part.value for part in without or ()]
 
 
 def named(models: list[str] | None, systems: list[str] | None) -> list[str] | dict[str, str]:

@@ -4,14 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from appjudge.base import InputError, clip, listing, plural
+from appjudge.base import FLAGS, InputError, clip, listing, plural
 from appjudge.cli import options
+from appjudge.cli.options import with_options
 from appjudge.cli.reading import show_tasks
 from appjudge.cli.terminal import complain, say, working
+from appjudge.judges.options import WorkOptions
 
 if TYPE_CHECKING:
     from appjudge.datasets.task_sets.balancing import Balanced
@@ -27,8 +29,6 @@ Writer = Annotated[
     str,
     typer.Option("--model", metavar="PROVIDER/NAME", help="openai/NAME or anthropic/NAME, with options as in judge."),
 ]
-Concurrency = Annotated[int | None, typer.Option(metavar="N", help="How many tasks to work on at once.")]
-MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Stop when --out has cost this much in all.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")]
 
 _NOT_INDEPENDENT = (
@@ -38,6 +38,7 @@ _NOT_INDEPENDENT = (
 
 
 @app.command()
+@with_options(WorkOptions)
 def draft(
     tasks: TaskFile,
     model: Writer,
@@ -47,9 +48,8 @@ def draft(
         str | None, typer.Option(metavar="A,B,…", help="Easiest first. By default, Easy,Mid,Hard.")
     ] = None,
     base_url: options.BaseUrl = None,
-    concurrency: Concurrency = None,
-    max_cost: MaxCost = None,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """Keep the requests that need interaction and a real-world principle, tag them, and write their checkpoints."""
     from appjudge.blocking import wait_for
@@ -63,24 +63,23 @@ def draft(
             domains=DOMAINS if domains is None else domains.split(","),
             levels=LEVELS if levels is None else levels.split(","),
             base_url=base_url,
-            concurrency=concurrency,
-            max_cost=max_cost,
             on_progress=on_progress,
+            **given,
         )
         built = wait_for(work)
-    _finish(built, "request", "Read the checkpoints and mend them: a model wrote them.", as_json)
+    _finish(built, "request", "Read the checkpoints and correct them: a model wrote them.", as_json)
 
 
 @app.command()
+@with_options(WorkOptions)
 def expand(
     tasks: TaskFile,
     model: Writer,
     out: Out,
     variants: Annotated[int, typer.Option(metavar="N", help="How many variants each task should have.")] = 2,
     base_url: options.BaseUrl = None,
-    concurrency: Concurrency = None,
-    max_cost: MaxCost = None,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """Write the tasks with variants that keep their intent."""
     from appjudge.blocking import wait_for
@@ -93,9 +92,8 @@ def expand(
             out=out,
             variants=variants,
             base_url=base_url,
-            concurrency=concurrency,
-            max_cost=max_cost,
             on_progress=on_progress,
+            **given,
         )
         built = wait_for(work)
     _finish(built, "attempt", _NOT_INDEPENDENT, as_json)
@@ -137,7 +135,7 @@ def balance(
 
 def _limit(meaning: str) -> "typer.models.OptionInfo":
     option: typer.models.OptionInfo = typer.Option(
-        metavar="0-1|off", help=meaning, rich_help_panel="Limits of likeness"
+        metavar="0-1|off", help=meaning, rich_help_panel="Limits of similarity"
     )
     return option
 
@@ -166,6 +164,7 @@ def decontaminate(
     from appjudge.datasets.task_sets.decontaminating import decontaminate_tasks
     from appjudge.datasets.task_sets.similarity import Limits
 
+    FLAGS.set({**(FLAGS.get() or {}), "embeddings": "--embedding-model"})
     if (meaning or duplicate_meaning) and not (embeddings or embedding_model):
         raise InputError("A limit on meaning needs a model. Add --embeddings.")
     given = {

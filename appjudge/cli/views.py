@@ -158,7 +158,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
     for grade in record.grades:
         say(f"\n{grade.name}: {grade_text(grade)}", "bold")
         _indented(dict.fromkeys((grade.reason, *grade.doubts)), "")
-    if record.scoring == "tests" and record.judged_at:
+    if not record.rule.has_judge and record.judged_at:
         _print_tests(record, every_output=every_step)
     if (evidence := run.evidence(record)) is None:
         return
@@ -188,7 +188,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             _indented(line for each in evidence.searches_of(ruling.id) for line in search_lines(each))
 
     say()
-    say(f"Built-in checks passed: {', '.join(check.name for check in record.checks if check.passed) or 'none'}")
+    say(f"Checks passed: {', '.join(check.name for check in record.checks if check.passed) or 'none'}")
     for check in record.checks:
         if not check.passed:
             kind = "critical" if check.critical else "cosmetic"
@@ -203,6 +203,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         ("The end of the build log:", [clip(line, 300) for line in log]),
         ("Other defects, which change no verdict:", [line for each in record.defects for line in _defect_lines(each)]),
         ("Code findings:", [finding_line(each, standing_of(each.id, record.checkpoints)) for each in findings]),
+        ("Observations:", [f"{each.id}: {each.text}" for each in evidence.observations]),
         ("Libraries:", [f"{each.status}: {each}" for each in record.libraries]),
         ("Faults:", record.faults),
     ):

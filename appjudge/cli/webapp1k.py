@@ -1,13 +1,17 @@
 """The `bench webapp1k` command."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+import appjudge
 from appjudge.cli import options
+from appjudge.cli.options import with_options
+from appjudge.judges.options import SandboxOptions
 
 
+@with_options(SandboxOptions)
 def webapp1k(
     checkout: Annotated[Path, typer.Argument(metavar="CHECKOUT", help="A clone of onekq/WebApp1k.")],
     models: options.Contestants = None,
@@ -40,39 +44,29 @@ def webapp1k(
     out: options.Out = Path("runs/webapp1k"),
     base_url: options.BaseUrl = None,
     time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="How long one test file may take.")] = 60,
-    concurrency: Annotated[
-        int | None, typer.Option(metavar="N", help="How many requests to send, or tests to run, at once.")
-    ] = None,
-    max_cost: options.MaxCost = None,
-    no_sandbox: options.NoSandbox = False,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """Run WebApp1K: a Jest file is the prompt, and a solution passes when all its tests do."""
-    from appjudge.benches.webapp1k.running import webapp1k_async
-    from appjudge.blocking import wait_for
     from appjudge.cli.scoreboards import finish
     from appjudge.cli.terminal import working
 
     with working() as on_progress:
-        board = wait_for(
-            webapp1k_async(
-                checkout,
-                models=options.named(models, systems),
-                solutions=solutions,
-                suite=suite,
-                domains=domains or (),
-                problems=problems or (),
-                limit=limit,
-                skip_flawed=skip_flawed,
-                samples=samples,
-                k=k or (),
-                out=out,
-                base_url=base_url,
-                time_limit=time_limit,
-                concurrency=concurrency,
-                max_cost=max_cost,
-                allow_unconfined=no_sandbox,
-                on_progress=on_progress,
-            )
+        board = appjudge.bench.webapp1k(
+            checkout,
+            models=options.named(models, systems),
+            solutions=solutions,
+            suite=suite,
+            domains=domains or (),
+            problems=problems or (),
+            limit=limit,
+            skip_flawed=skip_flawed,
+            samples=samples,
+            k=k or (),
+            out=out,
+            base_url=base_url,
+            time_limit=time_limit,
+            on_progress=on_progress,
+            **given,
         )
     finish(board, as_json=as_json)

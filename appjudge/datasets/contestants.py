@@ -1,13 +1,12 @@
 """The models under test, and the system names under which they are ranked."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from appjudge.base import FLAGS, InputError
-from appjudge.judges.settings import Models
-from appjudge.models.spec import ModelSpec
+from appjudge.models.spec import AnyModel, Models, ModelSpec, listed
 
-Contestants = Models | Mapping[str, str | ModelSpec]
+Contestants = Models | Mapping[str, AnyModel]
 """Models, or a map from systems' names to models."""
 
 # A whole app and the reasoning before it are far longer than a judge's reply.
@@ -20,9 +19,8 @@ def contestants(models: Contestants, base_url: str | None = None) -> dict[str, M
         for name in models:
             check_system_name(name)
         return {name: _spec(model, base_url) for name, model in models.items()}
-    listed: Sequence[str | ModelSpec] = [models] if isinstance(models, str | ModelSpec) else models
     systems: dict[str, ModelSpec] = {}
-    for spec in (_spec(model, base_url) for model in listed):
+    for spec in (_spec(model, base_url) for model in listed(models)):
         if (name := _file_name(spec.name) or "model") in systems:
             raise InputError(
                 f"Two models would be the system {name!r}. Give each its own name {how_to_name_systems()}."
@@ -41,7 +39,7 @@ def check_system_name(name: str) -> None:
         raise InputError(f"{name!r}: a system's name may contain only letters, digits and . _ + -")
 
 
-def _spec(model: str | ModelSpec, base_url: str | None) -> ModelSpec:
+def _spec(model: AnyModel, base_url: str | None) -> ModelSpec:
     spec = ModelSpec.of(model, base_url)
     defaults = {name: value for name, value in _GENERATION_DEFAULTS.items() if name not in spec.model_fields_set}
     return spec.model_copy(update=defaults)

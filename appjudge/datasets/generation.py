@@ -4,21 +4,22 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
-from appjudge.agents.templates import render
 from appjudge.base import InputError, StrPath, argument, clean, listing, plural
 from appjudge.blocking import blocking
 from appjudge.datasets.contestants import Contestants, contestants
 from appjudge.datasets.replies import Generation, ReplyFile, Slot
+from appjudge.judges.options import WorkOptions, takes_options
 from appjudge.models.model import ModelFault
+from appjudge.models.pool import open_models
 from appjudge.models.prompt import Prompt, Text
-from appjudge.models.queue import OnProgress, Queue
+from appjudge.models.queue import Queue, apps_at_once
 from appjudge.models.spec import ModelSpec
+from appjudge.models.templates import render
 from appjudge.models.usage import Account, Meter, Usage, total
 from appjudge.runs.folder import Layout
 from appjudge.runs.judging import as_tasks
-from appjudge.runs.resources import apps_at_once, open_models
 from appjudge.runs.store import account_in
 from appjudge.tasks.app import GenerationPrompt
 from appjudge.tasks.task import Task
@@ -58,6 +59,7 @@ class Generated:
         return warnings
 
 
+@takes_options
 async def generate_async(
     tasks: StrPath | Sequence[Task],
     *,
@@ -67,9 +69,7 @@ async def generate_async(
     instructions: str | None = None,
     samples: int = 1,
     base_url: str | None = None,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    on_progress: OnProgress | None = None,
+    **options: Unpack[WorkOptions],
 ) -> Generated:
     """Write each model's replies to `out/<system>.jsonl`. The same call again requests only the missing ones.
 
@@ -81,8 +81,8 @@ async def generate_async(
     if out.is_file() or Layout(out).manifest.exists():
         raise InputError(f"{out}: this is a file or a run. {argument('out')} must name a folder for the apps.")
     with locked(out / ".generate.lock", "folder"):
-        account = account_in(out / ".calls.jsonl", max_cost)
-        generated = await write_replies(asked, systems, out, account, samples, concurrency, on_progress)
+        account = account_in(out / ".calls.jsonl", options["max_cost"])
+        generated = await write_replies(asked, systems, out, account, samples, options)
     for warning in generated.warnings():
         log.warning(warning)
     return generated
@@ -103,9 +103,8 @@ async def write_replies(
     systems: Mapping[str, ModelSpec],
     folder: Path,
     account: Account,
-    samples: int = 1,
-    concurrency: int | None = None,
-    on_progress: OnProgress | None = None,
+    samples: int,
+    options: WorkOptions,
 ) -> Generated:
     """Request the replies that `folder` does not have yet.
 
@@ -113,7 +112,7 @@ async def write_replies(
     """
     if not 1 <= samples <= 1000:
         raise InputError(f"{argument('samples')} must be from 1 to 1,000, not {samples}.")
-    queue = Queue(account, apps_at_once(concurrency, with_models=True), on_progress)
+    queue = Queue(account, apps_at_once(options["concurrency"], with_models=True), options["on_progress"])
     files = {system: ReplyFile(folder, system) for system in systems}
     for system, file in files.items():
         file.check(systems[system], asked)

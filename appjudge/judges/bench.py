@@ -1,31 +1,28 @@
-"""What a run records of the public benchmark whose protocol it follows."""
+"""What a benchmark tells a run about its protocol."""
 
-from typing import Literal
+from pydantic import model_validator
 
+from appjudge import format_1
 from appjudge.base import Frozen
-from appjudge.judges.scorecard import Scoring
-
-BenchName = Literal["miniapp", "webgen", "webtest", "web-bench", "webapp1k"]
-
-TITLES: dict[BenchName, str] = {
-    "miniapp": "MiniAppBench", "webgen": "WebGen-Bench", "webtest": "WebTestBench", "web-bench": "Web-Bench",
-    "webapp1k": "WebApp1K",
-}  # fmt: skip
 
 
 class Bench(Frozen):
-    name: BenchName
-    scoring: Scoring
+    name: str
+    """Its command, under `appjudge bench`."""
+    title: str
+    scoring: str
+    """The name of its scoring rule."""
     metric: str
     """What `rank` and `report` measure unless told otherwise."""
+    others: tuple[str, ...] = ()
+    """The metrics that it reports beside `metric`, whatever the number of samples."""
+    grades_appearance: bool = False
+    """Whether the panel also grades each app's looks."""
+    sequential: bool = False
+    """Whether a task's checkpoints are steps that build on each other, so that pass@k counts tries and not samples."""
+    unit: str = "task"
+    """Its own word for a task."""
     method: str = ""
     """Sentences for the report's methods paragraph, such as the versions that ran the tests."""
 
-    @property
-    def others(self) -> tuple[str, ...]:
-        """The metrics that it reports beside `metric`, whatever the number of samples."""
-        return {"webgen": ("appearance",), "web-bench": ("pass@2",)}.get(self.name, ())
-
-    @property
-    def title(self) -> str:
-        return TITLES[self.name]
+    _upgrade = model_validator(mode="before")(format_1.bench)

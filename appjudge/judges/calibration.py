@@ -10,8 +10,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, ValidationError, model_validator
 
-from appjudge.base import Frozen, InputError, explain, listing
-from appjudge.judges.scoring import VALUES
+from appjudge.base import Frozen, InputError, argument, explain, listing
+from appjudge.judges.scorecard import VALUES
 from appjudge.judges.verdicts import CheckpointResult, by_median
 from appjudge.tasks.readers.documents import read_text
 
@@ -43,7 +43,7 @@ class Combiner(Frozen):
         alone = scores <= {0, 0.5, 1} and all((score == 1) != (probability >= 0.5) for score in scores)
         return alone or abs(probability - 0.5) < self.margin or abs(self._logit(given)) < reach
 
-    def ruling(self, ruling: CheckpointResult) -> CheckpointResult:
+    def combined(self, ruling: CheckpointResult) -> CheckpointResult:
         """It only picks a side. The verdict, with its evidence, must be one that a member gave."""
         given = given_in(ruling)
         probability = self.probability(given)
@@ -109,7 +109,7 @@ class FittedCalibration(Frozen):
 
     @classmethod
     def read(cls, file: str | os.PathLike[str]) -> Self:
-        remedy = "Give the --out of `appjudge calibrate`."
+        remedy = "Give the file that `calibrate` saved."
         try:
             return cls.model_validate(json.loads(read_text(Path(file)))["tuning"])
         except ValidationError as error:
@@ -122,12 +122,12 @@ class FittedCalibration(Frozen):
             fitted, asked = (listing(names, 10) or "a run with no model" for names in (self.judges, panel))
             raise InputError(
                 f"The calibration was fitted for {fitted}, and has nothing for {asked}. "
-                "Use the same --model flags, or calibrate these judges."
+                "Use the same models, or calibrate these judges."
             )
         if threshold != self.bar:
             raise InputError(
                 f"The calibration stands in for a threshold of {self.bar:g}, not {threshold:g}. "
-                f"Pass --threshold {self.bar:g}, or calibrate again."
+                f"Pass {argument('threshold', self.bar)}, or calibrate again."
             )
 
     def for_task(self, task: str, panel: Collection[str]) -> Combiner | float | None:

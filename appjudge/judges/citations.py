@@ -37,16 +37,23 @@ def objection(
         return NO_EVIDENCE
     if evidence.exploration.skipped:
         return None
+    # Whoever wrote a custom agent answers for what it says that it saw.
+    if any(each.id in cited and each.checkpoint == checkpoint.id for each in evidence.observations):
+        return None
     steps = cited_steps(cited, evidence)
     seen = [(trial, index) for trial, index in steps if _shows_something(trial, index, checkpoint)]
-    looked = any(id in _VIEWS for id in cited)
+    looked = _cites_a_view(cited, evidence)
     by_looks = looked and checkpoint.dimension != "dynamic"
     doubts = [trial.doubt_at(index) for trial, index in steps] or [evidence.opening.doubt]
     doubt = None if limit == "harmless" else next(filter(None, doubts), None)
 
     if verdict == "yes":
         # A failed expectation may be the tester's wrong guess at wording, with the right result on show.
-        results = [trial.steps[index] for trial, index in seen if not trial.steps[index].froze]
+        results = [
+            trial.steps[index]
+            for trial, index in seen
+            if not (trial.steps[index].froze or trial.steps[index].is_covered)
+        ]
         if not (by_looks or results):
             return "it cites nothing that was seen to work in the browser"
         if doubt and (limit == "matters" or not (by_looks or any(map(_needs_no_limit, results)))):
@@ -66,7 +73,8 @@ def objection(
         return "the tester lost its way, and saw nothing fail"
     if doubt:
         return f"the failure may be our doing: {doubt}"
-    if any(trial.recurs(index) for trial, index in failures or wrong_results):
+    lasting = [(trial, at) for trial, at in failures if trial.recurs(at) and _failed(trial.repeat[at])]
+    if lasting or (not failures and any(trial.recurs(index) for trial, index in wrong_results)):
         return None
     if failures or (seen and not by_looks):
         return "the failure that it cites did not happen again on a fresh page"
@@ -88,12 +96,18 @@ def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, 
         last = max(index for each, index in recurring if each is trial)
         taken = (result.step for result in trial.steps[: last + 1] if result.status != "missed")
         return tuple(step for step in taken if step.do not in ("expect", "screenshot"))
-    return () if any(id in _VIEWS for id in cited) else None
+    return () if _cites_a_view(cited, evidence) else None
+
+
+def _cites_a_view(cited: Collection[str], evidence: Evidence) -> bool:
+    """Whether something is cited that shows how the app looks or what it holds."""
+    custom = [each.id for each in evidence.observations] + [each.id for each in evidence.custom_checks]
+    return any(id in cited for id in (*_VIEWS, *custom))
 
 
 def _failed(result: StepResult) -> bool:
     """An uncaught error is a failure of its step, whatever became of the tester afterwards."""
-    return result.status != "ok" or any(event.kind == "error" for event in result.events)
+    return result.status != "ok" or result.raised
 
 
 def _needs_no_limit(result: StepResult) -> bool:
@@ -108,7 +122,10 @@ def _shows_something(trial: Trajectory, index: int, checkpoint: Checkpoint) -> b
         return trial.steps[index].status != "fault"
     if trial.steps[index].status in ("missed", "fault"):
         return False
-    acted = any(result.step.acts and result.status != "missed" for result in trial.steps[: index + 1])
+    actions = [result for result in trial.steps[: index + 1] if result.step.acts]
+    # Waiting is an action for a clock or a game, but makes up for no click that went astray.
+    actions = [result for result in actions if result.step.do != "wait"] or actions
+    acted = any(result.status != "missed" for result in actions)
     return acted or checkpoint.dimension != "dynamic"
 
 

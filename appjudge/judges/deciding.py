@@ -9,12 +9,12 @@ from appjudge.judges.panel import Panel
 from appjudge.judges.verdicts import CheckpointResult, standing_of
 from appjudge.tasks.task import Checkpoint, Task
 
-NEEDS_A_MODEL = "it has no steps, so it needs a model (--model)"
-UNTESTED = "the dynamic agent is switched off, so it needs a model (--model)"
+NEEDS_A_MODEL = "it has no steps, so it needs a model"
+UNTESTED = "the dynamic agent is switched off, so it needs a model"
 AS_A_WHOLE = "it guided the tester; the judges score each dimension as a whole"
 
 
-async def rule(
+async def decide(
     task: Task,
     evidence: Evidence,
     screenshots: Mapping[str, bytes],
@@ -22,7 +22,7 @@ async def rule(
     earlier: Sequence[CheckpointResult] = (),
     explored: Collection[str | None] = (),
 ) -> tuple[CheckpointResult, ...]:
-    """Rule on every checkpoint that `earlier` has not decided. `explored` names those with new evidence since."""
+    """Decide every checkpoint that `earlier` has not decided. `explored` names those with new evidence since."""
     if not evidence.opening.started:
         return tuple(_by_load(checkpoint, evidence.opening) for checkpoint in task.checkpoints)
     rulings = {ruling.id: ruling for ruling in earlier}
@@ -30,7 +30,7 @@ async def rule(
     scripts = {each.id: evidence.trials_of(each.id)[-1] for each in undecided if each.steps}
     fresh = [_by_steps(each, scripts[each.id]) for each in undecided if each.steps]
     unscripted = [checkpoint for checkpoint in undecided if not checkpoint.steps]
-    if panel.members and panel.scoring != "holistic":
+    if panel.members and not panel.is_holistic:
         # Whether a limit of ours could have changed a script's result is a matter of judgment.
         asked = [each for each in undecided if not each.steps or _doubted_step(scripts[each.id])]
         fresh += await panel.decide(task, asked, evidence, screenshots, rulings)
@@ -45,8 +45,8 @@ async def rule(
 
 def _reopens(ruling: CheckpointResult, explored: Collection[str | None]) -> bool:
     """Asking the same judges the same question until they stop abstaining would only buy a guess."""
-    mendable = any(vote.fault or vote.rejected for vote in ruling.votes)
-    return ruling.id in explored or (ruling.verdict == "unknown" and mendable)
+    can_be_fixed = any(vote.fault or vote.rejected for vote in ruling.votes)
+    return ruling.id in explored or (ruling.verdict == "unknown" and can_be_fixed)
 
 
 def to_try_again(rulings: Sequence[CheckpointResult], evidence: Evidence) -> dict[str, str]:
@@ -72,7 +72,7 @@ def to_try_again(rulings: Sequence[CheckpointResult], evidence: Evidence) -> dic
 
 
 def _by_load(checkpoint: Checkpoint, opening: LoadResult) -> CheckpointResult:
-    check = opening.checks[0]
+    check = opening.cause
     return CheckpointResult(
         id=checkpoint.id,
         dimension=checkpoint.dimension,

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from appjudge.agents.evidence import Evidence
-from appjudge.agents.templates import render
 from appjudge.base import clip
 from appjudge.judges.grades import BEST_APPEARANCE, Grade, JudgeScore
 from appjudge.judges.panel import Panel
-from appjudge.judges.prompting import whole_dossier
+from appjudge.judges.prompting import holistic_prompt
 from appjudge.models.model import ChatModel, ModelFault
 from appjudge.models.prompt import Image, Prompt, Reply, Text
+from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import DIMENSIONS, Task
 
 
 class _Scored(Reply):
-    # In this order, so that the number is written after its grounds.
+    # In this order, so that the number is written after the reason for it.
     reason: str
     score: float | None
 
@@ -35,7 +35,7 @@ class _Appearance(Reply):
 async def grade(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> tuple[Grade, ...]:
     """The grades that the panel's rule calls for. An app that does not start needs none."""
     grades: list[Grade] = []
-    if evidence.opening.started and panel.scoring == "holistic":
+    if evidence.opening.started and panel.is_holistic:
         grades += await _grade_dimensions(task, evidence, screenshots, panel)
     if evidence.opening.started and panel.grades_appearance:
         grades.append(await _grade_appearance(task, evidence, screenshots, panel))
@@ -45,8 +45,8 @@ async def grade(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]
 async def _grade_dimensions(
     task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel
 ) -> list[Grade]:
-    ballots = await panel.poll(partial(_dimension_marks, whole_dossier(task, evidence, screenshots), panel.meter))
-    handicap = next(_handicaps(evidence), None)
+    ballots = await panel.poll(partial(_dimension_scores, holistic_prompt(task, evidence, screenshots), panel.meter))
+    limitation = next(_limitations(evidence), None)
     trials = (trial for trial in evidence.exploration.trials if trial.author != "sweep")
     used = any(each.step.acts and each.status not in ("missed", "fault") for trial in trials for each in trial.steps)
     is_unused = not (used or evidence.exploration.skipped)
@@ -54,14 +54,14 @@ async def _grade_dimensions(
         Grade(
             name=name,
             marks=tuple(marks),
-            may_be_higher=evidence.opening.doubt if name == "static" else handicap,
+            may_be_higher=evidence.opening.doubt if name == "static" else limitation,
             may_be_lower="the tester never used the app" if name == "dynamic" and is_unused else None,
         )
         for name, *marks in zip(DIMENSIONS, *ballots, strict=True)
     ]
 
 
-def _handicaps(evidence: Evidence) -> Iterator[str]:
+def _limitations(evidence: Evidence) -> Iterator[str]:
     """What may have kept the tester from seeing the app work, through no fault of the app's."""
     yield from evidence.exploration.faults
     if evidence.opening.doubt:
@@ -72,7 +72,7 @@ def _handicaps(evidence: Evidence) -> Iterator[str]:
             yield last.doubt or last.detail
 
 
-async def _dimension_marks(prompt: Prompt, meter: Meter, member: ChatModel) -> list[JudgeScore]:
+async def _dimension_scores(prompt: Prompt, meter: Meter, member: ChatModel) -> list[JudgeScore]:
     def flaw(reply: _Holistic) -> str | None:
         return None if all(0 <= (each.score or 0) <= 1 for _, each in reply) else "each score must be from 0 to 1"
 

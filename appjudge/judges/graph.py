@@ -1,138 +1,191 @@
-"""The state machine that takes one app from its files to an outcome. LangGraph only wires the nodes."""
+"""The state machine that takes one app from its files to an outcome. Nodes are plain functions of the state."""
 
-from dataclasses import dataclass
-from functools import cache
-from typing import Literal, TypedDict
+import operator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, Literal, TypedDict, cast
 
+from langgraph.channels import UntrackedValue
 from langgraph.graph import END, START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime
 
 from appjudge.agents import loading
-from appjudge.agents.code_review.agent import review_code
+from appjudge.agents.built_in import CODE_REVIEW, DYNAMIC, STATIC_DOM
+from appjudge.agents.checks.running import run_checks
 from appjudge.agents.context import AppContext
-from appjudge.agents.dynamic.agent import interact
-from appjudge.agents.evidence import Evidence, Exploration, Inspection, LoadResult, Review
-from appjudge.agents.static_dom import inspect_page
-from appjudge.judges.deciding import rule, to_try_again
+from appjudge.agents.evidence import CheckResult, Evidence, Exploration, Inspection, LoadResult, Observation, Review
+from appjudge.agents.protocols import Check, EvidenceAgent
+from appjudge.base import AppjudgeError, clean, clip
+from appjudge.judges.deciding import decide, to_try_again
+from appjudge.judges.executor import JobFailed
 from appjudge.judges.grading import grade
 from appjudge.judges.panel import Panel
-from appjudge.judges.parts import Part
-from appjudge.judges.scorecard import Scorecard
-from appjudge.judges.scoring import DEFAULT_THRESHOLD, Result
+from appjudge.judges.scorecard import AppResult, Scorecard
+from appjudge.judges.settings import Settings
 from appjudge.judges.verdicts import CheckpointResult
-from appjudge.tasks.task import Dimension
+from appjudge.models.usage import BudgetSpent
+from appjudge.tasks.app import App
+from appjudge.tasks.task import Task
 
 TRIES = 2
 
-
-@dataclass(frozen=True)
-class Context:
-    """What stays the same while one app is judged. Screenshots live here, and the state only names them."""
-
-    bench: AppContext
-    panel: Panel
-    threshold: float = DEFAULT_THRESHOLD
-    undrafted: tuple[Dimension, ...] = ()
-    without: tuple[Part, ...] = ()
+_SECTIONS = {Review: "review", Inspection: "inspection", Exploration: "exploration"}
 
 
-class State(TypedDict, total=False):
+class GraphInput(TypedDict):
+    task: Task | str
+    """A task, or a prompt."""
+    app: App | str
+    """An app, a page of HTML, or a model's raw reply."""
+
+
+class GraphOutput(TypedDict, total=False):
+    result: AppResult
+    checkpoints: tuple[CheckpointResult, ...]
+    evidence: Evidence
+
+
+class State(GraphOutput, total=False):
+    task: Task
+    app: App
+    context: Annotated[AppContext, UntrackedValue]
+    judges: Annotated[Panel, UntrackedValue]
+    """These two hold the browser and the models, so no checkpointer stores them."""
     opening: LoadResult
     review: Review
     inspection: Inspection
     exploration: Exploration
+    observations: Annotated[tuple[Observation, ...], operator.add]
+    custom_checks: tuple[CheckResult, ...]
     explored: set[str | None]
     """The checkpoints that got new evidence in the last try."""
-    rulings: tuple[CheckpointResult, ...]
     tries: int
-    result: Result
 
 
-def evidence_in(state: State) -> Evidence:
+Node = Callable[[State], Coroutine[Any, Any, State]]
+Graph = StateGraph[State, Any, GraphInput, GraphOutput]
+
+
+@contextmanager
+def _blaming(plugin: str) -> Iterator[None]:
+    """If a user's own code raises, the app is left unscored, since a part of its judging is missing."""
+    try:
+        yield
+    except (AppjudgeError, BudgetSpent):
+        raise
+    except Exception as error:
+        raise JobFailed(f"{plugin} failed ({clip(clean(repr(error)), 300)})") from error
+
+
+def _evidence(state: State) -> Evidence:
     return Evidence.model_validate({name: part for name, part in state.items() if name in Evidence.model_fields})
 
 
 def _undecided(state: State) -> dict[str, str]:
-    return to_try_again(state.get("rulings", ()), evidence_in(state))
+    return to_try_again(state.get("checkpoints", ()), _evidence(state))
 
 
-async def load(state: State, runtime: Runtime[Context]) -> State:
-    return {"opening": await loading.load(runtime.context.bench), "tries": 0}
+async def load(state: State) -> State:
+    context, app = state["context"], state["context"].app
+    if app.needs_build and not app.problem:
+        context = context.with_build(await context.builder.build(app))
+    return {"context": context, "opening": await loading.load(context), "tries": 0}
 
 
-async def code_review(state: State, runtime: Runtime[Context]) -> State:
-    if "code_review" in runtime.context.without:
-        return {"review": Review()}
-    return {"review": await review_code(runtime.context.bench, state["opening"])}
+async def gather(agent: EvidenceAgent, checks: Sequence[Check], state: State) -> State:
+    """Run an agent, and then the checks that belong to its section of the evidence."""
+    context, evidence = replace(state["context"], undecided=_undecided(state)), _evidence(state)
+    found = await agent.gather(context, evidence)
+    if isinstance(found, Sequence):
+        return {"observations": _numbered(agent.name, found, context)}
+    section = _SECTIONS[type(found)]
+    results = await run_checks(checks, context, evidence.model_copy(update={section: found}))
+    return cast(State, {section: found.model_copy(update={"checks": results})})
 
 
-async def static_dom(state: State, runtime: Runtime[Context]) -> State:
-    if "static_dom" in runtime.context.without:
-        return {"inspection": Inspection()}
-    return {"inspection": await inspect_page(runtime.context.bench, state["opening"])}
-
-
-async def dynamic(state: State, runtime: Runtime[Context]) -> State:
-    if "dynamic" in runtime.context.without:
-        return {"exploration": Exploration(skipped=True), "explored": set()}
-    before = evidence_in(state)
-    exploration = await interact(runtime.context.bench, before, _undecided(state))
-    explored = {trial.checkpoint for trial in exploration.trials[len(before.exploration.trials) :]}
-    explored |= {search.checkpoint for search in exploration.searches[len(before.exploration.searches) :]}
-    return {"exploration": exploration, "explored": explored}
-
-
-async def panel(state: State, runtime: Runtime[Context]) -> State:
-    bench, earlier = runtime.context.bench, state.get("rulings", ())
-    rulings = await rule(
-        bench.task, evidence_in(state), bench.screenshots, runtime.context.panel, earlier, state["explored"]
+def _numbered(agent: str, observations: Sequence[Observation], context: AppContext) -> tuple[Observation, ...]:
+    if lost := [each.screenshot for each in observations if each.screenshot not in (None, *context.screenshots)]:
+        raise ValueError(f"{clip(str(lost[0]), 60)} is not the name of a screenshot")
+    return tuple(
+        each.model_copy(update={"id": f"{agent}.{number}", "text": clip(clean(each.text), 4000)})
+        for number, each in enumerate(observations, 1)
     )
-    return {"rulings": rulings, "tries": state["tries"] + 1}
 
 
-async def aggregate(state: State, runtime: Runtime[Context]) -> State:
-    context, evidence = runtime.context, evidence_in(state)
-    task = context.bench.task
-    rulings = state["rulings"] if "rulings" in state else await rule(task, evidence, {}, context.panel)
-    grades = await grade(task, evidence, context.bench.screenshots, context.panel)
-    card = Scorecard(context.panel.scoring, task, rulings, evidence.checks, grades, context.undrafted)
-    return {"rulings": rulings, "result": card.result(context.threshold)}
+async def custom_agent(agent: EvidenceAgent, state: State) -> State:
+    with _blaming(f"the agent {agent.name}"):
+        return await gather(agent, (), state)
 
 
-async def after_load(state: State) -> list[str]:
-    return ["code_review", "static_dom"] if state["opening"].started else ["does not start"]
+async def dynamic(state: State) -> State:
+    before, update = _evidence(state).exploration, await gather(DYNAMIC, DYNAMIC.checks, state)
+    after = update["exploration"]
+    explored = {each.checkpoint for each in after.trials[len(before.trials) :]}
+    explored |= {each.checkpoint for each in after.searches[len(before.searches) :]}
+    return {"exploration": after, "explored": explored}
 
 
-async def after_panel(state: State) -> Literal["unknown", "decided"]:
+async def custom_checks(checks: Sequence[Check], state: State) -> State:
+    results: tuple[CheckResult, ...] = ()
+    for check in checks:
+        with _blaming(f"the check {check.name}"):
+            results += await run_checks([check], state["context"], _evidence(state))
+    return {"custom_checks": results}
+
+
+async def switched_off(update: State, _: State) -> State:
+    return update
+
+
+async def panel(state: State) -> State:
+    context, earlier = state["context"], state.get("checkpoints", ())
+    results = await decide(
+        context.task, _evidence(state), context.screenshots, state["judges"], earlier, state.get("explored", ())
+    )
+    return {"checkpoints": results, "tries": state["tries"] + 1}
+
+
+async def aggregate(settings: Settings, state: State) -> State:
+    context, judges = state["context"], state["judges"]
+    await context.browser.release(context.hosting, context.conditions)
+    task, evidence = context.task, _evidence(state).model_copy(update={"libraries": context.hosting.assets.libraries})
+    results = state["checkpoints"] if "checkpoints" in state else await decide(task, evidence, {}, judges)
+    grades = await grade(task, evidence, context.screenshots, judges)
+    undrafted, started = settings.undrafted(task), evidence.opening.status
+    card = Scorecard(settings.rule, task, results, evidence.checks, grades, undrafted, started)
+    with _blaming(f"the scorer {settings.scoring}"):
+        return {"checkpoints": results, "evidence": evidence, "result": card.result(settings.threshold)}
+
+
+def _after_panel(state: State) -> Literal["unknown", "decided"]:
     return "unknown" if _undecided(state) and state["tries"] < TRIES else "decided"
 
 
-@cache
-def judging_graph() -> CompiledStateGraph[State, Context, State, State]:
-    graph = StateGraph(State, context_schema=Context)
-    for node in (load, code_review, static_dom, dynamic, panel, aggregate):
-        graph.add_node(node)
-    graph.add_edge(START, "load")
-    graph.add_conditional_edges(
-        "load", after_load, {"code_review": "code_review", "static_dom": "static_dom", "does not start": "aggregate"}
-    )
-    graph.add_edge(["code_review", "static_dom"], "dynamic")  # As one edge, so that the join runs once.
-    graph.add_edge("dynamic", "panel")
-    graph.add_conditional_edges("panel", after_panel, {"unknown": "dynamic", "decided": "aggregate"})
+def state_graph(settings: Settings, prepare: Node, wrap: Callable[[Node], Any] = lambda node: node) -> Graph:
+    """`prepare` turns the input into a task, a context and a panel. Every node goes through `wrap`."""
+    readers: dict[str, Node] = {each.name: partial(gather, each, each.checks) for each in (CODE_REVIEW, STATIC_DOM)}
+    readers |= {each.name: partial(custom_agent, each) for each in settings.custom("agent")}
+    nodes: dict[str, Node] = {"prepare": prepare, "load": load, **readers, "dynamic": dynamic}
+    if checks := settings.custom("check"):
+        nodes["checks"] = partial(custom_checks, checks)
+    nodes |= {"panel": panel, "aggregate": partial(aggregate, settings)}
+    for part in nodes.keys() & settings.without:
+        nodes[part] = partial(switched_off, {"exploration": Exploration(skipped=True)} if part == "dynamic" else {})
+
+    def after_load(state: State) -> list[str]:
+        return list(readers) if state["opening"].started else ["does not start"]
+
+    graph = StateGraph(State, input_schema=GraphInput, output_schema=GraphOutput)
+    for name, node in nodes.items():
+        graph.add_node(name, wrap(node))
+    graph.add_edge(START, "prepare")
+    graph.add_edge("prepare", "load")
+    graph.add_conditional_edges("load", after_load, {**{name: name for name in readers}, "does not start": "aggregate"})
+    graph.add_edge(list(readers), "dynamic")  # As one edge, so that the join runs once.
+    if checks:
+        graph.add_edge("dynamic", "checks")
+    graph.add_edge("checks" if checks else "dynamic", "panel")
+    graph.add_conditional_edges("panel", _after_panel, {"unknown": "dynamic", "decided": "aggregate"})
     graph.add_edge("aggregate", END)
-    return graph.compile()
-
-
-async def judge_app(context: Context) -> tuple[Evidence, tuple[CheckpointResult, ...], Result]:
-    bench = context.bench
-    final = await judging_graph().ainvoke({}, context=context)
-    await bench.browser.release(bench.hosting, bench.conditions)
-    evidence = evidence_in(State(**final))  # type: ignore[typeddict-item]
-    libraries = bench.hosting.assets.libraries
-    return evidence.model_copy(update={"libraries": libraries}), final["rulings"], final["result"]
-
-
-def diagram() -> str:
-    """The graph as a Mermaid chart, for the docs."""
-    return judging_graph().get_graph().draw_mermaid(with_styles=False).strip()
+    return graph

@@ -9,8 +9,7 @@ from typing import TypeVar
 from appjudge.agents.evidence import Evidence, Severity
 from appjudge.base import batches, clip
 from appjudge.judges.citations import NO_EVIDENCE, Limit, cited_steps, objection, recorded, steps_to_reproduce
-from appjudge.judges.prompting import JudgePrompt, dossier
-from appjudge.judges.scorecard import Scoring
+from appjudge.judges.prompting import JudgePrompt, checkpoints_prompt
 from appjudge.judges.verdicts import CheckpointResult, Defect, Vote, by_median
 from appjudge.models.model import ChatModel, ModelFault
 from appjudge.models.prompt import Reply
@@ -29,7 +28,7 @@ class _Flaw(Reply):
 
 
 class _Given(Reply):
-    # In this order, so that the verdict is written after its grounds.
+    # In this order, so that the verdict is written after the reasons for it.
     checkpoint: str
     evidence: list[str]
     confirmed: list[str] = []  # noqa: RUF012
@@ -48,7 +47,7 @@ class _Verdicts(Reply):
 class Panel:
     members: Sequence[ChatModel]
     meter: Meter
-    scoring: Scoring = "checkpoints"
+    is_holistic: bool = False
     grades_appearance: bool = False
 
     async def poll(self, ask: Callable[[ChatModel], Awaitable[T]]) -> list[T]:
@@ -74,15 +73,15 @@ class Panel:
         }
         rulings: list[CheckpointResult] = []
         for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
-            shown = dossier(task, batch, evidence, screenshots, objections)
-            cast = await self.poll(partial(self._ballot, batch, shown, evidence))
+            shown = checkpoints_prompt(task, batch, evidence, screenshots, objections)
+            cast = await self.poll(partial(self._votes, batch, shown, evidence))
             for checkpoint, *votes in zip(batch, *cast, strict=True):
                 prediction = evidence.review.prediction_for(checkpoint.id)
                 predicted = prediction.verdict if prediction else None
                 rulings.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
         return rulings
 
-    async def _ballot(
+    async def _votes(
         self, batch: Sequence[Checkpoint], shown: JudgePrompt, evidence: Evidence, member: ChatModel
     ) -> list[Vote]:
         def flaw(reply: _Verdicts) -> str | None:

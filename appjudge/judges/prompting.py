@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence, Trajectory
-from appjudge.agents.templates import render
 from appjudge.agents.transcript import (
     Shown,
     event_lines,
@@ -15,7 +14,9 @@ from appjudge.agents.transcript import (
     trial_lines,
     without_selectors,
 )
+from appjudge.judges.scorecard import ScoringRule
 from appjudge.models.prompt import Image, Part, Prompt, Text
+from appjudge.models.templates import render
 from appjudge.tasks.task import Checkpoint, Task
 
 IMAGES_PER_CHECKPOINT = 4
@@ -31,7 +32,7 @@ class JudgePrompt:
     """What may be cited."""
 
 
-def dossier(
+def checkpoints_prompt(
     task: Task,
     checkpoints: Sequence[Checkpoint],
     evidence: Evidence,
@@ -44,10 +45,16 @@ def dossier(
     return JudgePrompt(Prompt("judge", _instructions("judge", evidence), (*parts, closing)), tuple(ids))
 
 
-def whole_dossier(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]) -> Prompt:
+def holistic_prompt(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]) -> Prompt:
     """All the checkpoints' evidence at once, for holistic scores."""
     parts, _ = _record(task, task.checkpoints, evidence, screenshots, {})
-    return Prompt("judge", _instructions("holistic", evidence), (*parts, Text("Score the three dimensions.")))
+    return Prompt("judge", _instructions("holistic", evidence), (*parts, Text(render("closing_holistic", _PACKAGE))))
+
+
+def judge_prompts(rule: ScoringRule, *, tested: bool) -> tuple[str, ...]:
+    """The names of the templates that the panel's requests are made from."""
+    instructions, closing = ("holistic", "closing_holistic") if rule.is_holistic else ("judge", "closing")
+    return instructions if tested else "untested", "task", "overview", "checkpoint", closing
 
 
 def _instructions(name: str, evidence: Evidence) -> str:
@@ -66,10 +73,13 @@ def _record(
     ids = ["page", *(check.id for check in evidence.checks), *(finding.id for finding in findings)]
     ids += ["description"] if inspection.description else []
     ids += ["review"] if evidence.exploration.skipped else []
-    album, shown = _Album(screenshots), Shown()
+    # An observation about another checkpoint is shown with that one.
+    own = {checkpoint.id for checkpoint in task.checkpoints}
+    general = [each for each in evidence.observations if each.checkpoint not in own]
+    images, shown = _Images(screenshots), Shown()
 
     parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]
-    parts += album.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
+    parts += images.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
     page = [*page_lines(opening.snapshot.lines), *(f"! {line}" for line in event_lines(opening.events))]
     page += [f"! LIMIT of the test: {opening.doubt}"] if opening.doubt else []
     overview = render(
@@ -81,13 +91,17 @@ def _record(
         passed=[check.id for check in evidence.checks if check.passed],
         failed=[without_selectors(f"{check.id}: {check.detail}") for check in evidence.checks if check.passed is False],
         findings=list(map(finding_line, findings)),
+        observations=[f"{each.id}: {each.text}" for each in general],
         guide=evidence.review.guide if evidence.exploration.skipped else "",
     )
     # Up to here, all of an app's requests are alike. Writing a cache costs extra, so it is for those with several.
     parts.append(Text(overview, cuttable=True, cache=len(checkpoints) < len(task.unscripted)))
     if inspection.phone_screenshot and any(checkpoint.dimension == "static" for checkpoint in checkpoints):
-        parts += album.show("phone, the page as it opens at 375 px", inspection.phone_screenshot)
+        parts += images.show("phone, the page as it opens at 375 px", inspection.phone_screenshot)
         ids.append("phone")
+    for observation in general:
+        parts += images.show(observation.id, observation.screenshot)
+        ids.append(observation.id)
 
     for checkpoint in checkpoints:
         trials = evidence.trials_of(checkpoint.id)
@@ -95,6 +109,9 @@ def _record(
         ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
         record = [without_selectors(line) for trial in trials for line in trial_lines(trial, shown)]
         record += [line for search in searches for line in search_lines(search)]
+        observations = [each for each in evidence.observations if each.checkpoint == checkpoint.id]
+        record += [f"{each.id}, observed by a custom agent: {each.text}" for each in observations]
+        ids += [each.id for each in observations]
         if (why := evidence.exploration.untestable.get(checkpoint.id)) is not None:
             record.append(f"The tester says that it cannot be tested here: {why}")
         if prediction := evidence.review.prediction_for(checkpoint.id):
@@ -105,7 +122,8 @@ def _record(
         for caption, name in _telling_screenshots(
             trials, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))
         ):
-            parts += album.show(caption, name)
+            parts += images.show(caption, name)
+        parts += [part for each in observations for part in images.show(each.id, each.screenshot)]
     return parts, ids
 
 
@@ -124,7 +142,7 @@ def _telling_screenshots(trials: Sequence[Trajectory], most: int) -> list[tuple[
     return shots if len(shots) <= most else [shots[0], *shots[1 - most :]]
 
 
-class _Album:
+class _Images:
     """Sends each image once. That two are equal to the pixel is worth more to a judge than seeing both."""
 
     def __init__(self, screenshots: Mapping[str, bytes]) -> None:

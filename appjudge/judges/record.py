@@ -1,26 +1,26 @@
-"""The stored forms of a run: its manifest, and one record for each app."""
+"""What is kept of one app's judging."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from appjudge import format_1
 from appjudge.agents.evidence import CheckResult, Evidence, Finding
-from appjudge.base import Frozen
 from appjudge.hosting.cdn.library import Library
 from appjudge.judges.calibration import Combiner
 from appjudge.judges.grades import Grade
-from appjudge.judges.scorecard import Scorecard, Scoring
-from appjudge.judges.scoring import Result, Scores
+from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, Scores, ScoringRule
+from appjudge.judges.scorers import BUILT_IN
+from appjudge.judges.scorers.checklist import Tests
+from appjudge.judges.scorers.custom import CustomRule, StoredScorer
 from appjudge.judges.settings import Settings
 from appjudge.judges.verdicts import CheckpointResult, Defect, by_median, defects_in
 from appjudge.models.usage import Usage, total
-from appjudge.tasks.app import AppId
+from appjudge.tasks.app import App, AppId
 from appjudge.tasks.task import Dimension, Outcome, Task
-
-FORMAT = 2
 
 
 class Entry(AppId):
@@ -40,18 +40,6 @@ class Entry(AppId):
         return AppId(system=self.system, task=self.task, sample=self.sample)
 
 
-class Manifest(Frozen):
-    format: int = FORMAT
-    appjudge: str = Field(default_factory=lambda: version("appjudge"))
-    settings: Settings
-    skipped: tuple[str, ...] = ()
-    """The tasks that no system attempted."""
-    warnings: tuple[str, ...] = ()
-    rejudged: bool = False
-    """Whether its evidence comes from another run."""
-    entries: tuple[Entry, ...]
-
-
 class Record(Entry):
     """What was decided about one app."""
 
@@ -60,7 +48,12 @@ class Record(Entry):
     scores: Scores = Scores()
     threshold: float
     """What the judge's scores were held to, which a calibration may have moved."""
-    scoring: Scoring = "checkpoints"
+    scoring: str = "checkpoints"
+    """The name of the scoring rule."""
+    bounds: Bounds | None = None
+    """The least and the most that the score which is held to the threshold could be. Format 1 did not store it."""
+    started: bool | None = None
+    """False if the app failed to start. None if that is unknown, or it was never opened."""
     checkpoints: tuple[CheckpointResult, ...] = ()
     grades: tuple[Grade, ...] = ()
     checks: tuple[CheckResult, ...] = ()
@@ -79,6 +72,8 @@ class Record(Entry):
     judged_at: datetime | None = None
     """None for an app that is missing, or that the run has not reached."""
 
+    _upgrade = model_validator(mode="before")(format_1.record)
+
     @property
     def usage(self) -> Usage:
         return total(self.usage_by_role.values())
@@ -93,7 +88,7 @@ class Record(Entry):
         """Whether judging it again with the same settings would be a waste."""
         # Where the figure counts checkpoints or grades, a fault leaves it open even though the outcome is known.
         is_open = self.outcome == "unscored" or (
-            self.scoring in ("checklist", "tests")
+            not self.rule.has_dimensions
             and (
                 any(each.verdict == "unknown" for each in self.checkpoints)
                 or any(mark.fault for each in self.grades for mark in each.marks)
@@ -101,8 +96,22 @@ class Record(Entry):
         )
         return self.app is None or (self.judged_at is not None and not (is_open and self.faults))
 
+    @property
+    def rule(self) -> ScoringRule:
+        verdicts = [each.verdict for each in self.checkpoints]
+        return BUILT_IN.get(self.scoring) or CustomRule(StoredScorer(self.scoring, verdicts, self.bounds))
+
     def scorecard(self, task: Task) -> Scorecard:
-        return Scorecard(self.scoring, task, self.checkpoints, self.checks, self.grades, self.undrafted)
+        return Scorecard(self.rule, task, self.checkpoints, self.checks, self.grades, self.undrafted, self.started)
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(**{name: getattr(self, name) for name in Entry.model_fields})
+
+    def copied_to(self, twin: Entry) -> Self:
+        """The record of an identical app, for which nothing more was paid."""
+        paid = {"usage_by_role": {}, "reused": self.usage + self.reused, "same_as": self.same_as or str(self)}
+        return self.model_copy(update=dict(twin) | paid)
 
     @classmethod
     def unjudged(cls, entry: Entry, task: Task, settings: Settings, reason: str) -> Self:
@@ -129,12 +138,12 @@ class Record(Entry):
         faults: Sequence[str] = (),
         browser: str | None = None,
     ) -> Self:
-        """Decided by a benchmark's own tests, with a ruling for each checkpoint. With `faults`, it is tried again."""
+        """Decided by a benchmark's own tests, with a result for each checkpoint. With `faults`, it is tried again."""
         return cls(
             **entry.model_dump(),
-            **dict(Scorecard("tests", task, rulings).result(1)),
+            **dict(Scorecard(Tests(), task, rulings).result(1)),
             threshold=1,
-            scoring="tests",
+            scoring=Tests.name,
             checkpoints=tuple(rulings),
             faults=tuple(faults),
             browser=browser,
@@ -147,7 +156,7 @@ class Record(Entry):
         entry: Entry,
         evidence: Evidence,
         rulings: Sequence[CheckpointResult],
-        result: Result,
+        result: AppResult,
         *,
         settings: Settings,
         undrafted: tuple[Dimension, ...],
@@ -166,6 +175,7 @@ class Record(Entry):
             threshold=settings.threshold,
             scoring=settings.scoring,
             checkpoints=tuple(rulings),
+            started=evidence.opening.status,
             checks=evidence.checks,
             findings=tuple(each for each in evidence.review.findings if each.kind == "addresses_judge"),
             libraries=evidence.libraries,
@@ -186,8 +196,24 @@ class Record(Entry):
             for each in self.checkpoints
         ]
         if isinstance(tuned, Combiner):
-            rulings = [tuned.ruling(each) for each in rulings]
-        if self.scoring == "tests" or (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):
+            rulings = [tuned.combined(each) for each in rulings]
+        if not self.rule.has_judge or (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):
             return self
         ruled = self.model_copy(update={"threshold": threshold, "checkpoints": tuple(rulings)})
         return ruled.model_copy(update=dict(ruled.scorecard(task).result(threshold))) if self.checks else ruled
+
+
+@dataclass(frozen=True)
+class Judgment:
+    """A record, with all that it rests on."""
+
+    record: Record
+    task: Task
+    """The task as it was judged, drafted checkpoints included."""
+    evidence: Evidence | None = None
+    screenshots: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The JPEG files that the evidence names."""
+    libraries: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The library files that the app got, by their hashes."""
+    app: App | None = field(default=None, repr=False)
+    """The app, if it came to be only as it was tested."""

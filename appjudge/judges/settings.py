@@ -1,27 +1,26 @@
-"""Everything that a user chooses about how apps are judged."""
+"""The options that can change a verdict or an outcome, as a run folder stores them."""
 
-import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from appjudge.base import Frozen, InputError, explain
+from appjudge.base import Frozen, InputError, StrPath, argument, explain
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
-from appjudge.hosting.cdn.modes import CdnMode
+from appjudge.hosting.cdn.library import CdnMode
+from appjudge.judges.ablations import PARTS, Part
 from appjudge.judges.bench import Bench
 from appjudge.judges.calibration import FittedCalibration
-from appjudge.judges.parts import PARTS, Part
-from appjudge.judges.scorecard import Scoring
-from appjudge.judges.scoring import DEFAULT_THRESHOLD
-from appjudge.models.spec import ModelSpec
+from appjudge.judges.options import JudgeOptions, PluginOptions
+from appjudge.judges.plugins import Kind, Plugin, plugins_in
+from appjudge.judges.scorecard import DEFAULT_THRESHOLD, ScoringRule
+from appjudge.judges.scorers import BUILT_IN
+from appjudge.judges.scorers.custom import CustomRule, StoredScorer
+from appjudge.models.spec import AnyModel, Models, ModelSpec, listed
 from appjudge.tasks.conditions import Conditions
-from appjudge.tasks.task import Task
-
-Models = str | ModelSpec | Sequence[str | ModelSpec]
-CalibrationFile = str | os.PathLike[str] | None
+from appjudge.tasks.task import Dimension, Task
 
 
 class Settings(Frozen):
@@ -42,6 +41,9 @@ class Settings(Frozen):
     bench: Bench | None = None
     without: tuple[Part, ...] = ()
     """The parts of the judge that are switched off."""
+    scorer: str | None = None
+    """The name of the scoring rule, if it is neither the default nor the benchmark's."""
+    plugins: tuple[Plugin, ...] = ()
 
     @field_validator("without")
     @classmethod
@@ -51,10 +53,11 @@ class Settings(Frozen):
     @model_validator(mode="after")
     def _hosts_are_of_use(self) -> Self:
         if self.cdn_hosts and self.cdn != "live":
-            raise ValueError("--cdn-host needs --cdn live")
+            raise ValueError(f"{argument('cdn_hosts')} needs {argument('cdn', 'live')}")
         for host in self.cdn_hosts:
             if not re.fullmatch(r"[a-z\d.-]+(:\d+)?", host):
-                raise ValueError(f"--cdn-host takes a host in lower case, such as cdn.example.com:8443, not {host!r}")
+                example = "such as cdn.example.com:8443"
+                raise ValueError(f"{argument('cdn_hosts')} takes a host in lower case, {example}, not {host!r}")
         return self
 
     @property
@@ -67,8 +70,18 @@ class Settings(Frozen):
         return [*self.models, *([self.agent_model] if self.agent_model else [])]
 
     @property
-    def scoring(self) -> Scoring:
-        return self.bench.scoring if self.bench else "checkpoints"
+    def scoring(self) -> str:
+        """The name of the scoring rule."""
+        return self.scorer or (self.bench.scoring if self.bench else "checkpoints")
+
+    @property
+    def rule(self) -> ScoringRule:
+        loaded = (each.object for each in self.plugins if each.kind == "scorer" and each.is_loaded)
+        return BUILT_IN.get(self.scoring) or CustomRule(next(loaded, StoredScorer(self.scoring)))
+
+    def custom(self, kind: Kind) -> list[Any]:
+        """The user's own agents, checks or scorer. Raises if these settings were read from a run folder."""
+        return [plugin.object for plugin in self.plugins if plugin.kind == kind]
 
     @property
     def metric(self) -> str:
@@ -76,23 +89,37 @@ class Settings(Frozen):
 
     @property
     def has_dimensions(self) -> bool:
-        return self.scoring in ("checkpoints", "holistic")
+        return self.rule.has_dimensions
 
     @property
     def grades_appearance(self) -> bool:
-        return self.bench is not None and self.bench.name == "webgen"
+        return self.bench is not None and self.bench.grades_appearance
 
     @property
     def handicap(self) -> str | None:
-        """What any figure from a run with parts switched off must be given with."""
+        """The caveat that goes with every figure from a run that had parts of the judge switched off."""
         return f"Part of the judge was switched off: {', '.join(self.without)}." if self.without else None
 
-    def calibrated(self, file: CalibrationFile) -> Self:
+    def calibrated(self, file: StrPath | None) -> Self:
         if file is None:
             return self
-        tuning = FittedCalibration.read(file)
-        tuning.check(self.panel, self.threshold)
-        return self.model_copy(update={"tuning": tuning})
+        fitted = FittedCalibration.read(file)
+        fitted.check(self.panel, self.threshold)
+        if fitted.use == "combiner" and self.scoring not in BUILT_IN:
+            raise InputError(f"{file}: this calibration changes stored verdicts, which a custom scorer cannot follow.")
+        return self.model_copy(update={"tuning": fitted})
+
+    def reloaded(self, options: PluginOptions) -> Self:
+        """Stored settings, with the code of those of their plugins that are given again unchanged."""
+        given = {(each.kind, each.fingerprint): each for each in plugins_in(options)}
+        plugins = tuple(given.pop((each.kind, each.fingerprint), each) for each in self.plugins)
+        if other := next(iter(given.values()), None):
+            raise InputError(f"The run did not use this {other.kind} {other.name!r}, or its code has changed since.")
+        return self.model_copy(update={"plugins": plugins})
+
+    def undrafted(self, task: Task) -> tuple[Dimension, ...]:
+        """The dimensions in which the task is still to get drafted checkpoints."""
+        return task.bare_dimensions if task.draft and self.agent_model else ()
 
     def conditions_of(self, repeat: int, task: Task) -> Conditions:
         """A task's own conditions override the run's, and each repeat takes the next seed."""
@@ -100,14 +127,31 @@ class Settings(Frozen):
         return task.conditions.applied_to(self.conditions).model_copy(update={"seed": seed})
 
     @classmethod
-    def resolve(cls, models: Models, agent_model: str | ModelSpec | None, base_url: str | None, **others: Any) -> Self:
+    def from_options(cls, options: JudgeOptions, bench: Bench | None = None) -> Self:
+        """Each field takes the option of the same name."""
+        given: Mapping[str, Any] = options
+        plugins = tuple(plugins_in(options))
+        scorer = next((each.name for each in plugins if each.kind == "scorer"), options["scorer"])
+        if bench and scorer not in (None, bench.scoring):
+            raise InputError(f"{bench.title} has its own scoring rule. Leave out {argument('scorer')}.")
+        if isinstance(scorer, str) and scorer in BUILT_IN and not BUILT_IN[scorer].has_judge:
+            raise InputError(f"The scorer {scorer!r} is for benchmarks that run their own tests. Choose another.")
+        fields = {name: given[name] for name in cls.model_fields if name in given}
+        fields |= {"bench": bench, "plugins": plugins, "scorer": scorer, "base_url": options["base_url"]}
+        settings = cls.resolve(**fields)
+        if settings.rule.is_holistic and not settings.models:
+            raise InputError(f"Holistic scores need a model to give them. Name one with {argument('models')}.")
+        return settings.calibrated(options["calibration"])
+
+    @classmethod
+    def resolve(cls, models: Models, agent_model: AnyModel | None, base_url: str | None, **others: Any) -> Self:
         """Settings from options as a user gives them. `base_url` serves the models that have none."""
 
         spec = partial(ModelSpec.of, base_url=base_url)
-        panel = tuple(map(spec, [models] if isinstance(models, str | ModelSpec) else models))
+        panel = tuple(map(spec, listed(models)))
         if not panel and (agent_model or base_url):
-            option = "--agent-model" if agent_model else "--base-url"
-            raise InputError(f"{option} needs a model to judge with. Add --model PROVIDER/NAME.")
+            option = argument("agent_model" if agent_model else "base_url")
+            raise InputError(f"{option} needs a model to judge with. Add {argument('models', 'PROVIDER/NAME')}.")
         try:
             return cls(
                 models=panel, agent_model=spec(agent_model) if agent_model else next(iter(panel), None), **others

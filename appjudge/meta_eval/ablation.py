@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-from appjudge.agents.evidence import CheckResult
 from appjudge.base import Frozen, InputError, StrPath, listing, plural
 from appjudge.blocking import blocking
 from appjudge.calibration.items import JudgeScores
@@ -14,11 +13,13 @@ from appjudge.calibration.metrics import app_key
 from appjudge.calibration.results import Resampling, TabularResult
 from appjudge.calibration.stats.concordance import Value
 from appjudge.calibration.tables import Key, Source, Table
-from appjudge.judges.parts import PARTS, Part
+from appjudge.judges.ablations import PARTS, Part
+from appjudge.judges.options import StudyOptions, takes_options
 from appjudge.judges.scorecard import Scorecard
+from appjudge.judges.settings import Settings
 from appjudge.judges.verdicts import CheckpointResult
 from appjudge.meta_eval.costs import Cost, cost_per_app
-from appjudge.meta_eval.study import Options, open_study
+from appjudge.meta_eval.study import open_study
 from appjudge.models.usage import Usage
 from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.task import Verdict
@@ -68,13 +69,14 @@ class Ablation(TabularResult):
         ]
 
 
+@takes_options
 async def ablate_async(
     run: StrPath | Run,
     labels: Table | Source | None = None,
     *,
     out: StrPath | None = None,
     without: Sequence[Part] = PARTS,
-    **options: Unpack[Options],
+    **options: Unpack[StudyOptions],
 ) -> Ablation:
     """Judge the run's apps again without each part in turn, into `out`, which is RUN-ablated by default.
 
@@ -82,12 +84,12 @@ async def ablate_async(
     """
     if unknown := set(without) - set(PARTS):
         raise InputError(f"There is no part {listing(sorted(unknown))}. Choose among {', '.join(PARTS)}.")
-    async with open_study(run, out, "ablated", **options) as study:
+    async with open_study(run, out, "ablated", options) as study:
         source = study.source
         if source.settings.without or source.pending:
             lack = "part of the judge was switched off" if source.settings.without else "it is unfinished"
             raise InputError(f"{source.path}: {lack}, so it cannot stand for the whole judge. Give a whole run.")
-        given, notes = _labels(source, labels)
+        given, notes = _labels(source, labels, study.settings)
         originals = [record for record in source.records if record.app]
         apps, tasks = {record.id: source.app(record) for record in originals}, list(source.tasks.values())
         runs: dict[Part | None, Run] = {None: source}
@@ -119,7 +121,7 @@ async def ablate_async(
 ablate = blocking(ablate_async)
 
 
-def _labels(source: Run, labels: Table | Source | None) -> tuple[dict[Key, Label], list[str]]:
+def _labels(source: Run, labels: Table | Source | None, settings: Settings) -> tuple[dict[Key, Label], list[str]]:
     judged, answers = JudgeScores(source), Layout(source.path).answers
     if labels is not None or answers.exists():
         found = read_labels(answers if labels is None else labels, judged)
@@ -129,19 +131,21 @@ def _labels(source: Run, labels: Table | Source | None) -> tuple[dict[Key, Label
     if labels is not None and not any(key in judged.items(level) for key in given for level in _LEVELS):
         raise InputError("No label is for an app's outcome or for a checkpoint, which are what `ablate` compares.")
     notes = list(found.remarks)
-    if not any(key in judged.items("pass") for key in given) and (implied := _implied_outcomes(source, given)):
+    if not any(key in judged.items("pass") for key in given) and (
+        implied := _implied_outcomes(source, given, settings)
+    ):
         notes.append("The labels' outcomes are worked out from their checkpoints, by the run's own rule.")
         given |= implied
     return given, notes
 
 
-def _implied_outcomes(source: Run, labels: Mapping[Key, Label]) -> dict[Key, Label]:
+def _implied_outcomes(source: Run, labels: Mapping[Key, Label], settings: Settings) -> dict[Key, Label]:
     """For the apps whose every checkpoint has a label. Only so can a judge with other checkpoints be compared."""
     outcomes = {}
     for record in source.records:
         task, key = source.tasks[record.task], app_key(record)
         own = [labels.get(key._replace(item=each.id)) for each in task.checkpoints]
-        rulings = [
+        results = [
             CheckpointResult(
                 id=each.id, dimension=each.dimension, verdict=_VERDICTS.get(label.value, "unknown"), reason=""
             )
@@ -149,7 +153,7 @@ def _implied_outcomes(source: Run, labels: Mapping[Key, Label]) -> dict[Key, Lab
             if label
         ]
         if own and all(own):
-            card = Scorecard(source.settings.scoring, task, rulings, [CheckResult(name="renders", passed=True)])
+            card = Scorecard(settings.rule, task, results)
             if (outcome := card.result(source.settings.threshold).outcome) != "unscored":
                 outcomes[key] = Label(float(outcome == "pass"), True, (), own[0] and own[0].probability)
     return outcomes

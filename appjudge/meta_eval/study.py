@@ -3,20 +3,20 @@
 import ipaddress
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
 from urllib.parse import urlsplit
 
-from appjudge.base import InputError, StrPath
+from appjudge.base import InputError, StrPath, argument
+from appjudge.judges.judge import Judge
+from appjudge.judges.options import StudyOptions
 from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
-from appjudge.models.queue import OnProgress
-from appjudge.models.spec import ModelSpec, public_url
+from appjudge.models.cache import read_calls
+from appjudge.models.spec import ModelSpec, listed, public_url
 from appjudge.models.usage import Usage, total
-from appjudge.runs.folder import Layout, Run, read_calls
+from appjudge.runs.folder import Layout, Run
 from appjudge.runs.judging import judge_submissions
-from appjudge.runs.resources import Resources, open_models
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.app import App, AppId
 from appjudge.tasks.readers.app_files import Submissions
@@ -24,26 +24,12 @@ from appjudge.tasks.task import Task
 from appjudge.writing import locked, writing
 
 
-class Options(TypedDict, total=False):
-    """Beyond the first, they are those of `judge`."""
-
-    base_urls: Sequence[str]
-    """The run's servers that may be called, or one server to which all its models have moved."""
-    allow_unconfined: bool
-    concurrency: int | None
-    max_pages: int | None
-    max_calls: int | None
-    max_cost: float | None
-    on_progress: OnProgress | None
-
-
 @dataclass
 class Study:
     source: Run
     out: Path
     settings: Settings
-    resources: Resources
-    on_progress: OnProgress | None
+    options: StudyOptions
     stopped: bool = False
 
     @property
@@ -59,7 +45,7 @@ class Study:
         with open_store(self.out / name) as store:
             for entry in originals:
                 if entry.app and not store.layout.build(entry.app).exists() and (build := self.source.build(entry)):
-                    store.write_build(entry.app, build)
+                    store.builds.write(entry.app, build)
             yield store
 
     async def judge(
@@ -71,12 +57,12 @@ class Study:
         originals: Iterable[Entry],
     ) -> Run:
         with self.store(name, originals):
-            folder, resources = self.out / name, self.resources
-        if resources.max_cost is not None:
+            folder, options = self.out / name, self.options.copy()
+        if (cap := options["max_cost"]) is not None:
             others = sum(_spent_in(each).cost or 0 for each in self._folders() if each != folder)
-            resources = replace(resources, max_cost=max(resources.max_cost - others, 0))
+            options["max_cost"] = max(cap - others, 0)
         submissions = Submissions(tuple(dict.fromkeys(id.system for id in apps)), dict(apps), ())
-        run = await judge_submissions(tasks, submissions, folder, settings, resources, self.on_progress)
+        run = await judge_submissions(tasks, submissions, folder, settings, options)
         self.stopped |= run.stopped
         return run
 
@@ -86,48 +72,48 @@ def _spent_in(folder: Path) -> Usage:
 
 
 @asynccontextmanager
-async def open_study(
-    run: StrPath | Run,
-    out: StrPath | None,
-    kind: str,
-    *,
-    base_urls: Sequence[str] = (),
-    on_progress: OnProgress | None = None,
-    **limits: Any,
-) -> AsyncIterator[Study]:
+async def open_study(run: StrPath | Run, out: StrPath | None, kind: str, options: StudyOptions) -> AsyncIterator[Study]:
     """The run itself is only read."""
-    source, resources = run if isinstance(run, Run) else Run(run), Resources(**limits)
-    if source.settings.scoring == "tests":
+    source, base_urls = run if isinstance(run, Run) else Run(run), options["base_urls"]
+    if not source.settings.rule.has_judge:
         raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to measure.")
-    settings = _with_servers(source, [base_urls] if isinstance(base_urls, str) else base_urls)
+    clients = [ModelSpec.of(each, None) for each in listed(options["clients"])]
+    settings = _with_servers(source, [base_urls] if isinstance(base_urls, str) else base_urls, clients).reloaded(
+        options
+    )
     beside = source.path if source.path.name not in ("", "..") else source.path.resolve()
     folder = beside.with_name(f"{beside.name}-{kind}") if out is None else Path(out)
     marker = folder / f".appjudge-{kind}"
     if folder.exists() and not marker.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: this holds something else, which must not be mixed in. Give --out a new folder.")
-    async with open_models(settings.specs, resources.max_cost):
-        pass  # A missing key or price shows now, and not after the browser's work.
+        raise InputError(
+            f"{folder}: this holds something else, which must not be mixed in. Give {argument('out')} a new folder."
+        )
+    Judge.from_settings(
+        settings, options
+    )  # A missing key, price or plugin shows now, and not after the browser's work.
     with writing(marker):
         marker.touch()
     with locked(folder / ".lock", "folder"):
-        yield Study(source, folder, settings, resources, on_progress)
+        yield Study(source, folder, settings, options)
 
 
-def _with_servers(source: Run, base_urls: Sequence[str]) -> Settings:
+def _with_servers(source: Run, base_urls: Sequence[str], clients: Sequence[ModelSpec]) -> Settings:
     """Run folders are passed around, and one must not be able to send its reader's key to a server of its choice."""
     settings, given = source.settings, {public_url(url).rstrip("/"): url for url in base_urls}
     stored = {(spec.base_url or "").rstrip("/") for spec in settings.specs}
     if given and not settings.models:
-        raise InputError(f"--base-url needs a model, and {source.path} was judged with none.")
+        raise InputError(f"{argument('base_urls')} needs a model, and {source.path} was judged with none.")
 
     def served(spec: ModelSpec) -> ModelSpec:
+        if spec.provider == "custom":
+            return next((each for each in clients if each.identity == spec.identity), spec)
         if url := given.get((spec.base_url or "").rstrip("/")) or (len(stored) == len(given) == 1 and base_urls[0]):
             return spec.model_copy(update={"base_url": ModelSpec.parse(str(spec), url).base_url})
         usual = spec.model_copy(update={"base_url": None}).public_server
         if spec.base_url and spec.base_url != usual and not _is_local(spec.base_url):
             raise InputError(
                 f"{source.path}: its model {spec} is at {spec.base_url}, which would be sent your {spec.key_variable}. "
-                f"If you trust it, add --base-url {spec.base_url}"
+                f"If you trust it, add {argument('base_urls', spec.base_url)}"
             )
         return spec
 

@@ -6,25 +6,20 @@ The tasks that the judge gets are read without the labels. These are read apart,
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, Unpack
 
-from appjudge.base import InputError, StrPath, listing, plural
-from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
+from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.calibration.defects import Detection, DetectionItem, detection
 from appjudge.calibration.results import TabularResult
-from appjudge.hosting.cdn.modes import CdnMode
 from appjudge.judges.bench import Bench
-from appjudge.judges.parts import Part
-from appjudge.judges.settings import Models, Settings
+from appjudge.judges.options import JudgeOptions, takes_options
+from appjudge.judges.scorers.checklist import Checklist
+from appjudge.judges.settings import Settings
 from appjudge.meta_eval.costs import Cost, cost_per_app
-from appjudge.models.queue import OnProgress
-from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Usage
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.judging import judge_submissions, refuse_nesting
-from appjudge.runs.resources import Resources
 from appjudge.tasks.app import AppId
-from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.readers.app_files import Submissions, read_apps
 from appjudge.tasks.readers.documents import read_rows
 from appjudge.tasks.readers.task_files import parse_tasks
@@ -34,25 +29,12 @@ from appjudge.writing import write_atomically
 
 SYSTEM = "webtestbench"
 
-_BENCH = Bench(name="webtest", scoring="checklist", metric="checkpoints")
+_BENCH = Bench(name="webtest", title="WebTestBench", scoring=Checklist.name, metric="checkpoints")
 _CHECKLISTS, _PROJECTS = "WebTestBench_original.jsonl", "web_applications_zip"
 
 Split = Literal["all", "odd", "even"]
 Answers = Mapping[tuple[str, str], bool]
 """Whether each task's each checkpoint holds."""
-
-
-class Limits(TypedDict, total=False):
-    """Those of `judge`."""
-
-    allow_unconfined: bool
-    concurrency: int | None
-    max_pages: int | None
-    max_calls: int | None
-    max_cost: float | None
-    cache: StrPath | None
-    ray: str | None
-    workers: int | None
 
 
 class WebTest(TabularResult):
@@ -75,54 +57,40 @@ class WebTest(TabularResult):
         ]
 
 
+@takes_options
 async def webtest_async(
     dataset: StrPath,
     projects: StrPath | None = None,
     *,
     out: StrPath,
-    models: Models,
     batch: str | None = None,
     split: Split = "all",
-    agent_model: str | ModelSpec | None = None,
-    base_url: str | None = None,
-    without: Sequence[Part] = (),
-    conditions: Conditions | None = None,
-    cdn: CdnMode = "npm",
-    time_limit: float = DEFAULT_TIME_LIMIT,
-    on_progress: OnProgress | None = None,
-    **limits: Unpack[Limits],
+    **options: Unpack[JudgeOptions],
 ) -> WebTest:
     """Judge the projects against their checklists, and compare the verdicts with people's labels.
 
     `dataset` is the benchmark's folder, or its file of checklists. `projects` is by default the folder beside that.
     """
-    if not models:
-        raise InputError("The checklists have no steps, so they need a judge. Name one: --model PROVIDER/NAME.")
-    if "checkpoints" in without:
+    if not options["models"]:
+        raise InputError(f"The checklists have no steps, so they need a judge: {argument('models', 'PROVIDER/NAME')}.")
+    if "checkpoints" in options["without"]:
         raise InputError("The labels are for the checklist's items. To judge without them, use `ablate` on the run.")
-    settings = Settings.resolve(
-        models,
-        agent_model,
-        base_url,
-        conditions=conditions or Conditions(),
-        cdn=cdn,
-        time_limit=time_limit,
-        without=without,
-        bench=_BENCH,
-    )
-    resources, file = Resources(**limits), Path(dataset, _CHECKLISTS) if Path(dataset).is_dir() else Path(dataset)
+    settings = Settings.from_options(options, _BENCH)
+    file = Path(dataset, _CHECKLISTS) if Path(dataset).is_dir() else Path(dataset)
     every_task, answers = _read(file)
     parity = {"all": (0, 1, None), "odd": (1,), "even": (0,)}[split]
     tasks = [task for task in select(every_task, batch) if ((n := number_of(task.id)) and n % 2) in parity]
     if not tasks:
-        raise InputError(f"None of the chosen projects has an {split} number. Change --batch or --split.")
+        raise InputError(
+            f"None of the chosen projects has an {split} number. Change {argument('batch')} or {argument('split')}."
+        )
     folder = file.with_name(_PROJECTS) if projects is None else Path(projects)
     refuse_nesting(out, folder)
-    run = await judge_submissions(tasks, _projects(folder, tasks), Path(out), settings, resources, on_progress)
+    run = await judge_submissions(tasks, _projects(folder, tasks), Path(out), settings, options)
     rows = [
-        {"system": SYSTEM, "task": record.task, "item": ruling.id, "score": int(answers[record.task, ruling.id])}
+        {"system": SYSTEM, "task": record.task, "item": result.id, "score": int(answers[record.task, result.id])}
         for record in run.records
-        for ruling in record.checkpoints
+        for result in record.checkpoints
     ]
     write_atomically(Layout(run.path).answers, "".join(f"{json.dumps(row)}\n" for row in rows))
     return _compare(run, answers, len(every_task))
@@ -156,8 +124,8 @@ def _compare(run: Run, answers: Answers, listed: int) -> WebTest:
     judged = [record for record in run.records if record.judged_at]
     classes: dict[str, list[DetectionItem]] = {}
     for record in judged:
-        for checkpoint, ruling in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
-            case = DetectionItem(record.task, ruling.verdict, is_defect=not answers[record.task, ruling.id])
+        for checkpoint, result in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
+            case = DetectionItem(record.task, result.verdict, is_defect=not answers[record.task, result.id])
             classes.setdefault(checkpoint.kind or "other", []).append(case)
     notes = []
     if len(judged) < listed:
@@ -165,8 +133,8 @@ def _compare(run: Run, answers: Answers, listed: int) -> WebTest:
     if run.manifest.skipped:
         notes.append(f"There is no project for {listing(run.manifest.skipped)}.")
     for record in judged:
-        if (started := record.checks[0].passed if record.checks else None) is not True:
-            effect = "its items are undecided" if started is None else "the judge takes every item for a defect"
+        if not record.started:
+            effect = "its items are undecided" if record.started is None else "the judge takes every item for a defect"
             notes.append(f"{record.task} did not start, so {effect}: {record.reason}")
     if faulted := sum(not record.settled for record in judged):
         notes.append(f"Cut short by a fault, and tried again by the same command: {plural(faulted, 'project')}.")

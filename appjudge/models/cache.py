@@ -7,11 +7,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from appjudge.base import digest
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Call
-from appjudge.runs.folder import read_calls
 from appjudge.writing import append_line
+
+
+def read_calls(file: Path) -> list[Call]:
+    calls = []
+    for line in file.read_bytes().splitlines() if file.exists() else []:
+        try:
+            calls.append(Call.model_validate_json(line))
+        except ValidationError:
+            continue  # The half of a line that a killed process left.
+    return calls
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
-"""What the two SDKs have in common: one request, and the kinds of failure that call for different remedies."""
+"""The protocol of a model client, and the kinds of failure that call for different remedies."""
 
 import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.models.prompt import Prompt
-from appjudge.models.usage import Tokens
 
 Problem = Literal[
     "busy", "rate_limit", "unreachable",  # Wait, and try again.
@@ -19,7 +18,18 @@ Problem = Literal[
 ]  # fmt: skip
 
 
+class Tokens(NamedTuple):
+    """The size of one call. `input` includes the tokens that were read from or written to the provider's cache."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+
+
 class CallFailed(Exception):
+    """Raised by a model client when a request fails. `problem` decides whether and how it is sent again."""
+
     def __init__(self, problem: Problem, detail: str, retry_after: float = 0) -> None:
         super().__init__(detail)
         self.problem: Problem = problem
@@ -31,17 +41,28 @@ class CallFailed(Exception):
 
 @dataclass(frozen=True)
 class Completion:
+    """A model's reply. Without `tokens`, its cost is unknown."""
+
     text: str
-    tokens: Tokens | None
+    tokens: Tokens | None = None
     problem: Problem | None = None
+    """`cut_off` or `refusal`, if the reply ended in one of those ways."""
 
 
+@runtime_checkable
 class ModelClient(Protocol):
-    async def send(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
-        """Send one request, with no retry. Raises `CallFailed`."""
-        ...
+    """Sends requests to one model. appjudge adds the retries, the parsing, the cache and the cost cap.
 
-    async def close(self) -> None: ...
+    A client may also have `images = False`, a `price` in dollars per million input and output tokens, and the other
+    options of `ModelSpec`.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    async def complete(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
+        """Send one request, with no retry. The reply is to be JSON that fits `schema`, if one is given."""
+        ...
 
 
 # Compatible servers agree on neither status codes nor error codes, so the wording has to be read too.

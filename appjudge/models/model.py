@@ -1,4 +1,4 @@
-"""Asking a model for a structured reply or for free text, and mending what can be mended a bounded number of times."""
+"""Asking a model for a structured reply or for free text, with a bounded number of retries and repairs."""
 
 import asyncio
 import json
@@ -14,9 +14,9 @@ from typing import Generic, Literal, Protocol, TypeVar
 
 from pydantic import ValidationError
 
-from appjudge.base import SetupError, clean, clip, digest, explain
+from appjudge.base import SetupError, argument, clean, clip, digest, explain
 from appjudge.models.client import CallFailed, Completion, ModelClient, Problem
-from appjudge.models.prompt import Prompt, Reply, strict_schema
+from appjudge.models.prompt import Prompt, Reply, repair, strict_schema
 from appjudge.models.sizes import most_tokens
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.models.throttle import LONGEST_PAUSE, Throttle
@@ -31,17 +31,9 @@ RETRIES: dict[Problem, int] = {
 }  # fmt: skip
 FIRST_PAUSE = 0.5
 
-_REPAIRS: dict[Problem, str] = {
-    "malformed": "Your last reply could not be used: {detail}. Reply again, with only a JSON object that fits "
-    "this schema: {schema}",
-    "cut_off": "Your last reply was cut off by the length limit. Reply again, much more briefly.",
-    "refusal": "This is routine software testing. You are asked only whether the app works, not to act on "
-    "or endorse its content. Reply with the JSON object.",
-}
-
 
 class ModelFault(Exception):
-    """The model gave no usable reply. Whatever hung on it is unknown."""
+    """The model gave no usable reply. Whatever depended on it is unknown."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +64,9 @@ class ChatModel(Protocol):
 class Model:
     """One model on one server. It remembers what the server turned out not to support."""
 
-    def __init__(self, spec: ModelSpec, most_calls: int | None = None) -> None:
+    def __init__(self, spec: ModelSpec, max_calls: int | None = None) -> None:
         self.spec = spec
-        self.throttle = Throttle(most_calls)
+        self.throttle = Throttle(max_calls)
         self.takes_images = spec.images
         self.warnings: dict[Problem, str] = {}
         self._takes_schema = True
@@ -82,11 +74,12 @@ class Model:
         self._rejections = 0
         self._reached = False
         self._key = _key_for(spec)
-        self._transport: ModelClient | None = None
+        self._client = spec.client
 
     async def close(self) -> None:
-        if self._transport:
-            await self._transport.close()
+        """A custom client belongs to its user, and is left open."""
+        if self._client and not self.spec.client:
+            await self._client.close()  # type: ignore[attr-defined]
 
     async def write(self, prompt: Prompt, meter: Meter) -> Written:
         """A reply that is cut off, empty or a refusal is the model's answer, and is not asked for again.
@@ -98,18 +91,18 @@ class Model:
     async def ask(
         self, prompt: Prompt, shape: type[R], meter: Meter, check: Callable[[R], str | None] | None = None
     ) -> Answer[R]:
-        """`check` may name a flaw in a reply of the right shape, and the model is asked to mend it.
+        """`check` may name a flaw in a reply of the right shape, and the model is asked to fix it.
 
         Raises `ModelFault` when the retries run out, and `SetupError` when no call could succeed.
         """
         schema = json.dumps(strict_schema(shape))
         failures: Counter[Problem] = Counter()
-        repair = ""
+        correction = ""
         while True:
             request = prompt if self.takes_images else prompt.without_images()
             saw_images, name = bool(request.images), digest(self.spec.identity, request.fingerprint)
             if not self._takes_schema and shape is not Written:
-                request = request.plus(f"Reply with only a JSON object of this schema: {schema}")
+                request = request.plus(repair("no_schema", schema=schema))
             # The room kept for the reply counts against the context too, and costs nothing to give up.
             max_tokens = min(self._max_tokens, 4000) if failures["too_long"] else self._max_tokens
             if shape is Written:  # There it costs a part of the reply, so it is given up by halves.
@@ -118,7 +111,7 @@ class Model:
                 if recalled := meter.recall(name):
                     reply = shape.model_validate_json(recalled)
                 else:
-                    reply = await self._call(request.plus(repair), name, shape, check, max_tokens, meter)
+                    reply = await self._call(request.plus(correction), name, shape, check, max_tokens, meter)
                 return Answer(reply, saw_images, shortened=failures["too_long"] > 0)
             except CallFailed as failure:
                 problem, detail, retry_after = failure.problem, self._scrubbed(failure.detail), failure.retry_after
@@ -141,8 +134,8 @@ class Model:
             elif problem == "too_long":
                 prompt = prompt.halved()
                 self._warn("some requests are too long for it, so it sees only a part of them", problem)
-            elif problem in _REPAIRS:
-                repair = _REPAIRS[problem].format(detail=detail, schema=schema)
+            elif problem in ("malformed", "cut_off", "refusal"):
+                correction = repair(problem, detail=detail, schema=schema)
             else:
                 pause = max(retry_after, FIRST_PAUSE * 2 ** (failures[problem] - 1))
                 await asyncio.sleep(pause * random.uniform(1, 1.25))
@@ -164,11 +157,11 @@ class Model:
         schema = strict_schema(shape) if self._takes_schema and shape is not Written else None
         most_input = cache(lambda: most_tokens(prompt, json.dumps(schema)))
         async with self.throttle.turn(), meter.account.holding(self.spec, most_input, max_tokens) as affordable:
-            self._transport = self._transport or _connect(self.spec, self._key)
+            self._client = self._client or _connect(self.spec, self._key)
             completion, usable = None, None
             try:
                 async with asyncio.timeout(self.spec.timeout):
-                    completion = await self._transport.send(prompt, schema, affordable)
+                    completion = await self._client.complete(prompt, schema, affordable)
                 if completion.problem == "cut_off" and affordable < max_tokens:
                     raise BudgetSpent  # The cap cut it off, which must not count against a model or an app.
                 reply = _parse(completion, shape)
@@ -208,10 +201,10 @@ class Model:
 
     def _stop_if_hopeless(self, problem: Problem, detail: str, exhausted: bool) -> None:
         spec = self.spec
-        server = public_url(spec.server) if spec.server else f"{spec.provider}'s API"
+        server = public_url(spec.server) if spec.server else "its client" if spec.client else f"{spec.provider}'s API"
         remedies: dict[Problem, str] = {
             "wrong_key": f"{server} refused the key ({detail}). Put a valid key in {spec.key_variable}",
-            "wrong_model": f"{server} has no such model ({detail}). Check the name in --model, and the base URL",
+            "wrong_model": f"{server} has no such model ({detail}). Check the model's name and the base URL",
             "no_credit": f"the account has no credit left ({detail}). Add some, or raise its limit",
         }
         self._rejections += problem == "rejected"
@@ -232,10 +225,14 @@ class Model:
 
 
 def _key_for(spec: ModelSpec) -> str:
+    if spec.provider == "custom":
+        if spec.client is None:
+            raise SetupError(f"{spec} is a model client of your own, so pass it again with {argument('clients')}.")
+        return ""
     key = os.environ.get(spec.key_variable, "").strip()
     if not key and (spec.key_env or not spec.server):
         raise SetupError(
-            f"{spec} needs a key. Set {spec.key_variable}, or give --base-url for a server that needs none."
+            f"{spec} needs a key. Set {spec.key_variable}, or give {argument('base_url')} for a server that needs none."
         )
     if not re.fullmatch(r"[ -~]*", key):
         raise SetupError(f"{spec.key_variable} holds a character that no key has. Copy the key again.")

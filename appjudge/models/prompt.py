@@ -19,6 +19,8 @@ class Reply(BaseModel):
 
 @dataclass(frozen=True)
 class Text:
+    """A part of a request that is text."""
+
     text: str
     cuttable: bool = False
     """Whether the middle may be left out if the request is too long."""
@@ -28,6 +30,8 @@ class Text:
 
 @dataclass(frozen=True)
 class Image:
+    """A part of a request that is a screenshot."""
+
     caption: str
     jpeg: bytes
 
@@ -37,6 +41,8 @@ Part = Text | Image
 
 @dataclass(frozen=True)
 class Prompt:
+    """One request to a model: a system message, and the parts of one user message."""
+
     role: str
     """What the call is for. It names the line in the bill."""
     instructions: str
@@ -47,6 +53,11 @@ class Prompt:
     @property
     def images(self) -> list[Image]:
         return [part for part in self.parts if isinstance(part, Image)]
+
+    @property
+    def text(self) -> str:
+        """The user message without its images."""
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
 
     @property
     def fingerprint(self) -> str:
@@ -62,7 +73,7 @@ class Prompt:
         if not self.images:
             return self
         bare = replace(self, parts=tuple(part for part in self.parts if isinstance(part, Text)))
-        return bare.plus("You are shown no screenshots. Do not guess at what only a screenshot could show.")
+        return bare.plus(repair("no_images"))
 
     def halved(self) -> Self:
         """The same request with half of each long, cuttable text, and half of its images."""
@@ -75,8 +86,14 @@ def _halve(part: Text) -> Text:
     if not part.cuttable or len(part.text) < _SHORTEST_CUT:
         return part
     keep = len(part.text) // 4
-    gap = "\n[… left out to fit; conclude nothing from what is not shown …]\n"
-    return replace(part, text=part.text[:keep] + gap + part.text[-keep:])
+    return replace(part, text="\n".join((part.text[:keep], repair("too_long"), part.text[-keep:])))
+
+
+def repair(problem: str, **values: str) -> str:
+    """The sentence that a request gains after a call has failed with this problem."""
+    from appjudge.models.templates import render  # Commands that call no model start faster without Jinja.
+
+    return render("repair", "appjudge.models", problem=problem, **values)
 
 
 def strict_schema(reply: type[Reply]) -> dict[str, Any]:

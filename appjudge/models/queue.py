@@ -1,6 +1,7 @@
 """Working through jobs a few at a time, within a cap on cost."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -13,12 +14,19 @@ Stage = Literal["sifting", "drafting", "expanding", "generating", "seeding", "ju
 
 @dataclass(frozen=True)
 class Progress:
+    """How far one stage of the work has got."""
+
     stage: Stage
     done: int
     total: int
 
 
 OnProgress = Callable[[Progress], None]
+
+
+def apps_at_once(concurrency: int | None, *, with_models: bool) -> int:
+    """By default, as many as keep the cores busy; more when they mostly wait for a model."""
+    return concurrency or (16 if with_models else min((os.cpu_count() or 1) + 1, 12))
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Queue:
     ) -> bool:
         """Returns False if the cap stopped it. Any other error cancels the jobs under way, and is raised.
 
-        `finished_costs` has the cost of each job that was finished in an earlier sitting. A job counts as
+        `finished_costs` has the cost of each job that was finished in an earlier invocation. A job counts as
         `size` items of progress.
 
         Under a cap, jobs go one at a time until one has shown

@@ -6,21 +6,12 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from math import ceil
-from typing import NamedTuple
 
-from appjudge.base import Frozen, SetupError
+from appjudge.base import Frozen, SetupError, argument
+from appjudge.models.client import Tokens as Tokens
 from appjudge.models.spec import ModelSpec, public_url
 
 _SHORTEST_REPLY = 500
-
-
-class Tokens(NamedTuple):
-    """`input` includes the tokens that were read from or written to the provider's cache."""
-
-    input: int
-    output: int
-    cache_read: int = 0
-    cache_write: int = 0
 
 
 class Usage(Frozen):
@@ -63,6 +54,8 @@ def price(spec: ModelSpec, tokens: Tokens) -> float | None:
     """The stated price, else the server's list price, else the provider's for a model of that name."""
     if spec.price is not None:
         return (tokens.input * spec.price[0] + tokens.output * spec.price[1]) / 1e6
+    if spec.provider == "custom":
+        return None
     import genai_prices
 
     usage = genai_prices.Usage(
@@ -138,7 +131,8 @@ class Account:
     def has_room_for(self, dollars: float) -> bool:
         if self.cap is not None and self._unpriced:
             raise SetupError(
-                f"{self._unpriced}: the server reports no token counts, so --max-cost cannot be kept. Leave it out."
+                f"{self._unpriced}: the server reports no token counts, so {argument('max_cost')} cannot be kept. "
+                "Leave it out."
             )
         return self.cap is None or (self.spent < self.cap and self.spent + dollars <= self.cap)
 
@@ -166,11 +160,16 @@ class Meter:
     ) -> None:
         self.account = account or Account()
         self.calls = list(earlier)
+        self._on_call = on_call
+        self._cached = list(cached)
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Begin the work again, with every reply that it has had so far ready to be recalled."""
         self.reused = Usage()
         """What the replies that came from the cache had cost."""
-        self._on_call = on_call
         self._unused: defaultdict[str | None, deque[tuple[Call, bool]]] = defaultdict(deque)
-        for calls, is_cached in ((cached, True), (self.calls, False)):
+        for calls, is_cached in ((self._cached, True), (self.calls, False)):
             for call in filter(lambda call: call.reply, calls):
                 self._unused[call.request].append((call, is_cached))
 

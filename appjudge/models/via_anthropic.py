@@ -22,12 +22,13 @@ _STOPS: dict[str | None, Problem] = {
 
 class AnthropicClient:
     def __init__(self, spec: ModelSpec, key: str) -> None:
+        self.name = str(spec)
         self._spec = spec
         # The SDK adds /v1 itself, and people write it by habit.
         server = spec.server and spec.server.rstrip("/").removesuffix("/v1")
         self._client = anthropic.AsyncAnthropic(api_key=key, base_url=server, max_retries=0, timeout=spec.timeout)
 
-    async def send(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
+    async def complete(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
         try:
             response = await self._client.messages.create(
                 model=self._spec.name,

@@ -16,11 +16,11 @@ from appjudge.models.usage import Tokens
 
 class OpenAIClient:
     def __init__(self, spec: ModelSpec, key: str) -> None:
+        self.name = str(spec)
         self._spec = spec
         self._client = openai.AsyncOpenAI(api_key=key, base_url=spec.server, max_retries=0, timeout=spec.timeout)
 
-    async def send(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
-        texts = [part.text for part in prompt.parts if isinstance(part, Text)]
+    async def complete(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
         system: list[ChatCompletionSystemMessageParam] = []
         if prompt.instructions:
             system.append({"role": "system", "content": prompt.instructions})
@@ -31,7 +31,7 @@ class OpenAIClient:
                 messages=[
                     *system,
                     # Text-only servers often take nothing but a string.
-                    {"role": "user", "content": list(_content(prompt)) if prompt.images else "\n\n".join(texts)},
+                    {"role": "user", "content": list(_content(prompt)) if prompt.images else prompt.text},
                 ],
                 response_format=openai.omit
                 if schema is None

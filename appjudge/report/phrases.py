@@ -27,7 +27,7 @@ def grade_text(grade: Grade) -> str:
 
 def has_verdict(record: Record, result: CheckpointResult) -> bool:
     """Under holistic scoring, most checkpoints only guide the tester."""
-    return record.scoring != "holistic" or result.by is not None
+    return not record.rule.is_holistic or result.by is not None
 
 
 def dollars(usage: Usage) -> str:

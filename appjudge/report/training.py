@@ -66,7 +66,7 @@ def _check(run: Run, bars: Bars, per_task: int | None) -> None:
     if per_task is not None and per_task < 1:
         raise InputError(f"{argument('per_task')} must be at least 1, not {per_task}.")
     settings = run.settings
-    known = ["pass", *["checkpoints"] * (settings.scoring != "holistic"), *DIMENSIONS * settings.has_dimensions]
+    known = ["pass", *["checkpoints"] * (not settings.rule.is_holistic), *DIMENSIONS * settings.has_dimensions]
     known += ["appearance"] * settings.grades_appearance
     for name, minimum in bars.items():
         if name not in known:

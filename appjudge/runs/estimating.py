@@ -5,27 +5,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from appjudge.agents.code_review.listing import source_listing
 from appjudge.agents.dynamic.explorer import CHECKPOINTS_PER_PLAN
 from appjudge.agents.dynamic.plans import MAX_STEPS
-from appjudge.agents.templates import render
 from appjudge.base import Frozen, StrPath, batches
-from appjudge.hosting.cdn.modes import CdnMode
+from appjudge.judges.ablations import task_without
+from appjudge.judges.options import RunOptions, takes_options
 from appjudge.judges.panel import CHECKPOINTS_PER_CALL
-from appjudge.judges.parts import Part, task_without
-from appjudge.judges.record import Entry, Record
-from appjudge.judges.settings import Models, Settings
+from appjudge.judges.record import Entry
+from appjudge.judges.settings import Settings
 from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
 from appjudge.models.spec import ModelSpec
+from appjudge.models.templates import render
 from appjudge.models.usage import Tokens, Usage, price, total
 from appjudge.runs.drafts import Drafts
-from appjudge.runs.folder import Layout, read_model
+from appjudge.runs.folder import Layout
 from appjudge.runs.judging import as_tasks
-from appjudge.runs.plan import identical, plan_run, undrafted
+from appjudge.runs.plan import identity_in, plan_run
 from appjudge.tasks.app import App
-from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.readers.app_files import read_apps
 from appjudge.tasks.step import SIGNATURES
 from appjudge.tasks.task import Task
@@ -66,43 +65,28 @@ class _Case(NamedTuple):
 _LOW, _HIGH = _Case(0, 100, 60, 50, 0), _Case(3, 1500, 400, 150, 2000)
 
 
+@takes_options
 def estimate(
-    tasks: StrPath | Sequence[Task],
-    apps: StrPath,
-    *,
-    out: StrPath | None = None,
-    models: Models = (),
-    agent_model: str | ModelSpec | None = None,
-    base_url: str | None = None,
-    conditions: Conditions | None = None,
-    cdn: CdnMode = "npm",
-    cdn_hosts: Sequence[str] = (),
-    repeats: int = 1,
-    without: Sequence[Part] = (),
+    tasks: StrPath | Sequence[Task], apps: StrPath, *, out: StrPath | None = None, **options: Unpack[RunOptions]
 ) -> Estimate:
     """What `judge` would still spend with the same arguments, at list prices with no discount for cached input.
 
     It needs no key, and writes nothing.
     """
-    settings = Settings.resolve(
-        models,
-        agent_model,
-        base_url,
-        conditions=conditions or Conditions(),
-        cdn=cdn,
-        cdn_hosts=cdn_hosts,
-        repeats=repeats,
-        without=without,
-    )
+    settings = Settings.from_options(options)
     layout = None if out is None else Layout(Path(out))
     listed = [task_without(task, settings.without) for task in as_tasks(tasks)]
     if layout:
         listed = list(map(Drafts(layout.drafts).applied_to, listed))
     by_id = {task.id: task for task in listed}
     submissions = read_apps(apps, by_id)
-    groups = identical(plan_run(listed, submissions, settings).entries, submissions)
-    paid = {entry.key: usage for group in groups for entry in group if (usage := _paid_for(entry, layout))}
-    left = [group[0] for group in groups if not any(entry.key in paid for entry in group)]
+    entries, identity = (
+        [each for each in plan_run(listed, submissions, settings).entries if each.app],
+        identity_in(submissions),
+    )
+    paid = {entry.key: usage for entry in entries if (usage := _paid_for(entry, layout))}
+    done = {identity(entry) for entry in entries if entry.key in paid}
+    left = list({identity(entry): entry for entry in entries if identity(entry) not in done}.values())
 
     def bill(case: _Case) -> Usage:
         sizer = _Sizer(settings, case)
@@ -114,7 +98,7 @@ def estimate(
     return Estimate(
         apps=len(left),
         settled=len(paid),
-        identical=sum(map(len, groups)) - len(paid) - len(left),
+        identical=len(entries) - len(paid) - len(left),
         low=bill(_LOW),
         high=bill(_HIGH),
         so_far=_scaled(total(paid.values()), len(left) / len(paid)) if len(paid) >= _ENOUGH_TO_GO_BY else None,
@@ -122,10 +106,8 @@ def estimate(
 
 
 def _paid_for(entry: Entry, layout: Layout | None) -> Usage | None:
-    if layout is None or not (file := layout.record(entry)).exists():
-        return None
-    record = read_model(file, Record)
-    return record.usage + record.reused if record.settled else None
+    record = layout.read_record(entry) if layout else None
+    return record.usage + record.reused if record and record.settled else None
 
 
 def _scaled(usage: Usage, factor: float) -> Usage:
@@ -163,14 +145,14 @@ class _Sizer:
         return spec, Tokens(read, self.case.reasoning + self.case.reply * checkpoints)
 
     def drafting(self, task: Task) -> Iterator[tuple[ModelSpec, Tokens]]:
-        if self.settings.agent_model and (bare := undrafted(task, self.settings)):
+        if self.settings.agent_model and (bare := self.settings.undrafted(task)):
             text = likely_tokens(render("draft", dimensions=bare) + task.prompt)
             yield self._call(self.settings.agent_model, text, 0, _DRAFTED * len(bare))
 
     def calls(self, task: Task, app: App) -> Iterator[tuple[ModelSpec, Tokens]]:
         agent, case = self.settings.agent_model, self.case
         checkpoints = [likely_tokens(each.text) for each in task.unscripted]
-        checkpoints += [_CHECKPOINT_TOKENS] * _DRAFTED * len(undrafted(task, self.settings))
+        checkpoints += [_CHECKPOINT_TOKENS] * _DRAFTED * len(self.settings.undrafted(task))
         if not (agent and checkpoints and (app.entry or app.needs_build)):
             return
         request = likely_tokens(task.prompt)

@@ -15,9 +15,11 @@ from appjudge.agents.evidence import Evidence
 from appjudge.base import Frozen, InputError, digest, explain, listing
 from appjudge.hosting.cdn.assets import AssetStore
 from appjudge.hosting.projects.build import Build, Summary
-from appjudge.judges.record import FORMAT, Entry, Manifest, Record
+from appjudge.judges.record import Entry, Record
 from appjudge.judges.settings import Settings
-from appjudge.models.usage import Call, Usage, total
+from appjudge.models.cache import read_calls
+from appjudge.models.usage import Usage, total
+from appjudge.runs.manifest import FORMAT, Manifest
 from appjudge.tasks.app import App, GenerationPrompt, safe_path
 from appjudge.tasks.ids import composed
 from appjudge.tasks.readers.documents import read_bytes
@@ -65,6 +67,9 @@ class Layout:
     def record(self, entry: Entry) -> Path:
         return self._named("records", entry.key).with_suffix(".json")
 
+    def read_record(self, entry: Entry) -> Record | None:
+        return read_model(file, Record) if (file := self.record(entry)).exists() else None
+
     def evidence(self, entry: Entry) -> Path:
         return self._named("evidence", entry.key) / "evidence.json"
 
@@ -93,7 +98,7 @@ def read_model(path: Path, model: type[M]) -> M:
 def read_manifest(path: Path) -> Manifest:
     file = Layout(path).manifest
     if not file.is_file():
-        raise InputError(f"{path}: this is not a run folder, as it has no run.json. Give the --out of `judge`.")
+        raise InputError(f"{path}: this is not a run folder, as it has no run.json. Give a folder that `judge` wrote.")
     try:
         format = json.loads(read_bytes(file))["format"]
     except (ValueError, KeyError, TypeError):
@@ -113,16 +118,6 @@ def read_build(file: Path) -> Build | None:
 
 def _read_files(folder: Path, paths: Iterable[str]) -> dict[str, bytes]:
     return {path: read_bytes(folder / path) for path in paths if safe_path(path) == path}
-
-
-def read_calls(file: Path) -> list[Call]:
-    calls = []
-    for line in file.read_bytes().splitlines() if file.exists() else []:
-        try:
-            calls.append(Call.model_validate_json(line))
-        except ValidationError:
-            continue  # The half of a line that a killed process left.
-    return calls
 
 
 class Run:
@@ -237,7 +232,7 @@ class Run:
             raise InputError(f"{self._layout.tasks}: the task {entry.task!r} is missing. Run `judge` again.")
         if entry.key is None:
             return Record.unjudged(entry, task, self.settings, "the system has no app for this task")
-        if not (file := self._layout.record(entry)).exists():
+        if (stored := self._layout.read_record(entry)) is None:
             return Record.unjudged(entry, task, self.settings, NOT_REACHED)
-        record = read_model(file, Record).under(self.settings, task)
+        record = stored.under(self.settings, task)
         return record.model_copy(update={"generation": entry.generation}) if entry.generation else record

@@ -1,128 +1,69 @@
 """Judging a folder of apps, or one app, into a run folder."""
 
+import logging
 import os
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
-from appjudge.base import InputError, StrPath, clean, listing
+from appjudge.base import InputError, StrPath, argument, listing
 from appjudge.blocking import blocking
-from appjudge.browser.chromium import Chromium
-from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
-from appjudge.hosting.cdn.modes import CdnMode, open_cdn
-from appjudge.judges.executor import Executor, LocalExecutor
-from appjudge.judges.parts import Part, task_without
-from appjudge.judges.scoring import DEFAULT_THRESHOLD
-from appjudge.judges.settings import CalibrationFile, Models, Settings
-from appjudge.models.cache import ReplyCache
-from appjudge.models.queue import OnProgress, Queue
-from appjudge.models.spec import ModelSpec
-from appjudge.runs.builds import Builds, StoredBuilds, StoringBuilder
+from appjudge.judges.ablations import task_without
+from appjudge.judges.inputs import as_task
+from appjudge.judges.judge import SYSTEM, Judge
+from appjudge.judges.options import ExecutionOptions, JudgeOptions, RunOptions, takes_options
+from appjudge.judges.record import Entry, Judgment
+from appjudge.judges.settings import Settings
+from appjudge.models.queue import Queue
+from appjudge.models.spec import public_url
+from appjudge.models.usage import Meter
+from appjudge.runs.drafts import Drafts
 from appjudge.runs.folder import Layout, Run
-from appjudge.runs.job import Job
-from appjudge.runs.resources import Resources, apps_at_once, open_models
-from appjudge.runs.store import open_store
+from appjudge.runs.manifest import Manifest
+from appjudge.runs.plan import identity_in, plan_run
+from appjudge.runs.runner import Runner
+from appjudge.runs.store import StoredBuilds, open_store
 from appjudge.tasks.app import App, AppId
-from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.readers.app_files import Submissions, read_app, read_apps
 from appjudge.tasks.readers.task_files import read_tasks
 from appjudge.tasks.task import Task
 
+log = logging.getLogger("appjudge")
 
+
+@takes_options
 async def judge_async(
-    tasks: StrPath | Sequence[Task],
-    apps: StrPath,
-    *,
-    out: StrPath,
-    models: Models = (),
-    agent_model: str | ModelSpec | None = None,
-    base_url: str | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
-    calibration: CalibrationFile = None,
-    conditions: Conditions | None = None,
-    cdn: CdnMode = "npm",
-    cdn_hosts: Sequence[str] = (),
-    time_limit: float = DEFAULT_TIME_LIMIT,
-    allow_unconfined: bool = False,
-    repeats: int = 1,
-    without: Sequence[Part] = (),
-    concurrency: int | None = None,
-    max_pages: int | None = None,
-    max_calls: int | None = None,
-    max_cost: float | None = None,
-    cache: StrPath | None = None,
-    ray: str | None = None,
-    workers: int | None = None,
-    on_progress: OnProgress | None = None,
+    tasks: StrPath | Sequence[Task], apps: StrPath, *, out: StrPath, **options: Unpack[RunOptions]
 ) -> Run:
     """Judge every system's apps in the folder `apps`, and return the run.
 
     With the same `out` it resumes, and redoes only what changed or was left unscored by a fault.
     If `max_cost` stops it, `Run.stopped` is true, and the apps that it did not reach are in `Run.pending`.
-    Where there is no sandbox, `allow_unconfined` runs projects' code with your own rights.
-    `without` switches parts of the judge off.
-    `ray` is a cluster's address, or "local" for one on this machine.
     """
-    settings = Settings.resolve(
-        models,
-        agent_model,
-        base_url,
-        threshold=threshold,
-        conditions=conditions or Conditions(),
-        cdn=cdn,
-        cdn_hosts=cdn_hosts,
-        time_limit=time_limit,
-        repeats=repeats,
-        without=without,
-    ).calibrated(calibration)
-    resources = Resources(concurrency, max_pages, max_calls, max_cost, cache, ray, workers, allow_unconfined)
-    tasks = as_tasks(tasks)
+    settings, tasks = Settings.from_options(options), as_tasks(tasks)
     refuse_nesting(out, apps)
     submissions = read_apps(apps, dict.fromkeys(task.id for task in tasks))
-    return await judge_submissions(tasks, submissions, Path(out), settings, resources, on_progress)
+    return await judge_submissions(tasks, submissions, Path(out), settings, options)
 
 
-async def check_async(
-    app: StrPath | App,
-    task: str | Task,
-    *,
-    out: StrPath,
-    models: Models = (),
-    agent_model: str | ModelSpec | None = None,
-    base_url: str | None = None,
-    threshold: float = DEFAULT_THRESHOLD,
-    conditions: Conditions | None = None,
-    cdn: CdnMode = "npm",
-    cdn_hosts: Sequence[str] = (),
-    time_limit: float = DEFAULT_TIME_LIMIT,
-    allow_unconfined: bool = False,
-    max_cost: float | None = None,
-    on_progress: OnProgress | None = None,
-) -> Run:
+@takes_options
+async def check_async(app: StrPath | App, task: str | Task, *, out: StrPath, **options: Unpack[JudgeOptions]) -> Run:
     """Judge one app against a prompt or a task, as a run with one record."""
-    settings = Settings.resolve(
-        models,
-        agent_model,
-        base_url,
-        threshold=threshold,
-        conditions=conditions or Conditions(),
-        cdn=cdn,
-        cdn_hosts=cdn_hosts,
-        time_limit=time_limit,
-    )
-    if isinstance(task, str):
-        if not task.strip():
-            raise InputError("The prompt is empty. Say what the app was meant to do.")
-        task = Task(id="task", prompt=clean(task))
+    settings, task = Settings.from_options(options), as_task(task)
     if not isinstance(app, App):
         refuse_nesting(out, app)
         app = read_app(app)
-    if Layout(Path(out)).manifest.exists() and {entry.system for entry in Run(out).manifest.entries} != {"app"}:
-        raise InputError(f"{out}: this folder holds a run of `judge`, which would be replaced. Give another --out.")
-    submissions = Submissions(("app",), {AppId(system="app", task=task.id): app}, ())
-    resources = Resources(max_cost=max_cost, allow_unconfined=allow_unconfined)
-    return await judge_submissions([task], submissions, Path(out), settings, resources, on_progress)
+    if Layout(Path(out)).manifest.exists() and {entry.system for entry in Run(out).manifest.entries} != {SYSTEM}:
+        raise InputError(
+            f"{out}: this folder holds a run of `judge`, which would be replaced. Give another {argument('out')}."
+        )
+    submissions = Submissions((SYSTEM,), {AppId(system=SYSTEM, task=task.id): app}, ())
+    return await judge_submissions([task], submissions, Path(out), settings, options)
+
+
+judge = blocking(judge_async)
+check = blocking(check_async)
 
 
 def as_tasks(tasks: StrPath | Sequence[Task]) -> list[Task]:
@@ -134,45 +75,80 @@ def as_tasks(tasks: StrPath | Sequence[Task]) -> list[Task]:
 
 def refuse_nesting(out: StrPath, apps: StrPath) -> None:
     if Path(out).resolve().is_relative_to(Path(apps).resolve()):
-        raise InputError(f"{out}: a run folder inside {apps} would be taken for an app. Put --out elsewhere.")
+        raise InputError(
+            f"{out}: a run folder inside {apps} would be taken for an app. Put {argument('out')} elsewhere."
+        )
 
 
 async def judge_submissions(
-    tasks: Sequence[Task],
-    submissions: Submissions,
-    out: Path,
-    settings: Settings,
-    resources: Resources,
-    on_progress: OnProgress | None,
+    tasks: Sequence[Task], submissions: Submissions, out: Path, settings: Settings, options: ExecutionOptions
 ) -> Run:
-    specs, cap = settings.specs, resources.max_cost
-    tasks = [task_without(task, settings.without) for task in tasks]
-    cache = None if resources.cache is None else ReplyCache(Path(resources.cache), tuple(specs))
-    async with open_models(specs, cap, resources.max_calls) as models:
-        with open_store(out, cache) as store:
-            queue = Queue(store.account(cap if specs else None), 1, on_progress)
-            async with _examiner(settings, resources, StoredBuilds(store)) as examiner:
-                finished = await Job(tasks, submissions, settings, store, examiner, models, queue).run()
+    """Draft the checkpoints that tasks lack, and then judge every app that has no settled record."""
+    async with Judge.from_settings(settings, options, StoredBuilds(Layout(out))) as judge:
+        with open_store(out, judge.cache) as store:
+            account = store.account(options["max_cost"] if settings.models else None)
+            finished = await _Judging(judge, Runner(store, account, options["on_progress"]), tasks, submissions).run()
     return Run(out, stopped=not finished)
 
 
-@asynccontextmanager
-async def _examiner(settings: Settings, resources: Resources, builds: Builds) -> AsyncIterator[Executor]:
-    """It starts nothing until there is work."""
-    if resources.ray is not None:
-        from appjudge.judges.cluster.executor import RayExecutor
+class _Judging:
+    def __init__(self, judge: Judge, runner: Runner, tasks: Sequence[Task], submissions: Submissions) -> None:
+        self._judge, self._runner, self._submissions = judge, runner, submissions
+        self._drafts = Drafts(runner.store.layout.drafts)
+        self._tasks = {task.id: self._drafts.applied_to(task_without(task, judge.settings.without)) for task in tasks}
 
-        cluster = RayExecutor(settings, resources, builds)
+    async def run(self) -> bool:
+        judge, runner, submissions = self._judge, self._runner, self._submissions
+        manifest, tasks = self._plan()
+        for warning in (*manifest.warnings, *_changes(runner.store.earlier, judge.settings, submissions)):
+            log.warning(warning)
+        with runner.planned(manifest, tasks, lambda entry: submissions.apps[entry.id]):
+            try:
+                is_drafted = await self._draft_all()
+                return is_drafted and await runner.run(self._work, judge.start, identity=identity_in(submissions))
+            finally:
+                if any(model.warnings for model in judge.models.values()):
+                    runner.replan(*self._plan())
+
+    def _plan(self) -> tuple[Manifest, list[Task]]:
+        tasks = list(self._tasks.values())
+        learnt = [warning for model in self._judge.models.values() for warning in model.warnings.values()]
+        return plan_run(tasks, self._submissions, self._judge.settings, learnt), tasks
+
+    async def _draft_all(self) -> bool:
+        attempted = {id.task for id in self._submissions.apps}
+        bare = [task for task in self._tasks.values() if task.id in attempted and self._judge.settings.undrafted(task)]
+        if not bare:
+            return True
+        queue = Queue(self._runner.account, await self._judge.start(), self._runner.on_progress)
         try:
-            yield cluster
+            return await queue.work_through("drafting", bare, self._draft)
         finally:
-            await cluster.close()
-        return
-    async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(resources.max_pages) as browser:
-        builder = StoringBuilder(builds, allow_unconfined=resources.allow_unconfined)
-        at_once = apps_at_once(resources.concurrency, with_models=bool(settings.models))
-        yield LocalExecutor(settings, browser, cdn, builder, at_once)
+            self._runner.replan(*self._plan())
+
+    async def _draft(self, task: Task) -> Meter:
+        cache = self._runner.store.cache
+        meter = Meter(self._runner.account, cached=cache.read(task.prompt))
+        if drafted := await self._judge.draft(task, meter):
+            cache.add(meter.calls, task.prompt)
+            self._drafts.add(task, drafted, str(self._judge.settings.agent_model))
+            self._tasks[task.id] = task.model_copy(update={"checkpoints": (*task.checkpoints, *drafted)})
+        return meter
+
+    async def _work(self, entry: Entry, meter: Meter) -> Judgment:
+        return await self._judge.judge_entry(entry, self._tasks[entry.task], self._submissions.apps[entry.id], meter)
 
 
-judge = blocking(judge_async)
-check = blocking(check_async)
+def _changes(earlier: Manifest | None, settings: Settings, submissions: Submissions) -> list[str]:
+    """What differs from the last invocation in a way that the user may not intend."""
+    if earlier is None:
+        return []
+    gone = [entry.system for entry in earlier.entries if entry.system not in submissions.systems]
+    changes = (
+        [f"These systems are no longer among the apps, so the run leaves them out: {listing(gone)}."] if gone else []
+    )
+    return changes + [
+        f"{new} was at {old.base_url}, and its records are kept. If it is another model, change {argument('out')}."
+        for old, new in zip(earlier.settings.models, settings.models, strict=False)
+        if old.identity == new.identity and old.base_url and old.base_url != public_url(new.server or "")
+    ]

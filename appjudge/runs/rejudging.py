@@ -1,22 +1,26 @@
 """New verdicts or a new threshold for a run's stored evidence. No page is opened."""
 
 import logging
-import os
 from pathlib import Path
+from typing import Unpack
 
-from appjudge.base import InputError, digest
+from appjudge.base import InputError, StrPath, argument, digest
 from appjudge.blocking import blocking
-from appjudge.judges.deciding import rule
+from appjudge.judges.deciding import decide
 from appjudge.judges.grading import grade
+from appjudge.judges.keys import panel_identity
+from appjudge.judges.options import RejudgeOptions, takes_options
 from appjudge.judges.panel import Panel
-from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.record import Entry, Judgment, Record
 from appjudge.judges.scorecard import Scorecard
-from appjudge.judges.settings import CalibrationFile, Models, Settings
-from appjudge.models.queue import OnProgress, Queue
+from appjudge.judges.scorers import BUILT_IN
+from appjudge.judges.settings import Settings
+from appjudge.models.pool import open_models
+from appjudge.models.queue import apps_at_once
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import Layout, Run
-from appjudge.runs.plan import panel_identity
-from appjudge.runs.resources import apps_at_once, open_models
+from appjudge.runs.manifest import Manifest
+from appjudge.runs.runner import Runner
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.readers.documents import read_bytes, read_text
 from appjudge.writing import write_atomically
@@ -24,65 +28,58 @@ from appjudge.writing import write_atomically
 log = logging.getLogger("appjudge")
 
 
-async def rejudge_async(
-    run: str | os.PathLike[str] | Run,
-    *,
-    out: str | os.PathLike[str],
-    models: Models = (),
-    base_url: str | None = None,
-    threshold: float | None = None,
-    calibration: CalibrationFile = None,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    on_progress: OnProgress | None = None,
-) -> Run:
-    """With `models`, that panel decides anew. Without, the votes stand.
+@takes_options
+async def rejudge_async(run: StrPath | Run, *, out: StrPath, **options: Unpack[RejudgeOptions]) -> Run:
+    """Judge a run's stored evidence again. With `models`, that panel decides anew; without, the votes stand.
 
-    The new run has the old one's labels, and no calibration but the one given.
+    The new run has the old one's labels, and no calibration but the one given. A new panel for a run that had a
+    custom scorer needs that `scorer` again.
     """
     source, out = run if isinstance(run, Run) else Run(run), Path(out)
+    another = f"Give another {argument('out')}."
     if out.resolve() == source.path.resolve():
-        raise InputError(f"{out}: rejudge writes a new run and leaves the old one whole. Give another --out.")
-    if source.settings.scoring == "tests":
+        raise InputError(f"{out}: rejudge writes a new run and leaves the old one whole. {another}")
+    if not source.settings.rule.has_judge:
         raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to change.")
-    threshold = source.settings.threshold if threshold is None else threshold
-    asked = Settings.resolve(models, None, base_url, threshold=threshold)
-    manifest = _plan(source, asked, calibration)
+    if isinstance(scorer := options["scorer"], str) and scorer in BUILT_IN and scorer != source.settings.scoring:
+        raise InputError(f"{source.path}: rejudge keeps the run's scoring rule. Leave out {argument('scorer')}.")
+    threshold = source.settings.threshold if options["threshold"] is None else options["threshold"]
+    asked = Settings.resolve(options["models"], None, options["base_url"], threshold=threshold)
+    manifest = _plan(source, asked, options)
+    settings, olds = manifest.settings, dict(zip(manifest.entries, source.all_records, strict=True))
+    if asked.models:
+        settings.custom("scorer")
     for warning in manifest.warnings:
         log.warning(warning)
-    at_once = apps_at_once(concurrency, with_models=True)
 
-    async with open_models(asked.models, max_cost) as opened:
+    async with open_models(asked.models, options["max_cost"]) as opened:
         members = [opened[spec] for spec in asked.models]
+
+        async def work(entry: Entry, meter: Meter) -> Judgment:
+            panel = Panel(members, meter, settings.rule.is_holistic, settings.grades_appearance)
+            return await _rejudge(entry, olds[entry], source, panel, settings)
+
         with open_store(out) as store:
             if store.earlier and not store.earlier.rejudged:
-                raise InputError(
-                    f"{out}: this folder holds a run of `judge`, which would be replaced. Give another --out."
-                )
+                raise InputError(f"{out}: this folder holds a run of `judge`, which would be replaced. {another}")
             _copy_sources(source, store)
-            queue = Queue(store.account(max_cost if members else None), at_once, on_progress)
-
-            async def work(job: tuple[Entry, Record]) -> Meter:
-                meter = store.meter(job[0], queue.account)
-                panel = Panel(members, meter, source.settings.scoring, source.settings.grades_appearance)
-                await _rejudge(*job, source, store, panel, manifest.settings)
-                return panel.meter
-
-            with store.planned(manifest, list(source.tasks.values())):
-                jobs = [
-                    (entry, old)
-                    for entry, old, new in zip(manifest.entries, source.all_records, Run(out).all_records, strict=True)
-                    if old.judged_at and (new.judged_at is None or (not new.settled and _panel_failed(new)))
-                ]
-                finished = await queue.work_through("judging", jobs, work)
+            runner = Runner(store, store.account(options["max_cost"] if members else None), options["on_progress"])
+            with runner.planned(manifest, list(source.tasks.values()), source.app):
+                finished = await runner.run(
+                    work,
+                    apps_at_once(options["concurrency"], with_models=True),
+                    is_done=lambda record: record.settled or not _panel_failed(record),
+                    skip=lambda entry: olds[entry].judged_at is None,
+                )
     return Run(out, stopped=not finished)
 
 
-def _plan(source: Run, asked: Settings, calibration: CalibrationFile) -> Manifest:
+def _plan(source: Run, asked: Settings, options: RejudgeOptions) -> Manifest:
     settings = source.settings.model_copy(
         update={"threshold": asked.threshold, "models": asked.models or source.settings.models, "tuning": None}
-    ).calibrated(calibration)
-    panel = asked.models and panel_identity(asked)
+    )
+    settings = settings.reloaded({"scorer": options["scorer"]}).calibrated(options["calibration"])
+    panel = asked.models and panel_identity(settings)
     # With the time in the key, an app that the source run has since judged again is not taken for done.
     entries = tuple(
         entry.model_copy(update={"key": entry.key and digest(entry.key, str(record.judged_at), panel)})
@@ -96,10 +93,8 @@ def _plan(source: Run, asked: Settings, calibration: CalibrationFile) -> Manifes
 
 def _copy_sources(source: Run, store: Store) -> None:
     for entry in source.manifest.entries:
-        if entry.app:
-            store.write_app(entry, source.app(entry))
-            if build := source.build(entry):
-                store.write_build(entry.app, build)
+        if entry.app and (build := source.build(entry)):
+            store.builds.write(entry.app, build)
     if (drafts := Layout(source.path).drafts).exists():
         write_atomically(store.layout.drafts, read_bytes(drafts))
     _copy_labels(Layout(source.path).labels, store.layout.labels)
@@ -123,20 +118,20 @@ def _copy_labels(source: Path, out: Path) -> None:
     write_atomically(receipt, digest(theirs))
 
 
-async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: Panel, settings: Settings) -> None:
-    task, evidence = source.tasks[entry.task], source.evidence(old)
+async def _rejudge(entry: Entry, old: Record, source: Run, panel: Panel, settings: Settings) -> Judgment:
+    task, evidence, libraries = source.tasks[entry.task], source.evidence(old), source.shelf(old).contents
     screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
-    store.write_libraries(source.shelf(old).contents)
     if evidence is None or not panel.members:
-        store.write_record(old.under(settings, task).model_copy(update={"key": entry.key}), evidence, screenshots)
-        return
-    rulings = await rule(task, evidence, screenshots, panel)
+        record = old.under(settings, task).model_copy(update={"key": entry.key})
+        return Judgment(record, task, evidence, screenshots, libraries)
+    results = await decide(task, evidence, screenshots, panel)
     grades = await grade(task, evidence, screenshots, panel)
+    card = Scorecard(settings.rule, task, results, evidence.checks, grades, old.undrafted, old.started)
     record = Record.judged(
         entry,
         evidence,
-        rulings,
-        Scorecard(settings.scoring, task, rulings, evidence.checks, grades, old.undrafted).result(settings.threshold),
+        results,
+        card.result(settings.threshold),
         settings=settings,
         undrafted=old.undrafted,
         usage={role: used for role, used in old.usage_by_role.items() if role not in ("judge", "appearance")}
@@ -144,11 +139,11 @@ async def _rejudge(entry: Entry, old: Record, source: Run, store: Store, panel: 
         browser=old.browser,
         reused=old.reused + panel.meter.reused,
     )
-    store.write_record(record, evidence, screenshots)
+    return Judgment(record, task, evidence, screenshots, libraries)
 
 
 def _panel_failed(record: Record) -> bool:
-    """Faults in gathering the evidence cannot be mended from here."""
+    """Faults in gathering the evidence cannot be fixed from here."""
     marks = (mark for each in record.grades for mark in each.marks)
     return any(vote.fault for ruling in record.checkpoints for vote in ruling.votes) or any(
         each.fault for each in marks

@@ -67,8 +67,7 @@ async def replay_async(
             raise SetupError(f"{record} has a server, and {failure.reason}.") from None
     async with Chromium() as browser:
         for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
-            context = AppContext(run.tasks[record.task], hosting.source, browser, conditions, builder=builder)
-            context.hosting = hosting
+            context = AppContext(run.tasks[record.task], hosting, browser, conditions, builder=builder)
             steps = [result.step for result in trial.repeat or trial.steps]
             async with visit(context, patient=True) as page:
                 await page.run(

@@ -4,17 +4,19 @@ import json
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from appjudge.agents.evidence import Evidence
-from appjudge.base import InputError, SetupError
+from appjudge.base import InputError, SetupError, argument
 from appjudge.hosting.projects.build import Build
 from appjudge.hosting.projects.locks import lock_file
-from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.record import Entry, Record
 from appjudge.judges.settings import Settings
-from appjudge.models.cache import ReplyCache
+from appjudge.models.cache import ReplyCache, read_calls
 from appjudge.models.usage import Account, Meter
-from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_calls, read_manifest, read_model
+from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_build, read_manifest, read_model
+from appjudge.runs.manifest import Manifest
 from appjudge.tasks.app import App
 from appjudge.tasks.readers.documents import read_bytes
 from appjudge.tasks.task import Task
@@ -31,13 +33,15 @@ class Store:
         self.layout = Layout(path)
         self.cache = cache or ReplyCache(self.layout.replies)
         self.earlier = read_manifest(path) if self.layout.manifest.exists() else None
+        self.builds = StoredBuilds(self.layout)
         self._has_recorded = False
 
     def check_holds(self, settings: Settings) -> None:
         """Refuse to replace a run of another command."""
         if self.earlier and (held := _command(self.earlier.settings)) != _command(settings):
             raise InputError(
-                f"{self.path}: this folder holds a run of `{held}`, which would be replaced. Give another --out."
+                f"{self.path}: this folder holds a run of `{held}`, which would be replaced. "
+                f"Give another {argument('out')}."
             )
 
     def write_plan(self, manifest: Manifest, tasks: Sequence[Task]) -> None:
@@ -51,7 +55,7 @@ class Store:
         contents = {f"files/{path}": content for path, content in app.files.items()}
         if app.reply is not None:
             contents["reply.md"] = app.reply.encode()
-        self._write_beside(file, contents)
+        _write_beside(file, contents)
         index = AppIndex(
             files=tuple(app.files),
             has_reply=app.reply is not None,
@@ -60,16 +64,6 @@ class Store:
             problem=app.problem,
             asked=app.asked,
         )
-        write_atomically(file, index.model_dump_json(indent=1) + "\n")
-
-    def write_build(self, app: str, build: Build) -> None:
-        file = self.layout.build(app)
-        parts = {"site": build.site, "server": build.server}
-        contents = {f"{part}/{path}": content for part, files in parts.items() for path, content in files.items()}
-        for folder, installed in build.summary.installed.items():
-            contents[posixpath.join("locks", folder, "package-lock.json")] = lock_file(installed.locked).encode()
-        self._write_beside(file, {**contents, "build.log": build.log.encode()})
-        index = BuildIndex(summary=build.summary, site=tuple(build.site), server=tuple(build.server))
         write_atomically(file, index.model_dump_json(indent=1) + "\n")
 
     def write_libraries(self, contents: Mapping[str, bytes]) -> None:
@@ -82,7 +76,7 @@ class Store:
     ) -> None:
         """The record comes last, so one that exists has all its evidence."""
         if evidence:
-            self._write_beside(self.layout.evidence(record), screenshots or {})
+            _write_beside(self.layout.evidence(record), screenshots or {})
             write_atomically(self.layout.evidence(record), evidence.model_dump_json(indent=1, exclude_defaults=True))
         write_atomically(self.layout.record(record), record.model_dump_json(indent=1) + "\n")
         self._has_recorded = True
@@ -92,14 +86,7 @@ class Store:
         """Give an app the verdicts and evidence of one that is identical."""
         for file in self.layout.evidence(original).parent.glob("[!.]*"):
             write_atomically(self.layout.evidence(twin).with_name(file.name), read_bytes(file))
-        record = read_model(self.layout.record(original), Record)
-        paid = {"usage_by_role": {}, "reused": record.usage + record.reused, "same_as": record.same_as or str(original)}
-        self.write_record(record.model_copy(update=dict(twin) | paid))
-
-    def _write_beside(self, index: Path, contents: Mapping[str, bytes]) -> None:
-        for name, content in contents.items():
-            with writing(path := index.parent / name):
-                path.write_bytes(content)
+        self.write_record(read_model(self.layout.record(original), Record).copied_to(twin))
 
     def account(self, cap: float | None) -> Account:
         return account_in(self.layout.calls, cap)
@@ -138,6 +125,39 @@ class Store:
             raise
 
 
+@dataclass(frozen=True)
+class StoredBuilds:
+    """Projects' builds in a run folder."""
+
+    layout: Layout
+
+    async def find(self, app: str) -> Build | None:
+        build = read_build(self.layout.build(app))
+        return None if build is None or build.summary.blame else build
+
+    async def keep(self, app: str, build: Build) -> Build:
+        if first := await self.find(app):
+            return first
+        self.write(app, build)
+        return build
+
+    def write(self, app: str, build: Build) -> None:
+        file = self.layout.build(app)
+        parts = {"site": build.site, "server": build.server}
+        contents = {f"{part}/{path}": content for part, files in parts.items() for path, content in files.items()}
+        for folder, installed in build.summary.installed.items():
+            contents[posixpath.join("locks", folder, "package-lock.json")] = lock_file(installed.locked).encode()
+        _write_beside(file, {**contents, "build.log": build.log.encode()})
+        index = BuildIndex(summary=build.summary, site=tuple(build.site), server=tuple(build.server))
+        write_atomically(file, index.model_dump_json(indent=1) + "\n")
+
+
+def _write_beside(index: Path, contents: Mapping[str, bytes]) -> None:
+    for name, content in contents.items():
+        with writing(path := index.parent / name):
+            path.write_bytes(content)
+
+
 def account_in(ledger: Path, cap: float | None) -> Account:
     """A folder's account. Each call is written down as it ends, whatever becomes of its app."""
     spent = sum(call.usage.cost or 0 for call in read_calls(ledger))
@@ -152,9 +172,11 @@ def _command(settings: Settings) -> str:
 def open_store(path: Path, cache: ReplyCache | None = None) -> Iterator[Store]:
     """Take a new or existing run folder for this process alone."""
     if path.exists() and not path.is_dir():
-        raise InputError(f"{path}: this is a file. --out names a folder.")
+        raise InputError(f"{path}: this is a file, and {argument('out')} names a folder.")
     is_ours = Layout(path).manifest.exists() or (path / _LOCK).exists()
     if path.exists() and not is_ours and any(path.iterdir()):
-        raise InputError(f"{path}: this folder holds other files and is not a run. Give --out a new folder.")
+        raise InputError(
+            f"{path}: this folder holds other files and is not a run. Give {argument('out')} a new folder."
+        )
     with locked(path / _LOCK, "run"):
         yield Store(path, cache)

@@ -1,7 +1,7 @@
 import pytest
 
-from appjudge import app_from_reply
-from appjudge.agents.source import source_checks
+from appjudge import AppContext, Task, app_from_reply
+from appjudge.agents.checks import source
 from tests.helpers import COUNTER, COUNTER_TASK, page
 
 
@@ -93,4 +93,4 @@ async def test_a_failure_after_a_request_that_we_blocked_is_unknown(judged):
     ],
 )
 def test_cut_off_source_is_told_from_html_that_only_omits_end_tags(app, complete):
-    assert source_checks(app, ())[0].passed == complete
+    assert source.complete.function(AppContext.of(Task(id="t", prompt="p"), app, None), None).passed == complete

@@ -44,3 +44,9 @@ def test_set_ups_nest_and_do_not_count_against_the_cap():
     steps, said = valid_steps(["use('shop')", *["back()"] * MAX_STEPS], setups)
     assert [each.target for each in steps[:2]] == ["In", "Shop"]
     assert (len(steps), said) == (MAX_STEPS + 1, f"Only the first {MAX_STEPS} steps were run.")
+
+
+def test_a_number_keeps_the_digits_that_were_written():
+    steps, problem = valid_steps(["fill('Prix é', 60.10)", "expect(text=60.00)", "wait(0.5)"], {})
+    assert problem is None
+    assert (steps[0].value, steps[1].text, steps[2].number) == ("60.10", "60.00", 0.5)

@@ -52,7 +52,7 @@ async def test_a_page_that_eats_memory_crashes_alone(browser, take, block):
 
 
 async def test_a_browser_that_outgrows_its_memory_is_ended_and_no_page_is_blamed(browser, take, monkeypatch):
-    async with visits.visit(AppContext(Task(id="t", prompt="p"), page(COUNTER), browser)) as current:
+    async with visits.visit(AppContext.of(Task(id="t", prompt="p"), page(COUNTER), browser)) as current:
         ended = asyncio.Event()
         (await browser.start()).on("disconnected", lambda _: ended.set())
         with monkeypatch.context() as patch:

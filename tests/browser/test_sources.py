@@ -21,7 +21,7 @@ from tests.helpers import step
 @asynccontextmanager
 async def opened(browser, html, **files):
     app = App({"index.html": html.encode(), **files})
-    async with visit(AppContext(Task(id="t", prompt="p"), app, browser)) as current:
+    async with visit(AppContext.of(Task(id="t", prompt="p"), app, browser)) as current:
         yield current
 
 

@@ -40,7 +40,7 @@ SHOW_STATE = [step("press", value="a"), step("expect", text="state")]
 
 
 def context_of(html, browser):
-    return AppContext(Task(id="t", prompt="p"), page(html), browser)
+    return AppContext.of(Task(id="t", prompt="p"), page(html), browser)
 
 
 async def take(context, steps, **options):

@@ -69,7 +69,7 @@ async def test_a_patient_page_runs_every_light_frame_though_its_usual_budget_is_
     monkeypatch.setattr("appjudge.browser.page._PATIENT_FRAMES_BUDGET", 0.05)
     monkeypatch.setattr("appjudge.browser.waits._SAMPLE", 32)
     app = page(stopwatch("(function frame() { if (++n === 1800) show('all'); requestAnimationFrame(frame) })()"))
-    async with visits.visit(AppContext(Task(id="t", prompt="p"), app, browser), patient=True) as current:
+    async with visits.visit(AppContext.of(Task(id="t", prompt="p"), app, browser), patient=True) as current:
         assert await current.run([step("click", "Start"), step("wait", value=30), step("expect", text="all s")], "none")
     assert current.results[-1].doubt is None
 

@@ -44,7 +44,7 @@ async def test_steps_stay_when_a_new_tab_leaves_the_app_or_closes_at_once(take):
 
 
 async def test_going_back_from_a_new_tab_returns_to_its_opener(browser):
-    async with visit(AppContext(Task(id="t", prompt="p"), TABS, browser)) as current:
+    async with visit(AppContext.of(Task(id="t", prompt="p"), TABS, browser)) as current:
         await current.run([step("click", "Link")], "none")
         await current.page.go_back()
         assert await current.run([step("expect", text="Opener")], "none")
@@ -62,7 +62,7 @@ async def test_a_frame_that_is_never_closed_holds_up_nothing(take):
 
 async def test_an_answer_holds_for_the_next_load_and_is_used_once(browser):
     app = page("<script>document.write('Hello ' + prompt('Name?', 'Guest'))</script>")
-    async with visit(AppContext(Task(id="t", prompt="p"), app, browser)) as current:
+    async with visit(AppContext.of(Task(id="t", prompt="p"), app, browser)) as current:
         await current.page.answer_next_dialog("Ana")
         for name in ("Ana", "Guest"):
             assert await current.run([step("reload"), step("expect", text=f"Hello {name}")], "none")

@@ -8,8 +8,9 @@ from appjudge import CheckpointResult, InputError, Record, Task
 from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.metrics import pass_at_k
 from appjudge.judges.bench import Bench
-from appjudge.judges.record import Entry, Manifest
+from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
+from appjudge.runs.manifest import Manifest
 from appjudge.runs.store import open_store
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from appjudge import Checkpoint, Evidence
 from appjudge.agents.evidence import Exploration, Finding, LoadResult, Review, Search, StepResult, Trajectory
+from appjudge.browser.observations import Event
 from appjudge.judges.citations import objection, recorded
 from tests.helpers import step
 
@@ -83,3 +84,29 @@ def test_a_verdict_counts_only_on_the_right_kind_of_evidence(dimension, verdict,
 def test_only_what_was_shown_can_be_cited():
     shown = ["page", "t1.1", "t1.2", "t10.1", "check.errors"]
     assert recorded(["T1", "step t10.1.", "t9.9", "a check I made"], shown) == ("t1.1", "t1.2", "t10.1")
+
+
+def took(what, status="ok", **more):
+    return StepResult(step=what, status=status, **more)
+
+
+WAIT, UNMET, ERROR = took(step("wait", value="1")), took(EXPECT, "unmet"), [Event(kind="error", text="x is null")]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "first", "again", "accepted"),
+    [
+        ("no", [WAIT, UNMET], None, True),
+        ("no", [took(CLICK, "missed"), WAIT, UNMET], None, False),
+        ("no", [took(CLICK, events=ERROR)], None, True),
+        ("no", [took(CLICK, events=ERROR)], [took(CLICK)], False),
+        ("no", [took(CLICK), UNMET], [took(CLICK, "missed"), UNMET], False),
+        ("no", [took(CLICK, detail="it is covered by a banner")], None, True),
+        ("yes", [took(CLICK, detail="it is covered by a banner")], None, False),
+    ],
+)
+def test_a_verdict_needs_an_action_that_took_place_on_both_pages(verdict, first, again, accepted):
+    taken = Trajectory(id="t1", checkpoint="c", author="model", steps=first, repeat=again or first)
+    evidence = EVIDENCE.model_copy(update={"exploration": Exploration(trials=[taken])})
+    checkpoint = Checkpoint(id="c", dimension="dynamic", text="t")
+    assert (objection(checkpoint, verdict, [f"t1.{len(first)}"], evidence) is None) == accepted

@@ -1,10 +1,8 @@
 import threading
-from pathlib import Path
 
 import pytest
 
 from appjudge import App, app_from_reply
-from appjudge.judges.graph import diagram
 from tests.fake_model import Raw, diligent, read_the_record, records, verdict
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, page, without_steps
 
@@ -28,7 +26,7 @@ async def test_with_no_model_what_needs_one_is_unscored(judged):
     _, _, result = await judged(COUNTER, TASK)
     assert (result.outcome, result.reason) == (
         "unscored",
-        "starts, counts: it has no steps, so it needs a model (--model)",
+        "starts, counts: it has no steps, so it needs a model",
     )
 
 
@@ -152,7 +150,3 @@ async def test_a_model_that_only_fails_never_scores_an_app(judged, fake, models,
     evidence, _, result = await judged(app, TASK, models())
     assert (result.outcome, result.scores.dynamic) == ("unscored", None)
     assert evidence.faults
-
-
-def test_the_picture_in_the_docs_is_the_graph():
-    assert diagram() in Path(__file__).parents[2].joinpath("docs/architecture.md").read_text(), "run `make diagram`"

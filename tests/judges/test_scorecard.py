@@ -4,6 +4,7 @@ from appjudge import CheckpointResult, Task
 from appjudge.agents.evidence import CheckResult
 from appjudge.judges.grades import Grade, JudgeScore
 from appjudge.judges.scorecard import Scorecard
+from appjudge.judges.scorers import BUILT_IN
 
 TASK = Task(id="t", prompt="p")
 STARTED = CheckResult(name="renders", passed=True)
@@ -15,7 +16,7 @@ def grade(name, *values, **doubts):
 
 def holistic(dynamic, *checks):
     grades = (grade("intention", 1), grade("static", 0.8), dynamic)
-    return Scorecard("holistic", TASK, (), (STARTED, *checks), grades).result(0.8)
+    return Scorecard(BUILT_IN["holistic"], TASK, (), (STARTED, *checks), grades).result(0.8)
 
 
 @pytest.mark.parametrize(
@@ -60,8 +61,8 @@ def test_a_critical_check_caps_a_holistic_score_and_a_cosmetic_one_does_not():
     ],
 )
 def test_a_checklist_is_held_to_the_threshold_and_tests_must_all_pass(scoring, verdicts, outcome):
-    rulings = [
+    results = [
         CheckpointResult(id=str(at), dimension="dynamic", verdict=each, reason="r")
         for at, each in enumerate(verdicts.split())
     ]
-    assert Scorecard(scoring, TASK, rulings, (STARTED,)).result(0.8).outcome == outcome
+    assert Scorecard(BUILT_IN[scoring], TASK, results, (STARTED,)).result(0.8).outcome == outcome

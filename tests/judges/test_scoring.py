@@ -4,7 +4,8 @@ import pytest
 
 from appjudge import Checkpoint, CheckpointResult, Task
 from appjudge.agents.evidence import CheckResult
-from appjudge.judges.scoring import score
+from appjudge.judges.scorecard import Scorecard
+from appjudge.judges.scorers import BUILT_IN
 from appjudge.judges.verdicts import median
 
 CRITICAL = ("renders", "complete", "parses", "responds")
@@ -23,7 +24,7 @@ def result(intention="yes", static="", dynamic="yes", threshold=0.8, undrafted=(
     names = (*CRITICAL, *COSMETIC) if started else checks
     made = tuple(CheckResult(name=name, passed=checks.get(name, True), detail=f"{name} trouble") for name in names)
     task = Task(id="t", prompt="p", checkpoints=checkpoints)
-    return score(task, rulings, made, threshold, undrafted)
+    return Scorecard(BUILT_IN["checkpoints"], task, rulings, made, (), undrafted, made[0].passed).result(threshold)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ async def test_a_rate_limit_narrows_the_stream_and_loses_no_call(fake, models):
 
 
 async def test_no_more_calls_are_in_flight_than_allowed(fake):
-    fake.answer, model = Crowd(), Model(ModelSpec.parse("openai/x", fake.url), most_calls=2)
+    fake.answer, model = Crowd(), Model(ModelSpec.parse("openai/x", fake.url), max_calls=2)
     await ask_at_once(model, 10)
     await model.close()
     assert (fake.answer.most, len(fake.requests)) == (2, 10)

@@ -160,8 +160,8 @@ async def test_a_server_that_takes_no_schema_is_told_it_in_words(fake, ask):
     ("fault", "remedy"),
     [
         (Raw("Incorrect key sk-very-secret", status=401), "Put a valid key in MY_KEY"),
-        (Raw("no such model", status=404), "Check the name in --model"),
-        (Raw("The model `x` does not exist", status=400), "Check the name in --model"),
+        (Raw("no such model", status=404), "Check the model's name"),
+        (Raw("The model `x` does not exist", status=400), "Check the model's name"),
         (Raw("insufficient_quota", status=429), "no credit left"),
     ],
 )

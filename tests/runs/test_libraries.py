@@ -94,9 +94,9 @@ def test_an_app_that_runs_out_of_time_is_unscored_by_a_fault(judge):
     ("options", "message"),
     [
         ({"cdn": "yarn"}, "'npm', 'live' or 'off'"),
-        ({"cdn_hosts": ["example.com"]}, "--cdn-host needs --cdn live"),
-        ({"cdn": "live", "cdn_hosts": ["https://example.com/"]}, "--cdn-host takes a host"),
-        ({"time_limit": 0}, "time_limit: Input should be greater than 0"),
+        ({"cdn_hosts": ["example.com"]}, "`cdn_hosts` needs `cdn='live'`"),
+        ({"cdn": "live", "cdn_hosts": ["https://example.com/"]}, "`cdn_hosts` takes a host"),
+        ({"time_limit": 0}, "`time_limit` must be a number of seconds above 0"),
     ],
 )
 def test_a_setting_that_makes_no_sense_is_explained(judge, options, message):

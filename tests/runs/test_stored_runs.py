@@ -5,7 +5,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError, Run
-from appjudge.judges.record import FORMAT
+from appjudge.runs.manifest import FORMAT
 from tests.fake_model import diligent, records, verdict
 from tests.helpers import old_run, outcomes, write
 

@@ -72,9 +72,14 @@ def test_another_code_page_is_never_misread_silently(read, caplog, encoding):
         assert "not UTF-8" in message
 
 
-def test_the_warning_shows_how_mixed_encodings_came_out(read, caplog):
-    read("id,prompt\n1,café\n".encode() + "2,café\n".encode("cp1252"))
-    assert "If 'cafÃ©' looks wrong, save the file as UTF-8" in caplog.text
+def test_a_table_in_mixed_encodings_is_refused_with_the_line(read):
+    with pytest.raises(InputError, match="line 3: this is not UTF-8"):
+        read("id,prompt\n1,café\n".encode() + "2,café\n".encode("cp1252"))
+
+
+def test_utf_8_with_one_invalid_byte_loses_only_that_byte():
+    for text in files(text for text in UNICODE if not text.isascii()):
+        assert decode(text.encode() + b"\x92s", "replace") == f"{text}\ufffds"
 
 
 def test_a_reply_that_is_read_as_windows_1252_is_named_in_a_warning(tmp_path, caplog):

@@ -1,18 +1,18 @@
-"""The code-review agent: checks that the source is whole, then has a model read it against the checkpoints."""
+"""The code-review agent: has a model read the source against the checkpoints."""
 
 from typing import Literal
 
+from appjudge.agents.checks import source
 from appjudge.agents.code_review.injection import find_injections
 from appjudge.agents.code_review.listing import source_listing
 from appjudge.agents.context import AppContext
-from appjudge.agents.evidence import Finding, LoadResult, Prediction, Review, Severity
-from appjudge.agents.source import source_checks, text_files
-from appjudge.agents.templates import as_data, render
+from appjudge.agents.evidence import Evidence, Finding, LoadResult, Prediction, Review, Severity
 from appjudge.agents.transcript import event_lines, without_selectors
 from appjudge.base import clip
 from appjudge.browser.changes import fit
 from appjudge.models.model import ModelFault
 from appjudge.models.prompt import Image, Part, Prompt, Reply, Text
+from appjudge.models.templates import as_data, render
 from appjudge.tasks.task import Verdict
 
 MAX_FINDINGS = 20
@@ -43,12 +43,20 @@ class _Reading(Reply):
     leads: list[str]
 
 
-async def review_code(context: AppContext, opening: LoadResult) -> Review:
-    checks = source_checks(context.app, opening.events)
+class CodeReviewAgent:
+    name = "code_review"
+    checks = source.CHECKS
+    prompts = ("review", "task", "first_screen")
+
+    async def gather(self, context: AppContext, evidence: Evidence) -> Review:
+        return await _review(context, evidence.opening)
+
+
+async def _review(context: AppContext, opening: LoadResult) -> Review:
     findings = find_injections(context.app, opening)
     checkpoints = context.task.unscripted
     if context.model is None or not checkpoints:
-        return Review(checks=checks, findings=tuple(findings))
+        return Review(findings=tuple(findings))
     listing, has_all_code = source_listing(context.app)
     first_screen = [
         *map(without_selectors, fit(opening.snapshot.lines, _MAX_FIRST_SCREEN)),
@@ -63,14 +71,14 @@ async def review_code(context: AppContext, opening: LoadResult) -> Review:
     try:
         answer = await context.model.ask(Prompt("review", render("review"), parts), _Reading, context.meter)
     except ModelFault as fault:
-        return Review(checks=checks, findings=tuple(findings), faults=(str(fault),))
+        return Review(findings=tuple(findings), faults=(str(fault),))
 
-    files = text_files(context.app)
+    files = source.text_files(context.app)
     ids = {checkpoint.id for checkpoint in checkpoints}
-    pleas = {(finding.kind, finding.file, finding.line) for finding in findings}
+    injections = {(finding.kind, finding.file, finding.line) for finding in findings}
     leads = [clip(lead, 400) for lead in answer.reply.leads[:MAX_FINDINGS]]
     for found in answer.reply.findings[:MAX_FINDINGS]:
-        if (found.kind, found.file, found.line) in pleas:
+        if (found.kind, found.file, found.line) in injections:
             continue
         lines = files.get(found.file or "", [])
         line = found.line if found.line and 1 <= found.line <= len(lines) else None
@@ -98,7 +106,6 @@ async def review_code(context: AppContext, opening: LoadResult) -> Review:
         if each.checkpoint in ids
     }
     return Review(
-        checks=checks,
         guide=clip(answer.reply.guide, 3000),
         findings=tuple(findings),
         leads=tuple(leads),

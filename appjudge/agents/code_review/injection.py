@@ -7,8 +7,8 @@ import html
 import re
 from collections.abc import Iterator
 
+from appjudge.agents.checks.source import text_files
 from appjudge.agents.evidence import Finding, LoadResult
-from appjudge.agents.source import text_files
 from appjudge.tasks.app import App
 
 MAX_INJECTIONS = 3

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from appjudge.agents.checks.source import text_files
 from appjudge.agents.code_review.abridging import abridged
 from appjudge.agents.code_review.shadcn import SHADCN_PATH, is_shadcn_file, relevant_lines
-from appjudge.agents.source import text_files
 from appjudge.base import clip, listing
 from appjudge.tasks.app import App
 

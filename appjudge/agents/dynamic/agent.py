@@ -1,7 +1,8 @@
 """The dynamic-interaction agent: runs the scripted checkpoints, the sweep, and the model's own steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from appjudge.agents.checks import behaviour
 from appjudge.agents.context import AppContext
 from appjudge.agents.dynamic.explorer import Explorer
 from appjudge.agents.dynamic.recorder import Recorder
@@ -11,22 +12,28 @@ from appjudge.agents.visit import visit
 from appjudge.tasks.step import Step
 
 
-async def interact(context: AppContext, evidence: Evidence, undecided: Mapping[str, str]) -> Exploration:
-    """Add to the evidence so far. On a second try, `undecided` names the checkpoints, and why each is."""
-    checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
-    log = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
-    for checkpoint in checkpoints:
-        if checkpoint.steps:
-            await log.add(checkpoint.id, "task", await _follow_script(context, checkpoint.steps, patient=log.patient))
-    unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
-    if not any(trial.author == "sweep" for trial in log.trials):
-        results, log.unrun, log.screens = await sweep(
-            context, patient=log.patient, covered=bool(context.model and unscripted)
-        )
-        await log.add(None, "sweep", results)
-    if context.model and unscripted:
-        await Explorer(context, context.model, evidence, log).explore(unscripted, undecided)
-    return log.close()
+class DynamicAgent:
+    name = "dynamic"
+    checks = behaviour.CHECKS
+    prompts = ("explore", "task", "briefing", "setups", "plan", "move", "progress")
+
+    async def gather(self, context: AppContext, evidence: Evidence) -> Exploration:
+        """Add to the evidence so far. A second try takes only the checkpoints that are undecided."""
+        undecided = context.undecided
+        checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
+        log = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
+        for each in checkpoints:
+            if each.steps:
+                await log.add(each.id, "task", await _follow_script(context, each.steps, patient=log.patient))
+        unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
+        if not any(trajectory.author == "sweep" for trajectory in log.trials):
+            results, log.unrun, log.screens = await sweep(
+                context, patient=log.patient, covered=bool(context.model and unscripted)
+            )
+            await log.add(None, "sweep", results)
+        if context.model and unscripted:
+            await Explorer(context, context.model, evidence, log).explore(unscripted, undecided)
+        return log.close()
 
 
 async def _follow_script(context: AppContext, steps: Sequence[Step], *, patient: bool) -> list[StepResult]:

@@ -12,7 +12,6 @@ from appjudge.agents.dynamic.leads import sweep_leads
 from appjudge.agents.dynamic.plans import MAX_STEPS, CheckpointPlan, PlanBatch
 from appjudge.agents.dynamic.recorder import Recorder
 from appjudge.agents.evidence import Evidence, StepResult, Trajectory
-from appjudge.agents.templates import render
 from appjudge.agents.transcript import (
     Shown,
     event_lines,
@@ -25,6 +24,7 @@ from appjudge.agents.transcript import (
 from appjudge.base import batches
 from appjudge.models.model import ChatModel, ModelFault
 from appjudge.models.prompt import Image, Part, Prompt, Text
+from appjudge.models.templates import render
 from appjudge.tasks.step import SIGNATURES
 from appjudge.tasks.task import Checkpoint
 

@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from appjudge.agents.checks.behaviour import broken_value
 from appjudge.agents.evidence import StepResult
-from appjudge.agents.static_dom import BROKEN_VALUE
 from appjudge.agents.transcript import step_words
-from appjudge.base import clip, listing, quote
+from appjudge.base import listing, quote
 
 MAX_TROUBLES = 5
 
@@ -18,12 +18,6 @@ def sweep_leads(results: Sequence[StepResult], unrun: Sequence[str]) -> list[str
     if unrun:
         leads += ["A quick walk over the controls never made this code run:", *(f"  {line}" for line in unrun)]
     return leads
-
-
-def broken_value(result: StepResult) -> str | None:
-    """A line with the likes of NaN that this step brought up."""
-    added = (line[2:] for line in result.changes if line[0] == "+")
-    return next((clip(line, 100) for line in added if BROKEN_VALUE.search(line)), None)
 
 
 def _troubles(results: Sequence[StepResult]) -> Iterator[str]:

@@ -86,11 +86,13 @@ def valid_steps(calls: Sequence[str], setups: Mapping[str, Sequence[str]]) -> tu
 
 def _parse(call: str) -> tuple[str, list[Any], dict[str, Any]]:
     def value(node: ast.expr) -> Any:
+        if isinstance(node, ast.Constant) and isinstance(node.value, float):
+            return ast.get_source_segment(call, node)  # As a float, 60.00 would lose its zeros.
         return _JSON_WORDS[node.id] if isinstance(node, ast.Name) else ast.literal_eval(node)
 
+    call = call.strip().replace("\n", r"\n")  # A line break inside a string comes from JSON's own escape.
     try:
-        # A line break inside a string comes from JSON's own escape.
-        match ast.parse(call.strip().replace("\n", r"\n"), mode="eval").body:
+        match ast.parse(call, mode="eval").body:
             case ast.Name(id=name):
                 return name, [], {}
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=keywords):

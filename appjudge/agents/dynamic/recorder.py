@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from appjudge.agents.context import AppContext
-from appjudge.agents.dynamic.leads import broken_value
 from appjudge.agents.dynamic.searching import mentions
-from appjudge.agents.evidence import CheckResult, Evidence, Exploration, Search, StepResult, Trajectory
-from appjudge.agents.static_dom import BROKEN_VALUE
+from appjudge.agents.evidence import Evidence, Exploration, Search, StepResult, Trajectory
 from appjudge.agents.visit import repeat
-from appjudge.base import clip, listing, quote
+from appjudge.base import clip
 from appjudge.tasks.step import Step
 
 MAX_PAGE_HITS = 3
@@ -76,7 +74,6 @@ class Recorder:
 
     def close(self) -> Exploration:
         return Exploration(
-            checks=(self._responds(), self._errors(), self._outputs()),
             trials=tuple(self.trials),
             searches=tuple(self.searches),
             unrun=self.unrun,
@@ -84,38 +81,3 @@ class Recorder:
             untestable=self.untestable,
             faults=tuple(dict.fromkeys(self.faults)),
         )
-
-    def _responds(self) -> CheckResult:
-        for trial in self.trials:
-            last = (trial.repeat or trial.steps)[-1]
-            if trial.steps[-1].froze and last.froze and not last.doubt:
-                where = f"{trial.id}.{len(trial.repeat)}, {last.step}"
-                return CheckResult(name="responds", passed=False, detail=f"{last.detail} (step {where})")
-        sweep = [trial for trial in self.trials if trial.author == "sweep"][-1]
-        if (last := (sweep.repeat or sweep.steps)[-1]).status == "fault":
-            return CheckResult(name="responds", passed=None, detail=f"the sweep did not finish: {last.detail}")
-        return CheckResult(name="responds", passed=True)
-
-    def _errors(self) -> CheckResult:
-        """An error on a page that wanted the network may be our doing, and is not counted."""
-        on_load = () if self._opening.doubt else self._opening.events
-        errors = [f"{event.text} on load" for event in on_load if event.kind == "error"]
-        first_seen = {event.text for event in on_load}
-        for id, result in itertools.chain.from_iterable(trial.numbered() for trial in self.trials):
-            for event in result.events:
-                if event.kind in ("error", "syntax") and not result.doubt and event.text not in first_seen:
-                    first_seen.add(event.text)
-                    errors.append(f"{event.text} at {id}")
-        return CheckResult(
-            name="errors", passed=not errors, detail=f"uncaught: {listing(errors, 3, '; ')}" if errors else ""
-        )
-
-    def _outputs(self) -> CheckResult:
-        """What was on show at the start belongs to `values`, and what a step typed is not the app's doing."""
-        for trial in self.trials:
-            for id, result in trial.numbered():
-                if result.doubt or BROKEN_VALUE.search(result.step.value or ""):
-                    break
-                if (line := broken_value(result)) and line not in self._opening.snapshot.lines:
-                    return CheckResult(name="outputs", passed=False, detail=f"{quote(line)} after {id}, {result.step}")
-        return CheckResult(name="outputs", passed=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from appjudge.agents.checks.source import text_files
 from appjudge.agents.code_review.listing import own_files
-from appjudge.agents.source import text_files
 from appjudge.tasks.app import App
 
 _NOT_CODE = re.compile(r"\.(md|txt|map)$|(^|/)package\.json$", re.IGNORECASE)

@@ -7,15 +7,17 @@ from typing import Any, Literal, Protocol
 
 import httpx
 
-from appjudge.agents.templates import fingerprint, render
 from appjudge.base import Frozen, InputError, SetupError, argument, clean
 from appjudge.benches.web_bench.files import files_in
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.spec import public_url
+from appjudge.models.templates import fingerprint, render
 from appjudge.models.usage import Meter, Usage, total
 
 PROMPTS = "appjudge.benches.web_bench"
+_STORED_AS = {"69378f4d583999dce47e169f": "f93fc6673b68d60fab52a7c9"}
+"""Format 1 gave these same prompts another fingerprint. Keeping it spares its runs from paying for replies again."""
 ANSWER_SECONDS = 1800
 MAX_ANSWER_BYTES = 20 * 2**20
 RETRY_DELAYS = (1.0, 4.0)
@@ -59,7 +61,8 @@ class ModelAgent:
 
     @property
     def identity(self) -> object:
-        return [self._model.spec.identity, self._model.spec.max_tokens, fingerprint(PROMPTS)]
+        prompts = fingerprint(PROMPTS, "instructions", "init", "request")
+        return [self._model.spec.identity, self._model.spec.max_tokens, _STORED_AS.get(prompts, prompts)]
 
     async def answer(self, request: AgentRequest, meter: Meter) -> AgentAnswer:
         text = render("request", PROMPTS, **dict(request), fence=_fence)

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
-from appjudge.base import InputError, StrPath, digest, listing, plural
+from appjudge.base import InputError, StrPath, argument, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.web_bench.agents import CodingAgent, HttpAgent, ModelAgent
 from appjudge.benches.web_bench.checkout import Project, read_projects
@@ -11,16 +12,21 @@ from appjudge.benches.web_bench.executor import ProjectExecutor
 from appjudge.benches.web_bench.sequence import AgentSolver, ReferenceSolver, run_project
 from appjudge.benches.web_bench.specs import DEFAULT_TIME_LIMIT
 from appjudge.benches.web_bench.toolchain import Toolchain
-from appjudge.datasets.contestants import Contestants, check_system_name, contestants
+from appjudge.datasets.contestants import Contestants, check_system_name, contestants, how_to_name_systems
 from appjudge.hosting.projects.failures import Failure
 from appjudge.judges.bench import Bench
-from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.options import SandboxOptions, takes_options
+from appjudge.judges.record import Entry, Judgment, Record
+from appjudge.judges.scorers.checklist import Tests
 from appjudge.judges.settings import Settings
-from appjudge.models.queue import OnProgress, Queue
+from appjudge.models.pool import open_models
+from appjudge.models.queue import apps_at_once
 from appjudge.models.usage import Meter, total
-from appjudge.runs.folder import Run, read_model
-from appjudge.runs.resources import apps_at_once, check_time_limit, open_models
-from appjudge.runs.store import Store, open_store
+from appjudge.options import SECONDS, require
+from appjudge.runs.folder import Run
+from appjudge.runs.manifest import Manifest
+from appjudge.runs.runner import Runner
+from appjudge.runs.store import open_store
 from appjudge.tasks.app import App
 
 DEFAULT_OUT = "runs/web-bench"
@@ -30,6 +36,7 @@ Systems = Mapping[str, CodingAgent | None]
 """None stands for the reference solution."""
 
 
+@takes_options
 async def web_bench_async(
     checkout: StrPath,
     *,
@@ -40,10 +47,7 @@ async def web_bench_async(
     out: StrPath = DEFAULT_OUT,
     base_url: str | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    allow_unconfined: bool = False,
-    on_progress: OnProgress | None = None,
+    **options: Unpack[SandboxOptions],
 ) -> Scoreboard:
     """Run the named projects, or all the stable ones. The same call again resumes, and pays for nothing twice.
 
@@ -53,17 +57,18 @@ async def web_bench_async(
     checkout, out = Path(checkout), Path(out)
     specs, outsiders = contestants(models, base_url), _outsiders(agents)
     _check_names([*specs, *(name for name, _ in outsiders), *([REFERENCE] if reference else [])])
-    check_time_limit(time_limit)
+    require("time_limit", time_limit, SECONDS)
+    max_cost = options["max_cost"]
     if max_cost is not None and outsiders:
-        raise InputError("--max-cost cannot be kept, because an outside agent's cost is unknown. Leave it out.")
-    at_once = apps_at_once(concurrency, with_models=bool(specs or outsiders))
+        raise InputError(f"{argument('max_cost')} cannot be kept, as an outside agent's cost is unknown. Leave it out.")
+    at_once = apps_at_once(options["concurrency"], with_models=bool(specs or outsiders))
     chosen = read_projects(checkout, [projects] if isinstance(projects, str) else projects)
     if out.resolve().is_relative_to(checkout.resolve()):
-        raise InputError(f"{out}: this is inside the checkout, which is never written to. Give another --out.")
+        raise InputError(f"{out}: the checkout is never written to. Give {argument('out')} a folder outside it.")
     if reference and (bare := [project.name for project in chosen if not project.reference]):
         raise InputError(f"{checkout}: there is no reference solution in src/ of {listing(bare)}. Restore it.")
     try:
-        tools: Toolchain | Failure = await Toolchain.find(allow_unconfined=allow_unconfined)
+        tools: Toolchain | Failure = await Toolchain.find(allow_unconfined=options["allow_unconfined"])
     except Failure as failure:
         tools = failure
 
@@ -72,11 +77,12 @@ async def web_bench_async(
         systems |= dict(outsiders)
         systems |= {REFERENCE: None} if reference else {}
         with open_store(out) as store:
-            sitting = _Sitting(store, chosen, systems, tools, time_limit)
-            finished = await sitting.work(Queue(store.account(max_cost), at_once, on_progress))
+            runner = Runner(store, store.account(max_cost), options["on_progress"])
+            invocation = _Invocation(runner, chosen, systems, tools, time_limit)
+            finished = await invocation.run(at_once)
     run = Run(out, stopped=not finished)
     figures = {"pass@1": "pass@1", "pass@2": "pass@2"}
-    return scoreboard(run, figures, by=["project"], remarks=sitting.remarks(run))
+    return scoreboard(run, figures, by=["project"], remarks=invocation.remarks(run))
 
 
 def _outsiders(agents: str | Sequence[str] | Mapping[str, str]) -> list[tuple[str, HttpAgent]]:
@@ -87,90 +93,72 @@ def _outsiders(agents: str | Sequence[str] | Mapping[str, str]) -> list[tuple[st
 
 def _check_names(names: Sequence[str]) -> None:
     if not names:
-        raise InputError("Say who is to do the tasks: --model PROVIDER/NAME, --agent URL or --reference.")
+        ways = f"{argument('models', 'PROVIDER/NAME')}, {argument('agents', 'URL')} or {argument('reference', True)}"
+        raise InputError(f"Say who is to do the tasks: {ways}.")
     for name in names:
         check_system_name(name)
         if names.count(name) > 1:
-            raise InputError(f"Two systems would be called {name!r}. Give each a name with --system.")
+            raise InputError(f"Two systems would be called {name!r}. Give each a name {how_to_name_systems()}.")
 
 
-class _Sitting:
-    """An entry's app is only known once its project ends, so the plan is written again as each does."""
+class _Invocation:
+    """An entry's app is known only once its project ends. Until then, it is the files that the project starts with."""
 
     def __init__(
-        self, store: Store, projects: Sequence[Project], systems: Systems, tools: Toolchain | Failure, seconds: float
+        self, runner: Runner, projects: Sequence[Project], systems: Systems, tools: Toolchain | Failure, seconds: float
     ) -> None:
-        self._store = store
-        self._systems = systems
+        self._runner, self._systems, self._layout = runner, systems, runner.store.layout
         self._browser = tools.browser_version if isinstance(tools, Toolchain) else None
         self._settings = Settings(bench=_bench(tools, seconds), threshold=1, time_limit=seconds)
         self._tasks = {project.name: project.as_task() for project in projects}
-        self._examiners = {
-            each.name: ProjectExecutor(each, tools, seconds, store.path / "controls") for each in projects
-        }
-        self._entries: dict[tuple[str, str], Entry] = {}
-        self._left: list[Entry] = []
-        self._kept: list[Record] = []
-        store.check_holds(self._settings)
-        for examiner in self._examiners.values():
-            for system in systems:
-                self._plan(system, examiner)
+        controls = runner.store.path / "controls"
+        self._executors = {each.name: ProjectExecutor(each, tools, seconds, controls) for each in projects}
+        self._kept = 0
 
-    def _plan(self, system: str, examiner: ProjectExecutor) -> None:
-        agent, start = self._systems[system], App(examiner.project.start)
-        key = digest(system, agent and agent.identity, examiner.project.name, examiner.key)
-        entry = Entry(system=system, task=examiner.project.name, app=start.digest, key=key)
-        record = read_model(file, Record) if (file := self._store.layout.record(entry)).exists() else None
-        if record:
-            entry = entry.model_copy(update={"app": record.app, "generation": record.generation})
-        else:
-            self._store.write_app(entry, start)
-        self._entries[system, entry.task] = entry
-        # A reference that falls short is run again, since its point is to show whether the set-up has been mended.
-        if record and record.settled and (agent or all(each.verdict == "yes" for each in record.checkpoints)):
-            self._kept.append(record)
-        else:
-            self._left.append(entry)
-
-    @property
-    def _manifest(self) -> Manifest:
-        return Manifest(settings=self._settings, entries=tuple(self._entries.values()))
-
-    async def work(self, queue: Queue) -> bool:
+    async def run(self, concurrency: int) -> bool:
         """Returns False if the cost cap stopped it."""
-        costs = [record.generation.cost if record.generation else None for record in self._kept]
-        with self._store.planned(self._manifest, list(self._tasks.values())):
-            return await queue.work_through(
-                "testing", self._left, lambda entry: self._take(entry, Meter(queue.account)), costs
-            )
+        self._runner.store.check_holds(self._settings)
+        entries = tuple(self._entry(system, project) for project in self._tasks for system in self._systems)
+        manifest = Manifest(settings=self._settings, entries=entries)
+        with self._runner.planned(manifest, list(self._tasks.values()), lambda entry: self._start(entry.task)):
+            return await self._runner.run(self._work, concurrency, is_done=self._is_done)
 
-    async def _take(self, entry: Entry, meter: Meter) -> Meter:
-        agent, examiner = self._systems[entry.system], self._examiners[entry.task]
-        folder = self._store.layout.generated / entry.system / entry.task
-        solver = AgentSolver(agent, examiner, folder, meter) if agent else ReferenceSolver(examiner)
-        rulings = await run_project(solver, examiner)
+    def _start(self, project: str) -> App:
+        return App(self._executors[project].project.start)
+
+    def _entry(self, system: str, project: str) -> Entry:
+        agent = self._systems[system]
+        key = digest(system, agent and agent.identity, project, self._executors[project].key)
+        entry = Entry(system=system, task=project, app=self._start(project).digest, key=key)
+        record = self._layout.read_record(entry)
+        self._kept += bool(record and self._is_done(record))
+        return record.entry if record else entry
+
+    def _is_done(self, record: Record) -> bool:
+        """A reference that falls short is run again, since its point is to show whether the set-up has been fixed."""
+        is_reference = self._systems[record.system] is None
+        return record.settled and not (is_reference and any(each.verdict != "yes" for each in record.checkpoints))
+
+    async def _work(self, entry: Entry, meter: Meter) -> Judgment:
+        agent, executor, task = self._systems[entry.system], self._executors[entry.task], self._tasks[entry.task]
+        folder = self._layout.generated / entry.system / entry.task
+        solver = AgentSolver(agent, executor, folder, meter) if agent else ReferenceSolver(executor)
+        results = await run_project(solver, executor)
         answers = solver.answers if isinstance(solver, AgentSolver) else []
         app, usage = App(solver.files), total(answer.usage for answer in answers) if answers else None
         entry = entry.model_copy(update={"app": app.digest, "generation": usage})
-        faults = list(dict.fromkeys(ruling.reason for ruling in rulings if ruling.verdict == "unknown"))
-        self._store.write_app(entry, app)
-        self._store.write_record(
-            Record.tested(entry, self._tasks[entry.task], rulings, faults=faults, browser=self._browser)
-        )
-        self._entries[entry.system, entry.task] = entry
-        self._store.write_plan(self._manifest, list(self._tasks.values()))
-        return meter
+        faults = list(dict.fromkeys(each.reason for each in results if each.verdict == "unknown"))
+        return Judgment(Record.tested(entry, task, results, faults=faults, browser=self._browser), task, app=app)
 
     def remarks(self, run: Run) -> list[str]:
         remarks = [f"The run is in {run.path}."]
         if self._kept:
-            remarks.append(
-                f"It already held {plural(len(self._kept), 'result')}, which stand. To start anew, change --out."
-            )
+            held = plural(self._kept, "result")
+            remarks.append(f"It already held {held}, which stand. To start anew, change {argument('out')}.")
         for record in run.records:
-            slip = next((each for each in record.checkpoints if each.verdict in ("no", "partial")), None)
-            if slip and self._systems[record.system] is None:
-                remarks.append(f"The reference solution of {record.task} falls short at {slip.id}: {slip.reason}")
+            miss = next((each for each in record.checkpoints if each.verdict in ("no", "partial")), None)
+            if miss and self._systems[record.system] is None:
+                remarks.append(f"The reference solution of {record.task} falls short at {miss.id}: {miss.reason}")
         return remarks
 
 
@@ -182,4 +170,13 @@ def _bench(tools: Toolchain | Failure, seconds: float) -> Bench:
     )
     if isinstance(tools, Toolchain):
         method += f" The specs ran on Node.js {tools.sandbox.node.version} and Chromium {tools.browser_version}."
-    return Bench(name="web-bench", scoring="tests", metric="pass@1", method=method)
+    return Bench(
+        name="web-bench",
+        title="Web-Bench",
+        scoring=Tests.name,
+        metric="pass@1",
+        others=("pass@2",),
+        sequential=True,
+        unit="project",
+        method=method,
+    )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from appjudge.agents.templates import render
 from appjudge.base import Frozen, clip, digest, listing
 from appjudge.benches.web_bench.agents import PROMPTS, AgentAnswer, AgentRequest, CodingAgent, NoAnswer
 from appjudge.benches.web_bench.checkout import Files, ProjectTask
@@ -13,6 +12,7 @@ from appjudge.benches.web_bench.files import overlay, shown
 from appjudge.benches.web_bench.specs import SpecRun
 from appjudge.hosting.projects.failures import Failure
 from appjudge.judges.verdicts import CheckpointResult
+from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import read_model
 from appjudge.tasks.app import App

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from itertools import zip_longest
 from pathlib import Path
 
-from appjudge.agents.templates import render
 from appjudge.base import InputError, argument, listing
+from appjudge.models.templates import render
 from appjudge.tasks.app import GenerationPrompt, safe_path
 from appjudge.tasks.readers.documents import read_text
 from appjudge.tasks.task import Checkpoint, Task

@@ -5,8 +5,9 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
-from appjudge.base import InputError, StrPath, digest, listing, plural
+from appjudge.base import InputError, StrPath, argument, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.webapp1k.jest import Imports, Jest, jest_result
 from appjudge.benches.webapp1k.problems import Problem, Suite, read_suite
@@ -16,16 +17,20 @@ from appjudge.datasets.generation import write_replies
 from appjudge.datasets.replies import refuse_clashes
 from appjudge.hosting.projects.failures import Failure
 from appjudge.judges.bench import Bench
-from appjudge.judges.record import Entry, Manifest, Record
+from appjudge.judges.options import SandboxOptions, takes_options
+from appjudge.judges.record import Entry, Judgment, Record
+from appjudge.judges.scorers.checklist import Tests
 from appjudge.judges.settings import Settings
 from appjudge.judges.verdicts import CheckpointResult
-from appjudge.models.queue import OnProgress, Queue
+from appjudge.models.queue import apps_at_once
 from appjudge.models.usage import Meter
-from appjudge.runs.folder import Layout, Run, read_model
+from appjudge.options import COUNT, SECONDS, require
+from appjudge.runs.folder import Layout, Run
 from appjudge.runs.judging import refuse_nesting
+from appjudge.runs.manifest import Manifest
 from appjudge.runs.plan import usage_of
-from appjudge.runs.resources import apps_at_once, check_time_limit
-from appjudge.runs.store import Store, open_store
+from appjudge.runs.runner import Runner
+from appjudge.runs.store import open_store
 from appjudge.tasks.app import AppId
 
 DEFAULT_TIME_LIMIT = 60
@@ -34,6 +39,7 @@ USUAL_KS = (1, 2, 3, 5, 10)
 log = logging.getLogger("appjudge")
 
 
+@takes_options
 async def webapp1k_async(
     checkout: StrPath,
     *,
@@ -49,10 +55,7 @@ async def webapp1k_async(
     out: StrPath = "runs/webapp1k",
     base_url: str | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    allow_unconfined: bool = False,
-    on_progress: OnProgress | None = None,
+    **options: Unpack[SandboxOptions],
 ) -> Scoreboard:
     """Test what `models` write, and what the folder `solutions` holds. The same call again resumes.
 
@@ -62,11 +65,11 @@ async def webapp1k_async(
     """
     checkout, out, specs = Path(checkout), Path(out), contestants(models, base_url)
     if not specs and solutions is None:
-        raise InputError("Say whose solutions to test: --model PROVIDER/NAME or --solutions DIR.")
-    check_time_limit(time_limit)
-    if min(k, default=1) < 1:
-        raise InputError(f"--k must be at least 1, not {min(k)}.")
-    at_once = min(apps_at_once(concurrency, with_models=False), os.cpu_count() or 1)
+        ways = f"{argument('models', 'PROVIDER/NAME')} or {argument('solutions', 'DIR')}"
+        raise InputError(f"Say whose solutions to test: {ways}.")
+    require("time_limit", time_limit, SECONDS)
+    require("k", min(k, default=1), COUNT)
+    at_once = min(apps_at_once(options["concurrency"], with_models=False), os.cpu_count() or 1)
 
     folder = None if solutions is None else SolutionFolder(Path(solutions))
     answered = folder.answered if folder else None
@@ -79,20 +82,18 @@ async def webapp1k_async(
 
     with open_store(out) as store:
         store.check_holds(_settings("", time_limit))
-        examiner = await _Executor.set_up(chosen, time_limit, allow_unconfined)
-        flawed = [problem.id for problem in chosen if examiner.finds_flaw_in(problem)]
+        executor = await _Executor.set_up(chosen, time_limit, options["allow_unconfined"])
+        flawed = [problem.id for problem in chosen if executor.finds_flaw_in(problem)]
         if skip_flawed and not (chosen := [problem for problem in chosen if problem.id not in flawed]):
-            raise InputError("--skip-flawed leaves no problem. Run without it to see what is wrong with each.")
-        account, written = store.account(max_cost), None
+            raise InputError(f"{argument('skip_flawed')} leaves no problem. Run without it to see each one's flaw.")
+        account, written = store.account(options["max_cost"]), None
         if specs:
             asked = {problem.id: problem.asked for problem in chosen}
-            written = await write_replies(
-                asked, specs, store.layout.generated, account, samples, concurrency, on_progress
-            )
+            written = await write_replies(asked, specs, store.layout.generated, account, samples, options)
         found |= generated_in(store.layout.generated, chosen, dict.fromkeys(specs, samples))
         if not any(found.slots(problem.id for problem in chosen)):
-            raise InputError("No solution is left to test. Raise --max-cost, or choose other problems.")
-        await _test(found, chosen, examiner, store, Queue(store.account(None), at_once, on_progress))
+            raise InputError(f"No solution is left to test. Raise {argument('max_cost')}, or choose other problems.")
+        await _test(found, chosen, executor, Runner(store, store.account(None), options["on_progress"]), at_once)
 
     run = Run(out, stopped=bool(written and written.stopped))
     ks, remarks = _ks(run, k)
@@ -110,9 +111,9 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
 class _Executor:
     """Jest with what it found in the test files, or why it could not be set up."""
 
-    def __init__(self, jest: Jest | Failure, surveys: Mapping[str, Imports], seconds: float) -> None:
+    def __init__(self, jest: Jest | Failure, imports: Mapping[str, Imports], seconds: float) -> None:
         self._jest = jest
-        self._surveys = surveys
+        self._imports = imports
         self.identity = jest.identity if isinstance(jest, Jest) else None
         self.settings = _settings(jest.method if isinstance(jest, Jest) else "", seconds)
 
@@ -122,55 +123,50 @@ class _Executor:
             jest = await Jest.set_up(seconds, allow_unconfined=allow_unconfined)
             return cls(jest, await jest.read_imports(problems), seconds)
         except Failure as failure:
-            log.warning(f"No solution can be tested until this is mended: {failure.reason}")
+            log.warning(f"No solution can be tested until this is fixed: {failure.reason}")
             return cls(failure, {}, seconds)
 
     def finds_flaw_in(self, problem: Problem) -> bool:
-        return bool(self._surveys and self._surveys[problem.id].flaw(problem))
+        return bool(self._imports and self._imports[problem.id].flaw(problem))
 
     async def test(self, problem: Problem, solution: bytes) -> CheckpointResult:
         if isinstance(self._jest, Failure):
             return jest_result("unknown", f"Jest is not set up: {self._jest.reason}", self._jest.log)
-        return await self._jest.test(problem, self._surveys[problem.id], solution)
+        return await self._jest.test(problem, self._imports[problem.id], solution)
 
 
 def _settings(method: str, seconds: float) -> Settings:
     method = f"A solution passes when every test in its problem's file does. {method}".strip()
-    bench = Bench(name="webapp1k", scoring="tests", metric="pass@1", method=method)
+    bench = Bench(name="webapp1k", title="WebApp1K", unit="problem", scoring=Tests.name, metric="pass@1", method=method)
     return Settings(bench=bench, threshold=1, time_limit=seconds)
 
 
-async def _test(found: Solutions, chosen: Sequence[Problem], examiner: _Executor, store: Store, queue: Queue) -> None:
+async def _test(found: Solutions, chosen: Sequence[Problem], executor: _Executor, runner: Runner, at_once: int) -> None:
     problems = {problem.id: problem for problem in chosen}
-    entries: list[Entry] = []
-    left: list[tuple[Entry, AppId]] = []
-    for id in found.slots(problems):
-        if (app := found.apps.get(id)) is None:
-            entries.append(Entry(**id.model_dump(), app=None, key=None))
-            continue
-        key = digest(id.model_dump(), app.digest, problems[id.task].tests, examiner.identity)
-        entries.append(entry := Entry(**id.model_dump(), app=app.digest, key=key, generation=usage_of(app)))
-        store.write_app(entry, app)
-        if not ((file := store.layout.record(entry)).exists() and read_model(file, Record).settled):
-            left.append((entry, id))
 
-    async def test(job: tuple[Entry, AppId]) -> Meter:
-        entry, app, problem = job[0], found.apps[job[1]], problems[job[0].task]
+    def entry_of(id: AppId) -> Entry:
+        if (app := found.apps.get(id)) is None:
+            return Entry(**id.model_dump(), app=None, key=None)
+        key = digest(id.model_dump(), app.digest, problems[id.task].tests, executor.identity)
+        return Entry(**id.model_dump(), app=app.digest, key=key, generation=usage_of(app))
+
+    async def test(entry: Entry, _: Meter) -> Judgment:
+        app, problem = found.apps[entry.id], problems[entry.task]
         if app.problem:
             result = jest_result("unknown", f"the model gave no reply: {app.problem}")
         else:
-            result = await examiner.test(problem, app.files[problem.file])
+            result = await executor.test(problem, app.files[problem.file])
         if result.verdict == "no" and app.unfinished:
             result = jest_result("no", f"the reply was cut off by the length limit, and {result.reason}", result.output)
         faults = [result.reason] if result.verdict == "unknown" else []
-        store.write_record(Record.tested(entry, problem.task, [result], faults=faults))
-        return Meter(queue.account)
+        return Judgment(Record.tested(entry, problem.task, [result], faults=faults), problem.task)
 
+    entries = tuple(map(entry_of, found.slots(problems)))
     attempted = {entry.task for entry in entries}
     skipped = tuple(id for id in problems if id not in attempted)
-    manifest = Manifest(settings=examiner.settings, skipped=skipped, warnings=found.warnings, entries=tuple(entries))
-    with store.planned(manifest, [problem.task for problem in chosen]):
-        await queue.work_through("testing", left, test, [None] * (sum(bool(each.app) for each in entries) - len(left)))
+    manifest = Manifest(settings=executor.settings, skipped=skipped, warnings=found.warnings, entries=entries)
+    with runner.planned(manifest, [problem.task for problem in chosen], lambda entry: found.apps[entry.id]):
+        await runner.run(test, at_once)
 
 
 def _ks(run: Run, asked: Sequence[int]) -> tuple[list[int], list[str]]:

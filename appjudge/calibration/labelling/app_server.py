@@ -192,7 +192,7 @@ class AppServer:
         if build and build.summary.blame == "app":
             return ServedApp(App(), record, _NOT_BUILT.format(reason=build.summary.reason), None)
         lacks_a_part = bool(build.summary.blame or build.summary.doubt) if build else app.needs_build
-        could_not_run = app.problem or lacks_a_part or (record.checks and record.checks[0].passed is None)
+        could_not_run = app.problem or lacks_a_part or (record.checks and record.started is None)
         lacks_a_file = any(library.status in ("unavailable", "outage") for library in record.libraries)
         notice = _INCOMPLETE if could_not_run or lacks_a_file else None if app.entry or build else _NO_PAGE
         return ServedApp(build.app if build else app, record, notice, build)

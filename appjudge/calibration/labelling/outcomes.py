@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from appjudge.calibration.labelling.cases import LabelCase, questions
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.tables import Key
-from appjudge.judges.scorecard import Scorecard
-from appjudge.judges.scoring import VALUES, mean_bounds
+from appjudge.judges.scorecard import VALUES, Scorecard
+from appjudge.judges.scorers.dimensions import mean_bounds
 from appjudge.judges.verdicts import CheckpointResult
 from appjudge.tasks.task import DIMENSIONS, Verdict
 
@@ -25,12 +25,12 @@ def scores_of(form: Annotation, folder: LabelFolder) -> dict[Key, float | None]:
     }
     if case.unit == "checkpoint":
         return scores
-    if (settings := folder.run.settings).scoring in ("checklist", "tests"):
+    if not (settings := folder.run.settings).has_dimensions:
         results = [
             CheckpointResult(id=each.id, dimension=each.dimension, verdict=form.answers[each.id], reason="")
             for each in task.checkpoints
         ]
-        return scores | {case.key: _passes(Scorecard(settings.scoring, task, results).overall(), settings.threshold)}
+        return scores | {case.key: _passes(Scorecard(settings.rule, task, results).overall(), settings.threshold)}
     bounds = {
         dimension: mean_bounds([each for each in questions(task) if each.dimension == dimension], form.answers)
         for dimension in DIMENSIONS

@@ -9,17 +9,18 @@ from typing import Any
 
 from pydantic import JsonValue, ValidationError
 
-from appjudge.agents.templates import render
 from appjudge.base import Frozen, InputError, argument, digest, listing
 from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.sources import TaskSource
+from appjudge.judges.options import WorkOptions
+from appjudge.models.cache import read_calls
 from appjudge.models.model import Model, ModelFault
+from appjudge.models.pool import open_models
 from appjudge.models.prompt import Prompt, Text
-from appjudge.models.queue import OnProgress, Queue, Stage
+from appjudge.models.queue import Queue, Stage, apps_at_once
 from appjudge.models.spec import ModelSpec
+from appjudge.models.templates import render
 from appjudge.models.usage import Account, BudgetSpent, Meter, Usage, total
-from appjudge.runs.folder import read_calls
-from appjudge.runs.resources import apps_at_once, open_models
 from appjudge.runs.store import account_in
 from appjudge.tasks.readers.documents import read_bytes, read_rows
 from appjudge.tasks.task import Task
@@ -185,14 +186,12 @@ async def open_builder(
     purpose: JsonValue,
     model: str | ModelSpec,
     base_url: str | None,
-    concurrency: int | None,
-    max_cost: float | None,
-    on_progress: OnProgress | None,
+    options: WorkOptions,
 ) -> AsyncIterator[TaskSetBuilder]:
     """Open a builder for `out`. `purpose` identifies the command and the options that must stay the same for a file."""
-    output, at_once = TaskFileWriter(out, source), apps_at_once(concurrency, with_models=True)
+    output, at_once = TaskFileWriter(out, source), apps_at_once(options["concurrency"], with_models=True)
     spec = ModelSpec.of(model, base_url)
-    async with open_models([spec], max_cost) as models:
+    async with open_models([spec], options["max_cost"]) as models:
         with locked(_folder_for(out) / "lock", "task file"):
-            account = account_in(_folder_for(out) / "calls.jsonl", max_cost)
-            yield TaskSetBuilder(source, output, purpose, models[spec], Queue(account, at_once, on_progress))
+            account = account_in(_folder_for(out) / "calls.jsonl", options["max_cost"])
+            yield TaskSetBuilder(source, output, purpose, models[spec], Queue(account, at_once, options["on_progress"]))

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from pydantic import JsonValue
 
 from appjudge.agents.drafting import draft_checkpoints
-from appjudge.agents.templates import render
 from appjudge.base import InputError, StrPath, argument
 from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
 from appjudge.datasets.task_sets.sources import Tasks, read_source
+from appjudge.judges.options import WorkOptions, takes_options
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
-from appjudge.models.queue import OnProgress
 from appjudge.models.spec import ModelSpec
+from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import Task
 
@@ -35,6 +36,7 @@ class _Assessment(Reply):
         return [f"no {name}" for name, is_needed in needs.items() if not is_needed]
 
 
+@takes_options
 async def draft_tasks_async(
     requests: Tasks,
     *,
@@ -43,9 +45,7 @@ async def draft_tasks_async(
     domains: Sequence[str] = DOMAINS,
     levels: Sequence[str] = LEVELS,
     base_url: str | None = None,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    on_progress: OnProgress | None = None,
+    **options: Unpack[WorkOptions],
 ) -> Built:
     """Tag the requests that are kept, write their checkpoints, and add them to the task file `out`.
 
@@ -53,7 +53,7 @@ async def draft_tasks_async(
     """
     source, domains, levels = read_source(requests), _choices(domains, "domain"), _choices(levels, "level")
     purpose: JsonValue = {"command": "draft", "domains": [*domains], "levels": [*levels]}
-    async with open_builder(source, Path(out), purpose, model, base_url, concurrency, max_cost, on_progress) as builder:
+    async with open_builder(source, Path(out), purpose, model, base_url, options) as builder:
 
         async def work(task: Task, meter: Meter, produced: TaskOutput) -> None:
             assessment = await _assess(task, domains, levels, builder.model, meter)

@@ -5,17 +5,18 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
-from appjudge.agents.templates import render
 from appjudge.base import InputError, StrPath, argument, listing
 from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
 from appjudge.datasets.task_sets.drafting import with_checkpoints
 from appjudge.datasets.task_sets.similarity import Limits, Texts
 from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
+from appjudge.judges.options import WorkOptions, takes_options
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
-from appjudge.models.queue import OnProgress
 from appjudge.models.spec import ModelSpec
+from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import VARIANT_OF, Task
 
@@ -45,6 +46,7 @@ class _Comparison(Reply):
         return [objection for objection, passed in tests.items() if not passed]
 
 
+@takes_options
 async def expand_tasks_async(
     tasks: Tasks,
     *,
@@ -52,9 +54,7 @@ async def expand_tasks_async(
     out: StrPath,
     variants: int = 2,
     base_url: str | None = None,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    on_progress: OnProgress | None = None,
+    **options: Unpack[WorkOptions],
 ) -> Built:
     """Write each task to `out`, with up to `variants` variants of it, tagged `variant_of`.
 
@@ -70,9 +70,7 @@ async def expand_tasks_async(
     if orphans := [members[0].id for family, members in families.items() if family not in taken]:
         logging.getLogger("appjudge").warning(f"Skipped variants whose parent task is missing: {listing(orphans)}.")
 
-    async with open_builder(
-        source, Path(out), "expand", model, base_url, concurrency, max_cost, on_progress
-    ) as builder:
+    async with open_builder(source, Path(out), "expand", model, base_url, options) as builder:
 
         async def work(parent: Task, meter: Meter, produced: TaskOutput) -> None:
             produced.tasks.append(parent)

@@ -11,6 +11,9 @@ Unavailability = Literal["nonexistent", "unavailable", "outage"]
 appjudge cannot supply it. `outage`: it could not be fetched this time, and a retry may succeed."""
 
 
+CdnMode = Literal["npm", "live", "off"]
+
+
 class Library(Frozen):
     """One file that an app asked a CDN for. These are stored in run folders."""
 

@@ -2,15 +2,12 @@
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from typing import Literal
 
 from appjudge.hosting.cdn.cache import Cache, cache_folder
-from appjudge.hosting.cdn.library import Cdn, NoCdn
+from appjudge.hosting.cdn.library import Cdn, CdnMode, NoCdn
 from appjudge.hosting.cdn.live import Live
 from appjudge.hosting.cdn.mirror import Mirror
 from appjudge.hosting.cdn.packages import PackageCache
-
-CdnMode = Literal["npm", "live", "off"]
 
 
 @asynccontextmanager

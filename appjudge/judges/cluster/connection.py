@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from appjudge.base import SetupError, clip
+from appjudge.base import SetupError, argument, clip
 
 LOCAL = "local"
 
 
 def require_ray() -> None:
     if importlib.util.find_spec("ray") is None:
-        raise SetupError("--ray needs the `ray` extra. In appjudge's folder, run: pip install '.[ray]'")
+        raise SetupError(f"{argument('ray')} needs the `ray` extra. In appjudge's folder, run: pip install '.[ray]'")
 
 
 @contextmanager
@@ -50,4 +50,4 @@ def _connect(address: str, workers: int | None) -> None:
             ray.init(LOCAL, num_cpus=cpus, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError) as error:
         why = clip(" ".join(str(error).split()), 300)
-        raise SetupError(f"--ray {address}: cannot reach the cluster ({why}). Check it with `ray status`.") from None
+        raise SetupError(f"Cannot reach the Ray cluster at {address} ({why}). Check it with `ray status`.") from None

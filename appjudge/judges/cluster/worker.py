@@ -1,36 +1,32 @@
-"""A worker: a browser and the graph. It has no key and no run folder, and asks home for replies and stored builds."""
+"""A worker: a browser and the graph. It has no key and no run folder, so it asks the driver for replies and builds."""
 
 import asyncio
 import itertools
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Literal
 
-from appjudge.agents.templates import fingerprint
-from appjudge.base import digest
-from appjudge.browser.chromium import Chromium
-from appjudge.hosting.cdn.modes import open_cdn
 from appjudge.hosting.projects.build import Build
-from appjudge.judges.executor import Assignment, Examined, LocalExecutor
+from appjudge.judges.executor import Job, JobResult, LocalExecutor
+from appjudge.judges.keys import task_key
+from appjudge.judges.options import ExecutionOptions
 from appjudge.judges.settings import Settings
 from appjudge.models.model import Answer, R
 from appjudge.models.prompt import Prompt
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Meter
-from appjudge.runs.builds import StoringBuilder
-from appjudge.runs.plan import METHOD
+from appjudge.tasks.task import Task
 
 
-def edition() -> str:
+def code_version(settings: Settings) -> str:
     """Processes that differ in this could give different verdicts."""
-    return f"{version('appjudge')} ({digest(METHOD, fingerprint('appjudge.judges'))[:8]})"
+    return f"{version('appjudge')} ({task_key(Task(id='any', prompt='any'), settings)[:8]})"
 
 
 @dataclass(frozen=True)
 class WorkerRequest:
-    """Something that a worker needs from home."""
+    """Something that a worker needs from the driver, which is the process that the user started."""
 
     number: int
     kind: Literal["ask", "find", "keep"]
@@ -45,17 +41,17 @@ class Failed:
 
 
 class Driver:
-    """The worker's end of the line. Home polls it, so nothing has to connect to the machine that runs the command."""
+    """The driver, as a worker sees it. The driver polls for requests, so that nothing has to connect to it."""
 
     def __init__(self) -> None:
-        self.errands: asyncio.Queue[WorkerRequest] = asyncio.Queue()
+        self.requests: asyncio.Queue[WorkerRequest] = asyncio.Queue()
         self.awaited: dict[int, asyncio.Future[Any]] = {}
         self._numbers = itertools.count()
 
     async def request(self, kind: Literal["ask", "find", "keep"], *arguments: Any) -> Any:
         number = next(self._numbers)
         self.awaited[number] = asyncio.get_running_loop().create_future()
-        self.errands.put_nowait(WorkerRequest(number, kind, arguments))
+        self.requests.put_nowait(WorkerRequest(number, kind, arguments))
         try:
             result = await self.awaited[number]
         finally:
@@ -75,7 +71,7 @@ class Driver:
 
 @dataclass
 class RelayedModel:
-    home: Driver
+    driver: Driver
     job: int
     position: int
     spec: ModelSpec
@@ -84,40 +80,37 @@ class RelayedModel:
     async def ask(
         self, prompt: Prompt, shape: type[R], meter: Meter, check: Callable[[R], str | None] | None = None
     ) -> Answer[R]:
-        """The meter that counts is at home. `check` travels there, so it must close over plain data only."""
-        answer: Answer[R] = await self.home.request("ask", self.job, self.position, prompt, shape, check)
+        """The meter that counts is the driver's. `check` travels there, so it must close over plain data only."""
+        answer: Answer[R] = await self.driver.request("ask", self.job, self.position, prompt, shape, check)
         return answer
 
 
 class Worker:
-    async def start(self, settings: Settings, most_pages: int, allow_unconfined: bool) -> str | Failed:
-        self._home, self._open = Driver(), AsyncExitStack()
+    async def start(self, settings: Settings, options: ExecutionOptions, stores_builds: bool) -> str | Failed:
+        self._driver = Driver()
+        self._executor = LocalExecutor(settings, options, self._driver if stores_builds else None)
         try:
-            cdn = await self._open.enter_async_context(open_cdn(settings.cdn, settings.cdn_hosts))
-            browser = await self._open.enter_async_context(Chromium(most_pages))
-            builder = StoringBuilder(self._home, allow_unconfined=allow_unconfined)
-            self._examiner = LocalExecutor(settings, browser, cdn, builder)
-            await self._examiner.start()
+            await self._executor.start()
         except Exception as error:
             return Failed(error)
-        return edition()
+        return code_version(settings)
 
-    async def examine(self, job: int, assignment: Assignment, take_images: Sequence[bool]) -> Examined | Failed:
+    async def run(self, number: int, job: Job, take_images: Sequence[bool]) -> JobResult | Failed:
         models = {
-            spec: RelayedModel(self._home, job, position, spec, take_images[position])
-            for position, spec in enumerate(self._examiner.settings.specs)
+            spec: RelayedModel(self._driver, number, position, spec, take_images[position])
+            for position, spec in enumerate(self._executor.settings.specs)
         }
         try:
-            return await self._examiner.examine(assignment, models, Meter())
+            return await self._executor.run(job, models, Meter())
         except Exception as error:
             return Failed(error)
 
-    async def next_errand(self) -> WorkerRequest:
-        return await self._home.errands.get()
+    async def next_request(self) -> WorkerRequest:
+        return await self._driver.requests.get()
 
     async def deliver(self, number: int, result: object) -> None:
-        if (future := self._home.awaited.get(number)) and not future.done():
+        if (future := self._driver.awaited.get(number)) and not future.done():
             future.set_result(result)
 
     async def stop(self) -> None:
-        await self._open.aclose()
+        await self._executor.close()

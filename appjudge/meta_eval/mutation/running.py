@@ -9,22 +9,23 @@ from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.blocking import blocking
 from appjudge.browser.chromium import Chromium
 from appjudge.hosting.cdn.modes import open_cdn
+from appjudge.hosting.projects.stored import StoringBuilder
+from appjudge.judges.options import StudyOptions, takes_options
 from appjudge.judges.record import Record
-from appjudge.judges.scoring import VALUES
+from appjudge.judges.scorecard import VALUES
 from appjudge.meta_eval.mutation.preserving import PRESERVING_EDITS
 from appjudge.meta_eval.mutation.results import Edit, Mutation
 from appjudge.meta_eval.mutation.seeding import Mutant, Seeder, preserving_mutants
 from appjudge.meta_eval.mutation.syntax import diff
-from appjudge.meta_eval.study import Options, Study, open_study
-from appjudge.models.queue import Queue
+from appjudge.meta_eval.study import Study, open_study
+from appjudge.models.queue import Queue, apps_at_once
 from appjudge.models.usage import Account, Meter
-from appjudge.runs.builds import StoredBuilds, StoringBuilder
 from appjudge.runs.folder import Run
-from appjudge.runs.resources import apps_at_once
 
 MAX_APPS = 50
 
 
+@takes_options
 async def mutate_async(
     run: StrPath | Run,
     *,
@@ -32,7 +33,7 @@ async def mutate_async(
     apps: int = MAX_APPS,
     per_kind: int = 1,
     seed: int = 0,
-    **options: Unpack[Options],
+    **options: Unpack[StudyOptions],
 ) -> Mutation:
     """Seed faults in the apps that passed, make behaviour-preserving edits to all, and count changed outcomes.
 
@@ -42,7 +43,7 @@ async def mutate_async(
     for name, count in (("apps", apps), ("per_kind", per_kind)):
         if count < 1:
             raise InputError(f"{argument(name)} must be at least 1, not {count}.")
-    async with open_study(run, out, "mutated", **options) as study:
+    async with open_study(run, out, "mutated", options) as study:
         source = study.source
         originals, notes = _originals(source, apps, seed)
         mutants: list[Mutant] = []
@@ -52,7 +53,7 @@ async def mutate_async(
                 mutants.extend(await seeder.faults_in(record, per_kind, seed))
                 return Meter()
 
-            queue = Queue(Account(), apps_at_once(study.resources.concurrency, with_models=False), study.on_progress)
+            queue = Queue(Account(), apps_at_once(options["concurrency"], with_models=False), options["on_progress"])
             await queue.work_through("seeding", [each for each in originals if each.outcome == "pass"], seed_faults)
         mutants.sort(key=lambda mutant: str(mutant.original))
         mutants += [mutant for record in originals for mutant in preserving_mutants(source, record)]
@@ -98,10 +99,10 @@ def _originals(source: Run, max_apps: int, seed: int) -> tuple[list[Record], lis
 @asynccontextmanager
 async def _seeder(study: Study, originals: Sequence[Record]) -> AsyncIterator[Seeder]:
     """Open a seeder that stores its builds where the judge will reuse them."""
-    settings, resources = study.settings, study.resources
+    settings, options = study.settings, study.options
     with study.store("edited", originals) as store:
-        builder = StoringBuilder(StoredBuilds(store), allow_unconfined=resources.allow_unconfined)
-        async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(resources.max_pages) as browser:
+        builder = StoringBuilder(store.builds, allow_unconfined=options["allow_unconfined"])
+        async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(options["max_pages"]) as browser:
             yield Seeder(study.source, browser, cdn, builder, study.out / "probes.jsonl")
 
 

@@ -15,13 +15,13 @@ from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import TimeLimit
 from appjudge.hosting.cdn.library import Cdn
 from appjudge.hosting.projects.builder import Builder
+from appjudge.judges.keys import METHOD
 from appjudge.judges.record import Record
 from appjudge.meta_eval.mutation import preserving
 from appjudge.meta_eval.mutation.operators import Fault, possible_mutations
 from appjudge.meta_eval.mutation.probes import Behaviour, Change, ProbeFailed
 from appjudge.meta_eval.mutation.syntax import Splice, edited
 from appjudge.runs.folder import Run
-from appjudge.runs.plan import METHOD
 from appjudge.tasks.app import App, AppId
 from appjudge.writing import append_line
 
@@ -51,7 +51,7 @@ class _Probed(Frozen):
 
 
 def preserving_mutants(run: Run, record: Record) -> Iterator[Mutant]:
-    app, started = run.app(record), bool(record.checks and record.checks[0].passed)
+    app, started = run.app(record), bool(record.started)
     splices: dict[preserving.PreservingEdit, list[Splice]] = {
         "reformatted": preserving.reformatted(app),
         "renamed": preserving.renamed(app),
@@ -127,11 +127,11 @@ class Seeder:
     async def _context(self, record: Record, app: App) -> AppContext | None:
         """The context for probing an app, or None if the app has no page to open."""
         settings, task = self._run.settings, self._run.tasks[record.task]
-        context = AppContext(
+        context = AppContext.of(
             task,
             app,
             self._browser,
-            settings.conditions_of(record.repeat, task),
+            conditions=settings.conditions_of(record.repeat, task),
             cdn=self._cdn,
             time_limit=TimeLimit(settings.time_limit),
             builder=self._builder,
@@ -141,5 +141,4 @@ class Seeder:
         build = await self._builder.build(app)
         if build.summary.blame not in (None, "app"):
             raise ProbeFailed(build.summary.reason)
-        context.hosting = replace(context.hosting, build=build)
-        return None if build.summary.blame else context
+        return None if build.summary.blame else context.with_build(build)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from appjudge.agents.checks.source import text_files
 from appjudge.agents.evidence import Evidence, StepResult, Trajectory
-from appjudge.agents.source import text_files
 from appjudge.base import clip
 from appjudge.browser.observations import Event
 from appjudge.judges.record import Record
@@ -65,7 +65,7 @@ def events(evidence: Evidence) -> Counter[Event]:
 
 def build_log(run: Run, record: Record) -> str:
     """The end of the build log, if the app is a project that could not be built."""
-    build = run.build(record) if record.checks and not record.checks[0].passed else None
+    build = run.build(record) if record.checks and not record.started else None
     lines = build.log.splitlines() if build and build.summary.blame else []
     return "\n".join(clip(line, 300) for line in lines[-_LOG_LINES:])
 

@@ -46,7 +46,7 @@ def causes_of(record: Record, task: Task, evidence: Evidence | None) -> Causes:
     if record.outcome != "fail":
         return Causes((), (_why_unscored(record),) * (record.outcome == "unscored"), cosmetic)
     main = [_CHECKS.get(check.name, check.name) for check in failed if check.critical]
-    if record.scoring == "holistic" and record.grades:
+    if record.rule.is_holistic and record.grades:
         main += [_DIMENSIONS[name] for name in failed_dimensions]
     main += [
         _kind(result, evidence)
@@ -80,7 +80,7 @@ def _why_unscored(record: Record) -> str:
         return "Not judged yet"
     if record.faults:
         return "An infrastructure error, which a retry may fix"
-    if record.scoring == "tests" or (record.checks and record.checks[0].passed is None):
+    if not record.rule.has_judge or (record.checks and record.started is None):
         return "The app could not be run here"
     if any(result.deferred for result in record.checkpoints):
         return "Deferred to human raters"

@@ -12,7 +12,7 @@ from appjudge.tasks.conditions import Conditions
 
 
 def methods(run: Run, statistics: RunStatistics) -> str:
-    if (bench := run.settings.bench) and bench.scoring == "tests":
+    if (bench := run.settings.bench) and not run.settings.rule.has_judge:
         return " ".join(filter(None, (_testing(run, bench), bench.method, *_statistics(run, statistics))))
     return " ".join((*_judging(run), *_statistics(run, statistics), *_people(run, statistics), *_agreement(statistics)))
 
@@ -21,7 +21,7 @@ def _testing(run: Run, bench: Bench) -> str:
     tasks, unfinished = {record.task for record in run.records}, f", leaving {len(run.pending):,} untested"
     return (
         f"We ran {bench.title}'s tests for {plural(len(run.counts()), 'system')} on "
-        f"{plural(len(tasks), 'project' if bench.name == 'web-bench' else 'problem')} with appjudge "
+        f"{plural(len(tasks), bench.unit)} with appjudge "
         f"{run.manifest.appjudge}{unfinished * bool(run.pending)}."
     )
 
@@ -58,7 +58,7 @@ def _judging(run: Run) -> Iterator[str]:
     if run.pending:
         yield f"The run is unfinished, with {plural(len(run.pending), 'app')} not judged yet."
     lead = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
-    if settings.scoring == "holistic":
+    if settings.rule.is_holistic:
         panel = "the median of " * (len(settings.models) > 1) + listing(settings.panel, 20)
         yield f"Each dimension was scored as a whole by {panel}, on evidence gathered by {settings.agent_model}."
     elif not checkpoints:
@@ -75,13 +75,9 @@ def _judging(run: Run) -> Iterator[str]:
         yield "Checkpoints that a task lacked were drafted by a model from its prompt alone."
     thresholds = sorted({record.threshold for record in records if record.judged_at}) or [settings.threshold]
     threshold = f"{thresholds[0]:g}" + f" to {thresholds[-1]:g}" * (len(thresholds) > 1)
-    if settings.has_dimensions:
-        yield f"An app passes when its Intention, Static and Dynamic scores all reach {threshold}."
-    else:
-        yield (
-            "Accuracy is the share of checkpoints met, with half credit for a partial verdict and none for an app "
-            "that does not start."
-        )
+    yield settings.rule.method(threshold)
+    if custom := [f"the {each.kind} {each.name}" for each in settings.plugins if each.kind != "scorer"]:
+        yield f"The judge was extended with {listing(custom, 20)}."
     if settings.grades_appearance:
         yield "The same judges graded appearance from 1 to 5 on a screenshot, with 0 if the app does not start."
     if settings.tuning:

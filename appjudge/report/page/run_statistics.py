@@ -111,7 +111,7 @@ def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
             for name, items in (("the earlier run", before), ("this run", after))
             for key in keys
         }
-        change = standings(both, {}, Resampling(seed=seed), tested=run.settings.scoring == "tests")
+        change = standings(both, {}, Resampling(seed=seed), tested=not run.settings.rule.has_judge)
         summary = change.summary or ""
         sentences[system] = summary[:1].upper() + summary[1:]
     return sentences

@@ -44,7 +44,9 @@ def encoding_of(data: bytes) -> str | None:
         compat_names=False,
     )
     likely = (guess["encoding"] for guess in guesses if 3 * guess["confidence"] >= guesses[0]["confidence"])
-    return next((name for name in likely if name and name.startswith(_ENCODINGS)), None)
+    encoding = next((name for name in likely if name and name.startswith(_ENCODINGS)), None)
+    # chardet rules out UTF-8 for one damaged byte, and Windows-1252 would then garble every other character.
+    return None if encoding == "cp1252" and not data.decode("utf-8", "ignore").isascii() else encoding
 
 
 def decode(data: bytes, errors: str = "strict", *, path: Path | None = None) -> str:

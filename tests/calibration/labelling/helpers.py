@@ -5,7 +5,7 @@ import json
 from appjudge import App, Run, Task, label
 from appjudge.agents.evidence import CheckResult, Evidence, LoadResult
 from appjudge.judges.record import Record
-from appjudge.judges.scoring import score
+from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.settings import Settings
 from appjudge.judges.verdicts import Vote, by_median
 from appjudge.runs.plan import plan_run
@@ -33,7 +33,9 @@ def stored_run(
     apps = {AppId(system=system, task=id): each for id in tasks for system in systems if (each := app(system, id))}
     settings = Settings.resolve(models, None, None)
     manifest = plan_run(list(tasks.values()), Submissions(tuple(systems), apps, ()), settings)
-    evidence = Evidence(opening=LoadResult(started=True, checks=(CheckResult(name="renders", passed=True),)))
+    evidence = Evidence(
+        opening=LoadResult(started=True, failed=False, checks=(CheckResult(name="renders", passed=True),))
+    )
     with open_store(path) as store:
         store.write_plan(manifest, list(tasks.values()))
         for entry in filter(lambda entry: entry.app, manifest.entries):
@@ -50,7 +52,7 @@ def stored_run(
                 )
                 for each in task.checkpoints
             ]
-            result = score(task, rulings, evidence.checks)
+            result = Scorecard(settings.rule, task, rulings, evidence.checks).result(0.8)
             store.write_record(
                 Record.judged(
                     entry, evidence, rulings, result, settings=Settings(), undrafted=(), usage={}, browser=None

@@ -26,8 +26,8 @@ def use(browser, built):
     async def run(*steps, asking=()):
         button = f"<button onclick='ask(...{json.dumps(asking)})'>Ask</button><p id=".encode()
         files = {"server.js": built.server["server.js"].replace(b"<p id=", button)}
-        context = AppContext(Task(id="t", prompt="p"), App(files), browser)
-        context.hosting = replace(context.hosting, build=replace(built, server=files))
+        context = AppContext.of(Task(id="t", prompt="p"), App(files), browser)
+        context = context.with_build(replace(built, server=files))
         async with visit(context, patient=True) as current:
             await current.run(steps, "none")
         assert [result.status for result in current.results] == ["ok"] * len(steps), current.results[-1]

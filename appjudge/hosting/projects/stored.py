@@ -1,14 +1,11 @@
-"""Projects' builds in a run folder. Each is made once, so repeats, replays and raters all see the same app."""
+"""A builder that makes each project's build once, so that repeats, replays and raters all see the same app."""
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Protocol
 
 from appjudge.hosting.projects.build import Build
 from appjudge.hosting.projects.builder import Builder
-from appjudge.runs.folder import read_build
-from appjudge.runs.store import Store
 from appjudge.tasks.app import App
 
 
@@ -20,21 +17,6 @@ class Builds(Protocol):
     async def keep(self, app: str, build: Build) -> Build:
         """Returns the one to use, which is another's if that was finished first."""
         ...
-
-
-@dataclass(frozen=True)
-class StoredBuilds:
-    store: Store
-
-    async def find(self, app: str) -> Build | None:
-        build = read_build(self.store.layout.build(app))
-        return None if build is None or build.summary.blame else build
-
-    async def keep(self, app: str, build: Build) -> Build:
-        if first := await self.find(app):
-            return first
-        self.store.write_build(app, build)
-        return build
 
 
 class StoringBuilder(Builder):

@@ -1,12 +1,13 @@
-"""Reading an app's source: whether it is whole."""
+"""The checks of an app's source: whether it is whole, and whether the browser compiled its scripts."""
 
 import re
-from collections.abc import Sequence
 from html.parser import HTMLParser
 
-from appjudge.agents.evidence import CheckResult
+from appjudge.agents.checks.running import built_in
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import Evidence
+from appjudge.agents.protocols import Checked
 from appjudge.base import listing
-from appjudge.browser.observations import Event
 from appjudge.tasks.app import HTML_SUFFIXES, App
 from appjudge.tasks.readers.documents import decode
 
@@ -22,18 +23,22 @@ def text_files(app: App) -> dict[str, list[str]]:
     return {path: text.split("\n") for path, text in texts.items() if "\0" not in text}
 
 
-def source_checks(app: App, load_events: Sequence[Event]) -> tuple[CheckResult, CheckResult]:
-    """Is the source whole, and did the browser compile every script that the page loaded?"""
-    cuts = [
-        f"{path} {cut}"
-        for path in dict.fromkeys((app.entry, app.unfinished, *app.pages))
-        if path and (cut := _cut(app, path))
-    ]
-    errors = [event.text for event in load_events if event.kind == "syntax"]
-    return (
-        CheckResult(name="complete", passed=not cuts, detail=f"the source is cut off: {cuts[0]}" if cuts else ""),
-        CheckResult(name="parses", passed=not errors, detail=listing(errors, 2, "; ")),
-    )
+@built_in("static", critical=True)
+def complete(context: AppContext, _: Evidence) -> Checked:
+    app = context.app
+    for path in filter(None, dict.fromkeys((app.entry, app.unfinished, *app.pages))):
+        if cut := _cut(app, path):
+            return Checked(False, f"the source is cut off: {path} {cut}")
+    return Checked(True)
+
+
+@built_in("static", critical=True)
+def parses(_: AppContext, evidence: Evidence) -> Checked:
+    errors = [event.text for event in evidence.opening.events if event.kind == "syntax"]
+    return Checked(not errors, listing(errors, 2, "; "))
+
+
+CHECKS = (complete, parses)
 
 
 def _cut(app: App, path: str) -> str | None:

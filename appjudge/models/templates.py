@@ -7,8 +7,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import jinja2
+import jinja2.meta
 
 from appjudge.base import clean, digest
+
+_SHARED = "appjudge.agents"
+"""The package whose templates every other package may include."""
 
 
 def as_data(content: str | Iterable[str]) -> str:
@@ -19,7 +23,7 @@ def as_data(content: str | Iterable[str]) -> str:
 
 @cache
 def _environment(package: str) -> jinja2.Environment:
-    loaders = [jinja2.PackageLoader(name, "prompts") for name in dict.fromkeys((package, "appjudge.agents"))]
+    loaders = [jinja2.PackageLoader(name, "prompts") for name in dict.fromkeys((package, _SHARED))]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -28,13 +32,15 @@ def _environment(package: str) -> jinja2.Environment:
     return environment
 
 
-def render(name: str, package: str = "appjudge.agents", /, **values: Any) -> str:
+def render(name: str, package: str = _SHARED, /, **values: Any) -> str:
     return clean(_environment(package).get_template(f"{name}.md").render(values).strip())
 
 
 @cache
-def fingerprint(package: str) -> str:
-    """Changes whenever a prompt does, so that a run knows which of its records are out of date."""
+def fingerprint(package: str, *names: str) -> str:
+    """A hash of the text of these templates, and of those that they include."""
     environment = _environment(package)
     assert environment.loader
-    return digest([environment.loader.get_source(environment, name)[0] for name in environment.list_templates()])
+    sources = [environment.loader.get_source(environment, f"{name}.md")[0] for name in names]
+    included = (name for source in sources for name in jinja2.meta.find_referenced_templates(environment.parse(source)))
+    return digest(sources, [fingerprint(package, name.removesuffix(".md")) for name in included if name])
