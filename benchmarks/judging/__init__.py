@@ -1,1 +1,1 @@
-"""The time, memory and tokens that judging takes. docs/performance.md has the figures."""
+"""The time, memory and tokens that judging takes. docs/measurements.md has the figures."""

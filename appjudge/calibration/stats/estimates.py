@@ -21,7 +21,7 @@ from appjudge.calibration.stats.bootstrap import (
 )
 
 MINIMUM_LABELS = 20
-"""Set by benchmarks/coverage.py; docs/statistics.md has the rule."""
+"""Set by benchmarks/coverage.py; docs/measurements.md has the rule."""
 
 
 class Labels(NamedTuple):
