@@ -14,7 +14,6 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import appjudge
@@ -39,9 +38,8 @@ Steps = list[dict[str, str]]
 async def walks(run: appjudge.Run, record: appjudge.Record) -> dict[str, Steps]:
     task = run.tasks[record.task]
     async with Chromium() as browser:
-        bench = AppContext.of(task, run.app(record), browser)
-        bench.hosting = replace(bench.hosting, build=run.build(record))
-        found = {each.id: await random_walk(bench, seed, ACTIONS) for seed, each in enumerate(task.checkpoints)}
+        context = AppContext.of(task, run.app(record), browser).with_build(run.build(record))
+        found = {each.id: await random_walk(context, seed, ACTIONS) for seed, each in enumerate(task.checkpoints)}
     return {id: [step.model_dump(exclude_none=True) for step in walk[:ACTIONS]] for id, walk in found.items()}
 
 
