@@ -28,13 +28,13 @@ async def draft_checkpoints(task: Task, model: Model, meter: Meter) -> tuple[Che
     def of(draft: _Draft, dimension: Dimension) -> list[_Drafted]:
         return [item for item in draft.checkpoints if item.dimension == dimension and item.text.strip()]
 
-    def flaw(draft: _Draft) -> str | None:
+    def validate(draft: _Draft) -> str | None:
         lacking = [dimension for dimension in wanted if not of(draft, dimension)]
         return f"it has no checkpoint for {', '.join(lacking)}" if lacking else None
 
     request = Text(render("task", task=task, checkpoints=task.checkpoints))
     prompt = Prompt("draft", render("draft", dimensions=wanted), (request,))
-    draft = (await model.ask(prompt, _Draft, meter, flaw)).reply
+    draft = (await model.ask(prompt, _Draft, meter, validate)).reply
 
     taken = {checkpoint.id for checkpoint in task.checkpoints}
     checkpoints = []

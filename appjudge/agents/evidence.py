@@ -261,4 +261,4 @@ class Evidence(Frozen):
         return [search for search in self.exploration.searches if search.checkpoint == checkpoint]
 
     def trials_of(self, checkpoint: str) -> list[Trajectory]:
-        return [trial for trial in self.exploration.trials if trial.checkpoint == checkpoint]
+        return [trajectory for trajectory in self.exploration.trials if trajectory.checkpoint == checkpoint]

@@ -43,10 +43,10 @@ class StaticDomAgent:
         )
 
 
-async def _describe(context: AppContext, opening: LoadResult) -> str:
+async def _describe(context: AppContext, load_result: LoadResult) -> str:
     """A model that has read the request tends to see what was asked for, so this one is not shown it."""
-    model, screenshot = context.model, opening.screenshot
-    if not (model and model.takes_images and screenshot and opening.snapshot.graphical and context.task.unscripted):
+    model, screenshot = context.model, load_result.screenshot
+    if not (model and model.takes_images and screenshot and load_result.snapshot.graphical and context.task.unscripted):
         return ""
     prompt = Prompt("describe", render("describe"), (Image("The screenshot:", context.screenshots[screenshot]),))
     answer = await model.ask(prompt, _Description, context.meter)

@@ -61,7 +61,7 @@ def event_lines(events: Sequence[Event]) -> list[str]:
     return [*map(str, gravest), f"({plural(len(events) - MAX_EVENTS, 'lesser event')} not shown)"]
 
 
-class Shown:
+class ShownChanges:
     """The long changes that one request has spelt out. Checkpoints often start by going to the same screen."""
 
     def __init__(self) -> None:
@@ -73,19 +73,19 @@ class Shown:
         return changes if first == id else (f"(the same {len(changes)} changes as at {first})",)
 
 
-def trial_lines(trial: Trajectory, shown: Shown | None = None) -> Iterator[str]:
+def trajectory_lines(trajectory: Trajectory, shown: ShownChanges | None = None) -> Iterator[str]:
     doubt = None
-    for id, result in trial.numbered():
+    for id, result in trajectory.numbered():
         yield f"{id} {step_line(result)}"
         yield from (f"    {change}" for change in (shown.once(id, _changes(result)) if shown else _changes(result)))
         yield from (f"    ! {line}" for line in event_lines(result.events))
         if result.doubt and result.doubt != doubt:
             yield f"    ! LIMIT of the test, from here on: {result.doubt}"
         doubt = result.doubt
-    if trial.repeat:
-        yield _repeat_line(trial)
-    if trial.note:
-        yield f"Tester's opinion: {clip(trial.note, 500)}"
+    if trajectory.repeat:
+        yield _repeat_line(trajectory)
+    if trajectory.note:
+        yield f"Tester's opinion: {clip(trajectory.note, 500)}"
 
 
 def _changes(result: StepResult) -> Sequence[str]:
@@ -102,8 +102,8 @@ def _changes(result: StepResult) -> Sequence[str]:
     return changes
 
 
-def _repeat_line(trial: Trajectory) -> str:
-    for (id, first), again in zip(trial.numbered(), trial.repeat, strict=False):
+def _repeat_line(trajectory: Trajectory) -> str:
+    for (id, first), again in zip(trajectory.numbered(), trajectory.repeat, strict=False):
         if first.status != again.status:
             return f"Repeated on a fresh page, {id} went differently: {step_line(again)}"
         if first.changes != again.changes:

@@ -19,7 +19,7 @@ from appjudge.browser.steps import is_timed, perform
 from appjudge.hosting.projects.failures import Failure
 from appjudge.tasks.step import Step
 
-Film = Literal["none", "last", "all"]
+Screenshots = Literal["none", "last", "all"]
 """Which steps get a screenshot. A failed step and a `screenshot` step always do."""
 
 
@@ -39,7 +39,7 @@ class Visit:
     async def run(
         self,
         steps: Sequence[Step],
-        film: Film = "none",
+        screenshots: Screenshots = "none",
         *,
         past_failures: bool = False,
         stops: Callable[[StepResult], bool] = lambda result: result.status != "ok",
@@ -51,7 +51,7 @@ class Visit:
         """
         succeeded = True
         for number, step in enumerate(steps, 1):
-            shoot = film == "all" or (film == "last" and number == len(steps))
+            shoot = screenshots == "all" or (screenshots == "last" and number == len(steps))
             result = await self._take(step, (*steps[number:], *then), shoot=shoot)
             self.results.append(result)
             succeeded &= result.status == "ok" and not stops(result)
@@ -119,7 +119,7 @@ class Visit:
             with suppress(Interrupted):
                 detail = with_content(step, detail, await read_source(page, step.source))
         if status == "ok" and "covered" not in detail:
-            await _let_rest(page, step, upcoming)
+            await _let_settle(page, step, upcoming)
         return status, detail
 
     async def _watch(self, page: Page, step: Step, upcoming: Sequence[Step]) -> None:
@@ -145,7 +145,7 @@ def _is_action(step: Step) -> bool:
     return step.acts and step.do != "wait"
 
 
-async def _let_rest(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
+async def _let_settle(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
     """Let animations end before the page is recorded, unless the steps are timing it or playing with it.
 
     Delayed updates end too, so that they are put down to the step that caused them, unless an `expect` comes next:

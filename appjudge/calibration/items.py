@@ -111,7 +111,7 @@ class JudgeScores:
 
     def notes(self, items: Items) -> list[str]:
         """What a reader should know about how the rows became items."""
-        notes = [self.run.settings.handicap] if self.run and self.run.settings.handicap else []
+        notes = [self.run.settings.ablation_warning] if self.run and self.run.settings.ablation_warning else []
         if self.run and self.run.pending:
             notes.append(
                 f"The run is unfinished, with {plural(len(self.run.pending), 'app')} not judged yet. Such apps count "

@@ -45,18 +45,18 @@ def replay(
     no_sandbox: options.NoSandbox = False,
 ) -> None:
     """Take an app's recorded steps again, with no model, and say whether they go the same way."""
-    from appjudge.cli.views import print_trial
+    from appjudge.cli.views import print_trajectory
     from appjudge.writing import write_atomically
 
     replays = appjudge.replay(run, system, task, checkpoint=checkpoint, repeat=repeat, allow_unconfined=no_sandbox)
     for each in replays:
         verdict = plain("as recorded", "green") if each.same else plain("DIFFERENT from the record", "red")
-        print_trial(plain(f"{each.recorded.checkpoint or 'the sweep'}: ", "bold") + verdict, each.replayed)
+        print_trajectory(plain(f"{each.recorded.checkpoint or 'the sweep'}: ", "bold") + verdict, each.replayed)
         for id, result in each.replayed.numbered():
             if screenshots and result.screenshot:
                 write_atomically(screenshots / f"{id}.jpg", each.screenshots[result.screenshot])
     if replays:
-        say(f"\n{sum(each.same for each in replays)} of {plural(len(replays), 'trial')} went as recorded.")
+        say(f"\n{sum(each.same for each in replays)} of {plural(len(replays), 'trajectory')} went as recorded.")
     else:
         say(f"No steps were recorded: {appjudge.Run(run).record(system, task).reason}.")
 

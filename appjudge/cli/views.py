@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from appjudge.agents.evidence import Trajectory
-from appjudge.agents.transcript import finding_line, search_lines, trial_lines
+from appjudge.agents.transcript import finding_line, search_lines, trajectory_lines
 from appjudge.base import clip, listing, plural
 from appjudge.cli.terminal import out, plain, say
 from appjudge.judges.record import Record
@@ -83,12 +83,12 @@ def print_run(run: Run) -> None:
 
     if spent.calls:
         say(f"{'For the new panel' if run.manifest.rejudged else 'In all'}: {usage_line(spent)}")
-    votes = [vote for record in run.all_records for ruling in record.checkpoints for vote in ruling.votes]
+    votes = [vote for record in run.all_records for result in record.checkpoints for vote in result.votes]
     cast = Counter(vote.model for vote in votes)
     for model, lost in Counter(vote.model for vote in votes if vote.fault or vote.rejected).items():
         say(f"{model} gave no usable verdict on {lost:,} of {plural(cast[model], 'checkpoint')}.", "yellow")
-    if twins := sum(record.same_as is not None for record in run.records):
-        say(f"Identical to another app, and so given its verdicts: {plural(twins, 'app')}.")
+    if duplicates := sum(record.same_as is not None for record in run.records):
+        say(f"Identical to another app, and so given its verdicts: {plural(duplicates, 'app')}.")
     if (reused := total(record.reused for record in run.all_records)).calls:
         say(f"Not paid again: {usage_line(reused)}")
     if skipped := run.manifest.skipped:
@@ -99,7 +99,7 @@ def print_run(run: Run) -> None:
         say(f"Stand-ins took the place of CDN files in {plural(stood_in, 'app')}; see `libraries` in the export.")
     if pleading := [str(record) for record in run.records if record.findings]:
         say(f"Text that addresses the judge was found in {listing(pleading)}.", "yellow")
-    if split := sum(ruling.split for record in run.records for ruling in record.checkpoints):
+    if split := sum(result.split for record in run.records for result in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
     if run.settings.repeats > 1:
         say(f"The tables show the first repeat. {_noise(run)}")
@@ -164,28 +164,28 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         return
     screenshots = run.screenshots(record) if files else {}
 
-    def print_trials(trials: Iterable[Trajectory]) -> None:
-        for trial in trials:
-            _indented(trial_lines(trial))
-            if shot := screenshots.get((trial.repeat or trial.steps)[-1].screenshot or ""):
+    def print_trajectories(trajectories: Iterable[Trajectory]) -> None:
+        for trajectory in trajectories:
+            _indented(trajectory_lines(trajectory))
+            if shot := screenshots.get((trajectory.repeat or trajectory.steps)[-1].screenshot or ""):
                 say(f"    Screenshot: {shot}", "dim")
 
-    for checkpoint, ruling in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
+    for checkpoint, result in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
         critical = ", critical" if checkpoint.critical else ""
         say()
-        line = plain(f"{ruling.id} ({ruling.dimension}{critical}): {checkpoint.text}")
-        if has_verdict(record, ruling):
-            out.print(_marked(ruling.verdict) + "  " + line)
-            _indented([ruling.reason + (f" [{listing(ruling.evidence)}]" if ruling.evidence else "")], "")
+        line = plain(f"{result.id} ({result.dimension}{critical}): {checkpoint.text}")
+        if has_verdict(record, result):
+            out.print(_marked(result.verdict) + "  " + line)
+            _indented([result.reason + (f" [{listing(result.evidence)}]" if result.evidence else "")], "")
         else:
             out.print(line)
-        if ruling.predicted not in (None, ruling.verdict):
-            _indented([f"From the source alone, the code reviewer expected: {ruling.predicted}"])
-        if len(ruling.votes) > 1:
-            _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in ruling.votes)])
-        if every_step or ruling.verdict != "yes":
-            print_trials(evidence.trials_of(ruling.id))
-            _indented(line for each in evidence.searches_of(ruling.id) for line in search_lines(each))
+        if result.predicted not in (None, result.verdict):
+            _indented([f"From the source alone, the code reviewer expected: {result.predicted}"])
+        if len(result.votes) > 1:
+            _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in result.votes)])
+        if every_step or result.verdict != "yes":
+            print_trajectories(evidence.trials_of(result.id))
+            _indented(line for each in evidence.searches_of(result.id) for line in search_lines(each))
 
     say()
     say(f"Checks passed: {', '.join(check.name for check in record.checks if check.passed) or 'none'}")
@@ -195,8 +195,8 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             out.print(
                 _marked("no" if check.passed is False else "unknown") + plain(f"  {check.id} ({kind}): {check.detail}")
             )
-    sweeps = [trial for trial in evidence.exploration.trials if trial.author == "sweep"]
-    print_trials(trial for trial in sweeps if every_step or trial.steps[-1].froze)
+    sweeps = [trajectory for trajectory in evidence.exploration.trials if trajectory.author == "sweep"]
+    print_trajectories(trajectory for trajectory in sweeps if every_step or trajectory.steps[-1].froze)
     build, findings = run.build(record), evidence.review.findings
     log = build.log.splitlines()[-MAX_LOG_LINES:] if build and build.summary.blame else []
     for heading, lines in (
@@ -223,10 +223,10 @@ def _defect_lines(defect: Defect) -> list[str]:
 
 def _print_tests(record: Record, *, every_output: bool) -> None:
     say()
-    for ruling in record.checkpoints:
-        out.print(_marked(ruling.verdict) + plain(f"  {ruling.id}: {ruling.reason}"), soft_wrap=True)
-        if every_output or ruling.verdict != "yes":
-            _indented(ruling.output.splitlines())
+    for result in record.checkpoints:
+        out.print(_marked(result.verdict) + plain(f"  {result.id}: {result.reason}"), soft_wrap=True)
+        if every_output or result.verdict != "yes":
+            _indented(result.output.splitlines())
     if record.generation:
         say(f"Writing it took {usage_line(record.generation)}")
 
@@ -247,9 +247,9 @@ def print_blocks(blocks: Iterable["Block"]) -> None:
         say()
 
 
-def print_trial(heading: Text, trial: Trajectory) -> None:
+def print_trajectory(heading: Text, trajectory: Trajectory) -> None:
     out.print(heading)
-    _indented(trial_lines(trial))
+    _indented(trajectory_lines(trajectory))
 
 
 def _indented(lines: Iterable[str], style: str = "dim") -> None:

@@ -43,29 +43,29 @@ class Combiner(Frozen):
         alone = scores <= {0, 0.5, 1} and all((score == 1) != (probability >= 0.5) for score in scores)
         return alone or abs(probability - 0.5) < self.margin or abs(self._logit(given)) < reach
 
-    def combined(self, ruling: CheckpointResult) -> CheckpointResult:
+    def combined(self, result: CheckpointResult) -> CheckpointResult:
         """It only picks a side. The verdict, with its evidence, must be one that a member gave."""
-        given = given_in(ruling)
+        given = given_in(result)
         probability = self.probability(given)
         side = [
             vote
-            for vote in ruling.votes
+            for vote in result.votes
             if vote.counted != "unknown" and (vote.counted == "yes") == (probability >= 0.5)
         ]
         if not self.defers(given):
-            update = {"votes": ruling.votes, "probability": probability}
-            return by_median(ruling.id, ruling.dimension, side).model_copy(update=update)
+            update = {"votes": result.votes, "probability": probability}
+            return by_median(result.id, result.dimension, side).model_copy(update=update)
         if all(score is None for score in given.values()):
-            return ruling
+            return result
         reason = f"deferred to people, who would say yes with a chance of {probability:.0%}"
-        return ruling.model_copy(update={"verdict": "unknown", "reason": reason, "probability": probability})
+        return result.model_copy(update={"verdict": "unknown", "reason": reason, "probability": probability})
 
     def _logit(self, given: Given) -> float:
         return self.intercept + sum(weight * feature(given.get(judge)) for judge, weight in self.weights.items())
 
 
-def given_in(ruling: CheckpointResult) -> Given:
-    return {vote.model: None if vote.counted == "unknown" else float(VALUES[vote.counted]) for vote in ruling.votes}
+def given_in(result: CheckpointResult) -> Given:
+    return {vote.model: None if vote.counted == "unknown" else float(VALUES[vote.counted]) for vote in result.votes}
 
 
 def _logistic(logit: float) -> float:

@@ -41,18 +41,18 @@ def objection(
     if any(each.id in cited and each.checkpoint == checkpoint.id for each in evidence.observations):
         return None
     steps = cited_steps(cited, evidence)
-    seen = [(trial, index) for trial, index in steps if _shows_something(trial, index, checkpoint)]
+    seen = [(trajectory, index) for trajectory, index in steps if _shows_something(trajectory, index, checkpoint)]
     looked = _cites_a_view(cited, evidence)
     by_looks = looked and checkpoint.dimension != "dynamic"
-    doubts = [trial.doubt_at(index) for trial, index in steps] or [evidence.opening.doubt]
+    doubts = [trajectory.doubt_at(index) for trajectory, index in steps] or [evidence.opening.doubt]
     doubt = None if limit == "harmless" else next(filter(None, doubts), None)
 
     if verdict == "yes":
         # A failed expectation may be the tester's wrong guess at wording, with the right result on show.
         results = [
-            trial.steps[index]
-            for trial, index in seen
-            if not (trial.steps[index].froze or trial.steps[index].is_covered)
+            trajectory.steps[index]
+            for trajectory, index in seen
+            if not (trajectory.steps[index].froze or trajectory.steps[index].is_covered)
         ]
         if not (by_looks or results):
             return "it cites nothing that was seen to work in the browser"
@@ -62,7 +62,7 @@ def objection(
 
     if limit != "matters" and _shown_absent(checkpoint, cited, evidence, pages_cited=looked or bool(steps)):
         return None
-    failures = [(trial, index) for trial, index in seen if _failed(trial.steps[index])]
+    failures = [(trajectory, index) for trajectory, index in seen if _failed(trajectory.steps[index])]
     # Steps that went well show no failure if the tester then got lost, however unfinished they look. That is different
     # if it saw where it was and stopped there, or if the steps bear out what the source predicted.
     predicted = any(
@@ -73,28 +73,37 @@ def objection(
         return "the tester lost its way, and saw nothing fail"
     if doubt:
         return f"the failure may be our doing: {doubt}"
-    lasting = [(trial, at) for trial, at in failures if trial.recurs(at) and _failed(trial.repeat[at])]
-    if lasting or (not failures and any(trial.recurs(index) for trial, index in wrong_results)):
+    lasting = [
+        (trajectory, at) for trajectory, at in failures if trajectory.recurs(at) and _failed(trajectory.repeat[at])
+    ]
+    if lasting or (not failures and any(trajectory.recurs(index) for trajectory, index in wrong_results)):
         return None
     if failures or (seen and not by_looks):
         return "the failure that it cites did not happen again on a fresh page"
     # What the tester could not find on one screen may be on another.
-    if by_looks and not any(trial.steps[index].status == "missed" for trial, index in steps):
+    if by_looks and not any(trajectory.steps[index].status == "missed" for trajectory, index in steps):
         return None
     return "it cites neither a failure seen in the browser nor a search that found nothing"
 
 
 def cited_steps(cited: Collection[str], evidence: Evidence) -> list[tuple[Trajectory, int]]:
-    trials = evidence.exploration.trials
-    return [(trial, index) for trial in trials for index, (id, _) in enumerate(trial.numbered()) if id in cited]
+    trajectories = evidence.exploration.trials
+    return [
+        (trajectory, index)
+        for trajectory in trajectories
+        for index, (id, _) in enumerate(trajectory.numbered())
+        if id in cited
+    ]
 
 
 def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, ...] | None:
     """The steps that lead to a flaw: none if the page opens with it. None if what is cited does not show one twice."""
-    if recurring := [(trial, index) for trial, index in cited_steps(cited, evidence) if trial.recurs(index)]:
-        trial = recurring[0][0]
-        last = max(index for each, index in recurring if each is trial)
-        taken = (result.step for result in trial.steps[: last + 1] if result.status != "missed")
+    if recurring := [
+        (trajectory, index) for trajectory, index in cited_steps(cited, evidence) if trajectory.recurs(index)
+    ]:
+        trajectory = recurring[0][0]
+        last = max(index for each, index in recurring if each is trajectory)
+        taken = (result.step for result in trajectory.steps[: last + 1] if result.status != "missed")
         return tuple(step for step in taken if step.do not in ("expect", "screenshot"))
     return () if _cites_a_view(cited, evidence) else None
 
@@ -116,13 +125,13 @@ def _needs_no_limit(result: StepResult) -> bool:
     return not result.doubt or (not result.vacuous and (is_met or bool(result.changes)))
 
 
-def _shows_something(trial: Trajectory, index: int, checkpoint: Checkpoint) -> bool:
+def _shows_something(trajectory: Trajectory, index: int, checkpoint: Checkpoint) -> bool:
     """A step that was not carried out tells of the tester, and one before any action tells only of looks."""
-    if trial.author == "task":
-        return trial.steps[index].status != "fault"
-    if trial.steps[index].status in ("missed", "fault"):
+    if trajectory.author == "task":
+        return trajectory.steps[index].status != "fault"
+    if trajectory.steps[index].status in ("missed", "fault"):
         return False
-    actions = [result for result in trial.steps[: index + 1] if result.step.acts]
+    actions = [result for result in trajectory.steps[: index + 1] if result.step.acts]
     # Waiting is an action for a clock or a game, but makes up for no click that went astray.
     actions = [result for result in actions if result.step.do != "wait"] or actions
     acted = any(result.status != "missed" for result in actions)

@@ -25,92 +25,92 @@ async def decide(
     """Decide every checkpoint that `earlier` has not decided. `explored` names those with new evidence since."""
     if not evidence.opening.started:
         return tuple(_by_load(checkpoint, evidence.opening) for checkpoint in task.checkpoints)
-    rulings = {ruling.id: ruling for ruling in earlier}
-    undecided = [each for each in task.checkpoints if each.id not in rulings or _reopens(rulings[each.id], explored)]
+    results = {result.id: result for result in earlier}
+    undecided = [each for each in task.checkpoints if each.id not in results or _reopens(results[each.id], explored)]
     scripts = {each.id: evidence.trials_of(each.id)[-1] for each in undecided if each.steps}
     fresh = [_by_steps(each, scripts[each.id]) for each in undecided if each.steps]
     unscripted = [checkpoint for checkpoint in undecided if not checkpoint.steps]
     if panel.members and not panel.is_holistic:
         # Whether a limit of ours could have changed a script's result is a matter of judgment.
         asked = [each for each in undecided if not each.steps or _doubted_step(scripts[each.id])]
-        fresh += await panel.decide(task, asked, evidence, screenshots, rulings)
+        fresh += await panel.decide(task, asked, evidence, screenshots, results)
     else:
         why = AS_A_WHOLE if panel.members else UNTESTED if evidence.exploration.skipped else NEEDS_A_MODEL
         fresh += [
             CheckpointResult(id=each.id, dimension=each.dimension, verdict="unknown", reason=why) for each in unscripted
         ]
-    rulings |= {ruling.id: ruling for ruling in fresh}
-    return tuple(rulings[checkpoint.id] for checkpoint in task.checkpoints)
+    results |= {result.id: result for result in fresh}
+    return tuple(results[checkpoint.id] for checkpoint in task.checkpoints)
 
 
-def _reopens(ruling: CheckpointResult, explored: Collection[str | None]) -> bool:
+def _reopens(result: CheckpointResult, explored: Collection[str | None]) -> bool:
     """Asking the same judges the same question until they stop abstaining would only buy a guess."""
-    can_be_fixed = any(vote.fault or vote.rejected for vote in ruling.votes)
-    return ruling.id in explored or (ruling.verdict == "unknown" and can_be_fixed)
+    can_be_fixed = any(vote.fault or vote.rejected for vote in result.votes)
+    return result.id in explored or (result.verdict == "unknown" and can_be_fixed)
 
 
-def to_try_again(rulings: Sequence[CheckpointResult], evidence: Evidence) -> dict[str, str]:
+def to_try_again(results: Sequence[CheckpointResult], evidence: Evidence) -> dict[str, str]:
     """The checkpoints that more steps could decide or overturn, each with the reason.
 
     A pass is among them if the code reviewer predicted a failure that no step tried. Otherwise the browser would
     overrule the source without having looked.
     """
     reasons = {}
-    for ruling in rulings:
-        if not ruling.by or ruling.id in evidence.exploration.untestable:
+    for result in results:
+        if not result.by or result.id in evidence.exploration.untestable:
             continue
         untried = [
             finding.id
             for finding in evidence.review.findings
-            if ruling.id in finding.checkpoints and standing_of(finding.id, rulings) == "predicted"
+            if result.id in finding.checkpoints and standing_of(finding.id, results) == "predicted"
         ]
-        if ruling.verdict == "unknown":
-            reasons[ruling.id] = ruling.reason
-        elif ruling.verdict == "yes" and ruling.predicted in ("no", "partial") and untried:
-            reasons[ruling.id] = f"It passed, but no step has tried what the source predicts in {', '.join(untried)}."
+        if result.verdict == "unknown":
+            reasons[result.id] = result.reason
+        elif result.verdict == "yes" and result.predicted in ("no", "partial") and untried:
+            reasons[result.id] = f"It passed, but no step has tried what the source predicts in {', '.join(untried)}."
     return reasons
 
 
-def _by_load(checkpoint: Checkpoint, opening: LoadResult) -> CheckpointResult:
-    check = opening.cause
+def _by_load(checkpoint: Checkpoint, load_result: LoadResult) -> CheckpointResult:
+    check = load_result.cause
     return CheckpointResult(
         id=checkpoint.id,
         dimension=checkpoint.dimension,
-        verdict="no" if opening.failed else "unknown",
+        verdict="no" if load_result.failed else "unknown",
         reason=check.detail,
         by="load",
         evidence=(check.id,),
     )
 
 
-def _doubted_step(trial: Trajectory) -> tuple[int, StepResult] | None:
+def _doubted_step(trajectory: Trajectory) -> tuple[int, StepResult] | None:
     """The step of a script, with its number, whose pass or failure a limit of ours could have produced."""
-    results = trial.repeat or trial.steps
-    if results[-1].status != "ok":
-        return (len(results), results[-1]) if results[-1].doubt else None
-    return next(((number, each) for number, each in enumerate(results, 1) if each.passed_in_doubt), None)
+    steps = trajectory.repeat or trajectory.steps
+    if steps[-1].status != "ok":
+        return (len(steps), steps[-1]) if steps[-1].doubt else None
+    return next(((number, each) for number, each in enumerate(steps, 1) if each.passed_in_doubt), None)
 
 
-def _by_steps(checkpoint: Checkpoint, trial: Trajectory) -> CheckpointResult:
+def _by_steps(checkpoint: Checkpoint, trajectory: Trajectory) -> CheckpointResult:
     """A task's steps are its specification, so a missing target or an unmet expectation is a `no`."""
-    results = trial.repeat or trial.steps
-    first, last = trial.steps[-1], results[-1]
-    ruling = partial(
+    steps = trajectory.repeat or trajectory.steps
+    first, last = trajectory.steps[-1], steps[-1]
+    result = partial(
         CheckpointResult,
         id=checkpoint.id,
         dimension=checkpoint.dimension,
         by="steps",
-        evidence=(f"{trial.id}.{min(len(results), len(trial.steps))}",),
+        evidence=(f"{trajectory.id}.{min(len(steps), len(trajectory.steps))}",),
     )
-    if doubted := _doubted_step(trial):
-        number, result = doubted
-        where = f"step {number}, {result.step}: {result.detail or 'met'}"
-        return ruling(verdict="unknown", reason=f"{where}; but {result.doubt}")
+    if doubted := _doubted_step(trajectory):
+        number, step = doubted
+        where = f"step {number}, {step.step}: {step.detail or 'met'}"
+        return result(verdict="unknown", reason=f"{where}; but {step.doubt}")
     if last.status == "ok":
-        aside = f", on a second page; on the first, {first.detail}" if trial.repeat else ""
-        return ruling(verdict="yes", reason=f"{plural(len(results), 'step')} went as specified{aside}")
-    where = f"step {len(results)}, {last.step}: {last.detail}"
+        aside = f", on a second page; on the first, {first.detail}" if trajectory.repeat else ""
+        return result(verdict="yes", reason=f"{plural(len(steps), 'step')} went as specified{aside}")
+    where = f"step {len(steps)}, {last.step}: {last.detail}"
     # Only a first page that froze has the machine cleared for the second.
     if "fault" in (first.status, last.status) or (last.froze and not first.froze):
-        return ruling(verdict="unknown", reason=where if last.status == "fault" else f"{where}; seen only once")
-    return ruling(verdict="no", reason=where)
+        return result(verdict="unknown", reason=where if last.status == "fault" else f"{where}; seen only once")
+    return result(verdict="no", reason=where)

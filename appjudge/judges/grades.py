@@ -32,16 +32,16 @@ class Grade(Frozen):
 
     @property
     def value(self) -> float | None:
-        given = [mark.value for mark in self.marks if mark.value is not None]
+        given = [score.value for score in self.marks if score.value is not None]
         return statistics.median_low(given) if given else None
 
     @property
     def reason(self) -> str:
-        return next(mark.reason for mark in self.marks if mark.value == self.value)
+        return next(score.reason for score in self.marks if score.value == self.value)
 
     @property
     def doubts(self) -> list[str]:
-        abstentions = (mark.reason for mark in self.marks if mark.value is None)
+        abstentions = (score.reason for score in self.marks if score.value is None)
         return [doubt for doubt in (self.may_be_higher, self.may_be_lower, *abstentions) if doubt]
 
     @property
@@ -49,7 +49,7 @@ class Grade(Frozen):
         """The least and the most that it could be, had every member given a number on full evidence."""
         worst, best = (1, BEST_APPEARANCE) if self.name == "appearance" else (0, 1)
         low, high = (
-            statistics.median_low(end if mark.value is None else mark.value for mark in self.marks)
+            statistics.median_low(end if score.value is None else score.value for score in self.marks)
             for end in (worst, best)
         )
         return worst if self.may_be_lower else low, best if self.may_be_higher else high

@@ -45,19 +45,23 @@ async def grade(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes]
 async def _grade_dimensions(
     task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel
 ) -> list[Grade]:
-    ballots = await panel.poll(partial(_dimension_scores, holistic_prompt(task, evidence, screenshots), panel.meter))
+    replies = await panel.poll(partial(_dimension_scores, holistic_prompt(task, evidence, screenshots), panel.meter))
     limitation = next(_limitations(evidence), None)
-    trials = (trial for trial in evidence.exploration.trials if trial.author != "sweep")
-    used = any(each.step.acts and each.status not in ("missed", "fault") for trial in trials for each in trial.steps)
+    trajectories = (trajectory for trajectory in evidence.exploration.trials if trajectory.author != "sweep")
+    used = any(
+        each.step.acts and each.status not in ("missed", "fault")
+        for trajectory in trajectories
+        for each in trajectory.steps
+    )
     is_unused = not (used or evidence.exploration.skipped)
     return [
         Grade(
             name=name,
-            marks=tuple(marks),
+            marks=tuple(scores),
             may_be_higher=evidence.opening.doubt if name == "static" else limitation,
             may_be_lower="the tester never used the app" if name == "dynamic" and is_unused else None,
         )
-        for name, *marks in zip(DIMENSIONS, *ballots, strict=True)
+        for name, *scores in zip(DIMENSIONS, *replies, strict=True)
     ]
 
 
@@ -66,18 +70,18 @@ def _limitations(evidence: Evidence) -> Iterator[str]:
     yield from evidence.exploration.faults
     if evidence.opening.doubt:
         yield evidence.opening.doubt
-    for trial in evidence.exploration.trials:
-        last = (trial.repeat or trial.steps)[-1]
-        if trial.author != "sweep" and last.status != "ok" and (last.doubt or last.status == "fault"):
+    for trajectory in evidence.exploration.trials:
+        last = (trajectory.repeat or trajectory.steps)[-1]
+        if trajectory.author != "sweep" and last.status != "ok" and (last.doubt or last.status == "fault"):
             yield last.doubt or last.detail
 
 
 async def _dimension_scores(prompt: Prompt, meter: Meter, member: ChatModel) -> list[JudgeScore]:
-    def flaw(reply: _Holistic) -> str | None:
+    def validate(reply: _Holistic) -> str | None:
         return None if all(0 <= (each.score or 0) <= 1 for _, each in reply) else "each score must be from 0 to 1"
 
     try:
-        reply = (await member.ask(prompt, _Holistic, meter, flaw)).reply
+        reply = (await member.ask(prompt, _Holistic, meter, validate)).reply
     except ModelFault as fault:
         return [JudgeScore(model=str(member.spec), value=None, reason=str(fault), fault=True)] * len(DIMENSIONS)
     return [JudgeScore(model=str(member.spec), value=each.score, reason=clip(each.reason, 800)) for _, each in reply]
@@ -87,17 +91,17 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
     jpeg = screenshots.get(evidence.inspection.whole_screenshot or evidence.opening.screenshot or "")
     request = Text(render("task", task=task, checkpoints=()))
 
-    def flaw(reply: _Appearance) -> str | None:
+    def validate(reply: _Appearance) -> str | None:
         return None if 1 <= reply.grade <= BEST_APPEARANCE else f"the grade must be from 1 to {BEST_APPEARANCE}"
 
-    async def mark(member: ChatModel) -> JudgeScore:
+    async def score(member: ChatModel) -> JudgeScore:
         ungraded = partial(JudgeScore, model=str(member.spec), value=None)
         if jpeg is None:
             return ungraded(reason="there is no screenshot")
         if member.takes_images:
             prompt = Prompt("appearance", render("appearance", "appjudge.judges"), (request, Image("The site:", jpeg)))
             try:
-                answer = await member.ask(prompt, _Appearance, panel.meter, flaw)
+                answer = await member.ask(prompt, _Appearance, panel.meter, validate)
             except ModelFault as fault:
                 return ungraded(reason=str(fault), fault=True)
             if answer.saw_images:
@@ -106,4 +110,4 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
                 )
         return ungraded(reason=f"{member.spec} takes no images")
 
-    return Grade(name="appearance", marks=tuple(await panel.poll(mark)), may_be_higher=evidence.opening.doubt)
+    return Grade(name="appearance", marks=tuple(await panel.poll(score)), may_be_higher=evidence.opening.doubt)

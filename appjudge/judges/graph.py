@@ -68,7 +68,7 @@ Graph = StateGraph[State, Any, GraphInput, GraphOutput]
 
 
 @contextmanager
-def _blaming(plugin: str) -> Iterator[None]:
+def _failing_as(plugin: str) -> Iterator[None]:
     """If a user's own code raises, the app is left unscored, since a part of its judging is missing."""
     try:
         yield
@@ -114,7 +114,7 @@ def _numbered(agent: str, observations: Sequence[Observation], context: AppConte
 
 
 async def custom_agent(agent: EvidenceAgent, state: State) -> State:
-    with _blaming(f"the agent {agent.name}"):
+    with _failing_as(f"the agent {agent.name}"):
         return await gather(agent, (), state)
 
 
@@ -129,7 +129,7 @@ async def dynamic(state: State) -> State:
 async def custom_checks(checks: Sequence[Check], state: State) -> State:
     results: tuple[CheckResult, ...] = ()
     for check in checks:
-        with _blaming(f"the check {check.name}"):
+        with _failing_as(f"the check {check.name}"):
             results += await run_checks([check], state["context"], _evidence(state))
     return {"custom_checks": results}
 
@@ -154,7 +154,7 @@ async def aggregate(settings: Settings, state: State) -> State:
     grades = await grade(task, evidence, context.screenshots, judges)
     undrafted, started = settings.undrafted(task), evidence.opening.status
     card = Scorecard(settings.rule, task, results, evidence.checks, grades, undrafted, started)
-    with _blaming(f"the scorer {settings.scoring}"):
+    with _failing_as(f"the scorer {settings.scoring}"):
         return {"checkpoints": results, "evidence": evidence, "result": card.result(settings.threshold)}
 
 

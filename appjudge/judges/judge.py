@@ -207,13 +207,13 @@ class Judge:
             return Entry(**id.model_dump(), app=app, key=record_key(id, app, task_key(task, self.settings)))
 
         async def work(group: list[int]) -> Meter:
-            first, *twins = group
+            first, *duplicates = group
             task, app = await self._drafted(jobs[first].task), jobs[first].app
             done = await self.judge_entry(entry(first, task), task, app, meter := self._meter(app.digest, 0))
             if self.cache and done.record.settled:
                 self.cache.add(meter.calls, app.digest, 0)
             judgments[first] = done = replace(done, record=done.record.under(self.settings, task))
-            judgments.update({at: replace(done, record=done.record.copied_to(entry(at, task))) for at in twins})
+            judgments.update({at: replace(done, record=done.record.copied_to(entry(at, task))) for at in duplicates})
             return meter
 
         if jobs:
@@ -240,13 +240,13 @@ def build_graph(judge: Judge) -> "Graph":
 
     from appjudge.judges.graph import state_graph
 
-    def at_home(node: "Node") -> "RunnableLambda[State, State]":
+    def on_judge_loop(node: "Node") -> "RunnableLambda[State, State]":
         async def run(state: "State") -> "State":
             return await judge._loop.run(node(state))
 
         return RunnableLambda(lambda state: judge._loop.wait(node(state)), run)
 
-    return state_graph(judge.settings, judge._prepare, at_home)
+    return state_graph(judge.settings, judge._prepare, on_judge_loop)
 
 
 def _check(settings: Settings, options: ExecutionOptions) -> None:

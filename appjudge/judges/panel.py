@@ -21,13 +21,13 @@ T = TypeVar("T")
 CHECKPOINTS_PER_CALL = 10
 
 
-class _Flaw(Reply):
+class _GivenDefect(Reply):
     evidence: list[str]
     text: str
     severity: Severity
 
 
-class _Given(Reply):
+class _GivenVerdict(Reply):
     # In this order, so that the verdict is written after the reasons for it.
     checkpoint: str
     evidence: list[str]
@@ -36,11 +36,11 @@ class _Given(Reply):
     limit: Limit = "none"
     reason: str
     verdict: Verdict
-    defects: list[_Flaw] = []  # noqa: RUF012
+    defects: list[_GivenDefect] = []  # noqa: RUF012
 
 
 class _Verdicts(Reply):
-    verdicts: list[_Given]
+    verdicts: list[_GivenVerdict]
 
 
 @dataclass(frozen=True)
@@ -67,24 +67,24 @@ class Panel:
         screenshots: Mapping[str, bytes],
         earlier: Mapping[str, CheckpointResult],
     ) -> list[CheckpointResult]:
-        """`earlier` holds the first try's rulings. Members hear of no vote in it, only of rules broken."""
+        """`earlier` holds the first try's results. Members hear of no vote in it, only of rules broken."""
         objections = {
-            id: rejected for id, ruling in earlier.items() for vote in ruling.votes if (rejected := vote.rejected)
+            id: rejected for id, result in earlier.items() for vote in result.votes if (rejected := vote.rejected)
         }
-        rulings: list[CheckpointResult] = []
+        results: list[CheckpointResult] = []
         for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
             shown = checkpoints_prompt(task, batch, evidence, screenshots, objections)
-            cast = await self.poll(partial(self._votes, batch, shown, evidence))
-            for checkpoint, *votes in zip(batch, *cast, strict=True):
+            replies = await self.poll(partial(self._votes, batch, shown, evidence))
+            for checkpoint, *votes in zip(batch, *replies, strict=True):
                 prediction = evidence.review.prediction_for(checkpoint.id)
                 predicted = prediction.verdict if prediction else None
-                rulings.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
-        return rulings
+                results.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
+        return results
 
     async def _votes(
         self, batch: Sequence[Checkpoint], shown: JudgePrompt, evidence: Evidence, member: ChatModel
     ) -> list[Vote]:
-        def flaw(reply: _Verdicts) -> str | None:
+        def validate(reply: _Verdicts) -> str | None:
             for checkpoint in batch:
                 given = {each.verdict for each in reply.verdicts if each.checkpoint == checkpoint.id}
                 if len(given) != 1:
@@ -93,7 +93,7 @@ class Panel:
 
         name = str(member.spec)
         try:
-            answer = await member.ask(shown.prompt, _Verdicts, self.meter, flaw)
+            answer = await member.ask(shown.prompt, _Verdicts, self.meter, validate)
         except ModelFault as fault:
             return [Vote(model=name, verdict="unknown", reason=str(fault), fault=True)] * len(batch)
         ids = [id for id in shown.ids if answer.saw_images or id != "phone"]
@@ -101,7 +101,7 @@ class Panel:
         return [_vote(name, checkpoint, given[checkpoint.id], ids, evidence) for checkpoint in batch]
 
 
-def _vote(model: str, checkpoint: Checkpoint, given: _Given, ids: Sequence[str], evidence: Evidence) -> Vote:
+def _vote(model: str, checkpoint: Checkpoint, given: _GivenVerdict, ids: Sequence[str], evidence: Evidence) -> Vote:
     cited = recorded(given.evidence, ids)
     rejected = objection(checkpoint, given.verdict, cited, evidence, given.limit)
     steps = cited_steps(cited, evidence)
@@ -109,10 +109,10 @@ def _vote(model: str, checkpoint: Checkpoint, given: _Given, ids: Sequence[str],
     is_seen = not (rejected or evidence.exploration.skipped) and (steps or "page" in cited)
     findings = [finding.id for finding in evidence.review.findings] if is_seen else []
     defects = []
-    for flaw in given.defects:
-        shown = recorded(flaw.evidence, ids)
+    for defect in given.defects:
+        shown = recorded(defect.evidence, ids)
         if (path := steps_to_reproduce(shown, evidence)) is not None:
-            defects.append(Defect(text=clip(flaw.text, 500), severity=flaw.severity, evidence=shown, steps=path))
+            defects.append(Defect(text=clip(defect.text, 500), severity=defect.severity, evidence=shown, steps=path))
     return Vote(
         model=model,
         verdict=given.verdict,
@@ -123,5 +123,5 @@ def _vote(model: str, checkpoint: Checkpoint, given: _Given, ids: Sequence[str],
         confirmed=recorded(given.confirmed, findings),
         contradicted=recorded(given.contradicted, findings),
         defects=tuple(defects),
-        seeded=any(trial.is_seeded_by(index) for trial, index in steps),
+        seeded=any(trajectory.is_seeded_by(index) for trajectory, index in steps),
     )

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence, Trajectory
 from appjudge.agents.transcript import (
-    Shown,
+    ShownChanges,
     event_lines,
     finding_line,
     page_lines,
     prediction_line,
     search_lines,
-    trial_lines,
+    trajectory_lines,
     without_selectors,
 )
 from appjudge.judges.scorecard import ScoringRule
@@ -68,7 +68,7 @@ def _record(
     screenshots: Mapping[str, bytes],
     objections: Mapping[str, str],
 ) -> tuple[list[Part], list[str]]:
-    opening, inspection = evidence.opening, evidence.inspection
+    load_result, inspection = evidence.opening, evidence.inspection
     findings = evidence.review.findings
     ids = ["page", *(check.id for check in evidence.checks), *(finding.id for finding in findings)]
     ids += ["description"] if inspection.description else []
@@ -76,17 +76,17 @@ def _record(
     # An observation about another checkpoint is shown with that one.
     own = {checkpoint.id for checkpoint in task.checkpoints}
     general = [each for each in evidence.observations if each.checkpoint not in own]
-    images, shown = _Images(screenshots), Shown()
+    images, shown = _Images(screenshots), ShownChanges()
 
     parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]
-    parts += images.show("page, as it opens", inspection.whole_screenshot or opening.screenshot)
-    page = [*page_lines(opening.snapshot.lines), *(f"! {line}" for line in event_lines(opening.events))]
-    page += [f"! LIMIT of the test: {opening.doubt}"] if opening.doubt else []
+    parts += images.show("page, as it opens", inspection.whole_screenshot or load_result.screenshot)
+    page = [*page_lines(load_result.snapshot.lines), *(f"! {line}" for line in event_lines(load_result.events))]
+    page += [f"! LIMIT of the test: {load_result.doubt}"] if load_result.doubt else []
     overview = render(
         "overview",
         _PACKAGE,
         page=list(map(without_selectors, page)),
-        conditions=opening.conditions,
+        conditions=load_result.conditions,
         inspection=inspection,
         passed=[check.id for check in evidence.checks if check.passed],
         failed=[without_selectors(f"{check.id}: {check.detail}") for check in evidence.checks if check.passed is False],
@@ -104,10 +104,14 @@ def _record(
         ids.append(observation.id)
 
     for checkpoint in checkpoints:
-        trials = evidence.trials_of(checkpoint.id)
+        trajectories = evidence.trials_of(checkpoint.id)
         searches = evidence.searches_of(checkpoint.id)
-        ids += [id for trial in trials for id, _ in trial.numbered()] + [search.id for search in searches]
-        record = [without_selectors(line) for trial in trials for line in trial_lines(trial, shown)]
+        ids += [id for trajectory in trajectories for id, _ in trajectory.numbered()] + [
+            search.id for search in searches
+        ]
+        record = [
+            without_selectors(line) for trajectory in trajectories for line in trajectory_lines(trajectory, shown)
+        ]
         record += [line for search in searches for line in search_lines(search)]
         observations = [each for each in evidence.observations if each.checkpoint == checkpoint.id]
         record += [f"{each.id}, observed by a custom agent: {each.text}" for each in observations]
@@ -117,29 +121,31 @@ def _record(
         if prediction := evidence.review.prediction_for(checkpoint.id):
             record.append(prediction_line(prediction))
         objection = objections.get(checkpoint.id)
-        text = render("checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, tested=trials, objection=objection)
+        text = render(
+            "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, tested=trajectories, objection=objection
+        )
         parts.append(Text(text, cuttable=True))
-        for caption, name in _telling_screenshots(
-            trials, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))
+        for caption, name in _key_screenshots(
+            trajectories, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))
         ):
             parts += images.show(caption, name)
         parts += [part for each in observations for part in images.show(each.id, each.screenshot)]
     return parts, ids
 
 
-def _telling_screenshots(trials: Sequence[Trajectory], most: int) -> list[tuple[str, str]]:
+def _key_screenshots(trajectories: Sequence[Trajectory], limit: int) -> list[tuple[str, str]]:
     """Those that the tester asked for, and those of what leaves no text: a canvas, or a change of style."""
     shots = []
-    for trial in trials:
-        silent = not any(result.changes or result.events for result in trial.steps)
-        for id, result in trial.numbered():
-            is_last = result is trial.steps[-1]
+    for trajectory in trajectories:
+        silent = not any(result.changes or result.events for result in trajectory.steps)
+        for id, result in trajectory.numbered():
+            is_last = result is trajectory.steps[-1]
             if result.screenshot and (result.step.do == "screenshot" or (is_last and (result.graphical or silent))):
                 shots.append((id, result.screenshot))
-    if most < 2:
+    if limit < 2:
         return shots[-1:]
     # The first is the "before" that the later ones are compared with.
-    return shots if len(shots) <= most else [shots[0], *shots[1 - most :]]
+    return shots if len(shots) <= limit else [shots[0], *shots[1 - limit :]]
 
 
 class _Images:

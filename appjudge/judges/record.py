@@ -91,7 +91,7 @@ class Record(Entry):
             not self.rule.has_dimensions
             and (
                 any(each.verdict == "unknown" for each in self.checkpoints)
-                or any(mark.fault for each in self.grades for mark in each.marks)
+                or any(score.fault for each in self.grades for score in each.marks)
             )
         )
         return self.app is None or (self.judged_at is not None and not (is_open and self.faults))
@@ -108,14 +108,14 @@ class Record(Entry):
     def entry(self) -> Entry:
         return Entry(**{name: getattr(self, name) for name in Entry.model_fields})
 
-    def copied_to(self, twin: Entry) -> Self:
+    def copied_to(self, duplicate: Entry) -> Self:
         """The record of an identical app, for which nothing more was paid."""
         paid = {"usage_by_role": {}, "reused": self.usage + self.reused, "same_as": self.same_as or str(self)}
-        return self.model_copy(update=dict(twin) | paid)
+        return self.model_copy(update=dict(duplicate) | paid)
 
     @classmethod
     def unjudged(cls, entry: Entry, task: Task, settings: Settings, reason: str) -> Self:
-        rulings = (
+        checkpoints = (
             CheckpointResult(id=each.id, dimension=each.dimension, verdict="unknown", reason=reason)
             for each in task.checkpoints
         )
@@ -125,7 +125,7 @@ class Record(Entry):
             reason=reason,
             threshold=settings.threshold,
             scoring=settings.scoring,
-            checkpoints=tuple(rulings),
+            checkpoints=tuple(checkpoints),
         )
 
     @classmethod
@@ -133,7 +133,7 @@ class Record(Entry):
         cls,
         entry: Entry,
         task: Task,
-        rulings: Sequence[CheckpointResult],
+        checkpoints: Sequence[CheckpointResult],
         *,
         faults: Sequence[str] = (),
         browser: str | None = None,
@@ -141,10 +141,10 @@ class Record(Entry):
         """Decided by a benchmark's own tests, with a result for each checkpoint. With `faults`, it is tried again."""
         return cls(
             **entry.model_dump(),
-            **dict(Scorecard(Tests(), task, rulings).result(1)),
+            **dict(Scorecard(Tests(), task, checkpoints).result(1)),
             threshold=1,
             scoring=Tests.name,
-            checkpoints=tuple(rulings),
+            checkpoints=tuple(checkpoints),
             faults=tuple(faults),
             browser=browser,
             judged_at=datetime.now(UTC),
@@ -155,7 +155,7 @@ class Record(Entry):
         cls,
         entry: Entry,
         evidence: Evidence,
-        rulings: Sequence[CheckpointResult],
+        checkpoints: Sequence[CheckpointResult],
         result: AppResult,
         *,
         settings: Settings,
@@ -166,15 +166,15 @@ class Record(Entry):
     ) -> Self:
         faults = [
             *evidence.faults,
-            *(vote.rejected or vote.reason for each in rulings for vote in each.votes if vote.fault),
-            *(mark.reason for each in result.grades for mark in each.marks if mark.fault),
+            *(vote.rejected or vote.reason for each in checkpoints for vote in each.votes if vote.fault),
+            *(score.reason for each in result.grades for score in each.marks if score.fault),
         ]
         return cls(
             **entry.model_dump(),
             **dict(result),
             threshold=settings.threshold,
             scoring=settings.scoring,
-            checkpoints=tuple(rulings),
+            checkpoints=tuple(checkpoints),
             started=evidence.opening.status,
             checks=evidence.checks,
             findings=tuple(each for each in evidence.review.findings if each.kind == "addresses_judge"),
@@ -189,18 +189,18 @@ class Record(Entry):
 
     def under(self, settings: Settings, task: Task) -> Self:
         """Decided again from its votes, with the settings' threshold and calibration."""
-        tuned = settings.tuning and settings.tuning.for_task(task.id, settings.panel)
-        threshold = tuned if isinstance(tuned, float) else settings.threshold
-        rulings = [
+        fitted = settings.tuning and settings.tuning.for_task(task.id, settings.panel)
+        threshold = fitted if isinstance(fitted, float) else settings.threshold
+        checkpoints = [
             by_median(each.id, each.dimension, each.votes, each.predicted) if each.votes else each
             for each in self.checkpoints
         ]
-        if isinstance(tuned, Combiner):
-            rulings = [tuned.combined(each) for each in rulings]
-        if not self.rule.has_judge or (threshold, tuple(rulings)) == (self.threshold, self.checkpoints):
+        if isinstance(fitted, Combiner):
+            checkpoints = [fitted.combined(each) for each in checkpoints]
+        if not self.rule.has_judge or (threshold, tuple(checkpoints)) == (self.threshold, self.checkpoints):
             return self
-        ruled = self.model_copy(update={"threshold": threshold, "checkpoints": tuple(rulings)})
-        return ruled.model_copy(update=dict(ruled.scorecard(task).result(threshold))) if self.checks else ruled
+        updated = self.model_copy(update={"threshold": threshold, "checkpoints": tuple(checkpoints)})
+        return updated.model_copy(update=dict(updated.scorecard(task).result(threshold))) if self.checks else updated
 
 
 @dataclass(frozen=True)

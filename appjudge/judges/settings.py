@@ -96,7 +96,7 @@ class Settings(Frozen):
         return self.bench is not None and self.bench.grades_appearance
 
     @property
-    def handicap(self) -> str | None:
+    def ablation_warning(self) -> str | None:
         """The caveat that goes with every figure from a run that had parts of the judge switched off."""
         return f"Part of the judge was switched off: {', '.join(self.without)}." if self.without else None
 
@@ -160,7 +160,7 @@ class Settings(Frozen):
             raise InputError(f"{explain(error)}.") from None
 
     def warnings(self, systems: Iterable[str]) -> list[str]:
-        warnings = [self.handicap] if self.handicap else []
+        warnings = [self.ablation_warning] if self.ablation_warning else []
         if self.models and len(self.models) % 2 == 0:
             warnings.append(
                 f"A panel of {len(self.models)} has no middle member, so the lower of the two middle verdicts "

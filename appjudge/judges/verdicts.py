@@ -76,10 +76,10 @@ Ruling = CheckpointResult
 """Another name for `CheckpointResult`."""
 
 
-def defects_in(rulings: Iterable[CheckpointResult]) -> tuple[Defect, ...]:
+def defects_in(results: Iterable[CheckpointResult]) -> tuple[Defect, ...]:
     """The gravest first. Members who cite the same evidence are taken to mean the same flaw."""
     found: dict[object, tuple[str, Defect]] = {}
-    for vote in (vote for ruling in rulings for vote in ruling.votes):
+    for vote in (vote for result in results for vote in result.votes):
         for defect in vote.defects:
             same = any(model != vote.model and {*each.evidence} & {*defect.evidence} for model, each in found.values())
             if not same:
@@ -87,9 +87,9 @@ def defects_in(rulings: Iterable[CheckpointResult]) -> tuple[Defect, ...]:
     return tuple(sorted((each for _, each in found.values()), key=lambda each: get_args(Severity).index(each.severity)))
 
 
-def standing_of(finding: str, rulings: Iterable[CheckpointResult]) -> Literal["predicted", "confirmed", "contradicted"]:
+def standing_of(finding: str, results: Iterable[CheckpointResult]) -> Literal["predicted", "confirmed", "contradicted"]:
     """What most of the judges who saw a step bear on a code finding say of it."""
-    votes = [vote for ruling in rulings for vote in ruling.votes]
+    votes = [vote for result in results for vote in result.votes]
     balance = sum((finding in vote.confirmed) - (finding in vote.contradicted) for vote in votes)
     return "confirmed" if balance > 0 else "contradicted" if balance < 0 else "predicted"
 

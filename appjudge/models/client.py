@@ -35,7 +35,7 @@ class CallFailed(Exception):
         self.problem: Problem = problem
         self.detail = detail
         self.retry_after = retry_after
-        self.crowded = False
+        self.from_concurrency = False
         """Whether our own other calls may be the cause."""
 
 

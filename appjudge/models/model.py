@@ -17,9 +17,9 @@ from pydantic import ValidationError
 from appjudge.base import SetupError, argument, clean, clip, digest, explain
 from appjudge.models.client import CallFailed, Completion, ModelClient, Problem
 from appjudge.models.prompt import Prompt, Reply, repair, strict_schema
-from appjudge.models.sizes import most_tokens
+from appjudge.models.sizes import token_upper_bound
 from appjudge.models.spec import ModelSpec, public_url
-from appjudge.models.throttle import LONGEST_PAUSE, Throttle
+from appjudge.models.throttle import MAX_PAUSE, Throttle
 from appjudge.models.usage import BudgetSpent, Call, Meter, Usage, price
 
 R = TypeVar("R", bound=Reply)
@@ -115,11 +115,11 @@ class Model:
                 return Answer(reply, saw_images, shortened=failures["too_long"] > 0)
             except CallFailed as failure:
                 problem, detail, retry_after = failure.problem, self._scrubbed(failure.detail), failure.retry_after
-                if failure.crowded and retry_after <= LONGEST_PAUSE:
+                if failure.from_concurrency and retry_after <= MAX_PAUSE:
                     continue  # The throttle has narrowed. Only a call that is refused on its own uses up a retry.
             failures[problem] += 1
-            exhausted = failures[problem] > RETRIES.get(problem, 0) or retry_after > LONGEST_PAUSE
-            self._stop_if_hopeless(problem, detail, exhausted)
+            exhausted = failures[problem] > RETRIES.get(problem, 0) or retry_after > MAX_PAUSE
+            self._stop_if_fatal(problem, detail, exhausted)
             if exhausted:
                 raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}")
             if problem == "no_images":
@@ -155,8 +155,8 @@ class Model:
         meter: Meter,
     ) -> R:
         schema = strict_schema(shape) if self._takes_schema and shape is not Written else None
-        most_input = cache(lambda: most_tokens(prompt, json.dumps(schema)))
-        async with self.throttle.turn(), meter.account.holding(self.spec, most_input, max_tokens) as affordable:
+        max_input = cache(lambda: token_upper_bound(prompt, json.dumps(schema)))
+        async with self.throttle.turn(), meter.account.holding(self.spec, max_input, max_tokens) as affordable:
             self._client = self._client or _connect(self.spec, self._key)
             completion, usable = None, None
             try:
@@ -174,7 +174,7 @@ class Model:
             finally:
                 self._reached |= completion is not None
                 if completion and completion.tokens and meter.account.cap is not None:
-                    meter.account.allow_for(completion.tokens, most_input(), affordable)
+                    meter.account.allow_for(completion.tokens, max_input(), affordable)
                 meter.charge(
                     Call(
                         model=str(self.spec),
@@ -199,7 +199,7 @@ class Model:
             cost=price(self.spec, tokens),
         )
 
-    def _stop_if_hopeless(self, problem: Problem, detail: str, exhausted: bool) -> None:
+    def _stop_if_fatal(self, problem: Problem, detail: str, exhausted: bool) -> None:
         spec = self.spec
         server = public_url(spec.server) if spec.server else "its client" if spec.client else f"{spec.provider}'s API"
         remedies: dict[Problem, str] = {

@@ -17,7 +17,7 @@ def likely_tokens(text: str) -> int:
     return _LIKELY_TOKEN.subn("", text)[1]
 
 
-def most_tokens(prompt: Prompt, schema: str) -> int:
+def token_upper_bound(prompt: Prompt, schema: str) -> int:
     """Every byte counts as a token, but for letters, which count as one for three. That is about twice the bill."""
     texts = [
         prompt.instructions,

@@ -11,7 +11,7 @@ from appjudge.base import Frozen, SetupError, argument
 from appjudge.models.client import Tokens as Tokens
 from appjudge.models.spec import ModelSpec, public_url
 
-_SHORTEST_REPLY = 500
+_MIN_REPLY_TOKENS = 500
 
 
 class Usage(Frozen):
@@ -92,7 +92,7 @@ class Account:
         self._freed = asyncio.Event()
 
     @asynccontextmanager
-    async def holding(self, spec: ModelSpec, most_input: Callable[[], int], max_tokens: int) -> AsyncIterator[int]:
+    async def holding(self, spec: ModelSpec, max_input: Callable[[], int], max_tokens: int) -> AsyncIterator[int]:
         """Set aside the most that a call can cost, while it is in flight. Yields the longest reply that it may have.
 
         A call that does not fit waits for the others to end. If it still does not, its reply is kept shorter.
@@ -103,7 +103,7 @@ class Account:
         priced = cache(partial(price, spec))  # Each call that ends wakes every waiter, and the margins seldom move.
 
         def cost(reply: int) -> float:
-            size = ceil(most_input() * self._input_margin)
+            size = ceil(max_input() * self._input_margin)
             return priced(Tokens(size, ceil(reply * self._output_margin), cache_write=size)) or 0
 
         while self._held and not self.has_room_for(sum(self._held) + cost(max_tokens)):
@@ -113,7 +113,7 @@ class Account:
         if not self.has_room_for(most):
             least, room = cost(0), self.cap - self.spent
             affordable = int(max_tokens * (room - least) / (most - least)) if most > least else 0
-            if affordable < min(max_tokens, _SHORTEST_REPLY):
+            if affordable < min(max_tokens, _MIN_REPLY_TOKENS):
                 raise BudgetSpent
             most, max_tokens = room, affordable
         self._held.append(most)
@@ -123,9 +123,9 @@ class Account:
             self._held.remove(most)
             self._freed.set()
 
-    def allow_for(self, billed: Tokens, most_input: int, max_tokens: int) -> None:
+    def allow_for(self, billed: Tokens, max_input: int, max_tokens: int) -> None:
         """A server that bills more tokens than a call allowed for may do so again."""
-        self._input_margin = max(self._input_margin, billed.input / most_input)
+        self._input_margin = max(self._input_margin, billed.input / max_input)
         self._output_margin = max(self._output_margin, billed.output / max_tokens)
 
     def has_room_for(self, dollars: float) -> bool:

@@ -32,7 +32,7 @@ from appjudge.tasks.task import Task
 _DRAFTED = 5
 _CHECKPOINT_TOKENS = 30
 _FRAMING = 250  # The reply's schema, and the headings.
-_ENOUGH_TO_GO_BY = 5
+_MIN_SETTLED = 5
 
 
 class Estimate(Frozen):
@@ -101,7 +101,7 @@ def estimate(
         identical=len(entries) - len(paid) - len(left),
         low=bill(_LOW),
         high=bill(_HIGH),
-        so_far=_scaled(total(paid.values()), len(left) / len(paid)) if len(paid) >= _ENOUGH_TO_GO_BY else None,
+        so_far=_scaled(total(paid.values()), len(left) / len(paid)) if len(paid) >= _MIN_SETTLED else None,
     )
 
 

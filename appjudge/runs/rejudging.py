@@ -144,9 +144,9 @@ async def _rejudge(entry: Entry, old: Record, source: Run, panel: Panel, setting
 
 def _panel_failed(record: Record) -> bool:
     """Faults in gathering the evidence cannot be fixed from here."""
-    marks = (mark for each in record.grades for mark in each.marks)
-    return any(vote.fault for ruling in record.checkpoints for vote in ruling.votes) or any(
-        each.fault for each in marks
+    scores = (mark for each in record.grades for score in each.marks)
+    return any(vote.fault for result in record.checkpoints for vote in result.votes) or any(
+        each.fault for each in scores
     )
 
 

@@ -32,9 +32,9 @@ class Replay:
         ]
 
 
-def _script(task: Task, trial: Trajectory) -> tuple[Step, ...]:
+def _script(task: Task, trajectory: Trajectory) -> tuple[Step, ...]:
     """A script's later steps bear on how long the page settled, even those that a failure kept from being taken."""
-    return next((each.steps for each in task.checkpoints if each.id == trial.checkpoint), ())
+    return next((each.steps for each in task.checkpoints if each.id == trajectory.checkpoint), ())
 
 
 async def replay_async(
@@ -47,12 +47,12 @@ async def replay_async(
     repeat: int = 0,
     allow_unconfined: bool = False,
 ) -> list[Replay]:
-    """One replay for each recorded trial, or for each of one checkpoint's."""
+    """One replay for each recorded trajectory, or for each of one checkpoint's."""
     run = run if isinstance(run, Run) else Run(run)
     record = run.record(system, task, sample, repeat)
     if (evidence := run.evidence(record)) is None:
         raise InputError(f"{record} has nothing to replay: {record.reason}.")
-    ids = [ruling.id for ruling in record.checkpoints]
+    ids = [result.id for result in record.checkpoints]
     if checkpoint is not None and checkpoint not in ids:
         raise InputError(f"{record} has no checkpoint {checkpoint!r}. It has {listing(ids, 20) or 'none'}.")
 
@@ -66,15 +66,17 @@ async def replay_async(
         except Failure as failure:
             raise SetupError(f"{record} has a server, and {failure.reason}.") from None
     async with Chromium() as browser:
-        for trial in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
+        for trajectory in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
             context = AppContext(run.tasks[record.task], hosting, browser, conditions, builder=builder)
-            steps = [result.step for result in trial.repeat or trial.steps]
+            steps = [result.step for result in trajectory.repeat or trajectory.steps]
             async with visit(context, patient=True) as page:
                 await page.run(
-                    steps, "all", past_failures=True, then=_script(run.tasks[record.task], trial)[len(steps) :]
+                    steps, "all", past_failures=True, then=_script(run.tasks[record.task], trajectory)[len(steps) :]
                 )
-            again = Trajectory(id=trial.id, checkpoint=trial.checkpoint, author=trial.author, steps=tuple(page.results))
-            replays.append(Replay(trial, again, context.screenshots))
+            again = Trajectory(
+                id=trajectory.id, checkpoint=trajectory.checkpoint, author=trajectory.author, steps=tuple(page.results)
+            )
+            replays.append(Replay(trajectory, again, context.screenshots))
     return replays
 
 

@@ -64,17 +64,17 @@ class Runner:
             if (done := next((entry for entry in group if entry.key in costs), None)) is None:
                 left.append(group)
                 continue
-            for twin in (entry for entry in group if entry.key not in costs):
-                self.store.copy_record(done, twin)
-                costs[twin.key] = 0
+            for duplicate in (entry for entry in group if entry.key not in costs):
+                self.store.copy_record(done, duplicate)
+                costs[duplicate.key] = 0
 
         async def record_group(group: Sequence[Entry]) -> Meter:
-            entry, *twins = group
+            entry, *duplicates = group
             # A judge's replies are journalled here. Those of a model under test are kept by its benchmark.
             meter = self.store.meter(entry, self.account) if has_judge else Meter(self.account)
             self._write(await work(entry, meter))
-            for twin in twins:
-                self.store.copy_record(entry, twin)
+            for duplicate in duplicates:
+                self.store.copy_record(entry, duplicate)
             return meter
 
         at_once = concurrency if isinstance(concurrency, int) else await concurrency() if left else 1

@@ -82,11 +82,11 @@ class Store:
         self._has_recorded = True
         self._close_journal(record)
 
-    def copy_record(self, original: Entry, twin: Entry) -> None:
+    def copy_record(self, original: Entry, duplicate: Entry) -> None:
         """Give an app the verdicts and evidence of one that is identical."""
         for file in self.layout.evidence(original).parent.glob("[!.]*"):
-            write_atomically(self.layout.evidence(twin).with_name(file.name), read_bytes(file))
-        self.write_record(read_model(self.layout.record(original), Record).copied_to(twin))
+            write_atomically(self.layout.evidence(duplicate).with_name(file.name), read_bytes(file))
+        self.write_record(read_model(self.layout.record(original), Record).copied_to(duplicate))
 
     def account(self, cap: float | None) -> Account:
         return account_in(self.layout.calls, cap)

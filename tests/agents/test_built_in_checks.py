@@ -61,11 +61,11 @@ async def test_what_is_not_the_apps_fault_trips_no_check(judged, extra):
 async def test_a_slow_step_is_not_a_hang(judged, monkeypatch):
     monkeypatch.setattr("appjudge.browser.page._PATIENT_FACTOR", 100)
     slow = "const until = __appjudge.native.now() + 4000; while (__appjudge.native.now() < until);"
-    evidence, rulings, result = await judged(
+    evidence, checkpoints, result = await judged(
         COUNTER.replace('onclick="', f'onclick="{slow}'), COUNTER_TASK, hang_seconds=0.25
     )
     assert evidence.trials_of("counts")[0].steps[-1].status == "hang"
-    assert (result.outcome, rulings["counts"].verdict) == ("pass", "yes")
+    assert (result.outcome, checkpoints["counts"].verdict) == ("pass", "yes")
 
 
 async def test_a_failure_after_a_request_that_we_blocked_is_unknown(judged):

@@ -39,11 +39,11 @@ async def test_after_a_surprise_the_agent_sees_only_what_changed_and_the_failure
 
 async def test_a_feature_is_absent_only_when_a_search_finds_nothing(judged, fake, models):
     fake.answer = diligent({"counts": [{"do": "click", "target": "Undo"}]})
-    _, rulings, _ = await judged(COUNTER, TASK, models())
-    assert (rulings["counts"].verdict, rulings["counts"].evidence) == ("no", ("s1",))
+    _, checkpoints, _ = await judged(COUNTER, TASK, models())
+    assert (checkpoints["counts"].verdict, checkpoints["counts"].evidence) == ("no", ("s1",))
 
-    evidence, rulings, _ = await judged(COUNTER + "<button hidden>Undo</button>", TASK, models())
-    assert rulings["counts"].verdict == "unknown"
+    evidence, checkpoints, _ = await judged(COUNTER + "<button hidden>Undo</button>", TASK, models())
+    assert checkpoints["counts"].verdict == "unknown"
     assert evidence.exploration.searches[0].hits[0].startswith("index.html:3:")
 
 
@@ -56,12 +56,12 @@ async def test_the_agent_plays_a_canvas_game_turn_by_turn(judged, fake, models):
     plan = {"checkpoint": "scores", "steps": [{"do": "hold", "value": "ArrowRight"}], "more": True}
     fake.answer = diligent({}, plan={"plans": [plan]}, move=play)
     checkpoint = {"id": "scores", "dimension": "dynamic", "text": "A coin scores."}
-    evidence, rulings, _ = await judged(GAME, {**TASK, "checkpoints": [checkpoint]}, models())
-    (trial,) = evidence.trials_of("scores")
-    assert '+ drawn on it: "Score 1"' in trial.steps[-2].changes
-    assert trial.repeat[-1].screenshot == trial.steps[-1].screenshot
+    evidence, checkpoints, _ = await judged(GAME, {**TASK, "checkpoints": [checkpoint]}, models())
+    (trajectory,) = evidence.trials_of("scores")
+    assert '+ drawn on it: "Score 1"' in trajectory.steps[-2].changes
+    assert trajectory.repeat[-1].screenshot == trajectory.steps[-1].screenshot
     assert all(request.images == 2 for request in fake.of("move"))
-    assert rulings["scores"].verdict == "yes"
+    assert checkpoints["scores"].verdict == "yes"
 
 
 async def test_an_agent_that_never_finishes_is_stopped_and_may_restart_on_the_way(judged, fake, models):
@@ -69,7 +69,7 @@ async def test_an_agent_that_never_finishes_is_stopped_and_may_restart_on_the_wa
     evidence, _, _ = await judged(COUNTER, TASK, models())
     assert "`click` needs `target`" in fake.of("move")[0].text
     assert len(fake.of("move")) == len(evidence.trials_of("counts")) == MAX_TURNS - 1
-    assert {each.status for trial in evidence.trials_of("counts") for each in trial.steps} == {"ok"}
+    assert {each.status for trajectory in evidence.trials_of("counts") for each in trajectory.steps} == {"ok"}
 
 
 async def test_a_control_may_be_named_as_the_snapshot_shows_it_and_a_stuck_agent_is_stopped(judged, fake, models):
@@ -154,13 +154,13 @@ async def test_checkpoints_that_go_wrong_share_a_request_which_says_each_thing_o
     menu = "<button onclick=\"list.innerHTML = [...'abcdef'].map(x => `<p>Dish ${x}</p>`).join('')\">Menu</button><div id=list></div>"
     lost = [{"do": "click", "target": "Menu"}, {"do": "click", "target": "Increment"}]
     fake.answer = diligent({f"c{number}": lost for number in range(3)}, move={"steps": COUNTS})
-    evidence, rulings, _ = await judged(menu + COUNTER, many(3), models())
+    evidence, checkpoints, _ = await judged(menu + COUNTER, many(3), models())
     assert fake.roles == ["review", "plan", "move", "judge"]
     (move,), (judge,) = fake.of("move"), fake.of("judge")
     assert (move.text.count("+ Dish f"), move.text.count("The whole page now"), move.images) == (1, 1, 0)
     assert (judge.text.count("+ Dish f"), judge.text.count("the same 6 changes as at t")) == (1, 2)
     assert [each.status for each in evidence.trials_of("c2")[0].steps] == ["ok", "missed", "ok", "ok"]
-    assert {ruling.verdict for ruling in rulings.values()} == {"yes"}
+    assert {each.verdict for each in checkpoints.values()} == {"yes"}
 
 
 async def test_an_apps_requests_share_a_schema_and_a_prefix_that_is_marked_for_the_cache(judged, fake, models):

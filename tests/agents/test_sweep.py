@@ -13,8 +13,8 @@ from tests.helpers import COUNTER, COUNTER_PLANS, COUNTER_TASK, page, without_st
 @pytest.fixture
 def swept(browser):
     async def run(app, **options):
-        bench = AppContext.of(Task(id="t", prompt="p"), page(app) if isinstance(app, str) else app, browser)
-        return await sweep(bench, patient=False, **options)
+        context = AppContext.of(Task(id="t", prompt="p"), page(app) if isinstance(app, str) else app, browser)
+        return await sweep(context, patient=False, **options)
 
     return run
 

@@ -40,7 +40,7 @@ def test_judge_says_which_step_failed_each_app_and_gates_on_request(tmp_path):
 
     assert "+ Total: 50.20" in cli("show", tmp_path / "run", "careless", "tip").stdout
     replayed = cli("replay", tmp_path / "run", "careless", "tea", "--screenshots", tmp_path / "film")
-    assert (replayed.returncode, "3 of 3 trials went as recorded" in replayed.stdout) == (0, True)
+    assert (replayed.returncode, "3 of 3 trajectories went as recorded" in replayed.stdout) == (0, True)
     assert (tmp_path / "film/t2.3.jpg").exists()
 
 

@@ -9,7 +9,7 @@ from tests.helpers import step
 CLICK, EXPECT = step("click", "Go"), step("expect", text="Done")
 
 
-def trial(id, first, again=None, doubt=None):
+def trajectory(id, first, again=None, doubt=None):
     def results(statuses):
         pairs = zip((CLICK, EXPECT), statuses.split(), strict=False)
         return tuple(StepResult(step=each, status=status, doubt=doubt) for each, status in pairs)
@@ -27,13 +27,13 @@ EVIDENCE = Evidence(
     ),
     exploration=Exploration(
         trials=(
-            trial("works", "ok ok"),
-            trial("fails", "ok unmet"),
-            trial("flaky", "ok unmet", again="ok ok"),
-            trial("lost", "missed"),
-            trial("strayed", "ok missed"),
-            trial("hangs", "hang"),
-            trial("offline", "ok unmet", doubt="no network"),
+            trajectory("works", "ok ok"),
+            trajectory("fails", "ok unmet"),
+            trajectory("flaky", "ok unmet", again="ok ok"),
+            trajectory("lost", "missed"),
+            trajectory("strayed", "ok missed"),
+            trajectory("hangs", "hang"),
+            trajectory("offline", "ok unmet", doubt="no network"),
             Trajectory(id="looks", checkpoint="c", author="model", steps=(StepResult(step=EXPECT, status="ok"),)),
         ),
         searches=(

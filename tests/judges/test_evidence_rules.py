@@ -22,18 +22,18 @@ def judging(**fields):
 async def test_a_pass_goes_back_to_the_tester_until_a_step_has_tried_the_predicted_failure(judged, fake, models):
     predicts = review("no", BUG | {"text": "The third click adds two."})
     fake.answer = diligent(COUNTER_PLANS, review=predicts)
-    evidence, rulings, _ = await judged(COUNTER, TASK, models())
+    evidence, checkpoints, _ = await judged(COUNTER, TASK, models())
     assert fake.roles == ["review", "plan", "judge", "plan", "judge"]
     assert "no step has tried what the source predicts in f1" in fake.of("plan")[1].text
     assert "f1 predicted bug (major) about counts, starts" in fake.of("judge")[0].text
-    assert (rulings["counts"].predicted, evidence.review.predictions[0].sure) == ("no", True)
-    assert standing_of("f1", rulings.values()) == "predicted"
+    assert (checkpoints["counts"].predicted, evidence.review.predictions[0].sure) == ("no", True)
+    assert standing_of("f1", checkpoints.values()) == "predicted"
 
     fake.requests.clear()
     fake.answer = diligent(COUNTER_PLANS, review=predicts, judge=judging(contradicted=["f1"]))
-    _, rulings, result = await judged(COUNTER, TASK, models())
+    _, checkpoints, result = await judged(COUNTER, TASK, models())
     assert (fake.roles, result.outcome) == (["review", "plan", "judge"], "pass")
-    assert standing_of("f1", rulings.values()) == "contradicted"
+    assert standing_of("f1", checkpoints.values()) == "contradicted"
 
 
 async def test_the_reviewer_sees_the_date_and_the_first_screen_and_its_confidence_saves_turns(judged, fake, models):
@@ -48,9 +48,9 @@ async def test_the_reviewer_sees_the_date_and_the_first_screen_and_its_confidenc
 async def test_a_failure_that_was_predicted_costs_no_further_turn(judged, fake, models):
     predicts = review("no", BUG | {"text": "It adds two."})
     fake.answer = diligent(COUNTER_PLANS, review=predicts, judge=judging(confirmed=["f1"]))
-    _, rulings, _ = await judged(BROKEN_COUNTER, TASK, models())
-    assert (fake.roles, rulings["counts"].verdict) == (["review", "plan", "judge"], "no")
-    assert standing_of("f1", rulings.values()) == "confirmed"
+    _, checkpoints, _ = await judged(BROKEN_COUNTER, TASK, models())
+    assert (fake.roles, checkpoints["counts"].verdict) == (["review", "plan", "judge"], "no")
+    assert standing_of("f1", checkpoints.values()) == "confirmed"
 
 
 async def test_what_the_tester_cannot_test_is_not_tried_again(judged, fake, models):
@@ -68,11 +68,11 @@ async def test_a_shared_set_up_may_seed_storage_and_the_verdict_says_so(judged, 
     plans = [{"checkpoint": id, "steps": ["use('sold out')", "expect('Stock: 0')"]} for id in ("starts", "counts")]
     setups = [{"name": "sold out", "steps": ["set_storage('stock', '0')"]}]
     fake.answer = diligent({}, plan={"setups": setups, "plans": plans})
-    _, rulings, _ = await judged(
+    _, checkpoints, _ = await judged(
         "<script>document.write('Stock: ' + (localStorage.stock ?? 5))</script>", TASK, models()
     )
-    assert [each.verdict for each in rulings.values()] == ["yes", "yes"]
-    assert rulings["counts"].reason.endswith("The tester seeded the app's storage to reach this state.")
+    assert [each.verdict for each in checkpoints.values()] == ["yes", "yes"]
+    assert checkpoints["counts"].reason.endswith("The tester seeded the app's storage to reach this state.")
 
 
 async def test_a_plan_goes_past_an_unmet_expectation_but_not_past_a_covered_click(judged, fake, models):
@@ -93,8 +93,8 @@ async def test_a_flaw_beyond_the_checkpoints_is_kept_with_its_steps_and_changes_
         {"text": "Invented.", "severity": "critical", "evidence": ["t9.9"]},
     ]
     fake.answer = diligent(COUNTER_PLANS, judge=judging(defects=flaws))
-    _, rulings, result = await judged(COUNTER, TASK, models("openai/a"), models("openai/b"), models("openai/c"))
-    (defect,) = defects_in(rulings.values())
+    _, checkpoints, result = await judged(COUNTER, TASK, models("openai/a"), models("openai/b"), models("openai/c"))
+    (defect,) = defects_in(checkpoints.values())
     assert (result.outcome, defect.severity, [str(each) for each in defect.steps]) == ("pass", "minor", ['click "Add"'])
 
 
@@ -103,8 +103,8 @@ async def test_a_crash_on_the_way_to_a_feature_fails_its_checkpoint(judged, fake
         return {"verdicts": [verdict(id, "no", "t2.1") for id in records(request)]}
 
     fake.answer = diligent({"counts": ["click('Next')", "click('Add')"]}, judge=judge, move={"steps": []})
-    _, rulings, _ = await judged("<button onclick='document.body.remove(); null.x'>Next</button>", TASK, models())
-    assert rulings["counts"].verdict == "no"
+    _, checkpoints, _ = await judged("<button onclick='document.body.remove(); null.x'>Next</button>", TASK, models())
+    assert checkpoints["counts"].verdict == "no"
 
 
 WEATHER = "<script>fetch('https://api.invalid/weather').then((reply) => reply.json(), () => {})</script>"
@@ -116,17 +116,17 @@ async def test_the_judge_says_whether_a_blocked_request_could_have_caused_a_fail
     judged, fake, models, task, limit, given
 ):
     fake.answer = diligent(COUNTER_PLANS, judge=judging(limit=limit))
-    _, rulings, _ = await judged(BROKEN_COUNTER + WEATHER, task, models())
-    assert rulings["counts"].verdict == given
+    _, checkpoints, _ = await judged(BROKEN_COUNTER + WEATHER, task, models())
+    assert checkpoints["counts"].verdict == given
     assert "LIMIT of the test" in fake.of("judge")[0].text
 
 
 async def test_a_pass_that_a_limit_could_have_produced_is_no_pass(judged):
     quiet = {"id": "quiet", "dimension": "dynamic", "text": "No storm.", "steps": [{"do": "expect", "absent": "Storm"}]}
-    _, rulings, _ = await judged(
+    _, checkpoints, _ = await judged(
         COUNTER + WEATHER, {**COUNTER_TASK, "checkpoints": [*COUNTER_TASK["checkpoints"], quiet]}
     )
-    assert [each.verdict for each in rulings.values()] == ["yes", "yes", "unknown"]
+    assert [each.verdict for each in checkpoints.values()] == ["yes", "yes", "unknown"]
 
 
 async def test_a_search_reads_the_apps_own_code_and_counts_what_it_leaves_out(judged, fake, models):

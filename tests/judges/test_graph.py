@@ -12,9 +12,9 @@ CANVAS = "<canvas id=c></canvas><script>c.getContext('2d').fillRect(9, 9, 40, 40
 
 async def test_a_first_plan_that_works_takes_three_calls(judged, fake, models):
     fake.answer = diligent(COUNTER_PLANS)
-    _, rulings, result = await judged(COUNTER, TASK, models())
+    _, checkpoints, result = await judged(COUNTER, TASK, models())
     assert (result.outcome, fake.roles) == ("pass", ["review", "plan", "judge"])
-    assert (rulings["starts"].evidence, rulings["counts"].evidence) == (("page",), ("t2.2",))
+    assert (checkpoints["starts"].evidence, checkpoints["counts"].evidence) == (("page",), ("t2.2",))
 
 
 async def test_scripted_checkpoints_cost_no_call_even_with_a_model(judged, fake, models):
@@ -75,8 +75,8 @@ async def test_a_drawing_is_described_without_sight_of_the_request(judged, fake,
     ids=lambda value: value if isinstance(value, str) else "",
 )
 async def test_an_app_that_does_not_start_costs_no_call(judged, fake, models, app, outcome, reason):
-    _, rulings, result = await judged(app, TASK, models(), hang_seconds=1)
-    assert (result.outcome, fake.requests, list(rulings)) == (outcome, [], ["starts", "counts"])
+    _, checkpoints, result = await judged(app, TASK, models(), hang_seconds=1)
+    assert (result.outcome, fake.requests, list(checkpoints)) == (outcome, [], ["starts", "counts"])
     assert reason in result.reason
 
 
@@ -100,8 +100,8 @@ async def test_judges_who_abstained_are_not_asked_again_without_new_evidence(jud
 async def test_the_second_try_can_supply_the_evidence_that_the_first_lacked(judged, fake, models):
     lazy, thorough = diligent({}), diligent(COUNTER_PLANS)
     fake.answer = lambda request: (thorough if "second and last try" in request.text else lazy)(request)
-    _, rulings, result = await judged(BROKEN_COUNTER, TASK, models())
-    assert (result.outcome, rulings["counts"].verdict) == ("fail", "no")
+    _, checkpoints, result = await judged(BROKEN_COUNTER, TASK, models())
+    assert (result.outcome, checkpoints["counts"].verdict) == ("fail", "no")
     assert "cites nothing that was seen to work" in fake.of("judge")[1].text
 
 
@@ -111,8 +111,8 @@ async def test_a_verdict_on_invented_evidence_is_not_accepted(judged, fake, mode
         return {"verdicts": [verdict(id, given, "t99.1") for id in records(request)]}
 
     fake.answer = diligent(COUNTER_PLANS, judge=inventing)
-    _, rulings, result = await judged(COUNTER, TASK, models())
-    assert (result.outcome, rulings["counts"].verdict) == ("unscored", "unknown")
+    _, checkpoints, result = await judged(COUNTER, TASK, models())
+    assert (result.outcome, checkpoints["counts"].verdict) == ("unscored", "unknown")
     assert "cites no recorded evidence" in result.reason
 
 
@@ -123,11 +123,11 @@ async def test_a_panel_sees_the_same_evidence_and_outvotes_one_member(judged, fa
         return read_the_record(request)
 
     fake.answer = diligent(COUNTER_PLANS, judge=judge)
-    _, rulings, result = await judged(
+    _, checkpoints, result = await judged(
         BROKEN_COUNTER, TASK, models("openai/kind"), models("anthropic/b"), models("openai/c")
     )
-    assert [vote.verdict for vote in rulings["counts"].votes] == ["yes", "no", "no"]
-    assert (result.outcome, rulings["counts"].split, rulings["starts"].split) == ("fail", True, False)
+    assert [vote.verdict for vote in checkpoints["counts"].votes] == ["yes", "no", "no"]
+    assert (result.outcome, checkpoints["counts"].split, checkpoints["starts"].split) == ("fail", True, False)
     assert len({request.text for request in fake.of("judge")}) == 1
     assert {request.body["model"] for request in fake.requests if request.role != "judge"} == {"kind"}
 

@@ -14,17 +14,17 @@ COSMETIC = ("resources", "values", "overflow", "accessibility", "errors", "outpu
 
 def result(intention="yes", static="", dynamic="yes", threshold=0.8, undrafted=(), started=True, **checks):
     """Verdicts are words: `no!` is on a critical checkpoint, and `no*3` has weight 3."""
-    checkpoints, rulings = [], []
+    checkpoints, results = [], []
     for dimension, words in (("intention", intention), ("static", static), ("dynamic", dynamic)):
         for number, word in enumerate(words.split()):
             verdict, _, weight = word.rstrip("!").partition("*")
             common = {"id": f"{dimension}-{number}", "dimension": dimension}
             checkpoints.append(Checkpoint(**common, text="t", critical=word.endswith("!"), weight=weight or 1))
-            rulings.append(CheckpointResult(**common, verdict=verdict, reason=f"it is {verdict}"))
+            results.append(CheckpointResult(**common, verdict=verdict, reason=f"it is {verdict}"))
     names = (*CRITICAL, *COSMETIC) if started else checks
     made = tuple(CheckResult(name=name, passed=checks.get(name, True), detail=f"{name} trouble") for name in names)
     task = Task(id="t", prompt="p", checkpoints=checkpoints)
-    return Scorecard(BUILT_IN["checkpoints"], task, rulings, made, (), undrafted, made[0].passed).result(threshold)
+    return Scorecard(BUILT_IN["checkpoints"], task, results, made, (), undrafted, made[0].passed).result(threshold)
 
 
 @pytest.mark.parametrize(

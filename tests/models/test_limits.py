@@ -8,7 +8,7 @@ import pytest
 from appjudge import ModelSpec
 from appjudge.models.model import Model
 from appjudge.models.prompt import Prompt, Reply, Text
-from appjudge.models.sizes import likely_tokens, most_tokens
+from appjudge.models.sizes import likely_tokens, token_upper_bound
 from appjudge.models.usage import Account, BudgetSpent, Meter
 from tests.fake_model import A_DOLLAR_A_CALL, Raw
 
@@ -94,4 +94,4 @@ async def test_input_that_is_billed_high_sets_no_more_aside_for_output(fake, mod
 
 @pytest.mark.parametrize("text", ["plain words " * 50, "1.25,3.75 " * 50, "计算器" * 50, "if(a[i]>=b){x++}" * 50])
 def test_what_is_set_aside_is_above_the_likely_size(text):
-    assert most_tokens(Prompt("judge", "", (Text(text),)), "") - 300 >= 1.2 * likely_tokens(text) > 0
+    assert token_upper_bound(Prompt("judge", "", (Text(text),)), "") - 300 >= 1.2 * likely_tokens(text) > 0

@@ -74,9 +74,9 @@ def test_running_again_redoes_only_what_changed(tmp_path, judge, fake, monkeypat
         assert (judge(threshold=0.5).records[0].threshold, fake.requests) == (0.5, [])
 
     write(tmp_path, {"apps/bad/counter.html": COUNTER + " "})
-    mended = judge()
-    assert (outcomes(mended)["bad/counter"], len(fake.of("judge"))) == ("pass", 1)
-    assert mended.record("good", "counter") == first[1]
+    fixed = judge()
+    assert (outcomes(fixed)["bad/counter"], len(fake.of("judge"))) == ("pass", 1)
+    assert fixed.record("good", "counter") == first[1]
 
     write(tmp_path, {"tasks.json": [{**without_steps(COUNTER_TASK), "prompt": "A tally."}]})
     judge()

@@ -18,9 +18,9 @@ def test_a_run_of_every_format_opens_whole(tmp_path, format):
     assert outcomes(run) == STORED
     record = run.record("bad", "counter")
     assert (record.scores.dynamic, record.usage.calls, run.spent.calls) == (0, 4, 8)
-    (trial,) = run.evidence(record).trials_of("counts")
-    assert trial.steps[0].changes == ("- Count: 0", "+ Count: 2")
-    assert run.screenshots(record)[trial.steps[-1].screenshot].read_bytes().startswith(b"\xff\xd8")
+    (trajectory,) = run.evidence(record).trials_of("counts")
+    assert trajectory.steps[0].changes == ("- Count: 0", "+ Count: 2")
+    assert run.screenshots(record)[trajectory.steps[-1].screenshot].read_bytes().startswith(b"\xff\xd8")
     assert run.app(record).digest == record.app
     assert run.app(run.record("good", "note")).reply == "I would rather not."
     assert run.tasks["counter"].checkpoints[-1].id == "static-1"

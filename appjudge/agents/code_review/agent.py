@@ -52,20 +52,24 @@ class CodeReviewAgent:
         return await _review(context, evidence.opening)
 
 
-async def _review(context: AppContext, opening: LoadResult) -> Review:
-    findings = find_injections(context.app, opening)
+async def _review(context: AppContext, load_result: LoadResult) -> Review:
+    findings = find_injections(context.app, load_result)
     checkpoints = context.task.unscripted
     if context.model is None or not checkpoints:
         return Review(findings=tuple(findings))
     listing, has_all_code = source_listing(context.app)
     first_screen = [
-        *map(without_selectors, fit(opening.snapshot.lines, _MAX_FIRST_SCREEN)),
-        *(f"! {line}" for line in event_lines(opening.events)),
+        *map(without_selectors, fit(load_result.snapshot.lines, _MAX_FIRST_SCREEN)),
+        *(f"! {line}" for line in event_lines(load_result.events)),
     ]
     parts: tuple[Part, ...] = (
         Text(render("task", task=context.task, checkpoints=checkpoints), cache=True),
         Text(render("first_screen", conditions=context.conditions, page=first_screen), cuttable=True),
-        *([Image("The page when it opens:", context.screenshots[opening.screenshot])] if opening.screenshot else []),
+        *(
+            [Image("The page when it opens:", context.screenshots[load_result.screenshot])]
+            if load_result.screenshot
+            else []
+        ),
         Text("# Source\n" + as_data(listing), cuttable=True),
     )
     try:

@@ -21,19 +21,19 @@ class DynamicAgent:
         """Add to the evidence so far. A second try takes only the checkpoints that are undecided."""
         undecided = context.undecided
         checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
-        log = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
+        recorder = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
         for each in checkpoints:
             if each.steps:
-                await log.add(each.id, "task", await _follow_script(context, each.steps, patient=log.patient))
+                await recorder.add(each.id, "task", await _follow_script(context, each.steps, patient=recorder.patient))
         unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
-        if not any(trajectory.author == "sweep" for trajectory in log.trials):
-            results, log.unrun, log.screens = await sweep(
-                context, patient=log.patient, covered=bool(context.model and unscripted)
+        if not any(trajectory.author == "sweep" for trajectory in recorder.trajectories):
+            results, recorder.uncovered, recorder.screens = await sweep(
+                context, patient=recorder.patient, covered=bool(context.model and unscripted)
             )
-            await log.add(None, "sweep", results)
+            await recorder.add(None, "sweep", results)
         if context.model and unscripted:
-            await Explorer(context, context.model, evidence, log).explore(unscripted, undecided)
-        return log.close()
+            await Explorer(context, context.model, evidence, recorder).explore(unscripted, undecided)
+        return recorder.close()
 
 
 async def _follow_script(context: AppContext, steps: Sequence[Step], *, patient: bool) -> list[StepResult]:

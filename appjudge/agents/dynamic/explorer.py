@@ -13,13 +13,13 @@ from appjudge.agents.dynamic.plans import MAX_STEPS, CheckpointPlan, PlanBatch
 from appjudge.agents.dynamic.recorder import Recorder
 from appjudge.agents.evidence import Evidence, StepResult, Trajectory
 from appjudge.agents.transcript import (
-    Shown,
+    ShownChanges,
     event_lines,
     finding_line,
     page_lines,
     prediction_line,
     search_lines,
-    trial_lines,
+    trajectory_lines,
 )
 from appjudge.base import batches
 from appjudge.models.model import ChatModel, ModelFault
@@ -99,8 +99,8 @@ class Explorer:
         loaded, review = self.evidence.opening, self.evidence.review
         leads = [*map(finding_line, review.findings), *review.leads]
         leads += [f"On load: {line}" for line in event_lines(loaded.events)]
-        swept = [result for each in self.recorder.trials if each.author == "sweep" for result in each.steps]
-        leads += sweep_leads(swept, self.recorder.unrun)
+        swept = [result for each in self.recorder.trajectories if each.author == "sweep" for result in each.steps]
+        leads += sweep_leads(swept, self.recorder.uncovered)
         page = page_lines(loaded.snapshot.lines)
         about = render("briefing", page=page, screens=self.recorder.screens, guide=review.guide, leads=leads)
         return (
@@ -116,7 +116,7 @@ class Explorer:
     def _first_request(self, batch: Sequence[Episode], undecided: Mapping[str, str]) -> Iterator[Part]:
         if not self.evidence.opening.snapshot.graphical:
             yield from self._initial_screenshot()  # One screenshot is enough to learn what the page's icons mean.
-        checkpoints, shown = [episode.checkpoint for episode in batch], Shown()
+        checkpoints, shown = [episode.checkpoint for episode in batch], ShownChanges()
         tried = {checkpoint.id: self._history(checkpoint, shown) for checkpoint in checkpoints}
         predicted = {each.checkpoint: prediction_line(each) for each in self.evidence.review.predictions}
         text = render("plan", checkpoints=checkpoints, predicted=predicted, undecided=undecided, tried=tried)
@@ -124,8 +124,8 @@ class Explorer:
 
     def _follow_up_request(self, batch: Sequence[Episode], turn: int) -> Iterator[Part]:
         yield Text(render("move"))
-        shown, pages = Shown(), {self.evidence.opening.snapshot.lines: "as it was when it opened"}
-        for number, episode in enumerate(batch, len(self.recorder.trials) + 1):
+        shown, pages = ShownChanges(), {self.evidence.opening.snapshot.lines: "as it was when it opened"}
+        for number, episode in enumerate(batch, len(self.recorder.trajectories) + 1):
             current = Trajectory(id=f"t{number}", checkpoint=None, author="model", steps=tuple(episode.results))
             # The changes are normally enough. The whole page is shown only if the last step missed its target.
             lost = any(last.status == "missed" or last.is_covered for last in current.steps[-1:])
@@ -134,7 +134,7 @@ class Explorer:
                 "progress",
                 pursuit=episode,
                 turns_left=self._turns(episode) - turn,
-                history=[*self._history(episode.checkpoint, shown), *trial_lines(current, shown)],
+                history=[*self._history(episode.checkpoint, shown), *trajectory_lines(current, shown)],
                 page=page_lines(lines) if lost and lines not in pages else None,
                 likeness=pages.get(lines) if lost else None,
             )
@@ -147,8 +147,10 @@ class Explorer:
                 if result.screenshot and _needs_screenshot(result)
             ][-MAX_IMAGES:]
 
-    def _history(self, checkpoint: Checkpoint, shown: Shown) -> list[str]:
-        trajectories = [trial_lines(each, shown) for each in self.recorder.trials if each.checkpoint == checkpoint.id]
+    def _history(self, checkpoint: Checkpoint, shown: ShownChanges) -> list[str]:
+        trajectories = [
+            trajectory_lines(each, shown) for each in self.recorder.trajectories if each.checkpoint == checkpoint.id
+        ]
         searches = [search_lines(search) for search in self.recorder.searches if search.checkpoint == checkpoint.id]
         return [line for lines in (*searches, *trajectories) for line in lines]
 

@@ -18,18 +18,18 @@ MAX_SOURCE_HITS = 8
 class Recorder:
     def __init__(self, context: AppContext, evidence: Evidence, *, patient: bool) -> None:
         self._context = context
-        self._opening = evidence.opening
+        self._load_result = evidence.opening
         self.patient = patient
-        self.trials = list(evidence.exploration.trials)
+        self.trajectories = list(evidence.exploration.trials)
         self.searches = list(evidence.exploration.searches)
-        self.unrun = evidence.exploration.unrun
+        self.uncovered = evidence.exploration.unrun
         self.screens = evidence.exploration.screens
         self.untestable = dict(evidence.exploration.untestable)
         self.faults = list(evidence.exploration.faults)
 
     @property
     def next_id(self) -> str:
-        return f"t{len(self.trials) + 1}"
+        return f"t{len(self.trajectories) + 1}"
 
     async def add(
         self,
@@ -47,7 +47,7 @@ class Recorder:
         last = (again or results)[-1]
         if last.status == "fault" or (last.froze and not results[-1].froze):
             self.faults.append(f"{last.step}: {last.detail}")
-        self.trials.append(
+        self.trajectories.append(
             Trajectory(
                 id=self.next_id, checkpoint=checkpoint, author=author, steps=tuple(results), repeat=again, note=note
             )
@@ -61,8 +61,8 @@ class Recorder:
         terms = [clip(term.strip(), 60) for term in terms[:12] if term.strip()]
         if not terms or any((each.checkpoint, list(each.terms)) == (checkpoint, terms) for each in self.searches):
             return False
-        results = itertools.chain(recent, *(trial.steps for trial in self.trials))
-        seen = (*self._opening.snapshot.lines, *(line for result in results for line in result.changes))
+        results = itertools.chain(recent, *(trajectory.steps for trajectory in self.trajectories))
+        seen = (*self._load_result.snapshot.lines, *(line for result in results for line in result.changes))
         lines = dict.fromkeys(line.lstrip("+-= ") for line in seen)
         on_pages = [f"page: {clip(line, 140)}" for line in lines if any(term.lower() in line.lower() for term in terms)]
         in_source = mentions(self._context.app, terms)
@@ -74,9 +74,9 @@ class Recorder:
 
     def close(self) -> Exploration:
         return Exploration(
-            trials=tuple(self.trials),
+            trials=tuple(self.trajectories),
             searches=tuple(self.searches),
-            unrun=self.unrun,
+            unrun=self.uncovered,
             screens=self.screens,
             untestable=self.untestable,
             faults=tuple(dict.fromkeys(self.faults)),

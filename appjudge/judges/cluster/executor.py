@@ -32,9 +32,9 @@ MAX_WORKERS_LOST = 3
 
 log = logging.getLogger("appjudge")
 
-_PATIENCE = 600  # Seconds, which a cluster may need to bring up a machine.
-_STARTS = 3
-_STOPPING = 10
+_WAIT_SECONDS = 600  # Seconds, which a cluster may need to bring up a machine.
+_START_ATTEMPTS = 3
+_STOP_SECONDS = 10
 
 
 class _WorkerLost(Exception):
@@ -91,21 +91,21 @@ class RayExecutor:
                 meter.rewind()
         raise JobFailed(f"{MAX_WORKERS_LOST} workers died while judging it ({why})")
 
-    async def _attempt(self, assignment: Job, models: ChatModels, meter: Meter) -> JobResult:
+    async def _attempt(self, job: Job, models: ChatModels, meter: Meter) -> JobResult:
         slot, number = await self._least_loaded(), next(self._numbers)
-        job = self._jobs[number] = _Running([models[spec] for spec in self._settings.specs], meter)
+        running = self._jobs[number] = _Running([models[spec] for spec in self._settings.specs], meter)
         slot.load += 1
         try:
-            result = await slot.actor.run.remote(number, assignment, [each.takes_images for each in job.models])
+            result = await slot.actor.run.remote(number, job, [each.takes_images for each in running.models])
         except RayError as error:
             if isinstance(error, RayActorError) and slot in self._ready:
                 self._ready.remove(slot)
-            result = Failed(_WorkerLost(_gist(error)))
+            result = Failed(_WorkerLost(_last_line(error)))
         finally:
             slot.load -= 1
             del self._jobs[number]
-        if job.calls:  # They are being paid for, so let them reach the journal.
-            await asyncio.wait(job.calls)
+        if running.calls:  # They are being paid for, so let them reach the journal.
+            await asyncio.wait(running.calls)
         if isinstance(result, Failed):
             raise result.error
         done: JobResult = result
@@ -117,7 +117,7 @@ class RayExecutor:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         with self._connection:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_STOPPING):
+                async with asyncio.timeout(_STOP_SECONDS):
                     await asyncio.gather(*(slot.actor.stop.remote() for slot in self._ready), return_exceptions=True)
             for actor in self._actors:
                 ray.kill(actor)
@@ -137,9 +137,11 @@ class RayExecutor:
 
     async def _least_loaded(self) -> _Slot:
         try:
-            await self._until(lambda: bool(self._ready), _PATIENCE)
+            await self._until(lambda: bool(self._ready), _WAIT_SECONDS)
         except TimeoutError:
-            raise SetupError(f"The cluster has had no CPU for a worker for {_PATIENCE} s. See `ray status`.") from None
+            raise SetupError(
+                f"The cluster has had no CPU for a worker for {_WAIT_SECONDS} s. See `ray status`."
+            ) from None
         return min(self._ready, key=lambda slot: slot.load)
 
     async def _keep_a_worker(self) -> None:
@@ -168,12 +170,12 @@ class RayExecutor:
             max_pages=self._options["max_pages"] or PAGES_PER_WORKER,
             concurrency=None,
         )
-        for _ in range(_STARTS):
+        for _ in range(_START_ATTEMPTS):
             self._actors.append(actor := ray.remote(num_cpus=1)(Worker).remote())
             try:
                 theirs = await actor.start.remote(settings, options, self._builds is not None)
             except RayError as error:
-                why = _gist(error)
+                why = _last_line(error)
                 continue
             if isinstance(theirs, Failed):
                 raise SetupError(f"A Ray worker is not ready: {theirs.error}")
@@ -205,5 +207,5 @@ class RayExecutor:
         return await job.models[position].ask(prompt, shape, job.meter, check)
 
 
-def _gist(error: RayError) -> str:
+def _last_line(error: RayError) -> str:
     return clip(str(error).strip().rpartition("\n")[2], 200)

@@ -53,8 +53,8 @@ def _judging(run: Run) -> Iterator[str]:
             f"In {plural(len(own), 'task')}, the task's own conditions took precedence "
             f"({listing(map(str, own), 3, '; ')})."
         )
-    if settings.handicap:
-        yield settings.handicap
+    if settings.ablation_warning:
+        yield settings.ablation_warning
     if run.pending:
         yield f"The run is unfinished, with {plural(len(run.pending), 'app')} not judged yet."
     lead = f"Of {plural(len(checkpoints), 'checkpoint')}, {scripted:,} were decided by scripted steps"
