@@ -10,7 +10,7 @@ from typing import Any, Literal
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import StepResult
 from appjudge.agents.remarks import with_content, with_context
-from appjudge.browser.expectations import watch_for
+from appjudge.browser.expectations import let_messages_go, watch_for
 from appjudge.browser.observations import Interrupted, Snapshot, Status
 from appjudge.browser.page import Page
 from appjudge.browser.relay import Relay
@@ -129,7 +129,7 @@ class Visit:
         watchers = [each for each in (step, *takewhile(lambda each: not _is_action(each), upcoming)) if each.never]
         if watchers or self._is_watching:
             if _is_action(step) and not (is_timed(step) or page.timed):
-                await page.settle()  # A message that is left from the last action goes first.
+                await let_messages_go(page, watchers)
             await watch_for(page, watchers)
         self._is_watching = bool(watchers)
 

@@ -231,12 +231,16 @@ class Page:
         """Spend the start of the coming wait on the animations that are under way. The wait is that much shorter."""
         self._waited = await self.settle(timers=False, within=min(POLL_TIMEOUT, int(seconds * 1000)))
 
+    async def finish_work(self) -> None:
+        """Let fetches and work in the background end. That takes no page time."""
+        await self._site.quiet()
+        await self.each("finishWork")
+
     async def settle(self, *, timers: bool = True, within: int = POLL_TIMEOUT) -> int:
         """Let fetches, finite animations and, with `timers`, delayed updates end. Returns the page time that took."""
         left = within
         while left > 0:
-            await self._site.quiet()
-            await self.each("finishWork")
+            await self.finish_work()
             pending = min(left, max(await self.each("unsettledFor", timers), default=0))
             if not pending:
                 break

@@ -9,7 +9,7 @@ from appjudge.browser.documents import MAX_BYTES
 _PARTS = (
     "contain", "time", "animations", "work", "workers", "requests", "storage",
     "canvas", "clipboard", "downloads", "uploads",
-    "scan", "names", "selectors", "aim", "find", "fields", "read", "watch", "snapshot", "measure", "reuse",
+    "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot", "measure", "reuse",
 )  # fmt: skip
 
 

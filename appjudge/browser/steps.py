@@ -28,6 +28,7 @@ async def perform(page: Page, step: Step) -> str:
         await page.settle()
     if step.acts and step.do != "wait":
         page.alerts.clear()
+        await page.each("beginAction")
     was_dirty, page.is_dirty = page.is_dirty, True
     remark = await _perform(page, step)
     page.is_dirty = was_dirty or step.do in ("hold", "mouse_down")

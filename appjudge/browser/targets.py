@@ -11,14 +11,14 @@ from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
 from appjudge.tasks.step import Point, Target, parse_point
 
-Purpose = Literal["point", "field", "file", "read"]
+Purpose = Literal["point", "field", "file", "state", "read"]
 Place = tuple[float, float]
 
 MAX_HOVERS = 8
 
 # Page time, in milliseconds.
 _TOOLTIP_DELAY = 800
-_TOAST_LIFETIME = 6000
+TOAST_LIFETIME = 6000
 
 _NTH = re.compile(r"(.+?)\s*>>\s*nth=(-?\d+)\s*", re.DOTALL)
 
@@ -114,7 +114,7 @@ async def aim(page: Page, target: Target, *, after: Element | None = None, dropp
             return found
     if may_clear:  # A person waits for a toast to go, and a toast under the mouse stays.
         await page.raw.mouse.move(0, 0)
-        for _ in range(0, _TOAST_LIFETIME, 1000):
+        for _ in range(0, TOAST_LIFETIME, 1000):
             await page.advance(1000)
             if await look():
                 break

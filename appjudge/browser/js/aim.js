@@ -39,6 +39,41 @@ const aim = (element) => {
   return places.find((place) => !place.cover) ?? places[0];
 };
 
+// Where an element is painted among its like. One that is neither positioned nor transformed lies below them all.
+const levelOf = ({ style }) =>
+  style.position === "static" && style.transform === "none" ? -0.5 : parseInt(style.zIndex) || 0;
+
+// Returns a test of whether a node lies under a fixed layer that fills the viewport, such as a modal's backdrop.
+// A node that is off the screen goes by its nearest ancestor that is on it.
+api.backdropTest = (nodes) => {
+  const { clientWidth, clientHeight } = document.documentElement ?? {};
+  const fillsViewport = ({ left, top, right, bottom }) =>
+    left <= 0 &&
+    top <= 0 &&
+    right >= Math.min(clientWidth, innerWidth) - 1 &&
+    bottom >= Math.min(clientHeight, innerHeight) - 1;
+  const layers = nodes.filter(
+    ({ shown, style, box }) =>
+      shown && style.position === "fixed" && style.pointerEvents !== "none" && fillsViewport(box),
+  );
+  const stackAt = (node) => {
+    const { left, top, right, bottom } = node.box;
+    const [x, y] = [Math.max(left, 0) + Math.min(right, innerWidth), Math.max(top, 0) + Math.min(bottom, innerHeight)];
+    return (node.stack ??= document.elementsFromPoint(x / 2, y / 2));
+  };
+  const isUnder = (node, layer) => {
+    if (contains(layer.element, node.element)) return false;
+    for (let at = node; at; at = at.parent) {
+      const [own, its] = [at, layer].map(({ element }) => stackAt(at).indexOf(element));
+      if (own >= 0) return its >= 0 && its < own;
+      const isLater = layer.element.compareDocumentPosition(at.element) & Node.DOCUMENT_POSITION_FOLLOWING;
+      if (levelOf(at) > levelOf(layer) || (levelOf(at) === levelOf(layer) && isLater)) return false;
+    }
+    return false;
+  };
+  return (node) => Boolean(node.behind) || layers.some((layer) => isUnder(node, layer));
+};
+
 const isToast = (element) => Boolean(element?.closest("[role=status], [role=alert], [aria-live], [data-sonner-toast]"));
 
 api.isCovered = (element) => Boolean(aim(element).cover);

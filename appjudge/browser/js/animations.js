@@ -1,6 +1,7 @@
 // Ties CSS animations to page time, and tells the animations that will end from those that will not.
 
 const MAX_ANIMATION = 2000;
+const MAX_MESSAGE = 10_000;
 
 const { pageTime } = api;
 
@@ -11,10 +12,16 @@ const runningAnimations = () =>
 
 let animatedUntil;
 let animationEnded = false;
-let loopRan = false;
+let loopRan; // Whether the last timer was a loop's. Undefined if none has fired since the animations last moved.
 const fromLoop = new WeakMap(); // A countdown's ring restarts its transition every second, and never settles.
 
-api.noteLoop = () => void (loopRan = true);
+const attribute = (animation) => fromLoop.has(animation) || fromLoop.set(animation, Boolean(loopRan));
+
+// An animation belongs to the timer that started it, and not to a clock that ticks at about the same time.
+api.noteTimer = (isLoop) => {
+  if (loopRan === !isLoop) runningAnimations().forEach(attribute);
+  loopRan = isLoop;
+};
 api.takeAnimationEnded = () => [animationEnded, (animationEnded = false)][0];
 
 api.animate = (atLeast) => {
@@ -22,11 +29,11 @@ api.animate = (atLeast) => {
   if (elapsed < atLeast) return;
   animatedUntil = pageTime();
   for (const animation of runningAnimations()) {
-    if (!fromLoop.has(animation)) fromLoop.set(animation, loopRan);
+    attribute(animation);
     animation.currentTime += elapsed * animation.playbackRate;
     animationEnded ||= animation.playState === "finished";
   }
-  loopRan = false;
+  loopRan = undefined;
 };
 
 // Framer Motion starts an animation at `performance.now()`, but the timeline stands still while page time moves.
@@ -50,7 +57,10 @@ api.nextAnimationEnd = () =>
   finiteAnimations()
     .map(timeLeft)
     .sort((a, b) => a - b)[0];
-api.mayFlash = () => finiteAnimations().some((animation) => !fromLoop.get(animation) && endsTransparent(animation));
+// A message may fade out, or slide in and out again.
+const mayShowBriefly = (animation) =>
+  endsTransparent(animation) || (animation.effect.getKeyframes().length > 2 && timeLeft(animation) <= MAX_MESSAGE);
+api.mayFlash = () => finiteAnimations().some((animation) => !fromLoop.get(animation) && mayShowBriefly(animation));
 
 // A game or a simulation draws for ever, and must not run on unattended. A chart, or confetti over the page, ends.
 const isGameCanvas = (canvas) =>

@@ -1,12 +1,16 @@
 // Finds a step's target.
 
+const MAX_BUTTON_HEIGHT = 40;
+
 const { aim, comparable, fold, isField, isToast, namesOf, scan, spots, textOf } = api;
 
 // Without its case, and without the icons and punctuation around it: "▶ Start" and "Bill ($):" are still the word.
 const loose = (text) =>
   text.toLowerCase().replace(/^[^\p{L}\p{N}]+(?=\p{L})|(?<=\p{L})[^\p{L}\p{N}]+$|[\s:：*]+$/gu, "");
 
-const [EXACT, NEARLY, WORDS, SUBSTRING] = [0, 1, 2, 3];
+// A FRAGMENT is a part of a word or of a number. A SUBSTRING may be a whole word in a script that has no spaces.
+const [EXACT, NEARLY, WORDS, SUBSTRING, FRAGMENT] = [0, 1, 2, 3, 4];
+const joins = (before, after) => /^(\p{LC}{2}|\p{N}{2})$/u.test(before.slice(-1) + after.slice(0, 1));
 const closeness = (text, wanted) => {
   [text, wanted] = [comparable(text), comparable(wanted)];
   if (text === wanted) return EXACT;
@@ -14,7 +18,8 @@ const closeness = (text, wanted) => {
   const pieces = text.toLowerCase().split(wanted.toLowerCase());
   if (pieces.length === 1) return Infinity;
   const standsAlone = (after, at) => !/[\p{L}\p{N}]$/u.test(pieces[at]) && !/^[\p{L}\p{N}]/u.test(after);
-  return pieces.slice(1).some(standsAlone) ? WORDS : SUBSTRING;
+  if (pieces.slice(1).some(standsAlone)) return WORDS;
+  return pieces.slice(1).every((after, at) => joins(pieces[at], wanted) || joins(wanted, after)) ? FRAGMENT : SUBSTRING;
 };
 
 Object.assign(api, { closeness, NEARLY, SUBSTRING });
@@ -45,7 +50,11 @@ const takesText = (api.takesText = (element) =>
 const unsuitability = (node, purpose) => {
   const { element } = node;
   if (purpose === "point" && takesText(element)) return 3;
-  if (purpose !== "point" && isField(element)) return element.matches(":disabled, [readonly]") ? 1 : 0;
+  if (purpose === "state" && node.control) {
+    const isLabelled = isField(element) && namesOf(node)[0] !== fold(element.getAttribute("placeholder") ?? "");
+    return isLabelled || api.kindOf(node) === "button" ? 0 : 1;
+  }
+  if (purpose !== "point" && isField(element)) return 0;
   if (node.control) return 1;
   if (!isOperable(node)) return 4;
   // A calculator's key is one of a set, unlike its display.
@@ -83,21 +92,36 @@ const byWords = (nodes, wanted) => {
   };
 };
 
-// For each node that encloses the text `near`, how many elements it holds.
-const enclosing = (nodes, near) => {
+// For each node that encloses one of the anchors, how many elements it holds.
+const sizesAround = (anchors) => {
+  const sizes = new Map();
+  for (const { node } of anchors) {
+    for (let at = node; at && !sizes.has(at); at = at.parent) sizes.set(at, at.element.querySelectorAll("*").length);
+  }
+  return sizes;
+};
+
+const sharedSize = (node, sizes) => (node ? (sizes.get(node) ?? sharedSize(node.parent, sizes)) : Infinity);
+
+// The sizes of the nodes that enclose the text `near`: its `closest` occurrences, and `all` that are whole words.
+const enclosing = (nodes, near, isBehind) => {
   const closenessOf = byWords(nodes, near);
   const valueOf = ({ element }) => (takesText(element) ? closeness(api.fieldValue(element), near) : Infinity);
   const rated = nodes
     .filter((node) => node.shown)
-    .map((node) => ({ node, rank: [Math.max(Math.min(closenessOf(node), valueOf(node)), NEARLY)] }))
-    .filter(({ rank }) => rank[0] < Infinity);
-  const inFront = rated.filter(({ node }) => !node.behind);
-  const anchors = (inFront.length ? inFront : rated).sort(compare);
-  const sizes = new Map();
-  for (const { node } of anchors.filter((anchor) => !compare(anchor, anchors[0]))) {
-    for (let at = node; at && !sizes.has(at); at = at.parent) sizes.set(at, at.element.querySelectorAll("*").length);
-  }
-  return sizes;
+    .map((node) => ({ node, text: Math.max(closenessOf(node), NEARLY), value: Math.max(valueOf(node), NEARLY) }))
+    .filter(({ text, value }) => Math.min(text, value) < Infinity);
+  const inFront = rated.filter(({ node }) => !isBehind(node));
+  const anchors = inFront.length ? inFront : rated;
+  const [bestText, bestValue] = ["text", "value"].map((key) => Math.min(...anchors.map((anchor) => anchor[key])));
+  // A form or a search box may still hold the very words by which a row is meant, so it does not displace that row.
+  const textLimit = Math.min(bestText, Math.max(bestValue, WORDS));
+  return {
+    closest: sizesAround(
+      anchors.filter(({ text, value }) => text <= textLimit || value <= Math.min(bestText, bestValue)),
+    ),
+    all: sizesAround(anchors.filter(({ text, value }) => Math.min(text, value) <= WORDS)),
+  };
 };
 
 // A file input, or the text area behind an editor, is meant even though it is hidden.
@@ -122,52 +146,61 @@ const matchesOf = ({ target, selector, near, purpose, follows }) => {
   const closenessOf = selected
     ? (node) => (selected.has(node.element) ? EXACT : Infinity)
     : byWords(nodes, fold(target));
-  const sizes = near && enclosing(nodes, fold(near));
+  const isBehind = api.backdropTest(nodes);
+  const sizes = near && enclosing(nodes, fold(near), isBehind);
   const matches = [];
   for (const [order, node] of nodes.entries()) {
     const fit = closenessOf(node);
     const handle = fit < Infinity && (node.control ? api.handleOf(node, nodes) : (node.shown || node.faint) && node);
-    if (!handle || !(handle.shown || selected || isOperable(node)) || sizes?.size === 0) continue;
-    let shared = node;
-    while (sizes && !sizes.has(shared)) shared = shared.parent;
+    if (!handle || !(handle.shown || selected || isOperable(node)) || sizes?.closest.size === 0) continue;
     const takesValues = isField(node.element) || /^(combobox|slider|switch|checkbox)$/.test(node.element.role ?? "");
     const precedes = after?.ownerDocument === document && after.compareDocumentPosition(node.element) & 2;
-    const isOutOfReach = Boolean(purpose !== "read" && (node.behind || fit === SUBSTRING));
+    const isOutOfReach = Boolean(!/read|state/.test(purpose) && (node.behind || fit >= SUBSTRING));
     const isInert = purpose === "point" && !isOperable(node);
-    const rank = [
+    const leading = [
       Boolean(precedes),
       !selected && purpose === "field" && !takesValues,
       isOutOfReach,
-      ...(sizes ? [fit === SUBSTRING, isInert, sizes.get(shared)] : []),
+      ...(sizes ? [fit >= SUBSTRING, isInert, sharedSize(node, sizes.closest)] : []),
       fit === NEARLY ? EXACT : fit,
-      !handle.shown,
-      selected ? 0 : unsuitability(node, purpose),
-      fit,
     ];
+    const unsuited = selected ? 0 : unsuitability(node, purpose);
+    const isLocked =
+      !selected &&
+      !/point|state/.test(purpose) &&
+      isField(node.element) &&
+      node.element.matches(":disabled, [readonly]");
+    const rank = [...leading, !handle.shown, unsuited, isLocked, fit].map(Number);
     // Where only a part of a name matches, a label is likelier to be meant than a placeholder or a tooltip.
     const isByLabel = fit < WORDS || closeness(namesOf(node)[0] ?? "", fold(target)) === fit;
-    matches.push({ node, handle, order, fit, isByLabel, rank: rank.map(Number) });
+    const distance = sizes?.all.size ? sharedSize(node, sizes.all) : 0;
+    matches.push({ node, handle, order, fit, isByLabel, distance, rank, tier: String([...leading, unsuited]) });
   }
-  matches.sort((a, b) => compare(a, b) || b.isByLabel - a.isByLabel);
+  matches.sort((a, b) => compare(a, b) || a.distance - b.distance || b.isByLabel - a.isByLabel);
   const isWeak = !matches.length || (!selected && !isField(matches[0].node.element));
   const hidden = /field|file/.test(purpose) && isWeak && !near && hiddenField(target, purpose, selected);
-  return Object.assign(matches, { hidden });
+  return Object.assign(matches, { hidden, isBehind });
 };
 
-// The matches that are as good as the best, in the page's order. One that shows only on hover is as good as any.
-const equals = (matches) => {
-  const tier = ({ rank }) => String(rank.toSpliced(-3, 1).slice(0, -1));
-  return matches.filter((match) => tier(match) === tier(matches[0])).sort((a, b) => a.order - b.order);
+// The matches that are as good as the best, in the page's order. One that is disabled, or that shows only on hover, is
+// as good as any.
+const equals = (matches) => matches.filter(({ tier }) => tier === matches[0].tier).sort((a, b) => a.order - b.order);
+
+// Something transparent counts only if it may be waiting for the mouse, or to be scrolled to.
+const mayAppear = (node) => {
+  const isButton = node.control || node.parent?.control || (isOperable(node) && node.box.height <= MAX_BUTTON_HEIGHT);
+  return node.style.pointerEvents !== "none" && (isButton || node.box.top < 0 || node.box.bottom > innerHeight + 1);
 };
 
 api.count = (query) => {
-  const matches = matchesOf(query);
+  const matches = matchesOf(query)?.filter(({ fit, handle }) => fit < FRAGMENT && (handle.shown || mayAppear(handle)));
   return matches ? { count: equals(matches).length } : { invalid: true };
 };
 
-// `purpose` is "point" (to click or drag), "field" (to fill or select), "file" (to upload) or "read" (to look within
-// or focus). With the key `follows`, matches after that element come first. Returns {rank} and keeps the element under
-// `key`, or returns {} if none matches. `described` says what was found, if the target's own words leave that open.
+// `purpose` is "point" (to click or drag), "field" (to fill or select), "file" (to upload), "state" (to see whether it
+// is disabled) or "read" (to look within or focus). With the key `follows`, matches after that element come first.
+// Returns {rank} and keeps the element under `key`, or returns {} if none matches. `described` says what was found, if
+// the target's own words leave that open.
 api.find = (query) => {
   const { purpose, nth, near, key } = query;
   const matches = matchesOf(query);
@@ -180,11 +213,11 @@ api.find = (query) => {
   // A control behind a modal dialog is not the one that a person sees, even if its name is the closer.
   const isCandidate = (match) =>
     !compare(match, matches[0]) || (!near && match.fit <= WORDS && match.node.control && matches[0].node.control);
-  const candidates = matches.slice(0, 50).filter(isCandidate);
+  const candidates = matches.filter(isCandidate);
   const uncovered =
     candidates.length > 1 &&
     !isToast(aim(matches[0].handle.element).cover) &&
-    candidates.find((match) => !aim(match.handle.element).cover);
+    candidates.find(({ handle }) => !matches.isBehind(handle) && !aim(handle.element).cover);
   const best = Number.isInteger(nth) ? equals(matches).at(nth) : uncovered || matches[0];
   if (!best) return {};
   const { element } = /point|file/.test(purpose) ? best.handle : best.node;
@@ -213,8 +246,8 @@ api.exists = (selector) => {
 // The controls that show only an icon, one of each kind. Hovering over them may bring up their names.
 api.keepIconButtons = (firstKey, most, near) => {
   const nodes = scan();
-  const sizes = near && enclosing(nodes, fold(near));
-  const distance = (node) => (!sizes ? 0 : node ? (sizes.get(node) ?? distance(node.parent)) : Infinity);
+  const sizes = near && enclosing(nodes, fold(near), api.backdropTest(nodes));
+  const distance = (node) => (sizes ? sharedSize(node, sizes.closest) : 0);
   const isBare = (node) =>
     node.control && !isField(node.element) && !/\p{L}/u.test(textOf(node)) && node.element.querySelector("svg, i, img");
   const bare = nodes.filter((node) => node.shown && !node.behind && isBare(node) && distance(node) < Infinity);

@@ -98,7 +98,8 @@ const inVisualOrder = ({ children, style }) => {
 
 // Returns the rendered elements in document order; the first is the root. A node is `shown` if a
 // person can see it, and `faint` if only its opacity hides it, as with buttons that appear on hover.
-api.scan = (limit = MAX_ELEMENTS) => {
+// With `only`, a set of elements that includes their ancestors, no others are read.
+api.scan = (limit = MAX_ELEMENTS, only = null) => {
   const nodes = [];
   const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
   const page = { ...NO_CLIP, top: -scrollY, left: document.dir === "rtl" ? -Infinity : -scrollX };
@@ -110,7 +111,7 @@ api.scan = (limit = MAX_ELEMENTS) => {
   const isLocked = document.body?.style.pointerEvents === "none";
 
   const visit = (element, parent) => {
-    if (NOT_CONTENT.test(element.localName)) return;
+    if (NOT_CONTENT.test(element.localName) || only?.has(element) === false) return;
     const style = getComputedStyle(element);
     const undisplayed = style.display === "none" || style.contentVisibility === "hidden";
     if (undisplayed && !(element.matches("[type=checkbox], [type=radio], [type=file]") && element.labels?.length))
@@ -164,14 +165,14 @@ api.scan = (limit = MAX_ELEMENTS) => {
     };
     nodes.push(node);
     const addText = (text) => text && isTextVisible(node) && node.children.push(text);
-    addText(generated(element, "::before"));
+    if (!only) addText(generated(element, "::before"));
     for (const child of childrenOf(element)) {
       if ((nodes.truncated ||= nodes.length >= limit)) break;
       if (child.nodeType === Node.TEXT_NODE) addText(child.data);
       else if (child.nodeType === Node.ELEMENT_NODE) node.children.push(visit(child, node) ?? "");
     }
     if (/flex|grid/.test(style.display)) node.children = inVisualOrder(node);
-    addText(generated(element, "::after"));
+    if (!only) addText(generated(element, "::after"));
     return node;
   };
 
@@ -180,6 +181,19 @@ api.scan = (limit = MAX_ELEMENTS) => {
     api.report("limit", `the page has over ${MAX_ELEMENTS} elements, and the rest were not searched`);
   }
   return nodes;
+};
+
+// The element and its ancestors as they are rendered, through slots and shadow roots.
+api.pathOf = (element) => {
+  const path = [];
+  for (let at = element; at; at = at.assignedSlot ?? at.parentElement ?? at.parentNode?.host) path.push(at);
+  return path;
+};
+
+// Those of the elements whose own text can be seen. This costs less than a scan of the whole page.
+api.showingText = (elements) => {
+  const nodes = elements.length ? api.scan(Infinity, new Set(elements.flatMap(api.pathOf))) : [];
+  return new Set(nodes.filter((node) => node.shown && isTextVisible(node)).map((node) => node.element));
 };
 
 const fieldValue = (api.fieldValue = (element) => {

@@ -52,9 +52,6 @@ const sharesItsLine = ({ inline, parent, children }) =>
 const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
 const isPicture = (node) => node.element.matches("canvas, video") || (node.element.matches("svg") && isLarge(node));
 
-// An outline icon that is filled in shows a state: a liked heart, or a star of a rating.
-const isFilled = (icon) => icon?.getAttribute("fill") === "none" && getComputedStyle(icon).fill !== "none";
-
 const isRow = ({ element, style, parent }) =>
   element.matches("tr, li, article, [role=row], [role=listitem]") ||
   (style.borderTopWidth !== "0px" && style.borderLeftWidth !== "0px") ||
@@ -119,10 +116,7 @@ api.snapshot = () => {
     const classes = [...element.classList].filter((each) => (isBare || STATE_CLASS.test(each)) && !/[:[]/.test(each));
     const shown = text && text !== name && `text=${quote(text)}`;
     const icon = !text && api.iconOf(element);
-    const marks = [
-      classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`,
-      icon && isFilled(icon) && "filled",
-    ];
+    const marks = [classes.length && `class=${quote(classes.slice(0, 4).join(" "))}`, icon && api.fillOf(icon)];
     const showsOnHover = !text || element.closest('[class*="hover:opacity"]');
     // Steps tell controls of one name apart by `near`, and a nameless one goes by its kind.
     const needsTarget = !byName && (name ? kind === "range" && !lasting : !node.control);
@@ -184,13 +178,11 @@ api.snapshot = () => {
     const icons = node.children.filter((child) => child.element?.matches("svg") && child.shown && !child.clickable);
     const name = icons.length >= 3 && api.iconName(icons[0].element);
     if (!name || icons.some(({ element }) => api.iconName(element) !== name)) return;
-    // A half star, or an empty one in grey, is filled too, but not as the first is.
-    const filled = icons
-      .filter(({ element }) => isFilled(element))
-      .map(({ style }) => `${style.fill} ${style.opacity}`);
-    const alike = filled.filter((look) => look === filled[0]).length;
-    const others = filled.length > alike ? `, ${filled.length - alike} in another shade` : "";
-    pending += ` (${alike} of ${icons.length} ${name} icons filled${others}) `;
+    const fills = icons.map(({ element }) => api.fillOf(element));
+    if (fills.includes(undefined)) return;
+    const filled = fills.filter((fill) => fill === "filled").length;
+    const shaded = fills.filter(Boolean).length - filled;
+    pending += ` (${filled} of ${icons.length} ${name} icons filled${shaded ? `, ${shaded} in another shade` : ""}) `;
   };
 
   const visit = (node, delegated) => {

@@ -60,7 +60,7 @@ const delayed = new Map(); // The due times of short one-off timers.
 
 const fire = (timer, callback, values) => {
   if (timer.animates) api.animate(50);
-  if (timer.depth > MAX_CHAIN) api.noteLoop();
+  api.noteTimer(timer.depth > MAX_CHAIN);
   api.sampleText();
   running = timer;
   try {
@@ -73,6 +73,8 @@ const fire = (timer, callback, values) => {
 };
 
 const fake = { setTimeout, setInterval, clearTimeout, requestAnimationFrame };
+// A call of a function, or of a method of the same object. `rows.filter()` does not call the app's own `filter`.
+const OWN_CALL = /(?<![\w$.])(?:(?:_?this\d*|self|that|window)\.)?([\w$]+)\(/g;
 const LOOP = { depth: Infinity, animates: true };
 
 // Does this timer keep a loop going? It does if it is set again the moment it has fired, or if it calls
@@ -81,9 +83,14 @@ let lastFired = {};
 const continuesALoop = (callback, signature) => {
   if (lastFired.signature === signature && lastFired.time === pageTime()) return true;
   const callers = [...new Error().stack.matchAll(/at (?:async )?(?:\w+\.)?([\w$]+) /g)].map((match) => match[1]);
-  const calls = (name) => callback?.name === name || (signature.length < 200 && signature.includes(`${name}(`));
+  const called = [...(signature.length < 200 ? signature.matchAll(OWN_CALL) : [])].map((match) => match[1]);
+  const calls = (name) => callback?.name === name || called.includes(name);
   return callers.some((name) => name !== "setTimeout" && name !== "continuesALoop" && calls(name));
 };
+
+// Settling ends at the instant when a timer fires. If the next input sets that timer again, it is not a loop.
+const INPUTS = "pointerdown pointerup pointermove click keydown keyup input change paste drop wheel resize";
+for (const type of INPUTS.split(" ")) addEventListener(type, () => running || delete lastFired.signature, true);
 
 globalThis.setTimeout = (callback, delay = 0, ...values) => {
   const signature = `${delay} ${callback}`;
