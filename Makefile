@@ -4,7 +4,7 @@ PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(or $(shell command -v actionlint),.venv/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint)
 
-.PHONY: demo test test-fast lint setup test-resuming test-install test-registry test-embeddings test-ray test-label-studio test-local-model diagram
+.PHONY: demo test test-fast lint setup test-resuming test-install test-registry test-embeddings test-ray test-label-studio test-local-model docs
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -47,7 +47,9 @@ test-label-studio: setup
 test-local-model: setup
 	.ci/with-local-model $(BIN)/pytest -q -rP -m local_model
 
-diagram: .venv/ready
+# Regenerates what is written from the code. tests/test_docs.py fails while either is out of date.
+docs: .venv/ready
+	$(BIN)/python docs/write_api.py
 	$(BIN)/python docs/draw_graph.py
 
 # A browser can go missing while the environment stays, so it is looked for every time.

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import appjudge
 
+README = Path(__file__).parents[1] / "README.md"
 
-def diagram() -> str:
-    return appjudge.Judge().graph.get_graph().draw_mermaid(with_styles=False).strip()
+
+def page() -> str:
+    """The README, with the present graph in its Mermaid block."""
+    diagram = appjudge.Judge().graph.get_graph().draw_mermaid(with_styles=False).strip()
+    return re.sub(r"(?s)(?<=```mermaid\n).*?(?=```)", lambda _: diagram + "\n", README.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":
-    page = Path(__file__).parents[1] / "README.md"
-    page.write_text(re.sub(r"(?s)(?<=```mermaid\n).*?(?=```)", lambda _: diagram() + "\n", page.read_text()))
+    README.write_text(page(), encoding="utf-8")

@@ -2,8 +2,6 @@
 
 import appjudge
 
-WORTH = {"yes": 1.0, "partial": 0.5, "no": 0.0}
-
 
 class WorstCheckpoint:
     """An app is as good as its worst checkpoint."""
@@ -11,8 +9,9 @@ class WorstCheckpoint:
     name = "worst"
 
     def bounds(self, card: appjudge.Scorecard) -> tuple[float, float]:
+        worth = {"yes": 1.0, "partial": 0.5, "no": 0.0}
         verdicts = [each.verdict for each in card.checkpoints]
-        low, high = (min((WORTH.get(each, unknown) for each in verdicts), default=unknown) for unknown in (0, 1))
+        low, high = (min((worth.get(each, unknown) for each in verdicts), default=unknown) for unknown in (0, 1))
         return low, high
 
 
