@@ -11,7 +11,8 @@ README = Path(__file__).parents[1] / "README.md"
 def page() -> str:
     """The README, with the present graph in its Mermaid block."""
     diagram = appjudge.Judge().graph.get_graph().draw_mermaid(with_styles=False).strip()
-    return re.sub(r"(?s)(?<=```mermaid\n).*?(?=```)", lambda _: diagram + "\n", README.read_text(encoding="utf-8"))
+    text = README.read_text(encoding="utf-8")
+    return re.sub(r"(?s)(?<=```mermaid\n).*?(?=```)", lambda _: diagram + "\n", text, count=1)
 
 
 if __name__ == "__main__":

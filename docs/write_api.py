@@ -27,8 +27,8 @@ or `SetupError` where a command would exit with status 2, and log their warnings
 OPTIONS = """\
 ## Options
 
-A function whose signature ends in `**options: Unpack[GROUP]` takes that group's options as keyword arguments. An
-option with a flag is also a key of the [config file](runs.md#the-config-file).
+A function whose signature ends in `**options: Unpack[GROUP]` takes that group's options as keyword arguments. Each
+option of `judge` that has a flag is also a key of the [config file](runs.md#the-config-file).
 """
 CONDITIONS_NOTE = "A command and a config file give the parts of `conditions` one by one.\n"
 
@@ -105,8 +105,19 @@ def constructor(value: Any) -> Function | None:
     return next((each for each in definition(value).body if getattr(each, "name", "") == "__init__"), None)
 
 
+def heading(module: str, name: str, value: Any) -> str:
+    """The word `class` gives `Judge` and `judge` different anchors."""
+    return "class " * inspect.isclass(value) + f"{module}.{name}"
+
+
+def index(module: str) -> str:
+    anchors = {name: heading(module, name, value) for name, value in public(module).items()}
+    links = (f"[`{name}`](#{text.lower().replace('.', '').replace(' ', '-')})" for name, text in anchors.items())
+    return textwrap.fill(", ".join(links), WIDTH, break_long_words=False, break_on_hyphens=False) + "\n"
+
+
 def entry(module: str, name: str, value: Any) -> Iterator[str]:
-    yield f"### {module}.{name}\n"
+    yield f"### {heading(module, name, value)}\n"
     if inspect.isclass(value) and name != value.__name__:
         yield f"Another name for `{value.__name__}`.\n"
         return
@@ -179,7 +190,7 @@ def options() -> Iterator[str]:
 def page() -> str:
     parts = [INTRODUCTION, *options()]
     for module in MODULES:
-        parts.append(f"## {module}\n")
+        parts += [f"## {module}\n", index(module)]
         for name, value in public(module).items():
             parts += entry(module, name, value)
     return "\n".join(parts)

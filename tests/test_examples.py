@@ -1,5 +1,8 @@
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import threading
@@ -10,9 +13,10 @@ from types import SimpleNamespace
 import pytest
 
 from tests.fake_model import diligent
-from tests.helpers import COUNTER, COUNTER_PLANS, write
+from tests.helpers import COUNTER, COUNTER_PLANS, cli, write
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+DOCS = EXAMPLES.with_name("docs")
 
 
 def run(name, *arguments, **variables):
@@ -65,3 +69,50 @@ def test_a_check_an_agent_and_a_model_client_in_under_sixty_lines(tmp_path, olla
     assert run("extend.py", tmp_path / "page.html", "A counter.", OLLAMA_URL=url)[0].startswith(said)
     assert any("keyboard.1: Tab moves through BUTTON" in text for text in texts)
     assert len((EXAMPLES / "extend.py").read_text().splitlines()) < 60
+
+
+def blocks(page, *languages):
+    return re.findall(rf"(?ms)^```({'|'.join(languages)})\n(.*?)^```", (DOCS / page).read_text())
+
+
+def follow(block, folder):
+    """Run a block of `appjudge` commands, and return what they print."""
+    output = ""
+    for line in block.replace("\\\n", "").splitlines():
+        program, *arguments = shlex.split(line)
+        assert program == "appjudge"
+        done = cli(*arguments, cwd=folder)
+        assert done.returncode == 0, done.stderr
+        output += done.stdout
+    return output
+
+
+@pytest.mark.slow
+def test_the_tutorials_commands_print_what_it_shows(tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    for language, block in blocks("tutorial.md", "sh", "text"):
+        if language == "sh":
+            output = " ".join(follow(block, tmp_path).split())
+            continue
+        for line in block.replace("...\n", "").splitlines():
+            assert " ".join(line.split()) in output
+    assert (tmp_path / "runs/tutorial/report.html").is_file()
+
+
+def test_the_tutorial_quotes_its_task_file():
+    ((_, quoted),) = blocks("tutorial.md", "yaml")
+    assert set(quoted.splitlines()) <= set((EXAMPLES / "tutorial/tasks.yaml").read_text().splitlines())
+
+
+def test_the_command_in_the_guide_to_extending_uses_all_three_parts(tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    for app in (tmp_path / "examples/tutorial/apps").glob("*/*"):
+        if (app.parent.name, app.name) != ("model-b", "counter.html"):
+            app.unlink()
+    (tmp_path / "examples/tutorial/apps/model-a").rmdir()
+    ((_, command),) = blocks("extending.md", "sh")
+    follow(command, tmp_path)
+    shown = cli("show", "runs/extended", "model-b", "counter", cwd=tmp_path).stdout
+    assert "the scorer worst gives 0" in shown
+    assert "no_filler" in shown
+    assert "keyboard.1: Tab moves through BUTTON" in shown
