@@ -21,7 +21,7 @@ class TimeLimit:
 
     @property
     def reason(self) -> str:
-        return f"the app used up its {self.seconds:g} s in the browser (--time-limit)"
+        return f"the app used up its time limit of {self.seconds:g} s in the browser"
 
 
 class Stopwatch:

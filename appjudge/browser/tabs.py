@@ -1,6 +1,6 @@
 """Browser tabs, each in a context of its own, and the limit on how many are open.
 
-Starting a renderer costs more than max_tabs checkpoints' steps. So a tab whose page did nothing unusual is wiped, and
+Starting a renderer costs more than most checkpoints' steps. So a tab whose page did nothing unusual is wiped, and
 shows the same app's next page. It never shows another app.
 """
 

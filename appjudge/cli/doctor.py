@@ -1,4 +1,4 @@
-"""The `doctor` command: what is missing on this machine, and the command that mends it."""
+"""The `doctor` command: what is missing on this machine, and the command that fixes it."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ _FONTS = (
 def doctor(
     install: Annotated[bool, typer.Option("--install", help="Install a missing browser, sandbox or npm.")] = False,
 ) -> None:
-    """Say what is missing on this machine, and the command that mends it."""
+    """Say what is missing on this machine, and the command that fixes it."""
     _line("ok", f"Python {platform.python_version()}")
     try:
         browser, sandboxed = _working_browser(install)

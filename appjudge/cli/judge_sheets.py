@@ -21,15 +21,15 @@ MAX_STEPS = 6
 
 def mutation_blocks(result: Mutation) -> Iterator[Block]:
     """The tables come last, where the eye lands."""
-    for heading, edits in (("Missed", result.misses), ("Flipped", result.flips)):
+    for heading, edits in (("Survived", result.misses), ("Flipped", result.flips)):
         yield from (f"{heading}: {_edit(edit)}\n" for edit in edits[:MAX_EDITS])
         if len(edits) > MAX_EDITS:
             yield f"… and {len(edits) - MAX_EDITS:,} more, which --json lists.\n"
-    yield _shares(result, "Faults that changed behaviour", FAULTS, "Caught")
-    yield _shares(result, "Harmless edits", PRESERVING_EDITS, "Flipped")
+    yield _shares(result, "Mutants that changed behaviour", FAULTS, "Killed")
+    yield _shares(result, "Behaviour-preserving edits", PRESERVING_EDITS, "Flipped")
     if result.unchanged:
-        yield f"Not counted: {plural(result.unchanged, 'fault')} that changed nothing which the browser showed."
-    yield "Caught means that the app no longer passes. Seeded faults are not real ones, so this is no accuracy."
+        yield f"Not counted: {plural(result.unchanged, 'equivalent mutant')}, which showed no change in the browser."
+    yield "A mutant is killed if the app no longer passes. Mutants are not real faults, so this is not an accuracy."
     yield from _closing(result.notes, result.usage)
 
 

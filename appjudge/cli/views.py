@@ -97,8 +97,8 @@ def print_run(run: Run) -> None:
         say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
     if stood_in := sum(any(each.status == "stand-in" for each in record.libraries) for record in run.records):
         say(f"Stand-ins took the place of CDN files in {plural(stood_in, 'app')}; see `libraries` in the export.")
-    if pleading := [str(record) for record in run.records if record.findings]:
-        say(f"Text that addresses the judge was found in {listing(pleading)}.", "yellow")
+    if injecting := [str(record) for record in run.records if record.findings]:
+        say(f"A prompt injection, or text that addresses the judge, was found in {listing(injecting)}.", "yellow")
     if split := sum(result.split for record in run.records for result in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
     if run.settings.repeats > 1:

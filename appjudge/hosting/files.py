@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from appjudge.tasks.app import App
+from appjudge.tasks.readers.documents import encoding_of
 
 _TYPES = mimetypes.MimeTypes()  # Python's own table; the machine's may differ.
 _DECLARED_CHARSET = re.compile(rb"<meta[^>]+charset", re.IGNORECASE)
@@ -54,4 +55,6 @@ def content_type(path: str, content: bytes) -> str:
     except UnicodeDecodeError:
         if _DECLARED_CHARSET.search(content[:1024]):
             return kind
+        if encoding_of(content) == "cp1252":
+            return f"{kind}; charset=windows-1252"
     return f"{kind}; charset=utf-8"

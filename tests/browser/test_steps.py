@@ -166,3 +166,9 @@ async def test_a_built_site_is_served_under_the_base_path_that_it_expects(take):
 async def test_a_page_with_no_charset_is_read_as_utf8_and_lone_surrogates_are_cleaned(take):
     visit = await take("<p>番茄钟</p><p id=out></p><script>out.append('😀'.slice(0, 1))</script>")
     assert visit.lines == ("番茄钟", "\ufffd")
+
+
+async def test_a_page_saved_as_windows_1252_with_no_charset_keeps_its_accents(take):
+    text = "Crème brûlée à 5 € pour le dîner"
+    visit = await take(App({"index.html": f"<p>{text}</p>".encode("cp1252")}))
+    assert visit.lines == (text,)

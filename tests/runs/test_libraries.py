@@ -87,7 +87,7 @@ def test_off_fetches_nothing(judge, registry):
 def test_an_app_that_runs_out_of_time_is_unscored_by_a_fault(judge):
     (record,) = judge({"a": COUNTER}, time_limit=0.001).records
     assert (record.outcome, record.settled) == ("unscored", False)
-    assert "used up its 0.001 s in the browser (--time-limit)" in record.reason
+    assert "used up its time limit of 0.001 s in the browser" in record.reason
 
 
 @pytest.mark.parametrize(

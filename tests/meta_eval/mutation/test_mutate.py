@@ -58,7 +58,7 @@ def test_it_counts_the_mutants_that_are_not_equivalent_lists_the_misses_and_resu
     assert files_in(run.path) == untouched
 
     printed = cli("mutate", run.path, "--per-kind", 2).stdout
-    assert printed.count("Missed: good/counter, lost-persistence") == 2
+    assert printed.count("Survived: good/counter, lost-persistence") == 2
     assert '-  localStorage.setItem("n", count);' in printed
     assert "reload" in printed
 
