@@ -68,7 +68,7 @@ def quote(text: str) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    return f"{count:,} " + (noun if count == 1 else re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s")
 
 
 def listing(items: Iterable[str], limit: int = 5, separator: str = ", ") -> str:

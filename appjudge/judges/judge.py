@@ -241,10 +241,18 @@ def build_graph(judge: Judge) -> "Graph":
     from appjudge.judges.graph import state_graph
 
     def on_judge_loop(node: "Node") -> "RunnableLambda[State, State]":
-        async def run(state: "State") -> "State":
-            return await judge._loop.run(node(state))
+        async def checked(state: "State") -> "State":
+            if node != judge._prepare and "context" not in state:
+                raise InputError(
+                    "The graph cannot resume in the middle of an app, because a checkpointer does not store the "
+                    "browser's state. Invoke it again with the task and the app."
+                )
+            return await node(state)
 
-        return RunnableLambda(lambda state: judge._loop.wait(node(state)), run)
+        async def run(state: "State") -> "State":
+            return await judge._loop.run(checked(state))
+
+        return RunnableLambda(lambda state: judge._loop.wait(checked(state)), run)
 
     return state_graph(judge.settings, judge._prepare, on_judge_loop)
 

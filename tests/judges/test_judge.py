@@ -118,6 +118,14 @@ async def test_the_builder_takes_another_node_and_a_checkpointer(warm):
     assert (await graph.aget_state(thread)).values["opening"].started
 
 
+async def test_resuming_in_the_middle_of_an_app_is_refused_with_the_reason(warm):
+    graph = appjudge.build_graph(warm).compile(checkpointer=InMemorySaver(), interrupt_before=["load"])
+    thread = {"configurable": {"thread_id": "1"}}
+    await graph.ainvoke({"task": COUNTER_TASK, "app": COUNTER}, thread)
+    with pytest.raises(appjudge.InputError, match="cannot resume in the middle of an app"):
+        await graph.ainvoke(None, thread)
+
+
 @pytest.mark.parametrize("asked", [False, True])
 def test_a_trace_is_sent_only_when_appjudge_is_asked_to(tmp_path, monkeypatch, asked):
     paths = []

@@ -121,12 +121,12 @@ async def test_an_agent_that_was_never_up_stops_the_run_without_showing_its_secr
     [
         ({}, "Say who is to do the tasks"),
         ({"reference": True, "projects": "lump"}, "no project 'lump'. It has lamp"),
-        ({"reference": True, "time_limit": 0}, "--time-limit"),
+        ({"reference": True, "time_limit": 0}, "`time_limit`"),
         ({"reference": True, "models": "openai/reference"}, "Two systems"),
         ({"agents": "localhost:8000"}, "whole URL"),
         ({"agents": {"../up": "http://127.0.0.1/"}}, "a system's name"),
-        ({"agents": "http://127.0.0.1/", "max_cost": 1}, "--max-cost cannot be kept"),
-        ({"reference": True, "out": "checkout/runs"}, "inside the checkout"),
+        ({"agents": "http://127.0.0.1/", "max_cost": 1}, "`max_cost` cannot be kept"),
+        ({"reference": True, "out": "checkout/runs"}, "Give `out` a folder outside it"),
     ],
 )
 async def test_bad_options_are_refused_before_anything_is_written(tmp_path, monkeypatch, options, message):

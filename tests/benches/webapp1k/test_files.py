@@ -55,13 +55,13 @@ def test_code_is_taken_out_of_a_reply(reply):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"solutions": None}, "--model PROVIDER/NAME or --solutions"),
+        ({"solutions": None}, "`models='PROVIDER/NAME'` or `solutions='DIR'`"),
         ({"suite": "trio"}, "no trio_tests/react"),
         ({"domains": "blogs"}, "no domain 'blogs'"),
         ({"problems": "wave"}, "No problem matches 'wave'"),
         ({"domains": "shop"}, "no solution to the chosen problems"),
-        ({"k": [0]}, "--k must be at least 1"),
-        ({"time_limit": float("nan")}, "--time-limit"),
+        ({"k": [0]}, "`k` must be at least 1"),
+        ({"time_limit": float("nan")}, "`time_limit`"),
     ],
 )
 async def test_bad_input_is_named_before_anything_is_written(root, tmp_path, options, message):
@@ -79,4 +79,4 @@ def test_when_jest_cannot_be_installed_nobody_gets_a_zero(root, tmp_path):
     assert record.outcome == "unscored"
     assert "Jest is not set up" in record.checkpoints[0].reason
     assert json.loads(done.stdout)["systems"][0]["intervals"]["pass@1"]["high"] == 1
-    assert "No solution can be tested until this is mended" in done.stderr
+    assert "No solution can be tested until this is fixed" in done.stderr
