@@ -38,13 +38,7 @@ def mutate(
 
     with working() as on_progress:
         result = appjudge.mutate(
-            run,
-            out=out,
-            apps=apps,
-            per_kind=per_kind,
-            seed=seed,
-            on_progress=on_progress,
-            **given,
+            run, out=out, apps=apps, per_kind=per_kind, seed=seed, on_progress=on_progress, **given
         )
     _finish(result, mutation_blocks(result), as_json=as_json)
 
@@ -68,15 +62,9 @@ def ablate(
     """Judge a run again without each part of the judge, and compare agreement and cost."""
     from appjudge.cli.judge_sheets import ablation_blocks
 
+    parts = [cast(Any, part.value) for part in without or Part]
     with working() as on_progress:
-        result = appjudge.ablate(
-            run,
-            labels,
-            out=out,
-            without=[cast(Any, part.value) for part in without or Part],
-            on_progress=on_progress,
-            **given,
-        )
+        result = appjudge.ablate(run, labels, out=out, without=parts, on_progress=on_progress, **given)
     _finish(result, ablation_blocks(result), as_json=as_json)
 
 
@@ -99,13 +87,7 @@ def webtest(
 
     with working() as on_progress:
         result = appjudge.bench.webtest(
-            dataset,
-            projects,
-            out=out,
-            batch=batch,
-            split=split,
-            on_progress=on_progress,
-            **given,
+            dataset, projects, out=out, batch=batch, split=split, on_progress=on_progress, **given
         )
     _finish(result, webtest_blocks(result), as_json=as_json)
 

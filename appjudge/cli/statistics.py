@@ -74,15 +74,8 @@ def rank(
     human_scale: HumanScale = "0:1",
 ) -> None:
     """Rank systems, with 95% intervals, and say which are really apart."""
-    ranking = appjudge.rank(
-        as_table(scores, columns, scale),
-        _labels(human, scores, human_columns, human_scale),
-        metric=metric,
-        by=by,
-        thresholds=thresholds,
-        resamples=resamples,
-        seed=seed,
-    )
+    tables = _tables(scores, columns, scale, human, human_columns, human_scale)
+    ranking = appjudge.rank(*tables, metric=metric, by=by, thresholds=thresholds, resamples=resamples, seed=seed)
     for path in plot or ():
         appjudge.forest_plot(ranking, path)
     _print(ranking, "json" if as_json else format, pairs=pairs)
@@ -106,14 +99,9 @@ def agree(
     human_scale: HumanScale = "0:1",
 ) -> None:
     """Measure how well the judge agrees with people, and people with each other."""
+    tables = _tables(scores, columns, scale, labels, human_columns, human_scale)
     agreement = appjudge.agree(
-        as_table(scores, columns, scale),
-        _labels(labels, scores, human_columns, human_scale),
-        metric=metric,
-        threshold=threshold,
-        alpha_level=alpha_level,
-        resamples=resamples,
-        seed=seed,
+        *tables, metric=metric, threshold=threshold, alpha_level=alpha_level, resamples=resamples, seed=seed
     )
     _print(agreement, "json" if as_json else format)
 
@@ -134,10 +122,8 @@ def plan(
     human_scale: HumanScale = "0:1",
 ) -> None:
     """Say how many more tasks or labels would separate two systems, or narrow the intervals."""
-    labels = _labels(human, scores, human_columns, human_scale)
-    found = appjudge.plan(
-        as_table(scores, columns, scale), labels, separate=separate, width=width, metric=metric, seed=seed
-    )
+    tables = _tables(scores, columns, scale, human, human_columns, human_scale)
+    found = appjudge.plan(*tables, separate=separate, width=width, metric=metric, seed=seed)
     if as_json:
         print(found.model_dump_json(indent=1))
         return
@@ -172,14 +158,9 @@ def calibrate(
     """Fit the judges' thresholds and a combiner to people's labels, and say whether that helps."""
     if out and out.resolve() in (scores.resolve(), labels and labels.resolve()):
         raise InputError(f"{out}: --out would replace what is being read. Give another file.")
+    tables = _tables(scores, columns, scale, labels, human_columns, human_scale)
     calibration = appjudge.calibrate(
-        as_table(scores, columns, scale),
-        _labels(labels, scores, human_columns, human_scale),
-        judges=judges or (),
-        threshold=threshold,
-        defer=defer,
-        resamples=resamples,
-        seed=seed,
+        *tables, judges=judges or (), threshold=threshold, defer=defer, resamples=resamples, seed=seed
     )
     if out:
         calibration.save(out)
@@ -197,15 +178,15 @@ def as_table(path: Path, columns: list[str] | None, scale: str) -> "Table":
     return appjudge.Table(path, names, (worst, best))
 
 
-def _labels(path: Path | None, scores: Path, columns: list[str] | None, scale: str) -> "Table | None":
-    if path is None and not columns:
-        return None
-    return as_table(path or scores, columns, scale)
+def _tables(
+    scores: Path, columns: Columns, scale: str, labels: Path | None, human_columns: HumanColumns, human_scale: str
+) -> "tuple[Table, Table | None]":
+    """The judge's table and the labels' table, which is the same file if only the labels' columns are named."""
+    judged = as_table(scores, columns, scale)
+    return judged, as_table(labels or scores, human_columns, human_scale) if labels or human_columns else None
 
 
-def _print(
-    result: "Printable", format: Literal["table", "json", "csv", "markdown", "latex"], *, pairs: bool = False
-) -> None:
+def _print(result: "Printable", format: Format, *, pairs: bool = False) -> None:
     from appjudge.cli.views import print_blocks
     from appjudge.report.formats import blocks
 

@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import appjudge
 from appjudge.base import FLAGS, InputError, clip, listing, plural
 from appjudge.cli import options
 from appjudge.cli.options import with_options
@@ -52,11 +54,10 @@ def draft(
     **given: Any,
 ) -> None:
     """Keep the requests that need interaction and a real-world principle, tag them, and write their checkpoints."""
-    from appjudge.blocking import wait_for
-    from appjudge.datasets.task_sets.drafting import DOMAINS, LEVELS, draft_tasks_async
+    from appjudge.datasets.task_sets.drafting import DOMAINS, LEVELS
 
     with working() as on_progress:
-        work = draft_tasks_async(
+        built = appjudge.task_sets.draft(
             tasks,
             model=model,
             out=out,
@@ -66,7 +67,6 @@ def draft(
             on_progress=on_progress,
             **given,
         )
-        built = wait_for(work)
     _finish(built, "request", "Read the checkpoints and correct them: a model wrote them.", as_json)
 
 
@@ -82,20 +82,10 @@ def expand(
     **given: Any,
 ) -> None:
     """Write the tasks with variants that keep their intent."""
-    from appjudge.blocking import wait_for
-    from appjudge.datasets.task_sets.expanding import expand_tasks_async
-
     with working() as on_progress:
-        work = expand_tasks_async(
-            tasks,
-            model=model,
-            out=out,
-            variants=variants,
-            base_url=base_url,
-            on_progress=on_progress,
-            **given,
+        built = appjudge.task_sets.expand(
+            tasks, model=model, out=out, variants=variants, base_url=base_url, on_progress=on_progress, **given
         )
-        built = wait_for(work)
     _finish(built, "attempt", _NOT_INDEPENDENT, as_json)
 
 
@@ -133,11 +123,7 @@ def balance(
         raise typer.Exit(1)
 
 
-def _limit(meaning: str) -> "typer.models.OptionInfo":
-    option: typer.models.OptionInfo = typer.Option(
-        metavar="0-1|off", help=meaning, rich_help_panel="Limits of similarity"
-    )
-    return option
+_limit = partial(typer.Option, metavar="0-1|off", rich_help_panel="Limits of similarity")
 
 
 @app.command()
@@ -152,18 +138,15 @@ def decontaminate(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="A preamble to leave out of the comparison. Repeatable.")
     ] = None,
-    edits: Annotated[str | None, _limit("1 less the edit distance over the longer length. Default 0.9.")] = None,
-    ngrams: Annotated[str | None, _limit("The Jaccard index of word 5-grams. Default 0.6.")] = None,
-    words: Annotated[str | None, _limit("The share of words in common with a test task. Default 0.75.")] = None,
-    meaning: Annotated[str | None, _limit("The cosine with a test task. Default 0.55.")] = None,
-    duplicate_meaning: Annotated[str | None, _limit("The cosine within the set. Default 0.95.")] = None,
+    edits: Annotated[str | None, _limit(help="1 less the edit distance over the longer length. Default 0.9.")] = None,
+    ngrams: Annotated[str | None, _limit(help="The Jaccard index of word 5-grams. Default 0.6.")] = None,
+    words: Annotated[str | None, _limit(help="The share of words in common with a test task. Default 0.75.")] = None,
+    meaning: Annotated[str | None, _limit(help="The cosine with a test task. Default 0.55.")] = None,
+    duplicate_meaning: Annotated[str | None, _limit(help="The cosine within the set. Default 0.95.")] = None,
     force: Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Remove the tasks that overlap with a test set, and near-duplicates."""
-    from appjudge.datasets.task_sets.decontaminating import decontaminate_tasks
-    from appjudge.datasets.task_sets.similarity import Limits
-
     FLAGS.set({**(FLAGS.get() or {}), "embeddings": "--embedding-model"})
     if (meaning or duplicate_meaning) and not (embeddings or embedding_model):
         raise InputError("A limit on meaning needs a model. Add --embeddings.")
@@ -174,9 +157,11 @@ def decontaminate(
         "meaning": meaning,
         "duplicate_meaning": duplicate_meaning,
     }
-    limits = Limits(**{name: _likeness(name, text) for name, text in given.items() if text is not None})
+    limits = appjudge.task_sets.Limits(
+        **{name: _likeness(name, text) for name, text in given.items() if text is not None}
+    )
     with working(resumable=False) as on_progress:
-        result = decontaminate_tasks(
+        result = appjudge.task_sets.decontaminate(
             tasks,
             against=against or (),
             out=out,

@@ -4,7 +4,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError, SetupError
-from appjudge.cli.judged_benches import KEY_VARIABLE, _keyed
+from appjudge.cli.benches import KEY_VARIABLE, _keyed
 from appjudge.tasks.selection import select
 from tests.fake_model import FakeModel, Raw, diligent
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTS, cli, write
