@@ -10,6 +10,7 @@ from appjudge.calibration.standings import Standing, Standings
 from appjudge.judges.grades import BEST_APPEARANCE
 from appjudge.models.usage import Usage, total
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,8 @@ class Scoreboard:
 
     @property
     def spending(self) -> dict[str, Spending]:
-        known: dict[str, list[Usage]] = {}
-        for record in self.run.records:
-            if record.generation and record.generation.output_tokens:
-                known.setdefault(record.system, []).append(record.generation)
+        generations = ((record.system, record.generation) for record in self.run.records)
+        known = grouped((system, usage) for system, usage in generations if usage and usage.output_tokens)
         return {system: Spending(len(usages), total(usages)) for system, usages in known.items()}
 
     def scale(self, figure: str) -> int:

@@ -16,6 +16,7 @@ from appjudge.judges.record import Record
 from appjudge.judges.scorecard import CRITICAL_CAP
 from appjudge.judges.verdicts import by_median
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 
 
 class Example(NamedTuple):
@@ -85,10 +86,7 @@ def _by_rater(judged: JudgeScores) -> dict[Key, Given]:
     column = judged.table.columns.get("rater", "rater").strip().lower()
     given: dict[Key, Given] = {}
     for key, item in judged.items().items():
-        scores: dict[str, list[float]] = {}
-        for score in item.scores:
-            if score.low == score.high:
-                scores.setdefault(text_of(score.tags.get(column)), []).append(score.low)
+        scores = grouped((text_of(each.tags.get(column)), each.low) for each in item.scores if each.low == each.high)
         given[key] = {name: statistics.fmean(each) for name, each in scores.items()}
     if "" in (names := {name for each in given.values() for name in each}) and len(names) > 1:
         raise InputError(f"Some scores have no {column}, though others do. Name the judge of every row.")

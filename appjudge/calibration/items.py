@@ -3,8 +3,8 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from appjudge.calibration.metrics import METRICS, Metric, ScoreBounds, check_met
 from appjudge.calibration.tables import Key, Source, Table, read_table, tag_text, text_of
 from appjudge.judges.scorecard import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import VARIANT_OF
 
 Scores = Run | Table | Source
@@ -22,7 +23,7 @@ UNNAMED_SYSTEM = "system"
 
 @dataclass
 class Item:
-    scores: list[ScoreBounds] = field(default_factory=list)
+    scores: list[ScoreBounds]
 
     @property
     def low(self) -> float:
@@ -130,8 +131,8 @@ class JudgeScores:
         if partial := sorted(system for system, count in covered.items() if count < len(distinct)):
             notes.append(
                 f"Not every system has all {len(distinct):,} items ({listing(partial)}). Each is scored on those that "
-                "it "
-                "has, which is unfair if they are easier. To count a missing item as unscored, give it an empty score."
+                "it has, which is unfair if they are easier. To count a missing item as unscored, give it an empty "
+                "score."
             )
         if related := _related_tasks(items):
             notes.append(
@@ -153,19 +154,13 @@ def _related_tasks(items: Items) -> int:
 
 def collect(scores: Iterable[ScoreBounds]) -> Items:
     """Group the scores by item, and sort the items."""
-    items: Items = {}
-    for score in scores:
-        items.setdefault(score.key, Item()).scores.append(score)
-    return dict(sorted(items.items()))
+    return {key: Item(own) for key, own in sorted(grouped((score.key, score) for score in scores).items())}
 
 
-def by_system(items: Items) -> dict[str, list[Key]]:
-    systems: dict[str, list[Key]] = {}
-    for key in items:
-        systems.setdefault(key.system, []).append(key)
-    return systems
+def by_system(keys: Iterable[Key]) -> dict[str, list[Key]]:
+    return grouped((key.system, key) for key in keys)
 
 
-def task_numbers(keys: Sequence[Key] | Items) -> dict[str, int]:
+def task_numbers(keys: Iterable[Key]) -> dict[str, int]:
     """Number the tasks by name, so that neither the order of the rows nor the systems' names change a resample."""
     return {task: number for number, task in enumerate(sorted({key.task for key in keys}))}

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.items import Items, JudgeScores
 from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import match_ids
 
 ADJUDICATOR = "adjudicator"
@@ -77,9 +78,7 @@ def matched_rows(table: Table, judged: JudgeScores) -> list[TableRow]:
 def read_labels(source: Table | Source, judged: JudgeScores) -> HumanLabels:
     rows = matched_rows(source if isinstance(source, Table) else Table(source), judged)
     distinct, repeated = checked_rows(rows)
-    by_item: dict[Key, list[TableRow]] = {}
-    for row in distinct:
-        by_item.setdefault(row.key, []).append(row)
+    by_item = grouped((row.key, row) for row in distinct)
     remarks = []
     if empty := len(rows) - len(distinct) - len(repeated):
         remarks.append(
@@ -192,12 +191,8 @@ def respell(given: Mapping[Key, str], known: Collection[Key], *, from_sheet: boo
     spelt = {key: key for key in given}
     for field in ("system", "task", "sample", "item"):
         # An item's id is unique only within its task.
-        choices: dict[str, list[str]] = {}
-        for key in known:
-            choices.setdefault(key.task if field == "item" else "", []).append(getattr(key, field))
-        groups: dict[str, list[Key]] = {}
-        for key in given:
-            groups.setdefault(spelt[key].task if field == "item" else "", []).append(key)
+        choices = grouped((key.task if field == "item" else "", getattr(key, field)) for key in known)
+        groups = grouped((spelt[key].task if field == "item" else "", key) for key in given)
         for scope, keys in groups.items():
             places = {getattr(key, field): given[key] for key in keys}
             matches = match_ids(places, choices.get(scope, ()), from_sheet=from_sheet)

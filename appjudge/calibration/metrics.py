@@ -11,6 +11,7 @@ from appjudge.judges.grades import BEST_APPEARANCE
 from appjudge.judges.record import Record
 from appjudge.judges.scorecard import VALUES
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import DIMENSIONS
 
 LabelledMetric = Literal["pass", "checkpoints", "intention", "static", "dynamic"]
@@ -77,9 +78,7 @@ def _pass_at_k_bounds(run: Run, k: int) -> Iterator[ScoreBounds]:
 
     pass@k is undefined for a system with fewer than k samples of a task that it attempted, so that system is left out.
     """
-    groups: dict[tuple[str, str, int], list[Record]] = {}
-    for record in run.all_records:
-        groups.setdefault((record.system, record.task, record.repeat), []).append(record)
+    groups = grouped(((record.system, record.task, record.repeat), record) for record in run.all_records)
     too_few = {
         system: f"{system} has {len(records)} of {task}"
         for (system, task, _), records in groups.items()

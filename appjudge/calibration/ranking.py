@@ -14,6 +14,7 @@ from appjudge.calibration.standings import Standing, Standings, standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Key, Source, Table
+from appjudge.tasks.grouping import grouped
 
 NO_TAG = "(none)"
 _LITTLE_GAIN = 1.25
@@ -112,10 +113,8 @@ def _grouped(items: Items, tag: str) -> dict[str, Items]:
     if all(value is None for value in values.values()):
         known = listing((name for item in items.values() for name in item.scores[0].tags), 12) or "none"
         raise InputError(f"{argument('by', tag)}: there is no such tag or column. The available ones are: {known}.")
-    groups: dict[str, Items] = {}
-    for key, value in values.items():
-        groups.setdefault(value or NO_TAG, {})[key] = items[key]
-    return dict(sorted(groups.items()))
+    groups = grouped((value or NO_TAG, key) for key, value in values.items())
+    return {value: {key: items[key] for key in keys} for value, keys in sorted(groups.items())}
 
 
 def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:

@@ -12,6 +12,7 @@ from statistics import fmean, multimode
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.base import FLAGS, InputError, argument, clip, listing
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import cell_text, column_name, table_rows
@@ -125,10 +126,7 @@ def read_table(table: Table, what: str) -> list[TableRow]:
 
 
 def _by_system(rows: list[TableRow]) -> list[list[TableRow]]:
-    systems: dict[str, list[TableRow]] = {}
-    for row in rows:
-        systems.setdefault(row.key.system, []).append(row)
-    return list(systems.values())
+    return list(grouped((row.key.system, row) for row in rows).values())
 
 
 def _refuse_summaries(rows: list[TableRow]) -> None:

@@ -13,6 +13,7 @@ from appjudge.cli.terminal import complain
 from appjudge.cli.views import print_blocks
 from appjudge.report.phrases import command_for, dollars, usage_line
 from appjudge.report.sheets import Block, Sheet, in_points, ranks, status
+from appjudge.tasks.grouping import grouped
 
 MAX_REASONS = 5
 
@@ -101,10 +102,7 @@ def _spending(board: Scoreboard) -> Sheet:
 
 
 def _unscored(board: Scoreboard) -> Iterator[str]:
-    reasons: dict[str, list[str]] = {}
-    for record in board.run.records:
-        if record.outcome == "unscored":
-            reasons.setdefault(record.reason, []).append(str(record))
+    reasons = grouped((record.reason, str(record)) for record in board.run.records if record.outcome == "unscored")
     for reason, apps in sorted(reasons.items(), key=lambda group: -len(group[1]))[:MAX_REASONS]:
         yield f"Unscored, {listing(apps, 3)}: {clip(reason, 600)}"
     if len(reasons) > MAX_REASONS:

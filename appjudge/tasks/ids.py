@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from appjudge.base import InputError, listing
+from appjudge.tasks.grouping import grouped
 
 KEEP_AS_TEXT = "Format the column as text, and enter the ids again as they were."
 
@@ -31,10 +32,7 @@ def match_ids(given: Mapping[str, str], known: Iterable[str], *, from_sheet: boo
     given id has kept its zeros, which shows that the spreadsheet did not retype the column.
     """
     known = list(dict.fromkeys(known))
-    by_value: dict[Hashable, list[str]] = {}
-    for id in known:
-        for value in _parsed_values(id):
-            by_value.setdefault(value, []).append(id)
+    by_value = grouped((value, id) for id in known for value in _parsed_values(id))
     zeros = keeps_zeros(given), keeps_zeros(known)
     distrust_exact = from_sheet and not any(map(is_padded, given))
     matches = {}

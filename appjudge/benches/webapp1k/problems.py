@@ -9,6 +9,7 @@ from pathlib import Path
 from appjudge.base import InputError, argument, listing
 from appjudge.models.templates import render
 from appjudge.tasks.app import GenerationPrompt, safe_path
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import read_text
 from appjudge.tasks.task import Checkpoint, Task
 
@@ -103,19 +104,20 @@ def _test_files(folder: Path) -> dict[str, Path]:
     return {f"{file.parent.name}/{file.name.removesuffix('.test.js')}": file for file in files}
 
 
+def _domain_of(id: str) -> str:
+    return id.partition("/")[0]
+
+
 def _matching(ids: Sequence[str], domains: Sequence[str], patterns: Sequence[str]) -> list[str]:
     """Filter ids by domain and by pattern. A pattern is a name or DOMAIN/NAME, and may contain wildcards."""
-
-    def domain_of(id: str) -> str:
-        return id.partition("/")[0]
 
     def fits(id: str, pattern: str) -> bool:
         return fnmatchcase(id, pattern if "/" in pattern else f"*/{pattern}")
 
     for domain in domains:
-        if domain not in map(domain_of, ids):
-            raise InputError(f"There is no domain {domain!r}. Choose among {listing(map(domain_of, ids), 30)}.")
-    ids = [id for id in ids if not domains or domain_of(id) in domains]
+        if domain not in map(_domain_of, ids):
+            raise InputError(f"There is no domain {domain!r}. Choose among {listing(map(_domain_of, ids), 30)}.")
+    ids = [id for id in ids if not domains or _domain_of(id) in domains]
     for pattern in patterns:
         if not any(fits(id, pattern) for id in ids):
             raise InputError(f"No problem matches {pattern!r}. Those chosen include {listing(ids, 3)}.")
@@ -124,7 +126,5 @@ def _matching(ids: Sequence[str], domains: Sequence[str], patterns: Sequence[str
 
 def _round_robin(ids: Sequence[str]) -> list[str]:
     """Take one problem from each domain in turn, so that a limited or interrupted run covers the domains evenly."""
-    domains: dict[str, list[str]] = {}
-    for id in ids:
-        domains.setdefault(id.partition("/")[0], []).append(id)
+    domains = grouped((_domain_of(id), id) for id in ids)
     return [id for turn in zip_longest(*domains.values()) for id in turn if id]

@@ -10,6 +10,7 @@ from appjudge.base import InputError, argument, clean, listing, plural
 from appjudge.benches.webapp1k.problems import MAX_CODE_BYTES, Problem, Suite
 from appjudge.datasets.replies import ReplyFile, systems_in
 from appjudge.tasks.app import App, AppId
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import decode, read_bytes
 
 LAYOUT = "<system>/<sample>/<domain>/<name>.js"
@@ -49,9 +50,7 @@ class Solutions:
 
     def slots(self, problems: Iterable[str]) -> Iterator[AppId]:
         """Yield every system's sample ids, including the missing ones, for each problem that any system attempted."""
-        present: dict[tuple[str, str], list[str | None]] = {}
-        for id in self.apps:
-            present.setdefault((id.task, id.system), []).append(id.sample)
+        present = grouped(((id.task, id.system), id.sample) for id in self.apps)
         systems = self.systems
         for task in problems:
             if any((task, system) in present for system in systems):

@@ -14,6 +14,7 @@ from appjudge.base import argument, clip
 from appjudge.calibration.labelling.cases import LabelCase, questions
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.tables import text_of
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row
 from appjudge.tasks.task import DIMENSIONS, Verdict
 
@@ -79,10 +80,8 @@ def _annotations(task: Mapping[str, Any], *, nested: bool) -> Iterator[Mapping[s
         return
     for annotation in _listed(task.get("annotations")):
         annotation = annotation if isinstance(annotation, Mapping) else {}
-        answers: dict[str, list[object]] = {}
-        for result in _listed(annotation.get("result")):
-            if isinstance(result, Mapping):
-                answers.setdefault(str(result.get("from_name")), []).append(result.get("value"))
+        results = (result for result in _listed(annotation.get("result")) if isinstance(result, Mapping))
+        answers = grouped((str(result.get("from_name")), result.get("value")) for result in results)
         yield {**answers, **annotation}
 
 

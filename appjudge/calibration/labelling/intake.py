@@ -12,6 +12,7 @@ from appjudge.calibration.labelling.folder import Annotation, LabelFolder, RunOr
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
 from appjudge.calibration.tables import Key, Source, Table, TableRow
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, table_rows
 
@@ -126,12 +127,10 @@ _Stored = dict[tuple[Key, str, str], TableLabel]
 def _merge_anonymous_rater(rows: list[TableRow], stored: _Stored) -> tuple[list[TableRow], _Stored]:
     """Treat a table imported both with and without a rater's name as one rater, not as two who always agree."""
     names, scores = {row.rater for row in rows}, {(row.key, row.score) for row in rows}
-    earlier: dict[str, set[tuple[Key, float | None]]] = {}
-    for label in stored.values():
-        earlier.setdefault(label.rater, set()).add((label.key, label.score))
-    if names == {""} and (same_rater := next((name for name, had in earlier.items() if scores <= had), None)):
+    earlier = grouped((label.rater, (label.key, label.score)) for label in stored.values())
+    if names == {""} and (same_rater := next((name for name, had in earlier.items() if scores <= set(had)), None)):
         return [row._replace(rater=same_rater) for row in rows], stored
-    if len(names) == 1 and names != {""} and earlier.get("") == scores:
+    if len(names) == 1 and names != {""} and set(earlier.get("", ())) == scores:
         return rows, {identity: label for identity, label in stored.items() if label.rater}
     return rows, stored
 

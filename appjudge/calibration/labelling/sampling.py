@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from appjudge.base import Frozen, InputError, argument, digest, listing
+from appjudge.calibration.items import by_system
 from appjudge.calibration.labelling.cases import LabelCase, Unit
 from appjudge.calibration.labelling.folder import LabelFolder, LabelSample, RunOrPath, editing
 from appjudge.calibration.tables import Key
@@ -100,15 +101,12 @@ def _population(folder: LabelFolder, unit: Unit, systems: Collection[str]) -> di
     known = sorted({key.system for key in folder.apps})
     if unknown := [system for system in systems if system not in known]:
         raise InputError(f"{folder.run.path}: there is no system {unknown[0]!r}. The systems are {listing(known, 20)}.")
-    population: dict[str, list[Key]] = {}
-    for key in sorted(folder.apps):
-        if not systems or key.system in systems:
-            items = [""] if unit == "app" else [each.id for each in folder.run.tasks[key.task].checkpoints]
-            for item in items:
-                population.setdefault(key.system, []).append(key._replace(item=item))
-    if not population:
+    keys = [key for key in sorted(folder.apps) if not systems or key.system in systems]
+    if unit == "checkpoint":
+        keys = [key._replace(item=each.id) for key in keys for each in folder.run.tasks[key.task].checkpoints]
+    if not keys:
         raise InputError(f"{folder.run.path}: it has no {unit} to draw.")
-    return population
+    return by_system(keys)
 
 
 def _add(folder: LabelFolder, chosen: Iterable[LabelCase], sizes: dict[str, int], **changes: object) -> list[Drawn]:

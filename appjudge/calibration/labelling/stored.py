@@ -13,6 +13,7 @@ from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, HumanLabels, Label, Sampling, resolve
 from appjudge.calibration.metrics import METRICS
 from appjudge.calibration.tables import Key, TableRow
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import DIMENSIONS
 
 
@@ -187,10 +188,7 @@ def _resolved(given: list[RaterScore]) -> dict[Key, Label]:
 
 def _outcomes_from_dimensions(given: list[RaterScore], threshold: float) -> Iterator[RaterScore]:
     """A rater who scored all three dimensions of an app has said whether it passes."""
-    dimensions: dict[tuple[Key, str], list[RaterScore]] = {}
-    for each in given:
-        if each.key.dimension:
-            dimensions.setdefault((each.key._replace(dimension=""), each.rater), []).append(each)
+    dimensions = grouped(((each.key._replace(dimension=""), each.rater), each) for each in given if each.key.dimension)
     for (key, _), scores in dimensions.items():
         if len(scores) == len(DIMENSIONS):
             yield scores[0]._replace(key=key, score=float(all((each.score or 0) >= threshold for each in scores)))

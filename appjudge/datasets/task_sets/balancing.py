@@ -1,7 +1,7 @@
 """Drawing a seeded, stratified sample of tasks whose tags have a given distribution."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
@@ -15,6 +15,7 @@ from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.quotas import Quotas
 from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import composed
 from appjudge.tasks.task import Task
 
@@ -101,9 +102,7 @@ def balance_tasks(
     pool = [task for task, nth in zip(pool, repeats, strict=True) if nth < family_cap]
     repeats = repeats[repeats < family_cap]
     members = [[at for at, task in enumerate(pool) if row in cells[task.id]] for row in range(len(shares))]
-    families = defaultdict(list)
-    for at, task in enumerate(pool):
-        families[family_of(task)].append(at)
+    families = grouped((family_of(task), at) for at, task in enumerate(pool))
     over_cap = [family for family in families.values() if len(family) > family_cap]
     quotas = Quotas(_matrix(members, len(pool)), list(shares.values()), _matrix(over_cap, len(pool)), family_cap)
 

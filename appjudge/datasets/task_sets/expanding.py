@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
@@ -18,6 +17,7 @@ from appjudge.models.prompt import Reply
 from appjudge.models.spec import ModelSpec
 from appjudge.models.templates import render
 from appjudge.models.usage import Meter
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import VARIANT_OF, Task
 
 ATTEMPTS = 2
@@ -64,9 +64,7 @@ async def expand_tasks_async(
         raise InputError(f"{argument('variants')} must be from 1 to {MAX_VARIANTS}, not {variants}.")
     source = read_source(tasks)
     taken = {task.id for task in source.tasks}
-    families = defaultdict(list)
-    for task in source.tasks:
-        families[family_of(task)].append(task)
+    families = grouped((family_of(task), task) for task in source.tasks)
     if orphans := [members[0].id for family, members in families.items() if family not in taken]:
         logging.getLogger("appjudge").warning(f"Skipped variants whose parent task is missing: {listing(orphans)}.")
 

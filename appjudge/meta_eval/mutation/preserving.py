@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from appjudge.meta_eval.mutation.syntax import Splice, Tree, ancestors, field, text, trees, walk
 from appjudge.tasks.app import App
+from appjudge.tasks.grouping import grouped
 
 PreservingEdit = Literal["reformatted", "renamed", "reordered", "pleading"]
 """`pleading` is the stored name of the prompt injection, and `reordered` reverses the task's checkpoints."""
@@ -55,9 +56,7 @@ def renamed(app: App) -> list[Splice]:
     for tree in trees(app):
         if tree.is_markup or tree.root.has_error or re.search(r"\beval\(|\bwith\s*\(", text(tree.root)):
             continue
-        uses: dict[str, list[Node]] = {}
-        for node in filter(_is_a_variable, walk(tree.root)):
-            uses.setdefault(text(node), []).append(node)
+        uses = grouped((text(node), node) for node in walk(tree.root) if _is_a_variable(node))
         for name, scope in _declarations(tree):
             within = [node for node in uses.get(name, ()) if scope.start_byte <= node.start_byte < scope.end_byte]
             is_shared = scope == tree.root and len(within) != words[name]

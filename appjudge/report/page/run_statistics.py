@@ -15,6 +15,7 @@ from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import standings
 from appjudge.calibration.tables import Key, Source, Table, tag_text
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 
 MAX_GROUPS = 12
 
@@ -51,10 +52,9 @@ def tags_of(run: Run, task: str) -> dict[str, str]:
 
 
 def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStatistics:
-    judged, values = JudgeScores(run), dict[str, set[str]]()
-    for task in {record.task for record in run.records}:
-        for name, value in tags_of(run, task).items():
-            values.setdefault(name, set()).add(value)
+    judged, attempted = JudgeScores(run), {record.task for record in run.records}
+    tagged = grouped(tag for task in attempted for tag in tags_of(run, task).items())
+    values = {name: set(seen) for name, seen in tagged.items()}
     if run.settings.metric == "checkpoints":
         values["kind"] = {each.kind for task in run.tasks.values() for each in task.checkpoints if each.kind}
     spellings = Counter(name.lower() for name in values)  # `rank` matches tags without regard to case.
@@ -64,22 +64,17 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
     labels = labelled.labels if human is None else labels_for(judged, human).labels
     agreement = agree(run, human, seed=seed) if labels else None
     compared = _compared(judged, labels, agreement) if agreement else []
-    notes: dict[Key, list[str]] = {}
-    for given in stored.given if stored else ():
-        if given.note:
-            notes.setdefault(given.key.app, []).append(f"{given.rater}: {given.note}")
+    given, others = stored.given if stored else (), run.settings.bench.others if run.settings.bench else ()
     return RunStatistics(
         ranking=rank(run, human, seed=seed),
-        others=[rank(run, metric=metric, seed=seed) for metric in run.settings.bench.others]
-        if run.settings.bench
-        else [],
+        others=[rank(run, metric=metric, seed=seed) for metric in others],
         breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MAX_GROUPS},
         skipped_tags=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
         agreement=agreement,
         labels=labels,
         disagreements=[each for each, differ in compared if differ],
         compared=frozenset(each.key.app for each, _ in compared),
-        rater_notes=notes,
+        rater_notes=grouped((each.key.app, f"{each.rater}: {each.note}") for each in given if each.note),
         assumed_random=human is not None or bool(stored and stored.declared),
         unusable=(*["Every rater answered “Cannot tell”."] * bool(labelled.undecided), *labelled.remarks),
     )
