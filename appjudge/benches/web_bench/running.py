@@ -143,7 +143,7 @@ class _Invocation:
         agent, executor, task = self._systems[entry.system], self._executors[entry.task], self._tasks[entry.task]
         folder = self._layout.generated / entry.system / entry.task
         solver = AgentSolver(agent, executor, folder, meter) if agent else ReferenceSolver(executor)
-        results = await run_project(solver, executor)
+        results = await run_project(solver, executor.project)
         answers = solver.answers if isinstance(solver, AgentSolver) else []
         app, usage = App(solver.files), total(answer.usage for answer in answers) if answers else None
         entry = entry.model_copy(update={"app": app.digest, "generation": usage})

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 from appjudge.base import Frozen, clip, digest, listing
 from appjudge.benches.web_bench.agents import PROMPTS, AgentAnswer, AgentRequest, CodingAgent, NoAnswer
-from appjudge.benches.web_bench.checkout import Files, ProjectTask
+from appjudge.benches.web_bench.checkout import Project, ProjectTask
 from appjudge.benches.web_bench.executor import ProjectExecutor
 from appjudge.benches.web_bench.files import overlay, shown
 from appjudge.benches.web_bench.specs import SpecRun
@@ -20,16 +19,6 @@ from appjudge.tasks.task import Verdict
 from appjudge.writing import write_atomically
 
 MAX_OUTPUT = 8000
-
-
-class Solver(Protocol):
-    files: Files
-
-    async def attempt(self, task: ProjectTask, failed: SpecRun | None) -> SpecRun:
-        """Try a task once. On a second try, `failed` is the result of the first.
-
-        Raises `Failure` when no verdict can be given.
-        """
 
 
 class ReferenceSolver:
@@ -66,6 +55,7 @@ class AgentSolver:
         self.answers: list[AgentAnswer] = []
 
     async def attempt(self, task: ProjectTask, failed: SpecRun | None) -> SpecRun:
+        """On a second try, `failed` is the result of the first. Raises `Failure` when no verdict can be given."""
         await self._executor.check_set_up()
         request = self._request(task, failed)
         # The key leaves out the error, whose timings and order change from one run of the specs to the next.
@@ -126,9 +116,9 @@ def _invalid_answer(reason: str) -> SpecRun:
     return SpecRun(breakage=reason, error=f"Nothing was tested, since {reason}.")
 
 
-async def run_project(solver: Solver, executor: ProjectExecutor) -> list[CheckpointResult]:
+async def run_project(solver: AgentSolver | ReferenceSolver, project: Project) -> list[CheckpointResult]:
     """Return a result for each scored task: `yes` if it passed at the first try, and `partial` at the second."""
-    project, results = executor.project, list[CheckpointResult]()
+    results: list[CheckpointResult] = []
 
     def remaining(verdict: Verdict, reason: str, log: str = "") -> list[CheckpointResult]:
         return [

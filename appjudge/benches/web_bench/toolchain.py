@@ -32,7 +32,7 @@ class Toolchain:
     browser: Path
     browser_version: str
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(max((os.cpu_count() or 1) // 4, 1)))
-    """ProcessLimits concurrent runs, since the specs have timeouts that an overloaded CPU would turn into failures."""
+    """Limits concurrent runs, since the specs have timeouts that an overloaded CPU would turn into failures."""
 
     @classmethod
     async def find(cls, *, allow_unconfined: bool) -> Self:

@@ -8,7 +8,7 @@ import secrets
 import shlex
 import signal
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -96,19 +96,21 @@ class Jest:
     modules: Path
     seconds: float
     """The time limit for one test file, not counting time spent waiting for a CPU."""
+    imports: Mapping[str, Imports] = field(default_factory=dict)
+    """What each problem's test file imports, by the problem's id."""
 
     @classmethod
-    async def set_up(cls, seconds: float, *, allow_unconfined: bool = False) -> Self:
+    async def set_up(cls, problems: Sequence[Problem], seconds: float, *, allow_unconfined: bool) -> Self:
         """Install Jest, and raise `Failure` unless a solution that is known to be correct passes with it."""
         sandbox = replace(Sandbox.find(allow_unconfined=allow_unconfined), limits=_LIMITS)
         modules, _ = await install(Dependencies(dependencies=PACKAGES), sandbox.node)
         jest = cls(sandbox, modules, seconds)
         control = Problem("", "control", "control", (_SCRIPTS / "control.test.js").read_text())
-        result = await jest.test(control, Imports(), (_SCRIPTS / "control.js").read_bytes())
+        result = await jest.test(control, (_SCRIPTS / "control.js").read_bytes())
         if result.verdict != "yes":
             remedy = f"Raise the time limit if it is short, or remove {modules.parent} to install again"
             raise Failure("fault", f"a solution that is known to be right did not pass ({result.reason}). {remedy}")
-        return jest
+        return replace(jest, imports=await jest._read_imports(problems))
 
     @property
     def identity(self) -> str:
@@ -128,7 +130,7 @@ class Jest:
             f"{versions} and Node.js {self.sandbox.node.version}."
         )
 
-    async def read_imports(self, problems: Sequence[Problem]) -> dict[str, Imports]:
+    async def _read_imports(self, problems: Sequence[Problem]) -> dict[str, Imports]:
         tests = json.dumps([problem.tests for problem in problems]).encode()
         done, files = await self._run("node harness/survey.cjs", {"tests.json": tests}, _SCAN_SECONDS, read=True)
         if done.status:
@@ -136,8 +138,9 @@ class Jest:
         scanned = TypeAdapter(list[Imports]).validate_json(files["survey.json"])
         return {problem.id: imports for problem, imports in zip(problems, scanned, strict=True)}
 
-    async def test(self, problem: Problem, imports: Imports, solution: bytes) -> CheckpointResult:
+    async def test(self, problem: Problem, solution: bytes) -> CheckpointResult:
         """Test one solution. The verdict is `unknown` if the test file, the machine or the harness is at fault."""
+        imports = self.imports.get(problem.id, Imports())
         if flaw := imports.flaw(problem):
             return jest_result(
                 "unknown", f"no solution can pass the test file, as {flaw}; fix it, or skip flawed problems"

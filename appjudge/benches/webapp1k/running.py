@@ -3,13 +3,13 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from appjudge.base import InputError, StrPath, argument, digest, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, scoreboard
-from appjudge.benches.webapp1k.jest import Imports, Jest, jest_result
+from appjudge.benches.webapp1k.jest import Jest, jest_result
 from appjudge.benches.webapp1k.problems import Problem, Suite, read_suite
 from appjudge.benches.webapp1k.solutions import SolutionFolder, Solutions, generated_in
 from appjudge.datasets.contestants import Contestants, contestants
@@ -21,7 +21,6 @@ from appjudge.judges.options import SandboxOptions, takes_options
 from appjudge.judges.record import Entry, Judgment, Record
 from appjudge.judges.scorers.checklist import Tests
 from appjudge.judges.settings import Settings
-from appjudge.judges.verdicts import CheckpointResult
 from appjudge.models.queue import apps_at_once
 from appjudge.models.usage import Meter
 from appjudge.options import COUNT, SECONDS, require
@@ -82,8 +81,8 @@ async def webapp1k_async(
 
     with open_store(out) as store:
         store.check_holds(_settings("", time_limit))
-        executor = await _Executor.set_up(chosen, time_limit, options["allow_unconfined"])
-        flawed = [problem.id for problem in chosen if executor.finds_flaw_in(problem)]
+        jest = await _set_up(chosen, time_limit, options["allow_unconfined"])
+        flawed = [each.id for each in chosen if isinstance(jest, Jest) and jest.imports[each.id].flaw(each)]
         if skip_flawed and not (chosen := [problem for problem in chosen if problem.id not in flawed]):
             raise InputError(f"{argument('skip_flawed')} leaves no problem. Run without it to see each one's flaw.")
         account, written = store.account(options["max_cost"]), None
@@ -93,7 +92,8 @@ async def webapp1k_async(
         found |= generated_in(store.layout.generated, chosen, dict.fromkeys(specs, samples))
         if not any(found.slots(problem.id for problem in chosen)):
             raise InputError(f"No solution is left to test. Raise {argument('max_cost')}, or choose other problems.")
-        await _test(found, chosen, executor, Runner(store, store.account(None), options["on_progress"]), at_once)
+        runner = Runner(store, store.account(None), options["on_progress"])
+        await _test(found, chosen, jest, time_limit, runner, at_once)
 
     run = Run(out, stopped=bool(written and written.stopped))
     ks, remarks = _ks(run, k)
@@ -108,31 +108,12 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-class _Executor:
-    """Jest with what it found in the test files, or why it could not be set up."""
-
-    def __init__(self, jest: Jest | Failure, imports: Mapping[str, Imports], seconds: float) -> None:
-        self._jest = jest
-        self._imports = imports
-        self.identity = jest.identity if isinstance(jest, Jest) else None
-        self.settings = _settings(jest.method if isinstance(jest, Jest) else "", seconds)
-
-    @classmethod
-    async def set_up(cls, problems: Sequence[Problem], seconds: float, allow_unconfined: bool) -> "_Executor":
-        try:
-            jest = await Jest.set_up(seconds, allow_unconfined=allow_unconfined)
-            return cls(jest, await jest.read_imports(problems), seconds)
-        except Failure as failure:
-            log.warning(f"No solution can be tested until this is fixed: {failure.reason}")
-            return cls(failure, {}, seconds)
-
-    def finds_flaw_in(self, problem: Problem) -> bool:
-        return bool(self._imports and self._imports[problem.id].flaw(problem))
-
-    async def test(self, problem: Problem, solution: bytes) -> CheckpointResult:
-        if isinstance(self._jest, Failure):
-            return jest_result("unknown", f"Jest is not set up: {self._jest.reason}", self._jest.log)
-        return await self._jest.test(problem, self._imports[problem.id], solution)
+async def _set_up(problems: Sequence[Problem], seconds: float, allow_unconfined: bool) -> Jest | Failure:
+    try:
+        return await Jest.set_up(problems, seconds, allow_unconfined=allow_unconfined)
+    except Failure as failure:
+        log.warning(f"No solution can be tested until this is fixed: {failure.reason}")
+        return failure
 
 
 def _settings(method: str, seconds: float) -> Settings:
@@ -141,21 +122,26 @@ def _settings(method: str, seconds: float) -> Settings:
     return Settings(bench=bench, threshold=1, time_limit=seconds)
 
 
-async def _test(found: Solutions, chosen: Sequence[Problem], executor: _Executor, runner: Runner, at_once: int) -> None:
+async def _test(
+    found: Solutions, chosen: Sequence[Problem], jest: Jest | Failure, seconds: float, runner: Runner, at_once: int
+) -> None:
     problems = {problem.id: problem for problem in chosen}
+    identity, method = (jest.identity, jest.method) if isinstance(jest, Jest) else (None, "")
 
     def entry_of(id: AppId) -> Entry:
         if (app := found.apps.get(id)) is None:
             return Entry(**id.model_dump(), app=None, key=None)
-        key = digest(id.model_dump(), app.digest, problems[id.task].tests, executor.identity)
+        key = digest(id.model_dump(), app.digest, problems[id.task].tests, identity)
         return Entry(**id.model_dump(), app=app.digest, key=key, generation=usage_of(app))
 
     async def test(entry: Entry, _: Meter) -> Judgment:
         app, problem = found.apps[entry.id], problems[entry.task]
         if app.problem:
             result = jest_result("unknown", f"the model gave no reply: {app.problem}")
+        elif isinstance(jest, Failure):
+            result = jest_result("unknown", f"Jest is not set up: {jest.reason}", jest.log)
         else:
-            result = await executor.test(problem, app.files[problem.file])
+            result = await jest.test(problem, app.files[problem.file])
         if result.verdict == "no" and app.unfinished:
             result = jest_result("no", f"the reply was cut off by the length limit, and {result.reason}", result.output)
         faults = [result.reason] if result.verdict == "unknown" else []
@@ -164,7 +150,7 @@ async def _test(found: Solutions, chosen: Sequence[Problem], executor: _Executor
     entries = tuple(map(entry_of, found.slots(problems)))
     attempted = {entry.task for entry in entries}
     skipped = tuple(id for id in problems if id not in attempted)
-    manifest = Manifest(settings=executor.settings, skipped=skipped, warnings=found.warnings, entries=entries)
+    manifest = Manifest(settings=_settings(method, seconds), skipped=skipped, warnings=found.warnings, entries=entries)
     with runner.planned(manifest, [problem.task for problem in chosen], lambda entry: found.apps[entry.id]):
         await runner.run(test, at_once)
 
