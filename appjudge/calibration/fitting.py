@@ -1,6 +1,5 @@
 """Fitting the judge to human labels, and evaluating the fit by cross-validation over tasks."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from appjudge.base import Frozen, InputError, argument, plural
+from appjudge.base import Frozen, InputError, StrPath, argument, plural
 from appjudge.calibration.examples import Example, Examples, read_examples
 from appjudge.calibration.items import Scores
 from appjudge.calibration.measures import sample_of
@@ -70,7 +69,7 @@ class Calibration(TabularResult):
     notes: tuple[str, ...]
     tuning: FittedCalibration
 
-    def save(self, file: str | os.PathLike[str]) -> None:
+    def save(self, file: StrPath) -> None:
         """Write it as JSON, for `judge` and `rejudge` to apply."""
         write_atomically(Path(file), self.model_dump_json(indent=1) + "\n")
 

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -123,12 +123,6 @@ def _with_systems(rows: list[TableRow], judged: JudgeScores) -> list[TableRow]:
     return [row._replace(key=row.key._replace(system=systems[0])) for row in rows]
 
 
-def _respelt(rows: list[TableRow], judged: JudgeScores, *, from_sheet: bool) -> list[TableRow]:
-    known = [*judged.items(), *judged.items("checkpoints")] if judged.run else list(judged.every_row)
-    keys = respell({row.key: row.place for row in reversed(rows)}, known, from_sheet=from_sheet)
-    return [row._replace(key=keys[row.key]) for row in rows]
-
-
 def _check_probabilities(rows: list[TableRow]) -> None:
     stated = {row.key: row.probability for row in rows if row.probability is not None}
     weighted = {key.system for key in stated}
@@ -183,11 +177,10 @@ def resolve(rows: list[TableRow]) -> Label:
     return Label(round(math.fsum(raters) / len(raters), 12), False, raters, probability)
 
 
-def respell(given: Mapping[Key, str], known: Collection[Key], *, from_sheet: bool) -> dict[Key, Key]:
-    """Map each given key to the known keys' spelling of it.
-
-    `given` holds each key's place, for messages. A name that matches none is left unchanged.
-    """
+def _respelt(rows: list[TableRow], judged: JudgeScores, *, from_sheet: bool) -> list[TableRow]:
+    """The rows, with each key spelt as the judged items spell it. A name that matches none is left unchanged."""
+    known = [*judged.items(), *judged.items("checkpoints")] if judged.run else list(judged.every_row)
+    given = {row.key: row.place for row in reversed(rows)}
     spelt = {key: key for key in given}
     for field in ("system", "task", "sample", "item"):
         # An item's id is unique only within its task.
@@ -199,4 +192,4 @@ def respell(given: Mapping[Key, str], known: Collection[Key], *, from_sheet: boo
             for key in keys:
                 name = getattr(key, field)
                 spelt[key] = spelt[key]._replace(**{field: matches.get(name, name)})
-    return spelt
+    return [row._replace(key=spelt[row.key]) for row in rows]

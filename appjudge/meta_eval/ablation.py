@@ -6,6 +6,7 @@ from typing import Any, Literal, Unpack
 from appjudge.base import Frozen, InputError, StrPath, listing, plural
 from appjudge.blocking import blocking
 from appjudge.calibration.items import JudgeScores
+from appjudge.calibration.labelling.outcomes import scorecard_of
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import HumanLabels, Label, read_labels
 from appjudge.calibration.measures import PairedScores
@@ -15,9 +16,7 @@ from appjudge.calibration.stats.concordance import Value
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.ablations import PARTS, Part
 from appjudge.judges.options import StudyOptions, takes_options
-from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.settings import Settings
-from appjudge.judges.verdicts import CheckpointResult
 from appjudge.meta_eval.costs import Cost, cost_per_app
 from appjudge.meta_eval.study import open_study
 from appjudge.models.usage import Usage
@@ -131,9 +130,8 @@ def _labels(source: Run, labels: Table | Source | None, settings: Settings) -> t
     if labels is not None and not any(key in judged.items(level) for key in given for level in _LEVELS):
         raise InputError("No label is for an app's outcome or for a checkpoint, which are what `ablate` compares.")
     notes = list(found.remarks)
-    if not any(key in judged.items("pass") for key in given) and (
-        implied := _implied_outcomes(source, given, settings)
-    ):
+    has_outcomes = any(key in judged.items("pass") for key in given)
+    if not has_outcomes and (implied := _implied_outcomes(source, given, settings)):
         notes.append("The labels' outcomes are worked out from their checkpoints, by the run's own rule.")
         given |= implied
     return given, notes
@@ -144,18 +142,12 @@ def _implied_outcomes(source: Run, labels: Mapping[Key, Label], settings: Settin
     outcomes = {}
     for record in source.records:
         task, key = source.tasks[record.task], app_key(record)
-        own = [labels.get(key._replace(item=each.id)) for each in task.checkpoints]
-        results = [
-            CheckpointResult(
-                id=each.id, dimension=each.dimension, verdict=_VERDICTS.get(label.value, "unknown"), reason=""
-            )
-            for each, label in zip(task.checkpoints, own, strict=True)
-            if label
-        ]
-        if own and all(own):
-            card = Scorecard(settings.rule, task, results)
-            if (outcome := card.result(source.settings.threshold).outcome) != "unscored":
-                outcomes[key] = Label(float(outcome == "pass"), True, (), own[0] and own[0].probability)
+        own = {each.id: label for each in task.checkpoints if (label := labels.get(key._replace(item=each.id)))}
+        if own and len(own) == len(task.checkpoints):
+            verdicts = {id: _VERDICTS.get(label.value, "unknown") for id, label in own.items()}
+            outcome = scorecard_of(verdicts, task, settings.rule).result(source.settings.threshold).outcome
+            if outcome != "unscored":
+                outcomes[key] = Label(float(outcome == "pass"), True, (), own[task.checkpoints[0].id].probability)
     return outcomes
 
 

@@ -77,10 +77,9 @@ async def open_study(run: StrPath | Run, out: StrPath | None, kind: str, options
     source, base_urls = run if isinstance(run, Run) else Run(run), options["base_urls"]
     if not source.settings.rule.has_judge:
         raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to measure.")
+    base_urls = [base_urls] if isinstance(base_urls, str) else base_urls
     clients = [ModelSpec.of(each, None) for each in listed(options["clients"])]
-    settings = _with_servers(source, [base_urls] if isinstance(base_urls, str) else base_urls, clients).reloaded(
-        options
-    )
+    settings = _with_servers(source, base_urls, clients).reloaded(options)
     beside = source.path if source.path.name not in ("", "..") else source.path.resolve()
     folder = beside.with_name(f"{beside.name}-{kind}") if out is None else Path(out)
     marker = folder / f".appjudge-{kind}"
@@ -88,9 +87,8 @@ async def open_study(run: StrPath | Run, out: StrPath | None, kind: str, options
         raise InputError(
             f"{folder}: this holds something else, which must not be mixed in. Give {argument('out')} a new folder."
         )
-    Judge.from_settings(
-        settings, options
-    )  # A missing key, price or plugin shows now, and not after the browser's work.
+    # A missing key, price or plugin shows now, and not after the browser's work.
+    Judge.from_settings(settings, options)
     with writing(marker):
         marker.touch()
     with locked(folder / ".lock", "folder"):

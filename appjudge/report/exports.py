@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Literal
 from xml.etree import ElementTree
 
-from appjudge.base import InputError, argument
+from appjudge.base import InputError, StrPath, argument
 from appjudge.judges.record import Record
 from appjudge.models.usage import total
 from appjudge.report.phrases import task_name
@@ -25,7 +24,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def export(
-    run: str | os.PathLike[str] | Run,
+    run: StrPath | Run,
     format: Format = "jsonl",
     *,
     bars: Bars | None = None,

@@ -1,6 +1,5 @@
 """The plots of a ranking: a forest plot, and each system's score against the tokens that it used."""
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from appjudge.base import InputError, clip
+from appjudge.base import InputError, StrPath, clip
 from appjudge.calibration.ranking import Ranking
 from appjudge.report.sheets import in_points, metric_name, ranks, status
 
@@ -25,13 +24,13 @@ def label(system: str) -> str:
     return clip(re.sub(r"[\x00-\x1f\x7f]", " ", system), 60)
 
 
-def plot_path(path: str | os.PathLike[str]) -> Path:
+def plot_path(path: StrPath) -> Path:
     if Path(path).suffix.lower() not in (".svg", ".png"):
         raise InputError(f"{path}: a plot's name must end in .svg or .png.")
     return Path(path)
 
 
-def _save(draw: Callable[[], Figure], path: str | os.PathLike[str]) -> None:
+def _save(draw: Callable[[], Figure], path: StrPath) -> None:
     path, installed = plot_path(path), set(font_manager.get_font_names())
     style: Any = {
         "font.family": [font for font in _FONTS if font in installed],
@@ -45,7 +44,7 @@ def _save(draw: Callable[[], Figure], path: str | os.PathLike[str]) -> None:
             raise InputError(f"{path}: cannot write the plot ({error.strerror}).") from None
 
 
-def forest_plot(ranking: Ranking, path: str | os.PathLike[str]) -> None:
+def forest_plot(ranking: Ranking, path: StrPath) -> None:
     """Write the plot as SVG or PNG, according to the file's suffix."""
     _save(lambda: _draw_forest(ranking), path)
 
@@ -101,7 +100,7 @@ def _draw_forest(ranking: Ranking) -> Figure:
     return figure
 
 
-def tokens_plot(ranking: Ranking, tokens: Mapping[str, float], path: str | os.PathLike[str]) -> None:
+def tokens_plot(ranking: Ranking, tokens: Mapping[str, float], path: StrPath) -> None:
     """Write the plot as SVG or PNG, according to the file's suffix. Systems that are not in `tokens` are left out."""
     if not tokens:
         raise InputError(f"{path}: there is nothing to plot. Tokens are known only for apps that appjudge generated.")

@@ -28,8 +28,6 @@ def _time_zone(name: str) -> str:
         return name
     if known := _zones().get(name.strip().lower()):
         return known
-    if not _zones():
-        raise ValueError("this machine has no list of time zones; run `pip install tzdata`")
     close = [each for each in sorted(_zones()) if each.endswith("/" + name.lower().replace(" ", "_"))]
     close += difflib.get_close_matches(name.lower(), _zones(), 1, 0.8)
     hint = f"did you mean {_zones()[close[0]]}" if close else "give an IANA name, such as Europe/Paris"

@@ -1,6 +1,5 @@
 """The `labels` folder of a run: the sampled cases and the raters' labels."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import Field
 
-from appjudge.base import Frozen, InputError, SetupError
+from appjudge.base import Frozen, InputError, SetupError, StrPath
 from appjudge.calibration.labelling.cases import LabelCase, Unit, questions
 from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
@@ -17,7 +16,7 @@ from appjudge.runs.folder import Layout, Run, read_model
 from appjudge.tasks.task import Dimension, Verdict
 from appjudge.writing import write_atomically
 
-RunOrPath = Run | str | os.PathLike[str]
+RunOrPath = Run | StrPath
 
 
 class LabelSample(Frozen):

@@ -2,14 +2,13 @@
 
 import html
 import json
-import os
 import re
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from appjudge.base import InputError, argument
+from appjudge.base import InputError, StrPath, argument
 from appjudge.calibration.labelling.app_server import DOMAIN, VIEWER
 from appjudge.calibration.labelling.cases import LabelCase, questions, request
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
@@ -61,9 +60,7 @@ def task_data(folder: LabelFolder, cases: Iterable[LabelCase], queue: Queue, app
     return rows
 
 
-def export(
-    run: RunOrPath, out: str | os.PathLike[str], *, queue: Queue = "sample", apps_url: str | None = None
-) -> tuple[int, Path]:
+def export(run: RunOrPath, out: StrPath, *, queue: Queue = "sample", apps_url: str | None = None) -> tuple[int, Path]:
     """Write the tasks as Label Studio's import JSON, and the config beside it. Returns their count and its path."""
     folder, out = LabelFolder(run), Path(out)
     if out.suffix.lower() != ".json" or out.is_dir():

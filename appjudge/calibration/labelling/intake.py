@@ -16,6 +16,8 @@ from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, table_rows
 
+_NOT_INDEPENDENT = "These cases were adjudicated by one of their own raters, so the adjudication is not independent"
+
 
 class Intake(Frozen):
     """The counts of an import or a pull, by what happened to each label."""
@@ -51,12 +53,15 @@ def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None =
         results = read_results(rows, folder, name=rater or "")
         if results.invalid and not results.forms:
             raise InputError(f"No label can be used. {listing(results.invalid, 3, '; ')}.")
-        if rater and len(names := {form.account for form in results.forms}) > 1:
-            raise InputError(
-                f"{table.source}: {argument('rater')} names one person, but the labels are from "
-                f"{listing(sorted(names))}."
-            )
+        _refuse_several(rater, {form.account for form in results.forms}, table.source)
         return take_forms(folder, results)
+
+
+def _refuse_several(rater: str | None, names: set[str], place: object) -> None:
+    if rater and len(names) > 1:
+        raise InputError(
+            f"{place}: {argument('rater')} names one person, but the labels are from {listing(sorted(names))}."
+        )
 
 
 def _export_rows(source: Source) -> list[Row]:
@@ -111,12 +116,7 @@ def take_forms(folder: LabelFolder, results: ParsedExport) -> Intake:
             for (case, who), times in given.items()
             if times > 1
         ),
-        notes=(
-            "These cases were adjudicated by one of their own raters, so the adjudication is not independent: "
-            f"{listing(own)}.",
-        )
-        if own
-        else (),
+        notes=(f"{_NOT_INDEPENDENT}: {listing(own)}.",) if own else (),
         **counts,
     )
 
@@ -137,11 +137,7 @@ def _merge_anonymous_rater(rows: list[TableRow], stored: _Stored) -> tuple[list[
 
 def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
     every_row = matched_rows(table, JudgeScores(folder.run))
-    if rater and len(names := {row.rater for row in every_row}) > 1:
-        raise InputError(
-            f"{every_row[0].place}: {argument('rater')} names one person, but the labels are from "
-            f"{listing(sorted(names))}."
-        )
+    _refuse_several(rater, {row.rater for row in every_row}, every_row[0].place)
     rows, repeated = checked_rows([row._replace(rater=rater or row.rater) for row in every_row])
     invalid = [f"{row.place}: {row.key} has no app" for row in rows if row.key.app not in folder.apps]
     inside = all(in_sample(folder.sample, row.key) for row in rows)

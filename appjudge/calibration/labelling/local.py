@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -161,12 +161,10 @@ def _started(python: Path, local: Local, data: Path) -> Iterator["subprocess.Pop
 def _wait_until_ready(local: Local, process: "subprocess.Popen[bytes]", output: Path) -> None:
     deadline = time.monotonic() + _STARTUP_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        try:
+        with suppress(httpx.HTTPError):
             local.get("/health/")
-        except httpx.HTTPError:
-            time.sleep(0.5)
-        else:
             return
+        time.sleep(0.5)
     raise SetupError(f"Label Studio did not start: {_last_lines(output.read_text(errors='replace'))} See {output}.")
 
 

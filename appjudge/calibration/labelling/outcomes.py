@@ -1,14 +1,14 @@
 """Scoring a rater's answers by the judge's scoring rule, without using any of the judge's verdicts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from appjudge.calibration.labelling.cases import LabelCase, questions
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.tables import Key
-from appjudge.judges.scorecard import VALUES, Scorecard
+from appjudge.judges.scorecard import VALUES, Scorecard, ScoringRule
 from appjudge.judges.scorers.dimensions import mean_bounds
 from appjudge.judges.verdicts import CheckpointResult
-from appjudge.tasks.task import DIMENSIONS, Verdict
+from appjudge.tasks.task import DIMENSIONS, Task, Verdict
 
 
 def scores_of(form: Annotation, folder: LabelFolder) -> dict[Key, float | None]:
@@ -26,11 +26,9 @@ def scores_of(form: Annotation, folder: LabelFolder) -> dict[Key, float | None]:
     if case.unit == "checkpoint":
         return scores
     if not (settings := folder.run.settings).has_dimensions:
-        results = [
-            CheckpointResult(id=each.id, dimension=each.dimension, verdict=form.answers[each.id], reason="")
-            for each in task.checkpoints
-        ]
-        return scores | {case.key: _passes(Scorecard(settings.rule, task, results).overall(), settings.threshold)}
+        return scores | {
+            case.key: _passes(scorecard_of(form.answers, task, settings.rule).overall(), settings.threshold)
+        }
     bounds = {
         dimension: mean_bounds([each for each in questions(task) if each.dimension == dimension], form.answers)
         for dimension in DIMENSIONS
@@ -39,6 +37,15 @@ def scores_of(form: Annotation, folder: LabelFolder) -> dict[Key, float | None]:
     bounds["static"] = min(bounds["static"][0], looks or 0), min(bounds["static"][1], 1 if looks is None else looks)
     scores |= {case.key._replace(dimension=name): low if low == high else None for name, (low, high) in bounds.items()}
     return scores | {case.key: _passes(map(min, zip(*bounds.values(), strict=True)), settings.threshold)}
+
+
+def scorecard_of(verdicts: Mapping[str, Verdict], task: Task, rule: ScoringRule) -> Scorecard:
+    """The scorecard that people's verdicts on all of a task's checkpoints give."""
+    results = [
+        CheckpointResult(id=each.id, dimension=each.dimension, verdict=verdicts[each.id], reason="")
+        for each in task.checkpoints
+    ]
+    return Scorecard(rule, task, results)
 
 
 def _passes(bounds: Iterable[float], threshold: float) -> float | None:

@@ -14,6 +14,7 @@ from appjudge.calibration.labelling.cases import LabelCase, Unit
 from appjudge.calibration.labelling.folder import LabelFolder, LabelSample, RunOrPath, editing
 from appjudge.calibration.tables import Key
 from appjudge.judges.verdicts import CheckpointResult
+from appjudge.options import COUNT, require
 
 
 class Drawn(Frozen):
@@ -44,8 +45,7 @@ def sample(
     run: RunOrPath, per_system: int, *, unit: Unit = "app", systems: Collection[str] = (), seed: int | None = None
 ) -> list[Drawn]:
     """Bring each system's random sample up to `per_system` cases. Cases that were drawn earlier stay in it."""
-    if per_system < 1:
-        raise InputError(f"{argument('per_system')} must be at least 1, not {per_system}.")
+    require("per_system", per_system, COUNT)
     if unit not in ("app", "checkpoint"):
         raise InputError(f"There is no unit {unit!r}. Choose app or checkpoint.")
     with editing(run) as folder:
@@ -70,8 +70,8 @@ def sample(
 
 def queue_unsure(run: RunOrPath, per_system: int | None = None, *, systems: Collection[str] = ()) -> list[Drawn]:
     """Queue the checkpoints on which the panel split or abstained, or that a calibration deferred."""
-    if per_system is not None and per_system < 1:
-        raise InputError(f"{argument('per_system')} must be at least 1, not {per_system}.")
+    if per_system is not None:
+        require("per_system", per_system, COUNT)
     with editing(run) as folder:
         uncertain = {
             key._replace(item=result.id): result

@@ -10,16 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from appjudge.base import Frozen
-from appjudge.calibration.stats.bootstrap import (
-    Floats,
-    Ints,
-    by_task,
-    lower_limit,
-    pseudo_task_share,
-    resample,
-    typical_size,
-    upper_limit,
-)
+from appjudge.calibration.stats import bootstrap
+from appjudge.calibration.stats.bootstrap import Floats, Ints, by_task
 
 Level = Literal["nominal", "ordinal", "interval"]
 
@@ -61,14 +53,14 @@ class _Statistic(NamedTuple):
 def _with_interval(sample: ItemSample, statistic: _Statistic) -> Value:
     tasks, task = np.unique(sample.task, return_inverse=True)
     table = by_task(task, len(tasks), sample.weight, *(statistic.features * sample.weight[:, None]).T)
-    size = typical_size(table[:, 0]) * pseudo_task_share(task, sample.weight, statistic.influence)
-    resampled = resample(table[:, 1:], sample.resamples, sample.seed)
+    size = bootstrap.typical_size(table[:, 0]) * bootstrap.pseudo_task_share(task, sample.weight, statistic.influence)
+    resampled = bootstrap.resample(table[:, 1:], sample.resamples, sample.seed)
     draws = statistic.of_sums(resampled.with_pseudo_task(statistic.worst * size, statistic.best * size))
     value = float(statistic.of_sums(table[:, 1:].sum(axis=0)))
     return Value(
         value=value,
-        low=max(lower_limit(draws, value), min(statistic.floor, value)),
-        high=min(upper_limit(draws, value), 1),
+        low=max(bootstrap.lower_limit(draws, value), min(statistic.floor, value)),
+        high=min(bootstrap.upper_limit(draws, value), 1),
     )
 
 

@@ -7,18 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from appjudge.calibration.stats.bootstrap import (
-    Floats,
-    Ints,
-    Resampled,
-    by_task,
-    lower_limit,
-    pseudo_task_share,
-    resample,
-    share,
-    typical_size,
-    upper_limit,
-)
+from appjudge.calibration.stats import bootstrap
+from appjudge.calibration.stats.bootstrap import Floats, Ints, Resampled, by_task
 
 MINIMUM_LABELS = 20
 """Set by benchmarks/coverage.py; docs/measurements.md has the rule."""
@@ -99,7 +89,7 @@ def spanning(stated: SystemEstimate, worst: SystemEstimate, best: SystemEstimate
 def estimate(systems: Sequence[SystemScores], tasks: int, resamples: int, seed: int) -> list[SystemEstimate]:
     """One estimate for each system, on shared resamples. A system that comes with labels is corrected."""
     tables = [_judged_table(each, tasks) if each.labels is None else _labelled_table(each, tasks) for each in systems]
-    resampled = resample(np.hstack(tables), resamples, seed)
+    resampled = bootstrap.resample(np.hstack(tables), resamples, seed)
     ends = np.cumsum([table.shape[1] for table in tables])
     return [
         (_judged if items.labels is None else _corrected)(items, table, resampled.columns(end - table.shape[1], end))
@@ -114,10 +104,12 @@ def _judged_table(items: SystemScores, tasks: int) -> Floats:
 def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> SystemEstimate:
     """The judge's mean, with unscored items as 0. They are not missing at random, so they stay in the denominator."""
     low, count, high = map(math.fsum, table.T)  # Exactly, or rounding would break ties.
-    size = typical_size(table[:, 1]) * pseudo_task_share(items.task, items.weights, items.low)
-    draws = share(resampled.columns(0, 2), size)
-    best_case = draws if high == low else share(Resampled(resampled.totals[:, [2, 1]], resampled.pseudo_weight), size)
-    interval = lower_limit(draws, low / count), upper_limit(best_case, high / count)
+    size = bootstrap.typical_size(table[:, 1]) * bootstrap.pseudo_task_share(items.task, items.weights, items.low)
+    draws = bootstrap.share(resampled.columns(0, 2), size)
+    best_case = (
+        draws if high == low else bootstrap.share(Resampled(resampled.totals[:, [2, 1]], resampled.pseudo_weight), size)
+    )
+    interval = bootstrap.lower_limit(draws, low / count), bootstrap.upper_limit(best_case, high / count)
     return SystemEstimate(low / count, high / count, interval, draws, best_case, int(np.count_nonzero(table[:, 1])))
 
 
@@ -161,10 +153,10 @@ def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Syst
 
     labels = items.labels
     assert labels is not None
-    part = pseudo_task_share(
+    part = bootstrap.pseudo_task_share(
         items.task[labels.item], labels.weight, labels.score - judge_weight * items.imputed[labels.item]
     )
-    size, labelled_size = part * typical_size(count), part * typical_size(weight)
+    size, labelled_size = part * bootstrap.typical_size(count), part * bootstrap.typical_size(weight)
     # Weights that add up to far fewer items than there are show that a rarely sampled stratum was missed.
     unrepresented = max(float(count.sum() - weight.sum() - 2 * np.sqrt(weight @ weight)), 0)
     labelled_size += unrepresented
@@ -178,7 +170,7 @@ def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Syst
     totals[1, 1::2] += np.roll(resampled.pseudo_weight, 1)[1::2, None] * too_lenient
     value = round(float(np.clip(combine(table.sum(axis=0)), 0, 1)), 12)
     own = combine(totals)
-    interval = max(lower_limit(own, value), 0), min(upper_limit(own, value), 1)
+    interval = max(bootstrap.lower_limit(own, value), 0), min(bootstrap.upper_limit(own, value), 1)
     left = of_labels - judge_weight * of_judge
     unseen = (labelled_size / weight.sum()) ** 2
     gain = float((of_labels @ of_labels + unseen) / (left @ left + unseen))

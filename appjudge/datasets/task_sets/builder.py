@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -121,10 +121,8 @@ class TaskSetBuilder:
 
         # Run first with a cap of zero, so that tasks which the journal already answers finish whatever budget is left.
         for task in jobs:
-            try:
+            with suppress(BudgetSpent):
                 await attempt(task, Account(cap=0))
-            except BudgetSpent:
-                continue
         left = [task for task in jobs if task.id not in finished]
         costs = [total(call.usage for call in meter.calls).cost for meter in finished.values()]
         await self._queue.work_through(stage, left, lambda task: attempt(task, self._queue.account), costs)

@@ -61,11 +61,8 @@ def _url(name: str, version: str, path: str) -> str:
 
 async def _bundle(packages: PackageCache, package: CachedPackage, path: str) -> _Bundle:
     def stored(path: str) -> Path:
-        return (
-            packages.cache.folder
-            / "modules"
-            / f"{digest(str(package), path, ESBUILD, _BUNDLER.read_text('utf-8'))}.json"
-        )
+        name = digest(str(package), path, ESBUILD, _BUNDLER.read_text("utf-8"))
+        return packages.cache.folder / "modules" / f"{name}.json"
 
     async def build() -> None:
         folders = [str(each.folder) for each in (*await _esbuild(packages), package)]

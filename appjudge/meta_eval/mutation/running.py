@@ -20,6 +20,7 @@ from appjudge.meta_eval.mutation.syntax import diff
 from appjudge.meta_eval.study import Study, open_study
 from appjudge.models.queue import Queue, apps_at_once
 from appjudge.models.usage import Account, Meter
+from appjudge.options import COUNT, require
 from appjudge.runs.folder import Run
 
 MAX_APPS = 50
@@ -40,9 +41,8 @@ async def mutate_async(
     It uses at most `apps` of the run's apps, and seeds up to `per_kind` faults of each kind in each. The mutants are
     judged into `out`, which defaults to RUN-mutated. Calling it again resumes.
     """
-    for name, count in (("apps", apps), ("per_kind", per_kind)):
-        if count < 1:
-            raise InputError(f"{argument(name)} must be at least 1, not {count}.")
+    require("apps", apps, COUNT)
+    require("per_kind", per_kind, COUNT)
     async with open_study(run, out, "mutated", options) as study:
         source = study.source
         originals, notes = _originals(source, apps, seed)

@@ -15,6 +15,7 @@ from appjudge.runs.folder import Run
 
 _CONTEXT = 3
 _LOG_LINES = 80
+_AUTHORS = {"task": "The task's steps", "model": "The model's steps", "sweep": "The sweep of the controls"}
 
 
 class StepFrame(NamedTuple):
@@ -30,9 +31,7 @@ class Filmstrip(NamedTuple):
 
 def filmstrips(trajectory: Trajectory) -> Iterator[Filmstrip]:
     """A failure is replayed with a screenshot at every step, which is reused wherever both attempts agree."""
-    author = {"task": "The task's steps", "model": "The model's steps", "sweep": "The sweep of the controls"}[
-        trajectory.author
-    ]
+    author = _AUTHORS[trajectory.author]
     same = [trajectory.recurs(at) for at in range(len(trajectory.steps))]
     frames = [
         StepFrame(id, result, result.screenshot or (trajectory.repeat[at].screenshot if same[at] else None))

@@ -118,8 +118,7 @@ def _people(run: Run, statistics: RunStatistics) -> Iterator[str]:
         sample = "a sample assumed to be random" if statistics.assumed_random else "a random sample"
         yield (
             f"{rates.capitalize()} were corrected by power-tuned prediction-powered inference (PPI++), using human "
-            "labels on "
-            f"{sample} ({sizes})."
+            f"labels on {sample} ({sizes})."
         )
         sampled = [case for case in LabelFolder(run).cases.values() if case.unit == "app"]
         if not statistics.assumed_random and (lacking := sum(case.key not in statistics.labels for case in sampled)):
@@ -145,8 +144,7 @@ def _agreement(statistics: RunStatistics) -> Iterator[str]:
     if agreement.with_ties:
         yield (
             f"The accuracy excludes {plural(agreement.ties, unit)} on which the raters had no majority; including "
-            "them, accuracy "
-            f"was {shown(agreement.with_ties.accuracy)}."
+            f"them, accuracy was {shown(agreement.with_ties.accuracy)}."
         )
     if agreement.humans and agreement.humans.fleiss_kappa.value is not None:
         yield f"Fleiss' kappa among the raters was {shown(agreement.humans.fleiss_kappa)}."

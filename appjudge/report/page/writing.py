@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from functools import cache
@@ -15,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from appjudge.agents.transcript import search_lines
-from appjudge.base import InputError, argument, clean, clip, digest, plural
+from appjudge.base import InputError, StrPath, argument, clean, clip, digest, plural
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.record import Record
@@ -59,11 +58,11 @@ class _AppPage(NamedTuple):
 
 
 def write_report(
-    run: Run | str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    run: Run | StrPath,
+    out: StrPath,
     *,
     human: Table | Source | None = None,
-    against: Run | str | os.PathLike[str] | None = None,
+    against: Run | StrPath | None = None,
     seed: int = 0,
     max_megabytes: float = MAX_MEGABYTES,
 ) -> Report:

@@ -1,6 +1,5 @@
 """Reading one app, or a folder of several systems' apps."""
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from appjudge.base import InputError, clean, listing, plural
+from appjudge.base import InputError, StrPath, clean, listing, plural
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, GenerationPrompt, assemble
 from appjudge.tasks.ids import composed, match_groups, match_ids
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES, children, folder_files, zip_files
@@ -37,7 +36,7 @@ class Submissions:
     """The files and rows that belong to no task."""
 
 
-def read_app(path: str | os.PathLike[str]) -> App:
+def read_app(path: StrPath) -> App:
     """Read an HTML file, a raw reply (.md or .txt), a React or Vue component, a zip, a folder or a chat export."""
     path = Path(path)
     suffix = path.suffix.lower()
@@ -89,9 +88,7 @@ class _Candidate(NamedTuple):
         return [*split, *((unquote(task), sample) for task, sample in split)]
 
 
-def read_apps(
-    folder: str | os.PathLike[str], task_ids: Collection[str], *, may_be_one_system: bool = False
-) -> Submissions:
+def read_apps(folder: StrPath, task_ids: Collection[str], *, may_be_one_system: bool = False) -> Submissions:
     """Read every system's apps for the given tasks. With `may_be_one_system`, they may also lie in `folder` itself."""
     folder = Path(folder)
     if not folder.is_dir():

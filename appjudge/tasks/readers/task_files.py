@@ -1,14 +1,13 @@
 """Reading a task file, in our format or a benchmark's."""
 
 import difflib
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from appjudge.base import InputError, explain, listing, plural
+from appjudge.base import InputError, StrPath, explain, listing, plural
 from appjudge.tasks.conditions import TaskConditions
 from appjudge.tasks.ids import KEEP_AS_TEXT, composed, may_be_several
 from appjudge.tasks.readers.benchmarks import COLUMNS, translate
@@ -20,7 +19,7 @@ _REQUIRED = ("id", "prompt")
 _CELL_ERROR = re.compile(r"#(NAME\?|N/A|(REF|VALUE|NUM|NULL|ERROR|SPILL|DIV/0)!)")
 
 
-def read_tasks(path: str | os.PathLike[str]) -> list[Task]:
+def read_tasks(path: StrPath) -> list[Task]:
     """Read JSON, JSON Lines, YAML or a table. MiniAppBench, WebGen-Bench and WebTestBench files work as they are."""
     path = Path(path)
     is_sheet = path.suffix.lower() in SHEET_SUFFIXES
