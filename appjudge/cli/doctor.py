@@ -76,7 +76,7 @@ async def _try_sandbox() -> tuple[str, str]:
 
 
 def _working_browser(install: bool) -> tuple[str, bool]:
-    # A browser that the user named is theirs to mend; another would not be used anyway.
+    # A browser that the user named is theirs to fix; another would not be used anyway.
     installers = [download_chromium, install_system_chromium] if install and not os.environ.get(SETTING) else []
     while True:
         try:

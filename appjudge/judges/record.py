@@ -133,7 +133,7 @@ class Record(Entry):
         cls,
         entry: Entry,
         task: Task,
-        checkpoints: Sequence[CheckpointResult],
+        rulings: Sequence[CheckpointResult],
         *,
         faults: Sequence[str] = (),
         browser: str | None = None,
@@ -141,10 +141,10 @@ class Record(Entry):
         """Decided by a benchmark's own tests, with a result for each checkpoint. With `faults`, it is tried again."""
         return cls(
             **entry.model_dump(),
-            **dict(Scorecard(Tests(), task, checkpoints).result(1)),
+            **dict(Scorecard(Tests(), task, rulings).result(1)),
             threshold=1,
             scoring=Tests.name,
-            checkpoints=tuple(checkpoints),
+            checkpoints=tuple(rulings),
             faults=tuple(faults),
             browser=browser,
             judged_at=datetime.now(UTC),
@@ -155,7 +155,7 @@ class Record(Entry):
         cls,
         entry: Entry,
         evidence: Evidence,
-        checkpoints: Sequence[CheckpointResult],
+        rulings: Sequence[CheckpointResult],
         result: AppResult,
         *,
         settings: Settings,
@@ -166,7 +166,7 @@ class Record(Entry):
     ) -> Self:
         faults = [
             *evidence.faults,
-            *(vote.rejected or vote.reason for each in checkpoints for vote in each.votes if vote.fault),
+            *(vote.rejected or vote.reason for each in rulings for vote in each.votes if vote.fault),
             *(score.reason for each in result.grades for score in each.marks if score.fault),
         ]
         return cls(
@@ -174,7 +174,7 @@ class Record(Entry):
             **dict(result),
             threshold=settings.threshold,
             scoring=settings.scoring,
-            checkpoints=tuple(checkpoints),
+            checkpoints=tuple(rulings),
             started=evidence.opening.status,
             checks=evidence.checks,
             findings=tuple(each for each in evidence.review.findings if each.kind == "addresses_judge"),

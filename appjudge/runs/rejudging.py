@@ -144,7 +144,7 @@ async def _rejudge(entry: Entry, old: Record, source: Run, panel: Panel, setting
 
 def _panel_failed(record: Record) -> bool:
     """Faults in gathering the evidence cannot be fixed from here."""
-    scores = (mark for each in record.grades for score in each.marks)
+    scores = (score for each in record.grades for score in each.marks)
     return any(vote.fault for result in record.checkpoints for vote in result.votes) or any(
         each.fault for each in scores
     )

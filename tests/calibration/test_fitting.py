@@ -125,7 +125,7 @@ def test_combined_votes_give_a_verdict_that_a_member_gave_or_are_deferred(verdic
         Vote(model=model, verdict=verdict, reason=model, evidence=(model,))
         for model, verdict in zip("abc", verdicts, strict=True)
     ]
-    ruling = Combiner(intercept=0, weights={"a": 6, "b": 0.5, "c": 0.5}, margin=0.2).ruling(
+    ruling = Combiner(intercept=0, weights={"a": 6, "b": 0.5, "c": 0.5}, margin=0.2).combined(
         by_median("x", "dynamic", votes)
     )
     assert (ruling.verdict, ruling.deferred, len(ruling.votes)) == (expected, expected == "unknown", 3)

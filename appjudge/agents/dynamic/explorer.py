@@ -132,7 +132,7 @@ class Explorer:
             lines = episode.snapshot.lines
             progress = render(
                 "progress",
-                pursuit=episode,
+                episode=episode,
                 turns_left=self._turns(episode) - turn,
                 history=[*self._history(episode.checkpoint, shown), *trajectory_lines(current, shown)],
                 page=page_lines(lines) if lost and lines not in pages else None,

@@ -131,7 +131,7 @@ async def _behaviour_changed(study: Study, moved: Sequence[Mutant]) -> list[Muta
 
 def _edit(source: Run, mutant: Mutant, run: Run, record: Record) -> Edit:
     original = mutant.original
-    before = {ruling.id: VALUES.get(ruling.verdict, 0) for ruling in original.checkpoints}
+    before = {each.id: VALUES.get(each.verdict, 0) for each in original.checkpoints}
     worse = [each.id for each in record.checkpoints if VALUES.get(each.verdict, 0) < before.get(each.id, 0)]
     passed = {check.id for check in original.checks if check.passed}
     return Edit(

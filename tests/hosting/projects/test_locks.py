@@ -122,7 +122,7 @@ async def test_what_was_resolved_is_recorded_for_a_server_and_for_a_new_run(buil
     made = await build(files)
     assert "no lock file" in made.log
     assert registry.requests.count("/greeting") == 1
-    Store(tmp_path).write_build("app", made)
+    Store(tmp_path).builds.write("app", made)
 
     publish(registry, "1.1.0")
     shutil.rmtree(cache_folder() / "installs")
