@@ -1,7 +1,7 @@
 """Writing files so that a stop at any moment, or a full disk, leaves nothing half written in use."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -56,3 +56,11 @@ def locked(file: Path, what: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def add_lines(path: Path, lines: Iterable[str]) -> None:
+    """Add the lines that the file lacks, all or none."""
+    with writing(path):
+        held = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    if (merged := list(dict.fromkeys([*held, *lines]))) != held:
+        write_atomically(path, "".join(f"{line}\n" for line in merged))

@@ -57,7 +57,7 @@ def sample(
     else:
         drawn = appjudge.label.sample(source, per_system, unit=unit, systems=systems or (), seed=seed)
     if source.pending:
-        complain("warning", "The run is unfinished. A case whose checkpoints change must be labelled again.")
+        complain("warning", "The run is unfinished. A checkpoint that is drafted later will need labels too.")
     title = "Checkpoints that the panel was unsure of" if unsure else f"A random sample of {unit}s"
     _print_rows(title, drawn, as_json=as_json)
     if not as_json and any(each.cases for each in drawn):

@@ -1,6 +1,7 @@
 """WebTestBench (arXiv 2603.25226), as a test of the judge: people have labelled its projects' checklists.
 
-The tasks that the judge gets are read without the labels. These are read apart, and only for the comparison.
+The tasks that the judge gets are read without the labels. These are read apart, and are stored as the run's
+labels once the judge is done.
 """
 
 import json
@@ -10,7 +11,9 @@ from typing import Any, Literal, Unpack
 
 from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.calibration.defects import Detection, DetectionItem, detection
+from appjudge.calibration.labelling.intake import import_labels
 from appjudge.calibration.results import TabularResult
+from appjudge.calibration.tables import text_of
 from appjudge.judges.bench import Bench
 from appjudge.judges.options import JudgeOptions, takes_options
 from appjudge.judges.scorers.checklist import Checklist
@@ -70,6 +73,7 @@ async def webtest_async(
     """Judge the projects against their checklists, and compare the verdicts with people's labels.
 
     `dataset` is the benchmark's folder, or its file of checklists. `projects` is by default the folder beside that.
+    The labels are stored in the run, with the descriptions of the bugs as their notes.
     """
     if not options["models"]:
         raise InputError(f"The checklists have no steps, so they need a judge: {argument('models', 'PROVIDER/NAME')}.")
@@ -77,7 +81,7 @@ async def webtest_async(
         raise InputError("The labels are for the checklist's items. To judge without them, use `ablate` on the run.")
     settings = Settings.from_options(options, _BENCH)
     file = Path(dataset, _CHECKLISTS) if Path(dataset).is_dir() else Path(dataset)
-    every_task, answers = _read(file)
+    every_task, answers, bugs = _read(file)
     parity = {"all": (0, 1, None), "odd": (1,), "even": (0,)}[split]
     tasks = [task for task in select(every_task, batch) if ((n := number_of(task.id)) and n % 2) in parity]
     if not tasks:
@@ -93,12 +97,17 @@ async def webtest_async(
         for result in record.checkpoints
     ]
     write_atomically(Layout(run.path).answers, "".join(f"{json.dumps(row)}\n" for row in rows))
+    if any(record.app for record in run.records):
+        # Every item of the run is labelled, and a census is a random sample.
+        noted = [row | {"note": bugs[str(row["task"]), str(row["item"])]} for row in rows]
+        import_labels(run, noted, rater=SYSTEM, random=True)
     return _compare(run, answers, len(every_task))
 
 
-def _read(file: Path) -> tuple[list[Task], Answers]:
+def _read(file: Path) -> tuple[list[Task], Answers, dict[tuple[str, str], str]]:
+    """The tasks, their labels, and the annotators' descriptions of the bugs."""
     rows = list(read_rows(file))
-    tasks, answers = parse_tasks(rows), {}
+    tasks, answers, bugs = parse_tasks(rows), {}, {}
     if not tasks:
         raise InputError(f"{file}: there is no checklist in it. Give WebTestBench's {_CHECKLISTS}.")
     for row, task in zip(rows, tasks, strict=True):
@@ -108,7 +117,8 @@ def _read(file: Path) -> tuple[list[Task], Answers]:
             if not isinstance(item.get("pass"), bool):
                 raise InputError(f"{row.place}: item {checkpoint.id} needs its label: `pass`, true or false.")
             answers[task.id, checkpoint.id] = item["pass"]
-    return tasks, answers
+            bugs[task.id, checkpoint.id] = text_of(item.get("bug"))
+    return tasks, answers, bugs
 
 
 def _projects(folder: Path, tasks: Sequence[Task]) -> Submissions:

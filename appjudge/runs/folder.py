@@ -54,6 +54,7 @@ class Layout:
         self.calls = path / "calls.jsonl"
         self.replies = path / "replies"
         self.labels = path / "labels"
+        self.earlier_tasks = self.labels / "earlier-tasks.jsonl"
         self.answers = path / "answers.jsonl"
         self.generated = path / "generated"
         self._path = path

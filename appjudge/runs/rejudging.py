@@ -23,7 +23,7 @@ from appjudge.runs.manifest import Manifest
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.readers.documents import read_bytes, read_text
-from appjudge.writing import write_atomically
+from appjudge.writing import add_lines, write_atomically
 
 log = logging.getLogger("appjudge")
 
@@ -101,7 +101,9 @@ def _copy_sources(source: Run, store: Store) -> None:
 
 
 def _copy_labels(source: Path, out: Path) -> None:
-    """All or none, since a sample and its answers belong together."""
+    """The sample and its answers belong together, so both are copied or neither. The logs only grow, and are merged."""
+    for file in source.glob("*.jsonl"):
+        add_lines(out / file.name, read_text(file).splitlines())
 
     def contents(folder: Path) -> dict[str, str]:
         return {file.name: read_text(file) for file in folder.glob("*.json")}

@@ -3,7 +3,7 @@
 import json
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,8 +19,9 @@ from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_build, read_
 from appjudge.runs.manifest import Manifest
 from appjudge.tasks.app import App
 from appjudge.tasks.readers.documents import read_bytes
+from appjudge.tasks.readers.task_files import read_tasks
 from appjudge.tasks.task import Task
-from appjudge.writing import append_line, locked, write_atomically, writing
+from appjudge.writing import add_lines, append_line, locked, write_atomically, writing
 
 _LOCK = ".appjudge.lock"
 
@@ -46,6 +47,12 @@ class Store:
 
     def write_plan(self, manifest: Manifest, tasks: Sequence[Task]) -> None:
         rows = [task.as_row() for task in tasks]
+        if self.layout.labels.exists() and self.layout.tasks.exists():
+            # A label holds only a hash of what its rater read, so the wording that it answered must be kept.
+            with suppress(InputError):  # A damaged file has no wording to keep.
+                earlier = [task.as_row() for task in read_tasks(self.layout.tasks)]
+                now = {row["id"]: row for row in rows}
+                add_lines(self.layout.earlier_tasks, (json.dumps(row) for row in earlier if row != now.get(row["id"])))
         write_atomically(self.layout.tasks, json.dumps(rows, indent=1, ensure_ascii=False) + "\n")
         write_atomically(self.layout.manifest, manifest.model_dump_json(indent=1) + "\n")
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -57,6 +58,24 @@ def test_it_compares_verdicts_with_the_labels(tmp_path, model):
     assert result["cost"]["input_tokens"] == 1000 * len(model.requests) / 2
     assert "A judge that passed every item would have an accuracy of 0.50" in cli(*words).stdout
     assert appjudge.ablate(tmp_path / "run", without=[]).reference == "labels"
+
+
+def test_its_labels_and_bug_descriptions_are_the_runs_own(tmp_path, model):
+    def bench():
+        appjudge.bench.webtest(dataset(tmp_path / "data"), out=run, models="openai/x", base_url=model.url, batch="1")
+
+    run = tmp_path / "run"
+    bench()
+    calls = len(model.requests)
+    shutil.rmtree(run / "labels")  # As a release that stored none left the folder.
+    bench()
+    assert len(model.requests) == calls
+    agreement = appjudge.agree(run, resamples=1000)
+    assert (agreement.metric, agreement.overall.n) == ("checkpoints", 3)
+    assert agreement.overall.accuracy.value == pytest.approx(2 / 3)
+    assert [(row["score"], row["note"]) for row in appjudge.label.table(run)] == [(1, ""), (0, BUG), (0, BUG)]
+    page = appjudge.write_report(run, tmp_path / "report.html").page.read_text()
+    assert "On 3 labelled checkpoints" in page
 
 
 def test_the_labels_change_no_request(tmp_path, model):

@@ -180,10 +180,10 @@ class AppServer:
     def _find(self, id: str) -> ServedApp | None:
         with self._lock:
             if id not in self._shown and re.fullmatch(r"[0-9a-f]+", id):
-                if id not in self._folder.cases:
+                if id not in self._folder.versions:
                     self._folder = LabelFolder(self._folder.run.path)
-                if case := self._folder.cases.get(id):
-                    self._shown[id] = self._show(case)
+                if version := self._folder.versions.get(id):
+                    self._shown[id] = self._show(version.case)
             return self._shown.get(id)
 
     def _show(self, case: LabelCase) -> ServedApp:

@@ -1,6 +1,7 @@
 """A case is what a rater is shown: one app, with all of its task's checkpoints or with one."""
 
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
 
 from appjudge.base import Frozen, digest
 from appjudge.calibration.tables import Key
@@ -22,6 +23,17 @@ def questions(task: Task, checkpoint: str | None = None) -> tuple[Checkpoint, ..
         return tuple(each for each in task.checkpoints if each.id == checkpoint)
     bare = [dimension for dimension in task.bare_dimensions if dimension in _GENERAL]
     return (*task.checkpoints, *(Checkpoint(id=f"({each})", dimension=each, text=_GENERAL[each]) for each in bare))
+
+
+def same_questions(before: Sequence[Checkpoint], after: Sequence[Checkpoint]) -> dict[str, str]:
+    """For each question whose text is unchanged, its id before and after. One that was only renamed is included."""
+    texts = {each.id: each.text for each in after}
+    same = {each.id: each.id for each in before if texts.get(each.id) == each.text}
+    for old in before:
+        renamed = (id for id, text in texts.items() if text == old.text and id not in same.values())
+        if old.id not in same and (id := next(renamed, None)):
+            same[old.id] = id
+    return same
 
 
 def request(task: Task) -> str:
@@ -72,3 +84,15 @@ class LabelCase(Frozen):
 
     def __str__(self) -> str:
         return str(self.entry) + (f", {self.checkpoint}" if self.checkpoint else "")
+
+
+class CaseVersion(NamedTuple):
+    """A case in the wording that a rater saw. Its app and its request are still the run's."""
+
+    case: LabelCase
+    """The case in today's wording."""
+    asked: tuple[Checkpoint, ...]
+    kept: dict[str, str]
+    """Today's id for each question that was asked and has not been reworded or removed."""
+    is_whole: bool
+    """Whether it asked all of today's questions."""

@@ -11,7 +11,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from appjudge.base import argument, clip
-from appjudge.calibration.labelling.cases import LabelCase, questions
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.tables import text_of
 from appjudge.tasks.grouping import grouped
@@ -45,6 +44,7 @@ def is_export(row: Row) -> bool:
 def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = False, name: str = "") -> ParsedExport:
     """Parse Label Studio's tasks. If one person gave all the labels, `name` names that rater."""
     results, known = ParsedExport(), {case.id: case for case in folder.sample.cases}
+    known |= {id: version.case for id, version in folder.versions.items()}
     for place, task in rows:
         results.tasks += 1
         if not is_export(Row(place, task)):
@@ -55,14 +55,14 @@ def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = Fal
         results.origins.add(origin)
         results.drafts += len(_listed(task.get("drafts")))
         for given in _annotations(task, nested=data is not task):
-            case = known.get(text_of(data.get("case")).removeprefix("case-"))
+            case = known.get(id := text_of(data.get("case")).removeprefix("case-"))
             if given.get("was_cancelled"):
-                results.skips.append(case.id if case else "")
+                results.skips.append(id if case else "")
                 continue
             try:
                 if case is None:
                     raise _Invalid("its case is not among those drawn for this run")
-                results.forms.append(_form(given, data, case, folder, origin, name))
+                results.forms.append(_form(given, data, id, folder, origin, name))
             except _Invalid as error:
                 results.invalid.append(f"{place}{f' ({case})' if case else ''}, {_rater(given) or 'a label'}: {error}")
     return results
@@ -129,17 +129,17 @@ def _time(cell: object) -> str:
 
 
 def _form(
-    given: Mapping[str, Any], data: Mapping[str, Any], case: LabelCase, folder: LabelFolder, origin: str, name: str
+    given: Mapping[str, Any], data: Mapping[str, Any], case: str, folder: LabelFolder, origin: str, name: str
 ) -> Annotation:
-    if case.id not in folder.cases:
+    if case not in folder.versions:
         raise _Invalid("the app or its task has changed since the case was drawn")
     if not (_rater(given) or name):
         raise _Invalid(f"it has no rater; name one with {argument('rater')}")
-    asked = questions(folder.run.tasks[case.task], case.checkpoint)
+    asked = folder.versions[case].asked
     if _values(given.get(f"answer_{len(asked)}")):
         raise _Invalid(f"it has more answers than the case has questions ({len(asked)})")
     return Annotation(
-        case=case.id,
+        case=case,
         account=_rater(given),
         name=name,
         given_at=_time(given.get("created_at")),

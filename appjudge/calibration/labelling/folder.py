@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Literal
+from pathlib import Path
+from typing import Literal, TypeVar
 
 from filelock import FileLock
-from pydantic import Field
+from pydantic import Field, ValidationError
 
-from appjudge.base import Frozen, InputError, SetupError, StrPath
-from appjudge.calibration.labelling.cases import LabelCase, Unit, questions
+from appjudge.base import Frozen, InputError, SetupError, StrPath, explain
+from appjudge.calibration.labelling.cases import CaseVersion, LabelCase, Unit, questions, request, same_questions
 from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
 from appjudge.runs.folder import Layout, Run, read_model
-from appjudge.tasks.task import Dimension, Verdict
+from appjudge.tasks.grouping import grouped
+from appjudge.tasks.readers.documents import read_text
+from appjudge.tasks.task import Dimension, Task, Verdict
 from appjudge.writing import write_atomically
 
 RunOrPath = Run | StrPath
+M = TypeVar("M", bound=Frozen)
 
 
 class LabelSample(Frozen):
@@ -60,12 +64,14 @@ class TableLabel(Frozen):
 
     key: Key
     case: str
-    """The id of its app's case when it was imported, which shows whether the app has changed since."""
+    """The id of its app's case when it was imported, which shows whether the app or its task has changed since."""
     rater: str
-    score: float
+    score: float | None
+    """None for a row that has only a note."""
     probability: float | None = None
     choice: Literal["sample", "random", "other"]
     """How its table's items were chosen: all within the drawn sample, at random by declaration, or neither."""
+    note: str = ""
 
 
 class Answers(Frozen):
@@ -75,6 +81,19 @@ class Answers(Frozen):
     """The cases that any rater has skipped."""
 
 
+def read_log(file: Path, model: type[M]) -> list[M]:
+    """A file of JSON Lines, which may not exist yet."""
+    found = []
+    for number, line in enumerate(read_text(file).splitlines() if file.exists() else (), 1):
+        try:
+            found.append(model.model_validate_json(line))
+        except ValidationError as error:
+            raise InputError(
+                f"{file}, line {number}: it is damaged ({explain(error)}). Restore or remove it."
+            ) from None
+    return found
+
+
 class LabelFolder:
     """A snapshot of the folder: each file is read once, on first use."""
 
@@ -82,6 +101,7 @@ class LabelFolder:
         self.run = run if isinstance(run, Run) else Run(run)
         self._path = Layout(self.run.path).labels
         self._files = {LabelSample: self._path / "sample.json", Answers: self._path / "answers.json"}
+        self._app_versions: dict[tuple[Key, str], CaseVersion | None] = {}
 
     @cached_property
     def sample(self) -> LabelSample:
@@ -103,13 +123,63 @@ class LabelFolder:
         return LabelCase.of(record, self.run.tasks[record.task], key.item or None, unsure=unsure)
 
     @cached_property
+    def _earlier_tasks(self) -> dict[str, list[Task]]:
+        return grouped((task.id, task) for task in read_log(Layout(self.run.path).earlier_tasks, Task))
+
+    def versions_of(self, key: Key, id: str, *, unsure: bool = False) -> dict[str, CaseVersion]:
+        """Every wording that the case with this id has had, by id.
+
+        It is empty if the app or the request has changed, or if the case's only checkpoint has been removed.
+        """
+        if (record := self.apps.get(key.app)) is None:
+            return {}
+        now = self.run.tasks[key.task]
+        tasks = [task for task in (now, *self._earlier_tasks.get(key.task, ())) if request(task) == request(now)]
+
+        def case_in(task: Task, checkpoint: str) -> LabelCase:
+            return LabelCase.of(record, task, checkpoint or None, unsure=unsure)
+
+        if (seen := next((task for task in tasks if case_in(task, key.item).id == id), None)) is None:
+            return {}
+
+        def item_in(task: Task) -> str:
+            return same_questions(seen.checkpoints, task.checkpoints).get(key.item, key.item)
+
+        current, versions = case_in(now, item_in(now)), {}
+        if not (wanted := questions(now, current.checkpoint)):
+            return {}
+        for task in tasks:
+            asked = questions(task, item_in(task) or None)
+            kept = same_questions(asked, wanted)
+            versions[case_in(task, item_in(task)).id] = CaseVersion(current, asked, kept, len(kept) == len(wanted))
+        return versions
+
+    def key_now(self, key: Key, case: str) -> Key | None:
+        """Today's key for a score that was given when its app's case had this id. None if it no longer holds.
+
+        A score that a person gave to a whole app, or to a dimension, rests on the app and the request alone.
+        """
+        if (key.app, case) not in self._app_versions:
+            self._app_versions[key.app, case] = self.versions_of(key.app, case).get(case)
+        version = self._app_versions[key.app, case]
+        if version is None or (key.item and key.item not in version.kept):
+            return None
+        return key._replace(item=version.kept.get(key.item, ""))
+
+    @cached_property
+    def versions(self) -> dict[str, CaseVersion]:
+        """The drawn and queued cases whose app and request are still the run's, by the id of each wording."""
+        versions = {}
+        for drawn in self.sample.cases:
+            place = drawn.model_dump(include={"probability", "late"})
+            for id, version in self.versions_of(drawn.key, drawn.id, unsure=drawn.unsure).items():
+                versions[id] = version._replace(case=version.case.model_copy(update=place))
+        return versions
+
+    @cached_property
     def cases(self) -> dict[str, LabelCase]:
-        """The drawn and queued cases whose app and questions are still the run's, shuffled by their hash."""
-        return {
-            case.id: case
-            for case in sorted(self.sample.cases, key=lambda case: case.id)
-            if (now := self.case_now(case.key, unsure=case.unsure)) and now.id == case.id
-        }
+        """Those cases in today's wording, shuffled by their hash."""
+        return {id: version.case for id, version in sorted(self.versions.items()) if id == version.case.id}
 
     def require_cases(self) -> dict[str, LabelCase]:
         if not self.cases:
@@ -119,17 +189,30 @@ class LabelFolder:
 
     @cached_property
     def forms(self) -> list[Annotation]:
-        """The annotations that count: each rater's latest on each case, and only the latest adjudication."""
-        valid = (form for form in self.answers.forms if form.case in self.cases and not form.withdrawn)
-        latest = {
-            (form.case, None if form.final else form.rater): form
-            for form in sorted(valid, key=lambda form: form.given_at)
-        }
-        for form in latest.values():
-            case = self.cases[form.case]
-            if form.answers.keys() != {each.id for each in questions(self.run.tasks[case.task], case.checkpoint)}:
-                raise InputError(f"{self._files[Answers]}: the answers on {case} are damaged. Pull or import again.")
+        """The annotations that count: each rater's latest on each case, and only the latest adjudication.
+
+        Each is given as an answer to today's wording of its case, so it lacks the checkpoints that are new or reworded.
+        """
+        latest: dict[tuple[str, str | None], Annotation] = {}
+        for form in sorted(self.answers.forms, key=lambda form: form.given_at):
+            if form.withdrawn or (version := self.versions.get(form.case)) is None:
+                continue
+            if form.answers.keys() != {each.id for each in version.asked}:
+                file = self._files[Answers]
+                raise InputError(f"{file}: the answers on {version.case} are damaged. Pull or import again.")
+            answers = {now: form.answers[then] for then, now in version.kept.items()}
+            if not answers and version.case.unit == "checkpoint":
+                continue
+            who = version.case.id, None if form.final else form.rater
+            earlier = latest[who].answers if who in latest else {}
+            latest[who] = form.model_copy(update={"case": version.case.id, "answers": earlier | answers})
         return list(latest.values())
+
+    @cached_property
+    def rows(self) -> list[TableLabel]:
+        """The imported rows that still hold, under today's keys."""
+        keys = ((row, self.key_now(row.key, row.case)) for row in self.answers.rows)
+        return [row.model_copy(update={"key": key}) for row, key in keys if key]
 
     def write(self, content: LabelSample | Answers) -> None:
         text = content.model_dump_json(indent=1, exclude_defaults=True) + "\n"

@@ -35,25 +35,31 @@ def cases_in(folder: LabelFolder, queue: Queue, *, any_answer: bool = False) -> 
     return [case for case in cases if case.unsure == (queue == "unsure")]
 
 
-def task_data(folder: LabelFolder, cases: Iterable[LabelCase], queue: Queue, apps_url: str) -> list[dict[str, Any]]:
-    """The data of Label Studio's tasks.
-
-    It is blind: nothing names the system, or comes from the judge or another rater.
-    """
+def embedded(case: str, apps_url: str) -> str:
+    """The HTML that shows a case's app inside the form. Label Studio strips iframes, but not `embed`."""
     if not (url := re.fullmatch(r"(https?)://([A-Za-z][\w.-]*(?::\d+)?)/?", apps_url)):
         raise InputError(
             f"{argument('apps_url', apps_url)}: give a domain with no path, such as https://lab.example.org. "
             "Each app is served on a subdomain of it."
         )
+    viewer = f"{url[1]}://{VIEWER}.{url[2]}/{case}"
+    return f'<embed type="text/html" src="{html.escape(viewer)}">'
+
+
+def task_data(folder: LabelFolder, cases: Iterable[LabelCase], queue: Queue, apps_url: str) -> list[dict[str, Any]]:
+    """The data of Label Studio's tasks.
+
+    It is blind: nothing names the system, or comes from the judge or another rater.
+    """
     rows = []
     for case in cases:
-        task, viewer = folder.run.tasks[case.task], f"{url[1]}://{VIEWER}.{url[2]}/{case.id}"
+        task = folder.run.tasks[case.task]
         rows.append(
             {
                 "case": f"case-{case.id}",  # A spreadsheet would take some hashes for numbers.
                 "round": "final" if queue == "adjudication" else "first",
                 "request": request(task),
-                "app": f'<embed type="text/html" src="{html.escape(viewer)}">',  # Label Studio strips iframes.
+                "app": embedded(case.id, apps_url),
                 "questions": [{"id": each.id, "text": each.text} for each in questions(task, case.checkpoint)],
             }
         )

@@ -1,7 +1,9 @@
 """Importing labels into a run. An import is idempotent, and never deletes a label."""
 
 import os
+import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,12 +13,13 @@ from appjudge.calibration.labelling.exports import ParsedExport, is_export, read
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder, RunOrPath, TableLabel, editing
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
-from appjudge.calibration.tables import Key, Source, Table, TableRow
+from appjudge.calibration.tables import Key, Source, Table, TableRow, table_option, text_of
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row, read_rows
-from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, table_rows
+from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, column_name, table_rows
 
 _NOT_INDEPENDENT = "These cases were adjudicated by one of their own raters, so the adjudication is not independent"
+_NOTE_COLUMNS = ("note", "notes", "comment", "comments")
 
 
 class Intake(Frozen):
@@ -39,7 +42,8 @@ class Intake(Frozen):
 def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None = None, random: bool = False) -> Intake:
     """Import an export from Label Studio, or a score table.
 
-    `rater` names the one person whose labels they are. `random` declares a table a random sample.
+    `rater` names the one person whose labels they are. `random` declares a table a random sample. A table's `note`
+    column is kept with its scores.
     """
     table = source if isinstance(source, Table) else Table(source)
     with editing(run) as folder:
@@ -94,25 +98,25 @@ def take_forms(folder: LabelFolder, results: ParsedExport) -> Intake:
         stored[identity] = form
     for identity, form in stored.items():
         gone = form.origin and form.origin in results.origins and identity not in arrived
-        if gone and not form.withdrawn and form.case in folder.cases:
+        if gone and not form.withdrawn and form.case in folder.versions:
             stored[identity] = form.model_copy(update={"withdrawn": True})
             counts["withdrawn"] += 1
     skipped = tuple(sorted({*folder.answers.skipped, *results.skips} - {""}))
     forms = tuple(stored[key] for key in sorted(stored))
     folder.write(folder.answers.model_copy(update={"forms": forms, "skipped": skipped}))
 
-    valid = [form for form in stored.values() if form.case in folder.cases and not form.withdrawn]
+    valid = [form for form in stored.values() if form.case in folder.versions and not form.withdrawn]
     given = Counter((form.case, "adjudicators" if form.final else form.rater) for form in valid)
     given |= Counter((form.case, "adjudicators" if form.final else form.rater) for form in results.forms)
     raters = {(form.case, form.rater) for form in valid if not form.final}
-    own = [str(folder.cases[form.case]) for form in valid if form.final and (form.case, form.rater) in raters]
+    own = [str(folder.versions[form.case].case) for form in valid if form.final and (form.case, form.rater) in raters]
     return Intake(
         tasks=results.tasks,
         skips=len(results.skips),
         drafts=results.drafts,
         invalid=tuple(results.invalid),
         repeated=tuple(
-            f"{folder.cases[case]}: {who} labelled it {times} times, and the latest counts"
+            f"{folder.versions[case].case}: {who} labelled it {times} times, and the latest counts"
             for (case, who), times in given.items()
             if times > 1
         ),
@@ -126,8 +130,10 @@ _Stored = dict[tuple[Key, str, str], TableLabel]
 
 def _merge_anonymous_rater(rows: list[TableRow], stored: _Stored) -> tuple[list[TableRow], _Stored]:
     """Treat a table imported both with and without a rater's name as one rater, not as two who always agree."""
-    names, scores = {row.rater for row in rows}, {(row.key, row.score) for row in rows}
-    earlier = grouped((label.rater, (label.key, label.score)) for label in stored.values())
+    names, scores = {row.rater for row in rows}, {(row.key, row.score) for row in rows if row.score is not None}
+    earlier = grouped(
+        (label.rater, (key, label.score)) for (key, _, _), label in stored.items() if label.score is not None
+    )
     if names == {""} and (same_rater := next((name for name, had in earlier.items() if scores <= set(had)), None)):
         return [row._replace(rater=same_rater) for row in rows], stored
     if len(names) == 1 and names != {""} and set(earlier.get("", ())) == scores:
@@ -135,8 +141,40 @@ def _merge_anonymous_rater(rows: list[TableRow], stored: _Stored) -> tuple[list[
     return rows, stored
 
 
+def _note_column(table: Table, rows: list[TableRow]) -> str:
+    present = dict.fromkeys(name for row in rows for name in row.cells)
+    if "note" not in table.columns:
+        return next((name for name in _NOTE_COLUMNS if name in present), "")
+    if (name := column_name(table.columns["note"])) not in present:
+        raise InputError(
+            f"{rows[0].place}: there is no column {name!r}; the table has {listing(map(repr, present), 12)}. "
+            f"Map `note` to the right column with {table_option('columns')}."
+        )
+    return name
+
+
+def _note(row: TableRow, column: str) -> str:
+    """Without the apostrophe that `label table` puts before text which a spreadsheet would run as a formula."""
+    return re.sub(r"^'(?=\s*[=+\-@])", "", text_of(row.cells.get(column))) if column else ""
+
+
+def _stored_rows(folder: LabelFolder) -> _Stored:
+    """A row that still holds is filed under today's key and case, so that importing it again replaces it."""
+    stored = {}
+    for label in folder.answers.rows:
+        key = folder.key_now(label.key, label.case)
+        case = folder.case_now(key.app) if key else None
+        stored[key or label.key, case.id if case else label.case, label.rater.lower()] = label
+    return stored
+
+
 def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
-    every_row = matched_rows(table, JudgeScores(folder.run))
+    judged, columns = (
+        JudgeScores(folder.run),
+        {ours: theirs for ours, theirs in table.columns.items() if ours != "note"},
+    )
+    every_row = matched_rows(replace(table, columns=columns), judged)
+    column = _note_column(table, every_row)
     _refuse_several(rater, {row.rater for row in every_row}, every_row[0].place)
     rows, repeated = checked_rows([row._replace(rater=rater or row.rater) for row in every_row])
     invalid = [f"{row.place}: {row.key} has no app" for row in rows if row.key.app not in folder.apps]
@@ -149,27 +187,38 @@ def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, rando
             f"{argument('random')}."
         )
 
-    stored = {(label.key, label.case, label.rater.lower()): label for label in folder.answers.rows}
-    rows, stored = _merge_anonymous_rater(rows, stored)
+    scored = {(row.key, row.rater.lower()) for row in rows}
+    unscored = (row._replace(rater=rater or row.rater) for row in every_row if row.score is None and _note(row, column))
+    rows += [row for row in unscored if judged.knows(row.key) and (row.key, row.rater.lower()) not in scored]
+    rows, stored = _merge_anonymous_rater(rows, _stored_rows(folder))
     counts: Counter[str] = Counter()
     for row in rows:
-        if row.score is None or not (case := folder.case_now(row.key.app)):
+        if not (case := folder.case_now(row.key.app)):
             continue
         label = TableLabel(
             key=row.key, case=case.id, rater=row.rater, score=row.score, probability=row.probability, choice=choice
         )
-        old = stored.get(identity := (row.key, case.id, row.rater.lower()))
-        if old and old.score != row.score and not row.rater:
-            raise InputError(
-                f"{row.place}: the run has another score for {row.key}, and neither says who gave it. "
-                f"If this file is from another person, name them with {argument('rater')}."
-            )
-        if old and old.choice == "random" and not random:
-            label = label.model_copy(update={"choice": "random", "probability": old.probability})
-        counts["unchanged" if old == label else "changed" if old else "new"] += 1
-        stored[identity] = label
+        if old := stored.get(identity := (row.key, case.id, row.rater.lower())):
+            old = old.model_copy(update={"key": row.key, "case": case.id})
+            if None not in (old.score, row.score) and old.score != row.score and not row.rater:
+                raise InputError(
+                    f"{row.place}: the run has another score for {row.key}, and neither says who gave it. "
+                    f"If this file is from another person, name them with {argument('rater')}."
+                )
+            if row.score is None:
+                label = old
+            elif old.choice == "random" and not random:
+                label = label.model_copy(update={"choice": "random", "probability": old.probability})
+        # An earlier note explains the earlier score, so it goes if that changes.
+        note = _note(row, column) or (old.note if old and old.score in (None, label.score) else "")
+        label = label.model_copy(update={"note": note})
+        if row.score is not None:
+            counts["unchanged" if old == label else "changed" if old else "new"] += 1
+        if label != old:
+            stored[identity] = label
     folder.write(folder.answers.model_copy(update={"rows": tuple(stored[key] for key in sorted(stored))}))
-    outside = sum(label.choice == "other" and not in_sample(folder.sample, label.key) for label in stored.values())
+    picked = (label for label in stored.values() if label.choice == "other" and label.score is not None)
+    outside = sum(not in_sample(folder.sample, label.key) for label in picked)
     return Intake(
         tasks=len(every_row),
         skips=sum(row.score is None for row in every_row),

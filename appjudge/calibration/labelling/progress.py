@@ -4,15 +4,17 @@ from collections import Counter
 from typing import Any
 
 from appjudge.base import Frozen
+from appjudge.calibration.labelling.cases import questions
 from appjudge.calibration.labelling.exports import STARS
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
-from appjudge.calibration.labelling.outcomes import split_cases
+from appjudge.calibration.labelling.outcomes import rows_by_case, split_cases
 from appjudge.calibration.labelling.stored import RaterScore, StoredLabels
 from appjudge.calibration.labels import ADJUDICATOR
+from appjudge.tasks.grouping import grouped
 
 
 class Status(Frozen):
-    """One system's cases, in the sample or in the unsure queue."""
+    """One system's cases: in the sample, in the unsure queue, or imported from outside the sample."""
 
     system: str
     queue: str
@@ -22,24 +24,44 @@ class Status(Frozen):
     labels: int
     split: int
     adjudicated: int
+    outdated: int = 0
+    """How many were answered only before a checkpoint was added or reworded."""
 
 
 def status(run: RunOrPath) -> list[Status]:
+    """The progress of each system's labelling. One rater's rows of a table on one case count as one label."""
     folder = LabelFolder(run)
-    labels = Counter(form.case for form in folder.forms if not form.final)
-    final, split = {form.case for form in folder.forms if form.final}, {case.id for case in split_cases(folder)}
-    groups: dict[tuple[str, str], set[str]] = {}
-    for case in folder.cases.values():
-        groups.setdefault(("unsure" if case.unsure else "sample", case.system), set()).add(case.id)
+    groups = grouped((("unsure" if case.unsure else "sample", case.system), id) for id, case in folder.cases.items())
+    given = {(id, row.rater.lower()) for id, rows in rows_by_case(folder).items() for row in rows}
+    for form in folder.forms:
+        case = folder.cases[form.case]
+        if len(form.answers) == len(questions(folder.run.tasks[case.task], case.checkpoint)):
+            given.add((form.case, ADJUDICATOR if form.final else form.rater.lower()))
+    split = {case.id for case in split_cases(folder)}
+    drawn = {case.key for case in folder.cases.values() if not case.unsure}
+    outside = (row for row in folder.rows if row.score is not None and not {row.key, row.key.app} & drawn)
+    for app, rows in grouped((row.key.app, row) for row in outside).items():
+        groups.setdefault(("imported", app.system), []).append(str(app))
+        given |= {(str(app), row.rater.lower()) for row in rows}
+        if len({row.score for row in rows if row.key == app and row.rater.lower() != ADJUDICATOR}) > 1:
+            split.add(str(app))
+    labels = Counter(id for id, rater in given if rater != ADJUDICATOR)
+    final = {id for id, rater in given if rater == ADJUDICATOR}
+    answered = {
+        version.case.id
+        for form in folder.answers.forms
+        if not form.withdrawn and (version := folder.versions.get(form.case))
+    }
     return [
         Status(
             system=system,
             queue=queue,
             cases=len(ids),
-            labelled=len(ids & labels.keys()),
+            labelled=sum(id in labels or id in final for id in ids),
             labels=sum(labels[id] for id in ids),
-            split=len(ids & split),
-            adjudicated=len(ids & final),
+            split=len(split.intersection(ids)),
+            adjudicated=len(final.intersection(ids)),
+            outdated=sum(id in answered and id not in labels and id not in final for id in ids),
         )
         for (queue, system), ids in sorted(groups.items())
     ]

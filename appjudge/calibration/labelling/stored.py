@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from appjudge.base import listing, plural
 from appjudge.calibration.items import Items, JudgeScores, by_system
-from appjudge.calibration.labelling.folder import LabelFolder, TableLabel
+from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.labelling.outcomes import keys_of, scores_of
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, HumanLabels, Label, Sampling, resolve
@@ -41,16 +41,35 @@ class StoredLabels:
 
     @cached_property
     def given(self) -> list[RaterScore]:
-        """Where a rater scored an item twice, the later one here is the one that counts."""
-        given = [RaterScore(row.key, row.rater, row.score, row.choice, row.probability) for row in self._rows]
-        given[:0] = _outcomes_from_dimensions(given, self._folder.run.settings.threshold)
+        """The blind answers and their notes. Where a rater scored an item twice, the later one here counts.
+
+        A note whose item has no score, or none any longer, comes first, with the score None.
+        """
+        notes = [
+            RaterScore(row.key, row.rater, None, row.choice, note=row.note)
+            for row in self._folder.rows
+            if row.score is None
+        ]
         for form in self._folder.forms:
-            case, rater = self._folder.cases[form.case], ADJUDICATOR if form.final else form.rater
-            given += [
-                RaterScore(key, rater, score, "unsure" if case.unsure else "sample", note=form.note * (key == case.key))
-                for key, score in scores_of(form, self._folder).items()
-            ]
-        return given
+            if form.note and (key := self._folder.cases[form.case].key) not in scores_of(form, self._folder):
+                notes.append(self._from_form(form, key, None))
+        return [*notes, *self._scores]
+
+    @cached_property
+    def _scores(self) -> list[RaterScore]:
+        scores = [
+            RaterScore(row.key, row.rater, row.score, row.choice, row.probability, row.note)
+            for row in self._folder.rows
+            if row.score is not None
+        ]
+        scores[:0] = _outcomes_from_dimensions(scores, self._folder.run.settings.threshold)
+        for form in self._folder.forms:
+            scores += [self._from_form(form, key, score) for key, score in scores_of(form, self._folder).items()]
+        return scores
+
+    def _from_form(self, form: Annotation, key: Key, score: float | None) -> RaterScore:
+        case, rater = self._folder.cases[form.case], ADJUDICATOR if form.final else form.rater
+        return RaterScore(key, rater, score, "unsure" if case.unsure else "sample", note=form.note * (key == case.key))
 
     def for_correction(self, items: Items) -> tuple[dict[Key, Label], list[str]]:
         """The labels that are a random sample of these items, with inclusion probabilities, and notes on the rest."""
@@ -84,7 +103,7 @@ class StoredLabels:
                 f"The labels for {listing(waiting, 20)} miss a whole stratum of the sample, such as apps that are "
                 "new or changed. Run `label sample` and `label push` again, and have the remaining cases labelled."
             )
-        if outside := sum(key in items and key not in labels for key in {each.key for each in self.given}):
+        if outside := sum(key in items and key not in labels for key in {each.key for each in self._scores}):
             notes.append(f"The labels of {plural(outside, 'item')} are not used, because they are not a random sample.")
         return labels, [*notes, *self._stale()]
 
@@ -93,9 +112,9 @@ class StoredLabels:
 
         Those of the unsure queue are biased towards the judge's errors, so they are used only if there are no others.
         """
-        queued = {each.key for each in self.given if each.choice == "unsure"} - self._labels.keys()
+        queued = {each.key for each in self._scores if each.choice == "unsure"} - self._labels.keys()
         own = {key: label for key, label in self._labels.items() if not label.skipped}
-        labels = own or _resolved(self.given)
+        labels = own or _resolved(self._scores)
         decided = {key: label for key, label in labels.items() if not label.undecided}
         random = {
             key: label for metric in METRICS for key, label in self.for_correction(judged.items(metric))[0].items()
@@ -105,7 +124,7 @@ class StoredLabels:
             notes.append("These are only the cases that the panel was unsure of. Agreement on others will differ.")
         elif queued:
             notes.append(f"Left out the labels of {plural(len(queued), 'checkpoint')} from the unsure queue.")
-        if skipped := len({key.app for key in self._labels.keys() - own.keys()}):
+        if skipped := len({key.app for key in self._labels.keys() - own.keys() - self._outdated}):
             notes.append(
                 f"Left out {plural(skipped, 'app')} that raters skipped and nobody labelled. Skipped apps may be the "
                 "harder ones."
@@ -123,28 +142,34 @@ class StoredLabels:
         )
 
     @cached_property
-    def _rows(self) -> list[TableLabel]:
-        now = {key: self._folder.case_now(key) for key in {row.key.app for row in self._folder.answers.rows}}
-        return [row for row in self._folder.answers.rows if (case := now[row.key.app]) and case.id == row.case]
+    def _outdated(self) -> set[Key]:
+        """The sampled items whose only answers were to an earlier wording."""
+        answered = (self._folder.versions.get(form.case) for form in self._folder.answers.forms if not form.withdrawn)
+        cases = {each.case for each in answered if each and not (each.is_whole or each.case.unsure)}
+        keys = {key for case in cases for key in keys_of(case, self._folder)}
+        if not self._folder.run.settings.has_dimensions:
+            keys = {key for key in keys if not key.dimension}
+        return keys - {each.key for each in self._scores if each.choice != "unsure"}
 
     @cached_property
     def _labels(self) -> dict[Key, Label]:
-        skipped = [case for id in self._folder.answers.skipped if (case := self._folder.cases.get(id))]
+        """People reword the checkpoints that cause trouble, so an outdated item is as far from random as a skip."""
+        skipped = [each.case for id in self._folder.answers.skipped if (each := self._folder.versions.get(id))]
         keys = [key for case in skipped if not case.unsure for key in keys_of(case, self._folder)]
-        given = _resolved([each for each in self.given if each.choice != "unsure"])
-        return dict.fromkeys(keys, UNDECIDED._replace(skipped=True)) | given
+        given = _resolved([each for each in self._scores if each.choice != "unsure"])
+        return dict.fromkeys([*keys, *sorted(self._outdated)], UNDECIDED._replace(skipped=True)) | given
 
     @cached_property
     def declared(self) -> set[Key]:
-        return {each.key for each in self.given if each.choice == "random"}
+        return {each.key for each in self._scores if each.choice == "random"}
 
     @cached_property
     def _stated(self) -> dict[Key, float]:
-        return {each.key: each.probability for each in self.given if each.choice == "random" and each.probability}
+        return {each.key: each.probability for each in self._scores if each.choice == "random" and each.probability}
 
     @cached_property
     def _picked(self) -> set[Key]:
-        return {each.key for each in self.given if each.choice == "other"}
+        return {each.key for each in self._scores if each.choice == "other"}
 
     @cached_property
     def _on_time(self) -> set[Key]:
@@ -161,9 +186,15 @@ class StoredLabels:
         return "drawn" if {key, key.app} & self._on_time else "late"
 
     def _stale(self) -> list[str]:
-        forms = sum(form.case not in self._folder.cases for form in self._folder.answers.forms)
-        stale = forms + len(self._folder.answers.rows) - len(self._rows)
-        return [f"Left out {plural(stale, 'label')} whose app or task has since changed."] * bool(stale)
+        forms = sum(form.case not in self._folder.versions for form in self._folder.answers.forms)
+        stale = forms + len(self._folder.answers.rows) - len(self._folder.rows)
+        notes = [f"Left out {plural(stale, 'label')} whose app or task has since changed."] * bool(stale)
+        if apps := len({key.app for key in self._outdated}):
+            notes.append(
+                f"Checkpoints of {plural(apps, 'labelled app')} have been added or reworded since. The answers on the "
+                "other checkpoints still count, but an outcome needs them all. Run `label push` to ask again."
+            )
+        return notes
 
 
 def _inclusion_probabilities(
@@ -191,4 +222,5 @@ def _outcomes_from_dimensions(given: list[RaterScore], threshold: float) -> Iter
     dimensions = grouped(((each.key._replace(dimension=""), each.rater), each) for each in given if each.key.dimension)
     for (key, _), scores in dimensions.items():
         if len(scores) == len(DIMENSIONS):
-            yield scores[0]._replace(key=key, score=float(all((each.score or 0) >= threshold for each in scores)))
+            passes = all((each.score or 0) >= threshold for each in scores)
+            yield scores[0]._replace(key=key, score=float(passes), note="")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -12,7 +12,7 @@ import httpx
 from appjudge.base import Frozen, InputError, SetupError, argument, clip
 from appjudge.calibration.labelling.exports import read_results
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, editing
-from appjudge.calibration.labelling.forms import APPS_URL, QUEUES, Queue, asset, cases_in, task_data
+from appjudge.calibration.labelling.forms import APPS_URL, QUEUES, Queue, asset, cases_in, embedded, task_data
 from appjudge.calibration.labelling.intake import Intake, take_forms
 from appjudge.calibration.labelling.local import last_started
 from appjudge.models.spec import public_url
@@ -149,7 +149,7 @@ def pull(run: RunOrPath, studio: Studio | None = None) -> Intake:
             rows = [
                 Row(f"project {project.id}, task {task['id']}", task)
                 for project in projects.values()
-                for task in _tasks(client, project.id, answers=True)
+                for task in _tasks(client, project.id)
             ]
         return take_forms(folder, read_results(rows, folder, pulled=True))
 
@@ -169,10 +169,24 @@ def _projects(client: "LabelStudio", folder: LabelFolder) -> dict[Queue, Any]:
     }
 
 
-def _tasks(client: "LabelStudio", project: int, *, answers: bool) -> Iterator[dict[str, Any]]:
-    fields = "all" if answers else "task_only"
-    for task in client.tasks.list(project=project, fields=fields, page_size=_BATCH, resolve_uri=False):
+def _tasks(client: "LabelStudio", project: int) -> Iterator[dict[str, Any]]:
+    for task in client.tasks.list(project=project, fields="all", page_size=_BATCH, resolve_uri=False):
         yield task.model_dump(warnings=False)
+
+
+def _without_obsolete(
+    client: "LabelStudio", folder: LabelFolder, tasks: Iterable[dict[str, Any]]
+) -> dict[str, dict[str, Any]]:
+    """The tasks by case. One whose app or questions have changed is deleted, unless someone has begun to answer it."""
+    ours, kept = {case.id for case in folder.sample.cases} | folder.versions.keys(), {}
+    for task in list(tasks):
+        case = str(task["data"].get("case")).removeprefix("case-")
+        is_current = case in folder.versions and folder.versions[case].is_whole
+        if case in ours and not (is_current or task.get("annotations") or task.get("drafts")):
+            client.tasks.delete(task["id"])
+        else:
+            kept[case] = task
+    return kept
 
 
 def _send(
@@ -194,12 +208,14 @@ def _send(
         id, raters = int(project.id or 0), raters or project.maximum_annotations or RATERS
         if raters != project.maximum_annotations:
             client.projects.update(id, maximum_annotations=raters)
-        existing = {task["data"].get("case"): task for task in _tasks(client, id, answers=False)}
-        new = [row for row in rows if row["case"] not in existing]
+        existing = _without_obsolete(client, folder, _tasks(client, id))
+        # A task in an earlier wording still serves if a checkpoint was only removed or renamed.
+        served = {f"case-{each.case.id}" for case in existing if (each := folder.versions.get(case)) and each.is_whole}
+        new = [row for row in rows if row["case"] not in served]
         for start in range(0, len(new), _BATCH):
             client.projects.import_tasks(id, request=[{"data": row} for row in new[start : start + _BATCH]])
-        for row in rows:
-            if (task := existing.get(row["case"])) and task["data"].get("app") != row["app"]:  # The apps have moved.
-                client.tasks.update(task["id"], data=row)
+        for case, task in existing.items():
+            if case in folder.versions and task["data"].get("app") != (app := embedded(case, studio.apps_url)):
+                client.tasks.update(task["id"], data=task["data"] | {"app": app})  # The apps have moved.
     link = f"{studio.url}/projects/{id}/data?labeling=1"
     return Pushed(queue=queue, project=id, link=link, cases=len(rows), new=len(new), raters=raters)

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from appjudge import InputError, SetupError, label
+from appjudge import InputError, SetupError, Table, label
 from tests.calibration.labelling.helpers import annotation, answer, exported, stored_run
 from tests.helpers import write
 
@@ -185,3 +185,28 @@ def test_a_server_that_is_down_is_named_and_no_label_is_lost(run, fake):
         label.pull(run, label.Studio(url, "secret-token"))
     assert "secret-token" not in str(caught.value)
     assert stored(run) == before
+
+
+def notes(run):
+    return {row["item"]: (row["score"], row["note"]) for row in label.table(run)}
+
+
+def test_a_tables_notes_are_kept_even_without_a_score(run):
+    rows = [{"task": "t0", "item": "counts", "score": 0}, {"task": "t0", "item": "", "score": ""}]
+    label.import_labels(run, [rows[0] | {"Notes": "'=It sticks."}, rows[1] | {"Notes": "Slow."}])
+    assert label.import_labels(run, rows).unchanged == 1
+    assert notes(run) == {"counts": (0, "=It sticks."), "": (None, "Slow.")}
+    assert label.import_labels(run, Table([rows[0] | {"why": "Stuck."}], {"note": "why"})).changed == 1
+    assert notes(run)["counts"] == (0, "Stuck.")
+    with pytest.raises(InputError, match="no column 'why'"):
+        label.import_labels(run, Table(rows, {"note": "why"}))
+
+
+def test_the_status_counts_a_tables_labels(tmp_path):
+    run = stored_run(tmp_path / "run", 3, ["alder"])
+    label.sample(run, 2)
+    scores = {"ann": 1, "bo": 0, "adjudicator": 0}
+    label.import_labels(run, [{"task": f"t{at}", "rater": who, "score": scores[who]} for at in "012" for who in scores])
+    assert [
+        (each.queue, each.cases, each.labelled, each.labels, each.split, each.adjudicated) for each in label.status(run)
+    ] == [("imported", 1, 1, 2, 1, 1), ("sample", 2, 2, 4, 2, 2)]
