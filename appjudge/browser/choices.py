@@ -3,9 +3,9 @@
 from typing import Any
 
 from appjudge.base import clip, listing, quote
-from appjudge.browser import popups
+from appjudge.browser import keyboard, popups
 from appjudge.browser.elements import Element
-from appjudge.browser.mouse import click_on, place_of
+from appjudge.browser.mouse import click_on
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT
 from appjudge.browser.targets import look_up
@@ -56,7 +56,7 @@ async def _bring_into_view(option: Element) -> None:
     """A long list may show a scroll button once it has scrolled, which moves its options."""
     await option.call("highlight")
     for _ in range(_MAX_SCROLLS):
-        await place_of(option)
+        await option.place()
         before = await option.call("whereIs")
         await option.page.each("realFrame")
         await option.page.advance(MOMENT)
@@ -69,7 +69,7 @@ async def _search(control: Element, search: Element, value: str) -> dict[str, An
     page, before = control.page, await search.call("fieldValue")
     for text in (value, before):
         await search.call("beforeTyping", "")
-        await (page.raw.keyboard.insert_text(text) if text else page.raw.keyboard.press("Delete"))
+        await keyboard.insert(page, text)
         await popups.wait_for_popup(page)
         offer: dict[str, Any] = await control.call("describeOptions", value)
         if offer["found"]:

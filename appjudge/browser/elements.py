@@ -10,6 +10,8 @@ from playwright.async_api import ElementHandle, FloatRect, Frame
 
 from appjudge.browser.page import Page
 
+Place = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Element:
@@ -28,6 +30,11 @@ class Element:
             return None, {}
         is_in_main_frame = self.frame is self.page.raw.main_frame
         return reach["box"] if is_in_main_frame else await (await self._handle()).bounding_box(), reach
+
+    async def place(self) -> tuple[Place | None, str]:
+        """Where to click on it, if it is drawn, and what is in the way."""
+        box, reach = await self.reach()
+        return ((box["x"] + reach["x"], box["y"] + reach["y"]), reach["obstacle"] or "") if box else (None, "")
 
     async def content_frame(self) -> Frame | None:
         return await (await self._handle()).content_frame() if self.frame.child_frames else None

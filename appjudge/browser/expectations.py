@@ -76,7 +76,7 @@ async def _expect_never(page: Page, step: Step, text: str) -> None:
         scope = await look_up(page, step.subject, "read")
         was_shown = bool(scope and await scope.call("wasSightedIn", text))
         if not was_shown and any(await page.each("wasSightedInLostElement", text)):
-            page.doubt = f"{quote(text)} was in an element that has gone, and {step.subject} may have matched that"
+            page.add_doubt(f"{quote(text)} was in an element that has gone, and {step.subject} may have matched that")
             was_shown = True
     else:
         was_shown = any(await page.each("wasBrief", text))

@@ -99,13 +99,9 @@ async def _type_over(element: Element, value: str) -> str | None:
     if is_composed:
         await keyboard.compose(page, accepted)
     elif accepted is not None:
-        await _enter(page, accepted)
+        await keyboard.insert(page, accepted)
     taken: str | None = await element.call("afterTyping", None if is_composed else value[-1:] or "Backspace")
     return taken
-
-
-async def _enter(page: Page, text: str) -> None:
-    await (page.raw.keyboard.insert_text(text) if text else page.raw.keyboard.press("Delete"))
 
 
 async def _fill_boxes(first: Element, code: str) -> str:
@@ -129,7 +125,7 @@ async def _replace_content(editor: Element, value: str, *, is_code: bool) -> str
     # An editor would close the brackets of typed code and indent its lines, and may misread typed line breaks.
     is_pasted = value and (is_code or "\n" in value) and await editor.call("pasteInto", value)
     if not is_pasted:
-        await _enter(page, value)
+        await keyboard.insert(page, value)
     await page.advance(MOMENT)
     await editor.call("afterTyping", value[-1:] or "Backspace")
     return ""

@@ -77,6 +77,11 @@ async def type_text(page: Page, text: str) -> None:
     await page.each("afterTyping")
 
 
+async def insert(page: Page, text: str) -> None:
+    """Replace the selection in the focused field."""
+    await (page.raw.keyboard.insert_text(text) if text else page.raw.keyboard.press("Delete"))
+
+
 async def compose(page: Page, text: str) -> None:
     """Enter text into the focused field as an input method does."""
     end = len(text.encode("utf-16-le")) // 2

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 
 class PageLimiter:
@@ -15,13 +15,8 @@ class PageLimiter:
 
     @asynccontextmanager
     async def enter(self, *, alone: bool = False) -> AsyncIterator[None]:
-        taken = 0
-        try:
+        async with AsyncExitStack() as taken:
             async with self._queue:
-                while taken < (self._size if alone else 1):
-                    await self._slots.acquire()
-                    taken += 1
+                for _ in range(self._size if alone else 1):
+                    await taken.enter_async_context(self._slots)
             yield
-        finally:
-            for _ in range(taken):
-                self._slots.release()

@@ -5,17 +5,14 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal, Protocol
-from weakref import WeakKeyDictionary
 
-from appjudge.browser.elements import Element
+from appjudge.browser.elements import Element, Place
 from appjudge.browser.observations import Interrupted
-from appjudge.browser.page import MOMENT, Page
-from appjudge.browser.targets import Place, aim, find
+from appjudge.browser.page import MOMENT, Button, Page
+from appjudge.browser.targets import aim, find
 from appjudge.browser.widgets import load
 from appjudge.tasks.step import Step, Target, parse_point
 
-Button = Literal["left", "right", "middle"]
 _BUTTONS: dict[str, Button] = {"left": "left", "right": "right", "middle": "middle"}
 
 # Page time, in milliseconds.
@@ -30,28 +27,6 @@ _SWIPE_FRAMES = 10
 
 
 @dataclass
-class _PointerState:
-    place: Place | None = None
-    button: Button | None = None
-    touches: int = 0
-
-
-_states: WeakKeyDictionary[Page, _PointerState] = WeakKeyDictionary()
-
-
-def _state_of(page: Page) -> _PointerState:
-    return _states.setdefault(page, _PointerState())
-
-
-class _Pointer(Protocol):
-    page: Page
-
-    async def down(self, place: Place) -> None: ...
-    async def move(self, place: Place) -> None: ...
-    async def up(self) -> None: ...
-
-
-@dataclass
 class _Mouse:
     page: Page
     button: Button = "left"
@@ -61,7 +36,7 @@ class _Mouse:
         await self.page.raw.mouse.down(button=self.button)
 
     async def move(self, place: Place) -> None:
-        _state_of(self.page).place = place
+        self.page.pointer.place = place
         await self.page.raw.mouse.move(*place)
 
     async def up(self) -> None:
@@ -87,11 +62,13 @@ class _Finger:
     async def _send(self, kind: str, *places: Place) -> None:
         # The browser is told that a second passes between events. Otherwise the machine's speed would decide how far
         # a page coasts, and whether two taps are a double tap. The page's scripts see only page time.
-        state = _state_of(self.page)
-        state.touches += 1
+        self.page.pointer.touches += 1
         points = [{"x": x, "y": y} for x, y in places]
-        event = {"type": kind, "touchPoints": points, "timestamp": time.time() + state.touches}
+        event = {"type": kind, "touchPoints": points, "timestamp": time.time() + self.page.pointer.touches}
         await self.page.devtools.send("Input.dispatchTouchEvent", event)
+
+
+_Pointer = _Mouse | _Finger
 
 
 def _pointer(page: Page) -> _Pointer:
@@ -102,7 +79,7 @@ async def click_at(page: Page, place: Place, *, slowly: bool = False) -> None:
     """Click, or tap on a touch screen. With `slowly`, the page has a moment between each event and the next."""
     pointer = _pointer(page)
     if isinstance(pointer, _Mouse) and not slowly:
-        _state_of(page).place = place
+        page.pointer.place = place
         await page.raw.mouse.click(*place)
         return
     if isinstance(pointer, _Mouse):
@@ -114,15 +91,9 @@ async def click_at(page: Page, place: Place, *, slowly: bool = False) -> None:
     await pointer.up()
 
 
-async def place_of(element: Element) -> tuple[Place | None, str]:
-    """Where to click on the element, if it is drawn, and what is in the way."""
-    box, reach = await element.reach()
-    return ((box["x"] + reach["x"], box["y"] + reach["y"]), reach["obstacle"] or "") if box else (None, "")
-
-
 async def click_on(element: Element, *, slowly: bool = False) -> str:
     """Click the element. Returns what was in the way of the click."""
-    place, obstacle = await place_of(element)
+    place, obstacle = await element.place()
     if place is None:
         return "it is no longer on the page"
     await click_at(element.page, place, slowly=slowly)
@@ -132,7 +103,7 @@ async def click_on(element: Element, *, slowly: bool = False) -> str:
 async def point(page: Page, step: Step) -> str:
     """The steps that act on one place."""
     place, obstacle = await aim(page, step.subject)
-    _state_of(page).place = place
+    page.pointer.place = place
     if step.do == "hover":
         await page.raw.mouse.move(*place, steps=2)
     elif step.do == "double_click":
@@ -160,20 +131,19 @@ async def button_down(page: Page, target: Target, button: str | None) -> str:
     await mouse.move(place)
     await page.advance(_FRAME)
     await mouse.down(place)
-    _state_of(page).button = mouse.button
+    page.pointer.button = mouse.button
     return obstacle
 
 
 async def move(page: Page, target: Target) -> None:
-    state = _state_of(page)
+    state = page.pointer
     place, _ = await aim(page, target, dropping=True)
     await _move_smoothly(_Mouse(page), state.place or place, place, _DRAG_FRAMES if state.button else _MIN_FRAMES)
     await _Mouse(page).move(place)  # A native drag asks whether it may drop only on the move after it enters.
 
 
 async def button_up(page: Page) -> str:
-    state = _state_of(page)
-    button, state.button = state.button, None
+    button, page.pointer.button = page.pointer.button, None
     if button is None:
         return "no button was down"
     await _Mouse(page, button).up()

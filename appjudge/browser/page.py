@@ -7,8 +7,9 @@ import itertools
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from playwright import async_api as playwright
 from playwright.async_api import Error
@@ -26,6 +27,7 @@ from appjudge.browser.waits import run_wait
 from appjudge.browser.watchdog import watch
 
 T = TypeVar("T")
+Button = Literal["left", "right", "middle"]
 
 # Page time, in milliseconds.
 MOMENT = 50
@@ -44,6 +46,13 @@ _PATIENT_FRAMES_BUDGET = 30
 _WORK_BUDGET = 20
 
 _JPEG: dict[str, Any] = {"format": "jpeg", "quality": 70}
+
+
+@dataclass
+class PointerState:
+    place: tuple[float, float] | None = None
+    button: Button | None = None
+    touches: int = 0
 
 
 class Page:
@@ -76,9 +85,10 @@ class Page:
         self.keys = itertools.count()
         """The source of keys for the elements that are found on this page."""
         self.carried: dict[str, Any] = {}
+        self.pointer = PointerState()
         self.downloads = listener.downloads
-        self.note, self.take_events = listener.log.note, listener.log.take_events
         self._log, self._site, self._windows = listener.log, listener.site, listener.windows
+        self.note, self.add_doubt, self.take_events = self._log.note, self._log.add_doubt, self._log.take_events
         self._tab = tab
         self._slot = slot
         self._limit = limit
@@ -107,13 +117,8 @@ class Page:
 
     @property
     def doubt(self) -> str | None:
-        """Why what this page shows might be caused by appjudge and not by the app. Setting it adds a reason."""
+        """Why what this page shows might be caused by appjudge and not by the app."""
         return self._log.doubt
-
-    @doubt.setter
-    def doubt(self, reason: str | None) -> None:
-        if reason:
-            self._log.add_doubt(reason)
 
     @property
     def is_reusable(self) -> bool:
@@ -295,16 +300,12 @@ class Page:
         functions, self._records_coverage = await take_coverage(self._windows.first.devtools), False
         return functions
 
-    async def has_earlier(self) -> bool:
-        """The first entry in the first tab's history is a blank page of ours."""
-        ours = self._windows.current is self._windows.first
-        return bool((await self.devtools.send("Page.getNavigationHistory"))["currentIndex"] > ours)
-
     async def go_back(self) -> None:
         """Go back in history, or else from a tab that the app opened to the one before it."""
-        if await self.has_earlier():
+        is_first = self._windows.current is self._windows.first  # Its history begins with a blank page of ours.
+        if (await self.devtools.send("Page.getNavigationHistory"))["currentIndex"] > is_first:
             await self.raw.go_back(wait_until="commit")
-        elif self._windows.current is self._windows.first:
+        elif is_first:
             raise Interrupted("missed", "there is no earlier page to go back to")
         else:
             self._windows.close_soon(self.raw)

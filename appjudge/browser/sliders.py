@@ -4,7 +4,7 @@ import re
 
 from appjudge.base import quote
 from appjudge.browser.elements import Element
-from appjudge.browser.mouse import place_of, slide
+from appjudge.browser.mouse import slide
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT
 from appjudge.browser.widgets import related
@@ -37,7 +37,7 @@ async def _move(thumb: Element, wanted: float) -> None:
     await thumb.call("focus")
     now = await _press(thumb, "ArrowUp" if wanted > slider["now"] else "ArrowDown")
     stride = abs(now - slider["now"])
-    if abs(wanted - now) > _MAX_STEPS_BY_KEYS * stride and (place := (await place_of(thumb))[0]):
+    if abs(wanted - now) > _MAX_STEPS_BY_KEYS * stride and (place := (await thumb.place())[0]):
         across, down = (await thumb.call("readSlider", wanted))["offset"]
         await slide(page, place, (place[0] + across, place[1] + down))
         await page.advance(MOMENT)

@@ -22,6 +22,6 @@ def _last_download(page: Page) -> str:
     if (file := page.downloads.last) is None:
         raise Interrupted("unmet", "nothing has been downloaded")
     if file.text is None:
-        page.doubt = f"appjudge cannot read the text of {file.name}"
+        page.add_doubt(f"appjudge cannot read the text of {file.name}")
         return f"{file.name}\n{file.size:,} bytes"
     return f"{file.name}\n{file.text}"

@@ -6,13 +6,12 @@ from typing import Any, Literal
 from playwright.async_api import Error, Frame
 
 from appjudge.base import quote
-from appjudge.browser.elements import Element
+from appjudge.browser.elements import Element, Place
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
 from appjudge.tasks.step import Point, Target, parse_point
 
 Purpose = Literal["point", "field", "file", "state", "read"]
-Place = tuple[float, float]
 
 MAX_HOVERS = 8
 
@@ -118,11 +117,11 @@ async def aim(page: Page, target: Target, *, after: Element | None = None, dropp
             await page.advance(1000)
             if await look():
                 break
-    if found is None and not (dropping or after) and (place := await _by_tooltip(page, target)):
+    if found:
+        return found
+    if not (dropping or after) and (place := await _by_tooltip(page, target)):
         return place, ""
-    if found is None:
-        raise not_found(target)
-    return found
+    raise not_found(target)
 
 
 async def _by_tooltip(page: Page, target: Target) -> Place | None:
@@ -131,9 +130,8 @@ async def _by_tooltip(page: Page, target: Target) -> Place | None:
         return None
     frame, keys = page.raw.main_frame, [next(page.keys) for _ in range(MAX_HOVERS)]
     for key in keys[: await page.call(frame, "keepIconButtons", keys[0], MAX_HOVERS, target.near)]:
-        box, reach = await Element(page, frame, key).reach()
-        if box and not reach["obstacle"]:
-            place = box["x"] + reach["x"], box["y"] + reach["y"]
+        place, obstacle = await Element(page, frame, key).place()
+        if place and not obstacle:
             await page.raw.mouse.move(*place, steps=2)
             await page.advance(_TOOLTIP_DELAY)
             if await look_up(page, Target(target.name), "read"):
@@ -142,15 +140,15 @@ async def _by_tooltip(page: Page, target: Target) -> Place | None:
 
 
 async def _place_of(page: Page, point: Point, target: Target) -> Place:
-    near = target.near
     left = top = 0.0
     width, height = await page.call(page.raw.main_frame, "viewport")
     if point.within:
-        element = await find(page, Target(point.within, near), "point")
-        page.touched[target] = page.touched[Target(point.within, near)]
+        within = Target(point.within, target.near)
+        element = await find(page, within, "point")
+        page.touched[target] = page.touched[within]
         box, _ = await element.reach(whole=True)
         if not box:
-            raise not_found(Target(point.within, near))
+            raise not_found(within)
         left, top, width, height = box["x"], box["y"], box["width"], box["height"]
     return left + _pixels(point.x, width), top + _pixels(point.y, height)
 

@@ -3,7 +3,7 @@
 import base64
 
 from appjudge.browser.elements import Element
-from appjudge.browser.mouse import click_at, place_of
+from appjudge.browser.mouse import click_at
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import MOMENT, Page
 from appjudge.browser.samples import make_file
@@ -31,7 +31,7 @@ async def _give_file(page: Page, target: Target, element: Element | None) -> str
         raise Interrupted("missed", f"{target} is disabled")
     if field:
         return str(await field.call("giveFile"))
-    await click_at(page, (element and (await place_of(element))[0]) or (await aim(page, target))[0])
+    await click_at(page, (element and (await element.place())[0]) or (await aim(page, target))[0])
     await page.advance(MOMENT)
     if not (remarks := await page.each("answerChooser")):
         await page.settle()

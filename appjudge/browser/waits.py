@@ -26,9 +26,9 @@ async def run_wait(page: "Page", seconds: float) -> None:
             budget = _PATIENT_LIGHT_FRAMES_BUDGET
     await _run(page, left, budget)
     if any(await page.each("refreshesItself")):
-        page.doubt = "the page refreshes itself, by a clock that a wait cannot move"
+        page.add_doubt("the page refreshes itself, by a clock that a wait cannot move")
     if seconds and (had_worker_timers or any(await page.each("hasWorkerTimers"))):
-        page.doubt = "the page has a worker with a timer, which a wait cannot move"
+        page.add_doubt("the page has a worker with a timer, which a wait cannot move")
 
 
 async def _run(page: "Page", left: int, frames_budget: float) -> None:
@@ -40,7 +40,7 @@ async def _run(page: "Page", left: int, frames_budget: float) -> None:
         await page.each("limitFrames", (deadline - time.monotonic()) * 1000)
         await page.advance(stretch)
         if any(await page.each("skippedFrames")):
-            page.doubt = "the page draws too slowly for every frame of the wait to be run"
+            page.add_doubt("the page draws too slowly for every frame of the wait to be run")
         if not (left := left - stretch):
             break
     await page.each("limitFrames", page.frames_budget * 1000)

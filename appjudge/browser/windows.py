@@ -32,7 +32,7 @@ class Window(NamedTuple):
 
 
 class Windows:
-    """TabPool open and close in real time, but steps move between them only in `follow`, so never in mid-action."""
+    """Tabs open and close in real time, but steps move between them only in `follow`, so never in mid-action."""
 
     def __init__(self, first: Window, log: EventLog, listen: Callable[[Window], None]) -> None:
         self.first = self.current = first
