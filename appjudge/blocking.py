@@ -5,7 +5,7 @@ import functools
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, ParamSpec, TypeVar
 
 from appjudge.base import InputError
@@ -23,11 +23,8 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     if _running_loop() is None:
         return asyncio.run(work)
-    loop = HomeLoop()
-    try:
+    with closing(HomeLoop()) as loop:
         return loop.wait(work)
-    finally:
-        loop.close()
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

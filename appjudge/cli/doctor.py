@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -77,21 +78,17 @@ async def _try_sandbox() -> tuple[str, str]:
 
 def _working_browser(install: bool) -> tuple[str, bool]:
     # A browser that the user named is theirs to fix; another would not be used anyway.
-    installers = [download_chromium, install_system_chromium] if install and not os.environ.get(SETTING) else []
+    if not install or os.environ.get(SETTING):
+        return asyncio.run(_try_browser())
+    installers = iter((download_chromium, install_system_chromium))
     while True:
-        try:
+        with suppress(SetupError):
             return asyncio.run(_try_browser())
-        except SetupError:
-            while installers:
-                if installers.pop(0)():
-                    break
-            else:
-                if install and not os.environ.get(SETTING):
-                    raise SetupError(
-                        "No browser could be installed. Install Chromium or Chrome (on Debian: sudo apt-get install "
-                        f"chromium-headless-shell), and put it on PATH or name it in {SETTING}."
-                    ) from None
-                raise
+        if not any(installer() for installer in installers):
+            raise SetupError(
+                "No browser could be installed. Install Chromium or Chrome (on Debian: sudo apt-get install "
+                f"chromium-headless-shell), and put it on PATH or name it in {SETTING}."
+            )
 
 
 async def _try_browser() -> tuple[str, bool]:

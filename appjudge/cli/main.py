@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from appjudge import __version__
 from appjudge.base import AppjudgeError
 from appjudge.cli import benches, doctor, generating, judging, labelling, meta_eval, reading, statistics, task_sets
 from appjudge.cli.options import Command
@@ -36,9 +37,7 @@ for group in (app, labelling.app, benches.app, task_sets.app):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print("appjudge", version("appjudge"))
+        print("appjudge", __version__)
         raise typer.Exit
 
 

@@ -19,6 +19,7 @@ from appjudge.judges.verdicts import Defect, standing_of
 from appjudge.models.usage import total
 from appjudge.report.phrases import command_for, dollars, grade_text, has_verdict, score_text, usage_line
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import DIMENSIONS
 
 if TYPE_CHECKING:
@@ -59,11 +60,7 @@ def print_run(run: Run) -> None:
         for record in failed[:MAX_ROWS]:
             table.add_row(plain(record, "red"), *_scores(record)[:shown], plain(clip(record.reason, 400)))
         _print_rows(table, len(failed))
-    unscored: dict[str, list[Record]] = {}
-    for record in in_order:
-        if record.outcome == "unscored":
-            unscored.setdefault(record.reason, []).append(record)
-    if unscored:
+    if unscored := grouped((record.reason, record) for record in in_order if record.outcome == "unscored"):
         table = _table("Unscored", "Why")
         table.columns[0].max_width = max(out.width * 2 // 5, 24)
         for reason, records in sorted(unscored.items(), key=lambda group: -len(group[1]))[:MAX_ROWS]:

@@ -49,11 +49,8 @@ def objection(
 
     if verdict == "yes":
         # A failed expectation may be the tester's wrong guess at wording, with the right result on show.
-        results = [
-            trajectory.steps[index]
-            for trajectory, index in seen
-            if not (trajectory.steps[index].froze or trajectory.steps[index].is_covered)
-        ]
+        shown = (trajectory.steps[index] for trajectory, index in seen)
+        results = [result for result in shown if not (result.froze or result.is_covered)]
         if not (by_looks or results):
             return "it cites nothing that was seen to work in the browser"
         if doubt and (limit == "matters" or not (by_looks or any(map(_needs_no_limit, results)))):
@@ -88,12 +85,7 @@ def objection(
 
 def cited_steps(cited: Collection[str], evidence: Evidence) -> list[tuple[Trajectory, int]]:
     trajectories = evidence.exploration.trials
-    return [
-        (trajectory, index)
-        for trajectory in trajectories
-        for index, (id, _) in enumerate(trajectory.numbered())
-        if id in cited
-    ]
+    return [(each, index) for each in trajectories for index, (id, _) in enumerate(each.numbered()) if id in cited]
 
 
 def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, ...] | None:

@@ -47,12 +47,8 @@ async def _grade_dimensions(
 ) -> list[Grade]:
     replies = await panel.poll(partial(_dimension_scores, holistic_prompt(task, evidence, screenshots), panel.meter))
     limitation = next(_limitations(evidence), None)
-    trajectories = (trajectory for trajectory in evidence.exploration.trials if trajectory.author != "sweep")
-    used = any(
-        each.step.acts and each.status not in ("missed", "fault")
-        for trajectory in trajectories
-        for each in trajectory.steps
-    )
+    steps = (step for each in evidence.exploration.trials if each.author != "sweep" for step in each.steps)
+    used = any(each.step.acts and each.status not in ("missed", "fault") for each in steps)
     is_unused = not (used or evidence.exploration.skipped)
     return [
         Grade(
@@ -95,19 +91,17 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
         return None if 1 <= reply.grade <= BEST_APPEARANCE else f"the grade must be from 1 to {BEST_APPEARANCE}"
 
     async def score(member: ChatModel) -> JudgeScore:
-        ungraded = partial(JudgeScore, model=str(member.spec), value=None)
+        scored = partial(JudgeScore, model=str(member.spec))
         if jpeg is None:
-            return ungraded(reason="there is no screenshot")
+            return scored(value=None, reason="there is no screenshot")
         if member.takes_images:
             prompt = Prompt("appearance", render("appearance", "appjudge.judges"), (request, Image("The site:", jpeg)))
             try:
                 answer = await member.ask(prompt, _Appearance, panel.meter, validate)
             except ModelFault as fault:
-                return ungraded(reason=str(fault), fault=True)
+                return scored(value=None, reason=str(fault), fault=True)
             if answer.saw_images:
-                return JudgeScore(
-                    model=str(member.spec), value=answer.reply.grade, reason=clip(answer.reply.reason, 800)
-                )
-        return ungraded(reason=f"{member.spec} takes no images")
+                return scored(value=answer.reply.grade, reason=clip(answer.reply.reason, 800))
+        return scored(value=None, reason=f"{member.spec} takes no images")
 
     return Grade(name="appearance", marks=tuple(await panel.poll(score)), may_be_higher=evidence.opening.doubt)

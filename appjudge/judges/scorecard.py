@@ -10,6 +10,7 @@ from appjudge.agents.evidence import CheckResult
 from appjudge.base import Frozen, listing
 from appjudge.judges.grades import BEST_APPEARANCE, Grade
 from appjudge.judges.verdicts import CheckpointResult
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import Dimension, Outcome, Task, Verdict
 
 DEFAULT_THRESHOLD = 0.8
@@ -113,10 +114,7 @@ class Scorecard:
         return [f"{each.id}: {each.reason.rstrip('.')}" for each in self.checkpoints if each.verdict in verdicts]
 
 
-def grouped(labels: Sequence[str]) -> str:
+def by_reason(labels: Sequence[str]) -> str:
     """Write `a: why; b: why` as `a, b: why`."""
-    names: dict[str, list[str]] = {}
-    for label in labels:
-        name, _, why = label.partition(": ")
-        names.setdefault(why, []).append(name)
+    names = grouped((why, name) for name, _, why in (label.partition(": ") for label in labels))
     return listing((f"{listing(group, 4)}: {why}" for why, group in names.items()), 3, "; ")

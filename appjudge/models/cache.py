@@ -4,6 +4,7 @@ They are filed by app and repeat, so each repeat gets replies of its own.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +19,8 @@ from appjudge.writing import append_line
 def read_calls(file: Path) -> list[Call]:
     calls = []
     for line in file.read_bytes().splitlines() if file.exists() else []:
-        try:
+        with suppress(ValidationError):  # The half of a line that a killed process left.
             calls.append(Call.model_validate_json(line))
-        except ValidationError:
-            continue  # The half of a line that a killed process left.
     return calls
 
 

@@ -48,8 +48,8 @@ class Queue:
         `finished_costs` has the cost of each job that was finished in an earlier invocation. A job counts as
         `size` items of progress.
 
-        Under a cap, jobs go one at a time until one has shown
-        what they cost, and then only as many start as the rest of the budget is likely to cover.
+        Under a cap, jobs go one at a time until one has shown what they cost, and then only as many start as the rest
+        of the budget is likely to cover.
         """
         active: set[asyncio.Task[None]] = set()
         costs = [cost for cost in finished_costs if cost]

@@ -19,10 +19,7 @@ def likely_tokens(text: str) -> int:
 
 def token_upper_bound(prompt: Prompt, schema: str) -> int:
     """Every byte counts as a token, but for letters, which count as one for three. That is about twice the bill."""
-    texts = [
-        prompt.instructions,
-        schema,
-        *(each.text if isinstance(each, Text) else each.caption for each in prompt.parts),
-    ]
-    written = _SAFE_TOKEN.subn(b"", "".join(texts).encode(errors="replace"))[1]
+    parts = (each.text if isinstance(each, Text) else each.caption for each in prompt.parts)
+    text = "".join((prompt.instructions, schema, *parts))
+    written = _SAFE_TOKEN.subn(b"", text.encode(errors="replace"))[1]
     return _FRAMING + written + _MAX_IMAGE_TOKENS * len(prompt.images)

@@ -10,6 +10,7 @@ from math import ceil
 from appjudge.base import Frozen, SetupError, argument
 from appjudge.models.client import Tokens as Tokens
 from appjudge.models.spec import ModelSpec, public_url
+from appjudge.tasks.grouping import grouped
 
 _MIN_REPLY_TOKENS = 500
 
@@ -175,8 +176,7 @@ class Meter:
 
     @property
     def by_role(self) -> dict[str, Usage]:
-        roles = dict.fromkeys(call.role for call in self.calls)
-        return {role: total(call.usage for call in self.calls if call.role == role) for role in roles}
+        return {role: total(used) for role, used in grouped((call.role, call.usage) for call in self.calls).items()}
 
     def recall(self, request: str) -> str | None:
         """The reply that this very request got before. Each is given once, so asking twice gets a second one."""

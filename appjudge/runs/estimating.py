@@ -1,7 +1,6 @@
 """What a run would cost, from the sizes of its prompts, tasks and source. No model is called, and no page opened."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +24,7 @@ from appjudge.runs.folder import Layout
 from appjudge.runs.judging import as_tasks
 from appjudge.runs.plan import identity_in, plan_run
 from appjudge.tasks.app import App
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.app_files import read_apps
 from appjudge.tasks.step import SIGNATURES
 from appjudge.tasks.task import Task
@@ -80,10 +80,8 @@ def estimate(
         listed = list(map(Drafts(layout.drafts).applied_to, listed))
     by_id = {task.id: task for task in listed}
     submissions = read_apps(apps, by_id)
-    entries, identity = (
-        [each for each in plan_run(listed, submissions, settings).entries if each.app],
-        identity_in(submissions),
-    )
+    entries = [each for each in plan_run(listed, submissions, settings).entries if each.app]
+    identity = identity_in(submissions)
     paid = {entry.key: usage for entry in entries if (usage := _paid_for(entry, layout))}
     done = {identity(entry) for entry in entries if entry.key in paid}
     left = list({identity(entry): entry for entry in entries if identity(entry) not in done}.values())
@@ -91,9 +89,8 @@ def estimate(
     def bill(case: _Case) -> Usage:
         sizer = _Sizer(settings, case)
         drafting = [call for id in {entry.task for entry in left} for call in sizer.drafting(by_id[id])]
-        return _priced(
-            [*drafting, *(c for each in left for c in sizer.calls(by_id[each.task], submissions.apps[each.id]))]
-        )
+        judging = [call for each in left for call in sizer.calls(by_id[each.task], submissions.apps[each.id])]
+        return _priced(drafting + judging)
 
     return Estimate(
         apps=len(left),
@@ -117,11 +114,8 @@ def _scaled(usage: Usage, factor: float) -> Usage:
 
 def _priced(calls: Sequence[tuple[ModelSpec, Tokens]]) -> Usage:
     """At the price of a model's mean call, since some prices rise with a call's length."""
-    by_model: defaultdict[ModelSpec, list[Tokens]] = defaultdict(list)
-    for spec, tokens in calls:
-        by_model[spec].append(tokens)
     usages = []
-    for spec, sizes in by_model.items():
+    for spec, sizes in grouped(calls).items():
         count, read, written = len(sizes), sum(each.input for each in sizes), sum(each.output for each in sizes)
         each = price(spec, Tokens(math.ceil(read / count), math.ceil(written / count)))
         cost = None if each is None else each * count

@@ -21,6 +21,7 @@ from appjudge.models.cache import read_calls
 from appjudge.models.usage import Usage, total
 from appjudge.runs.manifest import FORMAT, Manifest
 from appjudge.tasks.app import App, GenerationPrompt, safe_path
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import composed
 from appjudge.tasks.readers.documents import read_bytes
 from appjudge.tasks.readers.task_files import read_tasks
@@ -163,10 +164,7 @@ class Run:
 
     @cached_property
     def _repeats(self) -> dict[tuple[str, str, str | None], list[Record]]:
-        repeats: dict[tuple[str, str, str | None], list[Record]] = {}
-        for record in self.all_records:
-            repeats.setdefault((record.system, record.task, record.sample), []).append(record)
-        return repeats
+        return grouped(((each.system, each.task, each.sample), each) for each in self.all_records)
 
     @property
     def pending(self) -> list[Record]:
@@ -180,10 +178,8 @@ class Run:
 
     def counts(self) -> dict[str, Counter[Outcome]]:
         """Each system's outcomes."""
-        counts: dict[str, Counter[Outcome]] = {}
-        for record in self.records:
-            counts.setdefault(record.system, Counter())[record.outcome] += 1
-        return dict(sorted(counts.items()))
+        outcomes = grouped((record.system, record.outcome) for record in self.records)
+        return {system: Counter(outcomes[system]) for system in sorted(outcomes)}
 
     def record(self, system: str, task: str, sample: str | None = None, repeat: int = 0) -> Record:
         """One app's record. `task` may also be written `TASK@SAMPLE`."""

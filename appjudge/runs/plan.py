@@ -10,7 +10,8 @@ from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
 from appjudge.models.usage import Usage
 from appjudge.runs.manifest import Manifest
-from appjudge.tasks.app import App, AppId
+from appjudge.tasks.app import App
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.app_files import Submissions
 from appjudge.tasks.task import Task
 
@@ -32,9 +33,7 @@ def plan_run(
     tasks: Sequence[Task], submissions: Submissions, settings: Settings, notes: Sequence[str] = ()
 ) -> Manifest:
     """Entries go task by task, so that an unfinished run has judged every system on the same tasks."""
-    attempts: dict[tuple[str, str], list[AppId]] = {}
-    for id in submissions.apps:
-        attempts.setdefault((id.task, id.system), []).append(id)
+    attempts = grouped(((id.task, id.system), id) for id in submissions.apps)
     attempted = {task for task, _ in attempts}
 
     entries = []
@@ -42,17 +41,10 @@ def plan_run(
         asked = task_key(task, settings)
         for system in submissions.systems:
             for id in attempts.get((task.id, system), []):
-                app = submissions.apps[id].digest
-                entries += [
-                    Entry(
-                        **id.model_dump(),
-                        app=app,
-                        key=record_key(id, app, asked, repeat),
-                        repeat=repeat,
-                        generation=usage_of(submissions.apps[id]),
-                    )
-                    for repeat in range(settings.repeats)
-                ]
+                app, usage = submissions.apps[id].digest, usage_of(submissions.apps[id])
+                for repeat in range(settings.repeats):
+                    key = record_key(id, app, asked, repeat)
+                    entries.append(Entry(**id.model_dump(), app=app, key=key, repeat=repeat, generation=usage))
             if (task.id, system) not in attempts:
                 entries.append(Entry(system=system, task=task.id, app=None, key=None))
 

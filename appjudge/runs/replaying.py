@@ -59,7 +59,8 @@ async def replay_async(
     replays = []
     hosting = Hosting(run.app(record), run.shelf(record), run.build(record))
     builder = Builder(allow_unconfined=allow_unconfined)
-    conditions = run.settings.conditions_of(record.repeat, run.tasks[record.task])
+    judged_task = run.tasks[record.task]
+    conditions = run.settings.conditions_of(record.repeat, judged_task)
     if hosting.build and hosting.build.summary.launch:
         try:
             builder.sandbox()
@@ -67,15 +68,12 @@ async def replay_async(
             raise SetupError(f"{record} has a server, and {failure.reason}.") from None
     async with Chromium() as browser:
         for trajectory in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
-            context = AppContext(run.tasks[record.task], hosting, browser, conditions, builder=builder)
+            context = AppContext(judged_task, hosting, browser, conditions, builder=builder)
             steps = [result.step for result in trajectory.repeat or trajectory.steps]
+            later = _script(judged_task, trajectory)[len(steps) :]
             async with visit(context, patient=True) as page:
-                await page.run(
-                    steps, "all", past_failures=True, then=_script(run.tasks[record.task], trajectory)[len(steps) :]
-                )
-            again = Trajectory(
-                id=trajectory.id, checkpoint=trajectory.checkpoint, author=trajectory.author, steps=tuple(page.results)
-            )
+                await page.run(steps, "all", past_failures=True, then=later)
+            again = trajectory.model_copy(update={"steps": tuple(page.results), "repeat": (), "note": ""})
             replays.append(Replay(trajectory, again, context.screenshots))
     return replays
 

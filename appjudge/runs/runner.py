@@ -11,6 +11,7 @@ from appjudge.models.usage import Account, Meter
 from appjudge.runs.manifest import Manifest
 from appjudge.runs.store import Store
 from appjudge.tasks.app import App
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import Task
 
 Work = Callable[[Entry, Meter], Awaitable[Judgment]]
@@ -50,17 +51,15 @@ class Runner:
         Entries of one `identity` share a single record. A function that gives the `concurrency` is called only if
         there is work, so it may start a browser.
         """
-        groups: dict[Hashable, list[Entry]] = {}
+        entries = [entry for entry in self._manifest.entries if entry.app and not skip(entry)]
         costs: dict[str | None, float | None] = {}
         has_judge = self._manifest.settings.rule.has_judge
-        for entry in self._manifest.entries:
-            if entry.app and not skip(entry):
-                groups.setdefault(identity(entry), []).append(entry)
-                if (record := self.store.layout.read_record(entry)) and is_done(record):
-                    paid = record.usage if has_judge else record.generation
-                    costs[entry.key] = paid.cost if paid else None
+        for entry in entries:
+            if (record := self.store.layout.read_record(entry)) and is_done(record):
+                paid = record.usage if has_judge else record.generation
+                costs[entry.key] = paid.cost if paid else None
         left = []
-        for group in groups.values():
+        for group in grouped((identity(entry), entry) for entry in entries).values():
             if (done := next((entry for entry in group if entry.key in costs), None)) is None:
                 left.append(group)
                 continue

@@ -62,14 +62,12 @@ async def _review(context: AppContext, load_result: LoadResult) -> Review:
         *map(without_selectors, fit(load_result.snapshot.lines, _MAX_FIRST_SCREEN)),
         *(f"! {line}" for line in event_lines(load_result.events)),
     ]
+    screenshot = load_result.screenshot
+    images = [Image("The page when it opens:", context.screenshots[screenshot])] if screenshot else []
     parts: tuple[Part, ...] = (
         Text(render("task", task=context.task, checkpoints=checkpoints), cache=True),
         Text(render("first_screen", conditions=context.conditions, page=first_screen), cuttable=True),
-        *(
-            [Image("The page when it opens:", context.screenshots[load_result.screenshot])]
-            if load_result.screenshot
-            else []
-        ),
+        *images,
         Text("# Source\n" + as_data(listing), cuttable=True),
     )
     try:

@@ -9,7 +9,6 @@ from appjudge.agents.dynamic.searching import mentions
 from appjudge.agents.evidence import Evidence, Exploration, Search, StepResult, Trajectory
 from appjudge.agents.visit import repeat
 from appjudge.base import clip
-from appjudge.tasks.step import Step
 
 MAX_PAGE_HITS = 3
 MAX_SOURCE_HITS = 8
@@ -27,10 +26,6 @@ class Recorder:
         self.untestable = dict(evidence.exploration.untestable)
         self.faults = list(evidence.exploration.faults)
 
-    @property
-    def next_id(self) -> str:
-        return f"t{len(self.trajectories) + 1}"
-
     async def add(
         self,
         checkpoint: str | None,
@@ -40,21 +35,18 @@ class Recorder:
     ) -> None:
         again: tuple[StepResult, ...] = ()
         if author == "task" and results[-1].status != "ok":
-            again = await repeat(self._context, results, self._script(checkpoint), past_failures=False)
+            script = next(each.steps for each in self._context.task.checkpoints if each.id == checkpoint)
+            again = await repeat(self._context, results, script, past_failures=False)
         # A model's steps are always repeated: any judge, now or later, may find a failure in them.
         elif author == "model" or results[-1].froze or results[-1].status == "fault":
             again = await repeat(self._context, results, [result.step for result in results], past_failures=True)
         last = (again or results)[-1]
         if last.status == "fault" or (last.froze and not results[-1].froze):
             self.faults.append(f"{last.step}: {last.detail}")
+        id = f"t{len(self.trajectories) + 1}"
         self.trajectories.append(
-            Trajectory(
-                id=self.next_id, checkpoint=checkpoint, author=author, steps=tuple(results), repeat=again, note=note
-            )
+            Trajectory(id=id, checkpoint=checkpoint, author=author, steps=tuple(results), repeat=again, note=note)
         )
-
-    def _script(self, checkpoint: str | None) -> Sequence[Step]:
-        return next(each.steps for each in self._context.task.checkpoints if each.id == checkpoint)
 
     def search(self, checkpoint: str, terms: Sequence[str], recent: Sequence[StepResult]) -> bool:
         """Look for a feature in the source and in all that was seen. Returns whether anything was found."""

@@ -1,1 +1,1 @@
-"""Judging on Ray: the same graph in worker processes, with the models and the run folder left at home."""
+"""Judging on Ray: the same graph in worker processes, while the driver keeps the models and the run folder."""

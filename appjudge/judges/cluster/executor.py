@@ -32,7 +32,7 @@ MAX_WORKERS_LOST = 3
 
 log = logging.getLogger("appjudge")
 
-_WAIT_SECONDS = 600  # Seconds, which a cluster may need to bring up a machine.
+_WAIT_SECONDS = 600  # A cluster may need this long to bring up a machine.
 _START_ATTEMPTS = 3
 _STOP_SECONDS = 10
 

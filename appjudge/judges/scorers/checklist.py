@@ -1,7 +1,7 @@
 """The rules that take all of a task's checkpoints together, with no dimensions."""
 
 from appjudge.base import listing, plural
-from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, ScoringRule, grouped
+from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, ScoringRule, by_reason
 from appjudge.judges.scorers.dimensions import Dimensions
 
 
@@ -20,9 +20,8 @@ class Checklist(ScoringRule):
         if high < threshold:
             return AppResult(outcome="fail", reason=listing(card.reasons("no", "partial"), 3, "; "))
         if low < threshold:
-            return AppResult(
-                outcome="unscored", reason=grouped(card.reasons("unknown")) or "the task has no checkpoints"
-            )
+            reason = by_reason(card.reasons("unknown")) or "the task has no checkpoints"
+            return AppResult(outcome="unscored", reason=reason)
         return AppResult(outcome="pass", reason=f"it meets {low * count:g} of {plural(count, 'checkpoint')}")
 
     def method(self, threshold: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from appjudge.base import InputError, listing
-from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, Scorer, ScoringRule, grouped
+from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, Scorer, ScoringRule, by_reason
 from appjudge.judges.scorers.dimensions import Dimensions
 from appjudge.tasks.task import Verdict
 
@@ -36,7 +36,7 @@ class CustomRule(ScoringRule):
             checks = [f"{check.id}: {check.detail}" for check in card.checks if check.passed is False]
             return AppResult(outcome="fail", reason=listing([score, *card.reasons("no", "partial"), *checks], 4, "; "))
         if low < threshold:
-            why = "drafting the task's checkpoints failed" if card.undrafted else grouped(card.reasons("unknown"))
+            why = "drafting the task's checkpoints failed" if card.undrafted else by_reason(card.reasons("unknown"))
             return AppResult(outcome="unscored", reason="; ".join(filter(None, (score, why))))
         return AppResult(outcome="pass", reason=f"{score}, which reaches {threshold:g}")
 

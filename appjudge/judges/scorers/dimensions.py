@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from appjudge.agents.evidence import CheckResult
 from appjudge.base import listing
-from appjudge.judges.scorecard import CRITICAL_CAP, VALUES, AppResult, Bounds, Scorecard, Scores, ScoringRule, grouped
+from appjudge.judges.scorecard import CRITICAL_CAP, VALUES, AppResult, Bounds, Scorecard, Scores, ScoringRule, by_reason
 from appjudge.tasks.task import DIMENSIONS, Checkpoint, Dimension, Verdict
 
 _CHECK_VERDICTS: dict[bool | None, Verdict] = {True: "yes", False: "no", None: "unknown"}
@@ -81,7 +81,7 @@ class Dimensions(ScoringRule):
             return AppResult(outcome="unscored", reason=details(None), scores=scores)
         if in_doubt := [tally for tally in tallies.values() if tally.bound("no") < bar]:
             items = (item for tally in in_doubt for group in tally for item in group)
-            reason = grouped([item.label for item in items if item.verdict == "unknown"])
+            reason = by_reason([item.label for item in items if item.verdict == "unknown"])
             return AppResult(outcome="unscored", reason=reason, scores=scores)
         return AppResult(outcome="pass", reason=f"all three dimensions reach {threshold:g}", scores=scores)
 

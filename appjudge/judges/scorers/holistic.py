@@ -3,7 +3,7 @@
 from appjudge.agents.evidence import CheckResult
 from appjudge.base import listing
 from appjudge.judges.grades import Grade
-from appjudge.judges.scorecard import CRITICAL_CAP, AppResult, Bounds, Scorecard, Scores, grouped
+from appjudge.judges.scorecard import CRITICAL_CAP, AppResult, Bounds, Scorecard, Scores, by_reason
 from appjudge.judges.scorers.dimensions import Dimensions
 from appjudge.tasks.task import DIMENSIONS, Dimension
 
@@ -36,7 +36,7 @@ class Holistic(Dimensions):
         if unsure := [name for name in DIMENSIONS if ends[name][0] < threshold]:
             lines = [f"{name}: {doubt.rstrip('.')}" for name in unsure for doubt in graded[name].doubts]
             lines += [f"{each.id}: {each.detail}" for name in unsure for each in _critical(card, name, unknown=False)]
-            return AppResult(outcome="unscored", reason=grouped(lines), scores=scores)
+            return AppResult(outcome="unscored", reason=by_reason(lines), scores=scores)
         return AppResult(outcome="pass", reason=f"all three dimensions reach {threshold:g}", scores=scores)
 
 
