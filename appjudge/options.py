@@ -156,13 +156,16 @@ def _parsed(file: Path) -> dict[Any, Any]:
     import yaml
 
     from appjudge.tasks.readers.documents import read_text
+    from appjudge.tasks.readers.yaml_items import yaml_items
 
     text = read_text(file)
     try:
-        data = tomllib.loads(text) if file.suffix.lower() == ".toml" else yaml.safe_load(text.expandtabs(2)) or {}
-    except (tomllib.TOMLDecodeError, yaml.YAMLError) as error:
+        # As in task files, YAML's scalars stay text, or `cdn: off` would be read as false.
+        items = [(1, tomllib.loads(text))] if file.suffix.lower() == ".toml" else yaml_items(text.expandtabs(2))
+        data, *others = [item for _, item in items] or [{}]
+    except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"{file}: this config file cannot be read ({' '.join(str(error).split())}).") from None
-    if not isinstance(data, dict):
+    if others or not isinstance(data, dict):
         raise InputError(f"{file}: a config file maps options to their values, as in `threshold: 0.8`.")
     return data
 

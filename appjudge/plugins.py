@@ -21,6 +21,10 @@ def load(plugin: object, protocol: type) -> Any:
     if isinstance(plugin, str):
         plugin = _imported(plugin)
     if isinstance(plugin, type):
+        try:
+            inspect.signature(plugin.__init__).bind(None)  # type: ignore[misc]
+        except TypeError as error:
+            raise InputError(f"{plugin.__name__} needs arguments ({error}). Name an instance of it.") from None
         plugin = plugin()
     if lacking := [name for name in vars(protocol) if name[0] != "_" and not hasattr(plugin, name)]:
         raise InputError(

@@ -75,3 +75,16 @@ def test_every_judging_command_and_function_takes_every_option(name):
     assert options.keys() <= inspect.signature(function).parameters.keys()
     flags = {each.name for each in command.params} | {"scorer"}
     assert {name for name, option in options.items() if option.text} <= flags
+
+
+def test_a_yaml_config_file_may_hold_words_that_yaml_takes_for_booleans(tmp_path):
+    config = "cdn: off\nlocale: no\ntouch: yes\ntrace: false\nseed: 3\ntime-limit: 90\nmax-cost: null"
+    settings = Judge(config=write(tmp_path, {"a.yaml": config}) / "a.yaml").settings
+    assert (settings.cdn, settings.time_limit) == ("off", 90)
+    assert (settings.conditions.locale, settings.conditions.touch, settings.conditions.seed) == ("no", True, 3)
+
+
+def test_a_plugin_class_that_needs_arguments_is_refused_with_the_remedy(tmp_path):
+    file = write(tmp_path, {"mine.py": "class Mine:\n    def __init__(self, word): ...\n"}) / "mine.py"
+    with pytest.raises(InputError, match=r"Mine needs arguments .*'word'.* an instance"):
+        Judge(checks=[f"{file}:Mine"])
