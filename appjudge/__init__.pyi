@@ -16,6 +16,9 @@ from .base import InputError as InputError
 from .base import SetupError as SetupError
 from .calibration.agreement import Agreement as Agreement
 from .calibration.agreement import agree as agree
+from .calibration.alignment.running import Alignment as Alignment
+from .calibration.alignment.running import align as align
+from .calibration.alignment.running import align_async as align_async
 from .calibration.fitting import Calibration as Calibration
 from .calibration.fitting import calibrate as calibrate
 from .calibration.planning import Plan as Plan

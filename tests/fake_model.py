@@ -18,6 +18,7 @@ ROLES = {
     "needs_principle": "sift",
     "request": "vary",
     "same_intent": "compare",
+    "rules": "align",
 }
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 A_DOLLAR_A_CALL = f"openai/x,price=0/{1e6 / OUTPUT_TOKENS},max_tokens={OUTPUT_TOKENS}"

@@ -88,7 +88,10 @@ def follow(block, folder):
 
 
 @pytest.mark.slow
-def test_the_tutorials_commands_print_what_it_shows(tmp_path):
+def test_the_tutorials_commands_print_what_it_shows(tmp_path, fake, monkeypatch):
+    fake.answer = diligent({}, align={"analysis": "", "rules": []})
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url.removesuffix("/v1"))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     for language, block in blocks("tutorial.md", "sh", "text"):
         if language == "sh":
@@ -97,6 +100,8 @@ def test_the_tutorials_commands_print_what_it_shows(tmp_path):
         for line in block.replace("...\n", "").splitlines():
             assert " ".join(line.split()) in output
     assert (tmp_path / "runs/tutorial/report.html").is_file()
+    assert "Only this judge matches the label on" in output
+    assert "Our standard" in fake.requests[-1].text
 
 
 def test_the_tutorial_quotes_its_task_file():

@@ -2,6 +2,7 @@
 
 import itertools
 
+from appjudge.agents.request import task_text
 from appjudge.models.model import Model
 from appjudge.models.prompt import Prompt, Reply, Text
 from appjudge.models.templates import render
@@ -32,7 +33,7 @@ async def draft_checkpoints(task: Task, model: Model, meter: Meter) -> tuple[Che
         lacking = [dimension for dimension in wanted if not of(draft, dimension)]
         return f"it has no checkpoint for {', '.join(lacking)}" if lacking else None
 
-    request = Text(render("task", task=task, checkpoints=task.checkpoints))
+    request = Text(task_text(task, task.checkpoints))
     prompt = Prompt("draft", render("draft", dimensions=wanted), (request,))
     draft = (await model.ask(prompt, _Draft, meter, validate)).reply
 

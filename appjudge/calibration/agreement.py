@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from appjudge.base import InputError, argument, plural
+from appjudge.calibration.comparison import Comparison, compare, same_subjects
 from appjudge.calibration.items import JudgeScores, Scores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import HumanLabels, Sampling, read_labels
@@ -35,6 +36,8 @@ class Agreement(TabularResult):
     metric: str
     threshold: float
     notes: tuple[str, ...]
+    against: Comparison | None = None
+    """This judge minus the one given as `against`."""
 
     @property
     def leniency(self) -> tuple[LeniencyGap, ...]:
@@ -72,6 +75,10 @@ class Agreement(TabularResult):
         if humans := self.humans:
             for each, n in (("fleiss_kappa", humans.fleiss_items), ("krippendorff_alpha", humans.items)):
                 rows.append({"part": "humans", "name": "", "n": n, "statistic": each, **dict(getattr(humans, each))})
+        if against := self.against:
+            for each in ("accuracy", "kappa"):
+                row = {"part": "against", "name": "", "n": against.n, "statistic": each}
+                rows.append(row | dict(getattr(against, each)))
         return rows
 
 
@@ -79,6 +86,7 @@ def agree(
     scores: Scores,
     labels: Table | Source | None = None,
     *,
+    against: Scores | None = None,
     metric: Metric | None = None,
     threshold: float | None = None,
     alpha_level: Level = "nominal",
@@ -88,13 +96,15 @@ def agree(
     """Compare a judge's scores with human labels.
 
     For a run, `labels` defaults to those stored in it, and `metric` to the first metric that has labels.
+    `against` is a second judge's scores, to be compared on the same labels, which may be stored in either run.
     """
     resampling, judged = Resampling(resamples, seed).checked(), JudgeScores(scores)
     threshold = judged.threshold if threshold is None else threshold
     check_threshold(threshold)
-    labelled = labels_for(judged, labels)
+    other = None if against is None else JudgeScores(against)
+    labelled = _shared_labels(judged, other, labels) if other else labels_for(judged, labels)
     if judged.run and metric is None:
-        metric = next(each for each in METRICS if labelled.of(judged.items(each)))
+        metric = next((each for each in METRICS if labelled.of(judged.items(each))), None)
     items = judged.items(metric)
     if not (matched := labelled.of(items)):
         raise InputError(f"There are no labels for {argument('metric', metric)}. Omit it, or choose another metric.")
@@ -120,6 +130,11 @@ def agree(
         notes.append("The statistics are weighted by inverse inclusion probability. The confusion matrix is not.")
     if paired.binarise:
         notes.append(f"Scores are graded, so accuracy and kappa use them binarised at {threshold:g}.")
+    comparison = None
+    if other:
+        other_items = other.items(metric if other.run or judged.table else None)
+        comparison = compare(paired, other_items)
+        notes += [f"Of the other judge: {note}" for note in other.notes(other_items) if note not in notes]
     systems = {system: [key for key in settled if key.system == system] for system in by_system(items)}
     return Agreement(
         overall=paired.measure(settled),
@@ -135,6 +150,7 @@ def agree(
         metric=metric or "score",
         threshold=threshold,
         notes=tuple(notes),
+        against=comparison,
     )
 
 
@@ -156,6 +172,23 @@ def labels_for(judged: JudgeScores, labels: Table | Source | None) -> HumanLabel
             "Give a table of labels, or add labels to the run with `label pull` or `label import`."
         )
     return labelled
+
+
+def _shared_labels(judged: JudgeScores, other: JudgeScores, labels: Table | Source | None) -> HumanLabels:
+    """The labels that hold for both judges' items."""
+    is_borrowed = labels is None and not StoredLabels.of(judged) and StoredLabels.of(other)
+    labelled = labels_for(other if is_borrowed else judged, labels)
+    if not (judged.run and other.run):
+        return labelled
+    is_same = same_subjects(judged.run, other.run)
+    if not (kept := {key: label for key, label in labelled.labels.items() if is_same(key)}):
+        raise InputError(
+            f"{judged.run.path} and {other.run.path} have no labelled app in common. To compare two judges, give "
+            "them the same apps and tasks."
+        )
+    lost = len(labelled.labels) - len(kept)
+    remark = f"Left out {plural(lost, 'label')} whose app, request or checkpoint is not the same in both runs."
+    return replace(labelled, labels=kept, remarks=(*labelled.remarks, *[remark] * bool(lost)))
 
 
 def _by_dimension(judged: JudgeScores, labelled: HumanLabels, main: PairedScores) -> dict[str, PairedScores]:

@@ -122,6 +122,12 @@ class JudgeScores:
             notes.append(
                 "The judge is calibrated with cross-fitting, so each labelled task is judged by a fit that excluded it."
             )
+        if self.run and (guidance := self.run.settings.guidance) and guidance.cross_fitting:
+            notes.append(
+                "The guidance was learned with cross-fitting, so each task that taught it is judged by rules that "
+                "were learned without its labels."
+            )
+            notes += guidance.warnings
         if averaged := sum(len(item.scores) > 1 for item in items.values()):
             notes.append(f"Repeated scores were averaged for {plural(averaged, 'item')}.")
         if others := max(len(self.every_row) - len(items), 0):

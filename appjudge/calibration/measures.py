@@ -106,7 +106,7 @@ class PairedScores:
             return Measures(n=0, confusion=Confusion(), **dict.fromkeys(STATISTICS, nothing))
         sample, (judge, human) = self._sample(keys), self._scores(keys)
         predicted, actual = judge >= self.threshold, human >= self.threshold
-        theirs, ours = (judge, human) if self.is_exact(keys) else (predicted.astype(float), actual.astype(float))
+        theirs, ours = self.classes(keys)
         scores = sorted({0.0, 1.0, *theirs, *ours}, reverse=True)
         graded = not {*judge, *human} <= {0, 1}
         ungraded = Value(reason="the scores are not graded")
@@ -127,6 +127,19 @@ class PairedScores:
                 ),
             ),
         )
+
+    def classes(self, keys: Sequence[Key]) -> tuple[Floats, Floats]:
+        """The judge's and the raters' classes, as accuracy and kappa see them. An unscored item gets a wrong one."""
+        judge, human = self._scores(keys)
+        if not self.is_exact(keys):
+            judge, human = (judge >= self.threshold).astype(float), (human >= self.threshold).astype(float)
+        return np.where([self.items[key].unscored for key in keys], human < 0.5, judge), human
+
+    def differences(self, other: "PairedScores", keys: Sequence[Key]) -> tuple[Value, Value]:
+        """The accuracy and the kappa of these scores, minus those of the other's, on the same labels."""
+        sample, (judge, human), (rival, _) = self._sample(keys), self.classes(keys), other.classes(keys)
+        accuracy = concordance.mean_gap(sample, (judge == human).astype(float), (rival == human).astype(float))
+        return accuracy, concordance.kappa_gap(sample, judge, rival, human)
 
     def gain_over(self, other: "PairedScores") -> Value:
         """The accuracy of these scores minus that of the other's. An unscored item counts as incorrect."""

@@ -10,7 +10,18 @@ import typer
 
 from appjudge import __version__
 from appjudge.base import AppjudgeError
-from appjudge.cli import benches, doctor, generating, judging, labelling, meta_eval, reading, statistics, task_sets
+from appjudge.cli import (
+    aligning,
+    benches,
+    doctor,
+    generating,
+    judging,
+    labelling,
+    meta_eval,
+    reading,
+    statistics,
+    task_sets,
+)
 from appjudge.cli.options import Command
 from appjudge.cli.terminal import WarningHandler, complain
 
@@ -23,7 +34,8 @@ app = typer.Typer(
 for command in (
     judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge,
     reading.show, reading.replay, reading.export, reading.report,
-    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, meta_eval.mutate, meta_eval.ablate,
+    statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, aligning.align,
+    meta_eval.mutate, meta_eval.ablate,
 ):  # fmt: skip
     app.command()(command)
 

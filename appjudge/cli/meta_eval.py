@@ -40,7 +40,7 @@ def mutate(
         result = appjudge.mutate(
             run, out=out, apps=apps, per_kind=per_kind, seed=seed, on_progress=on_progress, **given
         )
-    _finish(result, mutation_blocks(result), as_json=as_json)
+    finish(result, mutation_blocks(result), as_json=as_json)
 
 
 @with_options(StudyOptions)
@@ -65,7 +65,7 @@ def ablate(
     parts = [cast(Any, part.value) for part in without or Part]
     with working() as on_progress:
         result = appjudge.ablate(run, labels, out=out, without=parts, on_progress=on_progress, **given)
-    _finish(result, ablation_blocks(result), as_json=as_json)
+    finish(result, ablation_blocks(result), as_json=as_json)
 
 
 @with_options(JudgeOptions, but=("scorer",))
@@ -89,11 +89,14 @@ def webtest(
         result = appjudge.bench.webtest(
             dataset, projects, out=out, batch=batch, split=split, on_progress=on_progress, **given
         )
-    _finish(result, webtest_blocks(result), as_json=as_json)
+    finish(result, webtest_blocks(result), as_json=as_json)
 
 
-def _finish(
-    result: "appjudge.Mutation | appjudge.Ablation | WebTest", blocks: Iterable["Block"], *, as_json: bool
+def finish(
+    result: "appjudge.Mutation | appjudge.Ablation | appjudge.Alignment | WebTest",
+    blocks: Iterable["Block"],
+    *,
+    as_json: bool,
 ) -> None:
     from appjudge.cli.views import print_blocks
 

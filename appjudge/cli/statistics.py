@@ -47,6 +47,19 @@ HumanColumns = Annotated[
         help="The same for the labels. With no LABELS, they are in SCORES.",
     ),
 ]
+AgainstColumns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--against-column",
+        metavar="OURS=THEIRS",
+        rich_help_panel=_TABLES,
+        help="The same for the other judge, where it differs. With no --against, its scores are in SCORES.",
+    ),
+]
+AgainstScale = Annotated[
+    str | None,
+    typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The other judge's scale, if it differs."),
+]
 Scale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The scores' scale.")]
 HumanScale = Annotated[str, typer.Option(metavar="WORST:BEST", rich_help_panel=_TABLES, help="The labels' scale.")]
 Seed = Annotated[int, typer.Option(help="The bootstrap's seed.")]
@@ -84,6 +97,10 @@ def rank(
 def agree(
     scores: Scores,
     labels: Labels = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="SCORES2", help="Another judge's run or table, to compare on the same labels."),
+    ] = None,
     metric: Metric = None,
     threshold: Annotated[float | None, typer.Option(help="The score that counts as positive. By default 0.8.")] = None,
     alpha_level: Annotated[
@@ -97,11 +114,24 @@ def agree(
     scale: Scale = "0:1",
     human_columns: HumanColumns = None,
     human_scale: HumanScale = "0:1",
+    against_columns: AgainstColumns = None,
+    against_scale: AgainstScale = None,
 ) -> None:
     """Measure how well the judge agrees with people, and people with each other."""
-    tables = _tables(scores, columns, scale, labels, human_columns, human_scale)
+    tables, other = _tables(scores, columns, scale, labels, human_columns, human_scale), None
+    if against or against_columns:
+        other = as_table(against or scores, against_columns, against_scale or "0:1")
+        if not (against and against.is_dir()):
+            scaled = other.scale if against_scale else tables[0].scale
+            other = appjudge.Table(other.source, {**tables[0].columns, **other.columns}, scaled)
     agreement = appjudge.agree(
-        *tables, metric=metric, threshold=threshold, alpha_level=alpha_level, resamples=resamples, seed=seed
+        *tables,
+        against=other,
+        metric=metric,
+        threshold=threshold,
+        alpha_level=alpha_level,
+        resamples=resamples,
+        seed=seed,
     )
     _print(agreement, "json" if as_json else format)
 
@@ -174,7 +204,12 @@ def as_table(path: Path, columns: list[str] | None, scale: str) -> "Table":
         worst, best = map(float, scale.split(":"))
     except ValueError:
         raise InputError(f"Write the scale {scale!r} as WORST:BEST, such as 1:5.") from None
-    names = {ours or "score": theirs for ours, _, theirs in (column.rpartition("=") for column in columns or ())}
+    names: dict[str, str] = {}
+    for given, _, theirs in (column.rpartition("=") for column in columns or ()):
+        if (ours := given.strip().lower() or "score") in names:
+            hint = " To compare two judges, use `agree` with --against-column." * (ours == "score")
+            raise InputError(f"The column {ours!r} is mapped to both {names[ours]!r} and {theirs!r}. Keep one.{hint}")
+        names[ours] = theirs
     return appjudge.Table(path, names, (worst, best))
 
 

@@ -97,7 +97,7 @@ class LocalExecutor:
         settings = self.settings
         _check_scratch_space()
         context = AppContext.of(
-            job.task,
+            settings.guided(job.task),
             job.app,
             self._browser,
             self._cdn,

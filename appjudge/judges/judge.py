@@ -137,7 +137,7 @@ class Judge:
         """Checkpoints for the dimensions in which the task has none, or none if the model fails."""
         assert self.settings.agent_model
         try:
-            return await draft_checkpoints(task, self.models[self.settings.agent_model], meter)
+            return await draft_checkpoints(self.settings.guided(task), self.models[self.settings.agent_model], meter)
         except ModelFault as fault:
             log.warning(f"Task {task.id!r} got no checkpoints: {fault}")
             return ()

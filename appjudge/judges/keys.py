@@ -19,7 +19,7 @@ _NOT_IN_KEY = {
     # An app that the time limit left unscored is tried again anyway, and each repeat has a key of its own.
     "time_limit", "repeats",
     # These enter the key below, without the parts that change no verdict.
-    "models", "agent_model", "bench", "scorer", "cdn_hosts",
+    "models", "agent_model", "bench", "scorer", "cdn_hosts", "guidance",
 }  # fmt: skip
 
 
@@ -31,6 +31,12 @@ def panel_identity(settings: Settings) -> list[object]:
     prompts += ("appearance",) * settings.grades_appearance
     texts = fingerprint("appjudge.judges", *prompts), fingerprint("appjudge.models", "repair")
     return [METHOD, texts, [model.identity for model in settings.models]]
+
+
+def guidance_identity(task: Task, settings: Settings) -> list[str]:
+    """Empty if no model is given guidance for this task, so that its keys are as they would be with none."""
+    text = settings.guided(task).guidance if settings.models else ""
+    return [text, fingerprint("appjudge.agents", "guidance")] if text else []
 
 
 def _agents_prompts(task: Task, settings: Settings) -> Iterator[str]:
@@ -55,6 +61,7 @@ def task_key(task: Task, settings: Settings) -> str:
         sorted(settings.cdn_hosts),
         # With defaults left out, a new setting changes no key until it is used.
         settings.model_dump(mode="json", exclude=_NOT_IN_KEY, exclude_defaults=True),
+        *guidance_identity(task, settings),
     )
 
 

@@ -72,13 +72,18 @@ class ExecutionOptions(SandboxOptions, PluginOptions, total=False):
         False, "Send a trace of each app's graph, with its source and evidence, to LangSmith.", bool)]
 
 
-class PanelOptions(TypedDict, total=False):
+class ModelOptions(TypedDict, total=False):
     models: Annotated[Models, Option(
         (), "The judge: openai/NAME or anthropic/NAME, or several for a panel. Options follow after commas: "
         "base_url=URL, key_env=VARIABLE, price=IN/OUT, images=no, max_tokens=N, temperature=T, timeout=S.",
         list[str], _MODEL, "--model")]
     base_url: Annotated[str | None, Option(None, "The server of each model that names none.", str, "URL")]
+
+
+class PanelOptions(ModelOptions, total=False):
     calibration: Annotated[StrPath | None, Option(None, "Apply a calibration that `calibrate` saved.", Path, "FILE")]
+    guidance: Annotated[StrPath | None, Option(
+        None, "Your own standard for the judge, as a Markdown file that you or `align` wrote.", Path, "FILE")]
 
 
 class JudgeOptions(PanelOptions, ExecutionOptions, total=False):
@@ -107,6 +112,13 @@ class RunOptions(JudgeOptions, total=False):
 
 class RejudgeOptions(WorkOptions, PanelOptions, ScorerOptions, total=False):
     threshold: Annotated[float | None, Option(None, "A new threshold. By default, the run's.", float)]
+
+
+class AlignOptions(WorkOptions, ModelOptions, ScorerOptions, total=False):
+    """The options of `align`."""
+
+    writer: Annotated[AnyModel | None, Option(
+        None, "The model that writes the guidance. By default, the first judge.", str, _MODEL)]
 
 
 class StudyOptions(ExecutionOptions, total=False):

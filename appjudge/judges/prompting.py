@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence, Trajectory
+from appjudge.agents.request import task_text
 from appjudge.agents.transcript import (
     ShownChanges,
     event_lines,
@@ -78,7 +79,7 @@ def _record(
     general = [each for each in evidence.observations if each.checkpoint not in own]
     images, shown = _Images(screenshots), ShownChanges()
 
-    parts: list[Part] = [Text(render("task", task=task, checkpoints=()), cache=True)]
+    parts: list[Part] = [Text(task_text(task), cache=True)]
     parts += images.show("page, as it opens", inspection.whole_screenshot or load_result.screenshot)
     page = [*page_lines(load_result.snapshot.lines), *(f"! {line}" for line in event_lines(load_result.events))]
     page += [f"! LIMIT of the test: {load_result.doubt}"] if load_result.doubt else []

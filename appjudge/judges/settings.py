@@ -13,6 +13,7 @@ from appjudge.hosting.cdn.library import CdnMode
 from appjudge.judges.ablations import PARTS, Part
 from appjudge.judges.bench import Bench
 from appjudge.judges.calibration import FittedCalibration
+from appjudge.judges.guidance import Guidance, joined
 from appjudge.judges.options import JudgeOptions, PluginOptions
 from appjudge.judges.plugins import Kind, Plugin, plugins_in
 from appjudge.judges.scorecard import DEFAULT_THRESHOLD, ScoringRule
@@ -44,6 +45,7 @@ class Settings(Frozen):
     scorer: str | None = None
     """The name of the scoring rule, if it is neither the default nor the benchmark's."""
     plugins: tuple[Plugin, ...] = ()
+    guidance: Guidance | None = None
 
     @field_validator("without")
     @classmethod
@@ -121,6 +123,12 @@ class Settings(Frozen):
         """The dimensions in which the task is still to get drafted checkpoints."""
         return task.bare_dimensions if task.draft and self.agent_model else ()
 
+    def guided(self, task: Task) -> Task:
+        """The task as models see it, with the run's guidance before its own."""
+        if not self.guidance:
+            return task
+        return task.model_copy(update={"guidance": joined(self.guidance.for_task(task), task.guidance)})
+
     def conditions_of(self, repeat: int, task: Task) -> Conditions:
         """A task's own conditions override the run's, and each repeat takes the next seed."""
         seed = (self.conditions.seed + repeat) % 2**31
@@ -144,14 +152,22 @@ class Settings(Frozen):
         return settings.calibrated(options["calibration"])
 
     @classmethod
-    def resolve(cls, models: Models, agent_model: AnyModel | None, base_url: str | None, **others: Any) -> Self:
+    def resolve(
+        cls,
+        models: Models,
+        agent_model: AnyModel | None,
+        base_url: str | None,
+        guidance: StrPath | None = None,
+        **others: Any,
+    ) -> Self:
         """Settings from options as a user gives them. `base_url` serves the models that have none."""
 
         spec = partial(ModelSpec.of, base_url=base_url)
         panel = tuple(map(spec, listed(models)))
-        if not panel and (agent_model or base_url):
-            option = argument("agent_model" if agent_model else "base_url")
+        if not panel and (agent_model or base_url or guidance):
+            option = argument("agent_model" if agent_model else "base_url" if base_url else "guidance")
             raise InputError(f"{option} needs a model to judge with. Add {argument('models', 'PROVIDER/NAME')}.")
+        others["guidance"] = None if guidance is None else Guidance.read(guidance)
         try:
             return cls(
                 models=panel, agent_model=spec(agent_model) if agent_model else next(iter(panel), None), **others
@@ -168,6 +184,7 @@ class Settings(Frozen):
             )
         if self.tuning and not self.tuning.helps:
             warnings.append("In cross-validation, this calibration was not shown to be more accurate than none.")
+        warnings += self.guidance.warnings if self.guidance else []
         judges = dict.fromkeys(self.specs)
         warnings += [
             f"The judge {judge} seems also to be the system {system!r}. Models tend to favour their own work."

@@ -111,7 +111,7 @@ async def ablate_async(
     return Ablation(
         reference="labels" if given else "whole judge",
         variants=tuple(_variant(part, each, whole, reference, is_labelled=bool(given)) for part, each in runs.items()),
-        usage=study.spent,
+        usage=study.folder.spent(),
         stopped=study.stopped,
         notes=tuple(notes),
     )

@@ -4,7 +4,6 @@ import ipaddress
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from appjudge.base import InputError, StrPath, argument
@@ -12,37 +11,28 @@ from appjudge.judges.judge import Judge
 from appjudge.judges.options import StudyOptions
 from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
-from appjudge.models.cache import read_calls
 from appjudge.models.spec import ModelSpec, listed, public_url
-from appjudge.models.usage import Usage, total
-from appjudge.runs.folder import Layout, Run
+from appjudge.runs.folder import Run
 from appjudge.runs.judging import judge_submissions
 from appjudge.runs.store import Store, open_store
+from appjudge.runs.study_folder import StudyFolder, open_study_folder
 from appjudge.tasks.app import App, AppId
 from appjudge.tasks.readers.app_files import Submissions
 from appjudge.tasks.task import Task
-from appjudge.writing import locked, writing
 
 
 @dataclass
 class Study:
     source: Run
-    out: Path
+    folder: StudyFolder
     settings: Settings
     options: StudyOptions
     stopped: bool = False
 
-    @property
-    def spent(self) -> Usage:
-        return total(map(_spent_in, self._folders()))
-
-    def _folders(self) -> list[Path]:
-        return [path for path in self.out.iterdir() if path.is_dir()]
-
     @contextmanager
     def store(self, name: str, originals: Iterable[Entry]) -> Iterator[Store]:
         """With these apps' builds in it, so that they are not made again."""
-        with open_store(self.out / name) as store:
+        with open_store(self.folder.path / name) as store:
             for entry in originals:
                 if entry.app and not store.layout.build(entry.app).exists() and (build := self.source.build(entry)):
                     store.builds.write(entry.app, build)
@@ -57,18 +47,12 @@ class Study:
         originals: Iterable[Entry],
     ) -> Run:
         with self.store(name, originals):
-            folder, options = self.out / name, self.options.copy()
-        if (cap := options["max_cost"]) is not None:
-            others = sum(_spent_in(each).cost or 0 for each in self._folders() if each != folder)
-            options["max_cost"] = max(cap - others, 0)
+            folder, options = self.folder.path / name, self.options.copy()
+        options["max_cost"] = self.folder.cap_for(name, options["max_cost"])
         submissions = Submissions(tuple(dict.fromkeys(id.system for id in apps)), dict(apps), ())
         run = await judge_submissions(tasks, submissions, folder, settings, options)
         self.stopped |= run.stopped
         return run
-
-
-def _spent_in(folder: Path) -> Usage:
-    return total(call.usage for call in read_calls(Layout(folder).calls))
 
 
 @asynccontextmanager
@@ -80,18 +64,9 @@ async def open_study(run: StrPath | Run, out: StrPath | None, kind: str, options
     base_urls = [base_urls] if isinstance(base_urls, str) else base_urls
     clients = [ModelSpec.of(each, None) for each in listed(options["clients"])]
     settings = _with_servers(source, base_urls, clients).reloaded(options)
-    beside = source.path if source.path.name not in ("", "..") else source.path.resolve()
-    folder = beside.with_name(f"{beside.name}-{kind}") if out is None else Path(out)
-    marker = folder / f".appjudge-{kind}"
-    if folder.exists() and not marker.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(
-            f"{folder}: this holds something else, which must not be mixed in. Give {argument('out')} a new folder."
-        )
     # A missing key, price or plugin shows now, and not after the browser's work.
     Judge.from_settings(settings, options)
-    with writing(marker):
-        marker.touch()
-    with locked(folder / ".lock", "folder"):
+    with open_study_folder(source, out, kind) as folder:
         yield Study(source, folder, settings, options)
 
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar
 from appjudge.models.usage import Account, BudgetSpent, Meter, total
 
 T = TypeVar("T")
-Stage = Literal["sifting", "drafting", "expanding", "generating", "seeding", "judging", "testing"]
+Stage = Literal["sifting", "drafting", "expanding", "generating", "seeding", "learning", "judging", "testing"]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from appjudge.base import listing, plural
 from appjudge.calibration.agreement import Agreement
+from appjudge.calibration.comparison import Comparison
 from appjudge.calibration.fitting import Calibration, CombinerEffect, Effect, Figures
 from appjudge.calibration.noise import Noise
 from appjudge.calibration.ranking import Ranking
@@ -23,6 +24,12 @@ class Sheet(NamedTuple):
 
 Block = Sheet | str
 
+MAX_MOVED = 30
+
+_SCORE_NAMES: dict[str, dict[float, str]] = {
+    "pass": {1: "pass", 0: "fail"},
+    "checkpoints": {1: "yes", 0.5: "partial", 0: "no"},
+}
 _COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 _METRICS = {
     "pass": "Pass rate",
@@ -153,11 +160,7 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         }
     confusion = agreement.overall.confusion
     if confusion.scores:
-        words: dict[str, dict[float, str]] = {
-            "pass": {1: "pass", 0: "fail"},
-            "checkpoints": {1: "yes", 0.5: "partial", 0: "no"},
-        }
-        said = [words.get(agreement.metric, {}).get(score, f"{score:g}") for score in confusion.scores]
+        said = [_score_name(score, agreement.metric) for score in confusion.scores]
         yield Sheet(
             "Confusion matrix, in unweighted counts",
             ["", *(f"Judge {each}" for each in said)],
@@ -184,7 +187,46 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
     yield (
         "Bias is the judge's mean score minus the mean human score, so a positive bias means that the judge is lenient."
     )
+    if against := agreement.against:
+        yield from comparison_blocks(against, agreement.metric, "this judge", "the other judge")
+        if against.better or against.worse:
+            yield f"This judge agrees with the labels significantly {'better' if against.better else 'less well'}."
+        else:
+            yield "The two judges' agreement with the labels does not differ significantly."
     yield from (*reasons, *agreement.notes)
+
+
+def _score_name(score: float | None, metric: str) -> str:
+    return "unscored" if score is None else _SCORE_NAMES.get(metric, {}).get(score, f"{score:.3g}")
+
+
+def comparison_blocks(comparison: Comparison, metric: str, ours: str, other: str) -> Iterator[Block]:
+    """`ours` and `other` name the two judges."""
+    if moved := comparison.moved:
+        rows = [
+            [
+                "/".join(filter(None, (each.system, each.task + f"@{each.sample}" * bool(each.sample), each.item))),
+                *(_score_name(score, metric) for score in (each.label, each.other_score, each.score)),
+                {1: "now right", 0: "no change", -1: "now wrong"}[each.change],
+            ]
+            for each in sorted(moved, key=lambda each: not each.change)[:MAX_MOVED]
+        ]
+        cut = f" (the first {MAX_MOVED} of {len(moved):,}; the JSON lists all)" * (len(moved) > MAX_MOVED)
+        yield Sheet(f"Items that moved{cut}", ["Item", "Label", other.capitalize(), ours.capitalize(), ""], rows, 5)
+    lines: list[tuple[str, int, Value, Value]] = [
+        (other, comparison.n, comparison.other.accuracy, comparison.other.kappa),
+        (ours, comparison.n, comparison.ours.accuracy, comparison.ours.kappa),
+        ("difference", comparison.n, comparison.accuracy, comparison.kappa),
+    ]
+    if comparison.n_of_all > comparison.n:
+        lines += [("with unscored as wrong", comparison.n_of_all, comparison.accuracy_of_all, comparison.kappa_of_all)]
+    yield Sheet(
+        "On the items that both scored, with paired 95% intervals",
+        ["", "Items", "Accuracy", "Kappa"],
+        [[name, f"{n:,}", shown(accuracy), shown(kappa)] for name, n, accuracy, kappa in lines],
+    )
+    right, wrong = (sum(each.change == change for each in moved) for change in (1, -1))
+    yield f"Only {ours} matches the label on {plural(right, 'item')}, and only {other} on {wrong:,}."
 
 
 def calibration_blocks(calibration: Calibration) -> Iterator[Block]:

@@ -140,7 +140,7 @@ class _Sizer:
 
     def drafting(self, task: Task) -> Iterator[tuple[ModelSpec, Tokens]]:
         if self.settings.agent_model and (bare := self.settings.undrafted(task)):
-            text = likely_tokens(render("draft", dimensions=bare) + task.prompt)
+            text = likely_tokens(render("draft", dimensions=bare) + task.prompt + self.settings.guided(task).guidance)
             yield self._call(self.settings.agent_model, text, 0, _DRAFTED * len(bare))
 
     def calls(self, task: Task, app: App) -> Iterator[tuple[ModelSpec, Tokens]]:
@@ -149,7 +149,7 @@ class _Sizer:
         checkpoints += [_CHECKPOINT_TOKENS] * _DRAFTED * len(self.settings.undrafted(task))
         if not (agent and checkpoints and (app.entry or app.needs_build)):
             return
-        request = likely_tokens(task.prompt)
+        request = likely_tokens(task.prompt + self.settings.guided(task).guidance)
         if "code_review" not in self.settings.without:
             source = likely_tokens(source_listing(app)[0])
             yield self._call(

@@ -1,6 +1,7 @@
 """New verdicts or a new threshold for a run's stored evidence. No page is opened."""
 
 import logging
+from collections.abc import Container
 from pathlib import Path
 from typing import Unpack
 
@@ -8,13 +9,14 @@ from appjudge.base import InputError, StrPath, argument, digest
 from appjudge.blocking import blocking
 from appjudge.judges.deciding import decide
 from appjudge.judges.grading import grade
-from appjudge.judges.keys import panel_identity
-from appjudge.judges.options import RejudgeOptions, takes_options
+from appjudge.judges.keys import guidance_identity, panel_identity
+from appjudge.judges.options import RejudgeOptions, ScorerOptions, WorkOptions, takes_options
 from appjudge.judges.panel import Panel
 from appjudge.judges.record import Entry, Judgment, Record
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.scorers import BUILT_IN
 from appjudge.judges.settings import Settings
+from appjudge.models.cache import ReplyCache
 from appjudge.models.pool import open_models
 from appjudge.models.queue import apps_at_once
 from appjudge.models.usage import Meter
@@ -22,6 +24,7 @@ from appjudge.runs.folder import Layout, Run
 from appjudge.runs.manifest import Manifest
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import Store, open_store
+from appjudge.tasks.app import AppId
 from appjudge.tasks.readers.documents import read_bytes, read_text
 from appjudge.writing import add_lines, write_atomically
 
@@ -32,37 +35,75 @@ log = logging.getLogger("appjudge")
 async def rejudge_async(run: StrPath | Run, *, out: StrPath, **options: Unpack[RejudgeOptions]) -> Run:
     """Judge a run's stored evidence again. With `models`, that panel decides anew; without, the votes stand.
 
-    The new run has the old one's labels, and no calibration but the one given. A new panel for a run that had a
-    custom scorer needs that `scorer` again.
+    The new run has the old one's labels, its guidance unless other guidance is given, and no calibration but the
+    one given. A new panel for a run that had a custom scorer needs that `scorer` again.
     """
     source, out = run if isinstance(run, Run) else Run(run), Path(out)
-    another = f"Give another {argument('out')}."
     if out.resolve() == source.path.resolve():
-        raise InputError(f"{out}: rejudge writes a new run and leaves the old one whole. {another}")
+        raise InputError(
+            f"{out}: rejudge writes a new run and leaves the old one whole. Give another {argument('out')}."
+        )
+    threshold = source.settings.threshold if options["threshold"] is None else options["threshold"]
+    asked = Settings.resolve(options["models"], None, options["base_url"], options["guidance"], threshold=threshold)
+    settings = settings_from(source, asked, options).calibrated(options["calibration"])
+    for warning in _warnings(source, settings):
+        log.warning(warning)
+    return await rejudge_run(source, out, settings, options, asks_panel=bool(asked.models))
+
+
+def settings_from(source: Run, asked: Settings, options: ScorerOptions) -> Settings:
+    """The run's settings with no calibration, and with the threshold, the panel and the guidance that are asked for."""
     if not source.settings.rule.has_judge:
         raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to change.")
     if isinstance(scorer := options["scorer"], str) and scorer in BUILT_IN and scorer != source.settings.scoring:
-        raise InputError(f"{source.path}: rejudge keeps the run's scoring rule. Leave out {argument('scorer')}.")
-    threshold = source.settings.threshold if options["threshold"] is None else options["threshold"]
-    asked = Settings.resolve(options["models"], None, options["base_url"], threshold=threshold)
-    manifest = _plan(source, asked, options)
-    settings, olds = manifest.settings, dict(zip(manifest.entries, source.all_records, strict=True))
+        raise InputError(f"{source.path}: stored evidence keeps its scoring rule. Leave out {argument('scorer')}.")
+    given = {name: value for name in ("threshold", "models", "guidance") if (value := getattr(asked, name))}
+    settings = source.settings.model_copy(update={**given, "tuning": None}).reloaded({"scorer": scorer})
     if asked.models:
         settings.custom("scorer")
-    for warning in manifest.warnings:
-        log.warning(warning)
+    return settings
 
-    async with open_models(asked.models, options["max_cost"]) as opened:
-        members = [opened[spec] for spec in asked.models]
+
+async def rejudge_run(
+    source: Run,
+    out: Path,
+    settings: Settings,
+    options: WorkOptions,
+    *,
+    asks_panel: bool = True,
+    only: Container[AppId] | None = None,
+    cache: ReplyCache | None = None,
+) -> Run:
+    """Write a run of the source's evidence under these settings. It may hold `only` some of the apps."""
+    olds: dict[Entry, Record] = {}
+    for entry, old in zip(source.manifest.entries, source.all_records, strict=True):
+        if only is None or entry.id in only:
+            task = source.tasks[entry.task]
+            panel = (panel_identity(settings), *guidance_identity(task, settings)) if asks_panel else ((),)
+            # With the time in the key, an app that the source run has since judged again is not taken for done.
+            olds[entry.model_copy(update={"key": entry.key and digest(entry.key, str(old.judged_at), *panel)})] = old
+    manifest = Manifest(
+        settings=settings,
+        skipped=source.manifest.skipped,
+        warnings=_warnings(source, settings),
+        rejudged=True,
+        entries=tuple(olds),
+    )
+    specs = settings.models if asks_panel else ()
+    async with open_models(specs, options["max_cost"]) as opened:
+        members = [opened[spec] for spec in specs]
 
         async def work(entry: Entry, meter: Meter) -> Judgment:
             panel = Panel(members, meter, settings.rule.is_holistic, settings.grades_appearance)
             return await _rejudge(entry, olds[entry], source, panel, settings)
 
-        with open_store(out) as store:
+        with open_store(out, cache) as store:
             if store.earlier and not store.earlier.rejudged:
-                raise InputError(f"{out}: this folder holds a run of `judge`, which would be replaced. {another}")
-            _copy_sources(source, store)
+                raise InputError(
+                    f"{out}: this folder holds a run of `judge`, which would be replaced. Give another "
+                    f"{argument('out')}."
+                )
+            _copy_sources(source, manifest, store)
             runner = Runner(store, store.account(options["max_cost"] if members else None), options["on_progress"])
             with runner.planned(manifest, list(source.tasks.values()), source.app):
                 finished = await runner.run(
@@ -74,25 +115,12 @@ async def rejudge_async(run: StrPath | Run, *, out: StrPath, **options: Unpack[R
     return Run(out, stopped=not finished)
 
 
-def _plan(source: Run, asked: Settings, options: RejudgeOptions) -> Manifest:
-    settings = source.settings.model_copy(
-        update={"threshold": asked.threshold, "models": asked.models or source.settings.models, "tuning": None}
-    )
-    settings = settings.reloaded({"scorer": options["scorer"]}).calibrated(options["calibration"])
-    panel = asked.models and panel_identity(settings)
-    # With the time in the key, an app that the source run has since judged again is not taken for done.
-    entries = tuple(
-        entry.model_copy(update={"key": entry.key and digest(entry.key, str(record.judged_at), panel)})
-        for entry, record in zip(source.manifest.entries, source.all_records, strict=True)
-    )
-    warnings = tuple(settings.warnings(dict.fromkeys(entry.system for entry in entries)))
-    return Manifest(
-        settings=settings, skipped=source.manifest.skipped, warnings=warnings, rejudged=True, entries=entries
-    )
+def _warnings(source: Run, settings: Settings) -> tuple[str, ...]:
+    return tuple(settings.warnings(dict.fromkeys(entry.system for entry in source.manifest.entries)))
 
 
-def _copy_sources(source: Run, store: Store) -> None:
-    for entry in source.manifest.entries:
+def _copy_sources(source: Run, manifest: Manifest, store: Store) -> None:
+    for entry in manifest.entries:
         if entry.app and (build := source.build(entry)):
             store.builds.write(entry.app, build)
     if (drafts := Layout(source.path).drafts).exists():
@@ -126,8 +154,8 @@ async def _rejudge(entry: Entry, old: Record, source: Run, panel: Panel, setting
     if evidence is None or not panel.members:
         record = old.under(settings, task).model_copy(update={"key": entry.key})
         return Judgment(record, task, evidence, screenshots, libraries)
-    results = await decide(task, evidence, screenshots, panel)
-    grades = await grade(task, evidence, screenshots, panel)
+    results = await decide(settings.guided(task), evidence, screenshots, panel)
+    grades = await grade(settings.guided(task), evidence, screenshots, panel)
     card = Scorecard(settings.rule, task, results, evidence.checks, grades, old.undrafted, old.started)
     record = Record.judged(
         entry,

@@ -1,5 +1,6 @@
 """A task: the request that systems were given, and the checkpoints that their apps are judged against."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -52,6 +53,15 @@ class Task(Frozen):
     """Whether a model may draft checkpoints for the dimensions that have none."""
     conditions: TaskConditions = TaskConditions()
     """These override the conditions of the run."""
+    guidance: str = ""
+    """The standard by which its apps are judged, in Markdown. It is added to the guidance of the run."""
+
+    @field_validator("guidance")
+    @classmethod
+    def _is_the_text_itself(cls, guidance: str) -> str:
+        if re.fullmatch(r"\S+\.(md|txt)", guidance.strip()):
+            raise ValueError(f"write the guidance itself here, and not the name of a file such as {guidance!r}")
+        return guidance.strip()
 
     @model_validator(mode="after")
     def _ids_are_distinct(self) -> Self:

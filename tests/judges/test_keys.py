@@ -27,6 +27,7 @@ def keys():
     looks = Bench(name="b", title="B", scoring="checklist", metric="pass", grades_appearance=True)
     ways = {"whole": {}, "unused": {"without": ["dynamic"]}, "holistic": {"scorer": "holistic"}, "looks": {"bench": looks}}
     found = {name: task_key(task, Settings.resolve("openai/m", None, None, **more)) for name, more in ways.items()}
+    found["guided"] = task_key(task.model_copy(update={"guidance": "g"}), Settings.resolve("openai/m", None, None))
     return found | {"no model": task_key(task, Settings())}
 
 for name in sys.argv[1:]:
@@ -35,11 +36,12 @@ for name in sys.argv[1:]:
     print(",".join(way for way, key in keys().items() if key != before[way]))
 """
 AFFECTED = {
-    "agents/prompts/review.md": "whole,unused,holistic,looks",
-    "agents/prompts/untrusted.md": "whole,unused,holistic,looks",
-    "models/prompts/repair.md": "whole,unused,holistic,looks",
-    "agents/prompts/explore.md": "whole,holistic,looks",
-    "judges/prompts/judge.md": "whole,looks",
+    "agents/prompts/review.md": "whole,unused,holistic,looks,guided",
+    "agents/prompts/untrusted.md": "whole,unused,holistic,looks,guided",
+    "models/prompts/repair.md": "whole,unused,holistic,looks,guided",
+    "agents/prompts/explore.md": "whole,holistic,looks,guided",
+    "judges/prompts/judge.md": "whole,looks,guided",
+    "agents/prompts/guidance.md": "guided",
     "judges/prompts/untested.md": "unused",
     "judges/prompts/holistic.md": "holistic",
     "judges/prompts/appearance.md": "looks",
@@ -60,7 +62,7 @@ def test_every_template_is_in_some_key(package):
     """Drafted checkpoints are in the key themselves, so the prompt that drafted them is not."""
     texts = [file.read_text() for file in PACKAGE.glob("*/prompts/*.md")]
     included = {name for text in texts for name in re.findall(r'include "(\w+)\.md"', text)}
-    declared = {name for agent in AGENTS for name in agent.prompts} | {"appearance", "draft"}
+    declared = {name for agent in AGENTS for name in agent.prompts} | {"appearance", "draft", "guidance"}
     declared |= {
         name for rule in BUILT_IN.values() for tested in (True, False) for name in judge_prompts(rule, tested=tested)
     }

@@ -7,6 +7,7 @@ from appjudge.agents.code_review.injection import find_injections
 from appjudge.agents.code_review.listing import source_listing
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Evidence, Finding, LoadResult, Prediction, Review, Severity
+from appjudge.agents.request import task_text
 from appjudge.agents.transcript import event_lines, without_selectors
 from appjudge.base import clip
 from appjudge.browser.changes import fit
@@ -65,7 +66,7 @@ async def _review(context: AppContext, load_result: LoadResult) -> Review:
     screenshot = load_result.screenshot
     images = [Image("The page when it opens:", context.screenshots[screenshot])] if screenshot else []
     parts: tuple[Part, ...] = (
-        Text(render("task", task=context.task, checkpoints=checkpoints), cache=True),
+        Text(task_text(context.task, checkpoints), cache=True),
         Text(render("first_screen", conditions=context.conditions, page=first_screen), cuttable=True),
         *images,
         Text("# Source\n" + as_data(listing), cuttable=True),

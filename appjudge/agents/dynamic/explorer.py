@@ -12,6 +12,7 @@ from appjudge.agents.dynamic.leads import sweep_leads
 from appjudge.agents.dynamic.plans import MAX_STEPS, CheckpointPlan, PlanBatch
 from appjudge.agents.dynamic.recorder import Recorder
 from appjudge.agents.evidence import Evidence, StepResult, Trajectory
+from appjudge.agents.request import task_text
 from appjudge.agents.transcript import (
     ShownChanges,
     event_lines,
@@ -104,7 +105,7 @@ class Explorer:
         page = page_lines(loaded.snapshot.lines)
         about = render("briefing", page=page, screens=self.recorder.screens, guide=review.guide, leads=leads)
         return (
-            Text(render("task", task=self.context.task, checkpoints=()), cache=True),
+            Text(task_text(self.context.task), cache=True),
             *(self._initial_screenshot() if loaded.snapshot.graphical else ()),
             Text(about, cuttable=True, cache=True),
         )

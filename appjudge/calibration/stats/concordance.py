@@ -95,9 +95,30 @@ def cohen_kappa(sample: ItemSample, judge: Floats, human: Floats) -> Value:
     classes, codes = np.unique(np.concatenate([judge, human]), return_inverse=True)
     if len(classes) < 2:
         return Value(reason="both sides give every item the same score")
-    count = len(classes)
     theirs, ours = np.split(codes, 2)
+    drawn = _with_interval(sample, _kappa(theirs, ours, len(classes)))
+    return drawn.model_copy(update={"value": float(cohen_kappa_score(theirs, ours, sample_weight=sample.weight))})
 
+
+def kappa_gap(sample: ItemSample, a: Floats, b: Floats, human: Floats) -> Value:
+    """The kappa of `a` minus that of `b`. They share each resample, and one's best pseudo-task is the other's worst."""
+    if len(set(human)) < 2:
+        return Value(reason="the raters give every item the same score")
+    classes, codes = np.unique(np.concatenate([a, b, human]), return_inverse=True)
+    *judges, labels = np.split(codes, 3)
+    first, second = (_kappa(each, labels, len(classes)) for each in judges)
+
+    def half_gap(sums: Floats) -> Floats:
+        ours, theirs = np.split(sums, 2, axis=-1)
+        return (first.of_sums(ours) - second.of_sums(theirs)) / 2
+
+    features, influence = np.hstack([first.features, second.features]), (first.influence - second.influence) / 2
+    worst, best = np.concatenate([first.worst, second.best]), np.concatenate([first.best, second.worst])
+    half = _with_interval(sample, _Statistic(features, half_gap, worst, best, influence))
+    return Value(**{end: round(2 * value, 12) for end, value in half.model_dump(exclude={"reason"}).items()})
+
+
+def _kappa(theirs: Ints, ours: Ints, count: int) -> _Statistic:
     def kappa(sums: Floats) -> Floats:
         table = sums.reshape(*sums.shape[:-1], count, count) / sums.sum(axis=-1)[..., None, None]
         chance = (table.sum(axis=-1) * table.sum(axis=-2)).sum(axis=-1)
@@ -106,10 +127,7 @@ def cohen_kappa(sample: ItemSample, judge: Floats, human: Floats) -> Value:
 
     same = np.eye(count).ravel()
     features = np.eye(count * count)[theirs * count + ours]
-    drawn = _with_interval(
-        sample, _Statistic(features, kappa, (1 - same) / (1 - same).sum(), same / count, features @ same)
-    )
-    return drawn.model_copy(update={"value": float(cohen_kappa_score(theirs, ours, sample_weight=sample.weight))})
+    return _Statistic(features, kappa, (1 - same) / (1 - same).sum(), same / count, features @ same)
 
 
 def pearson(sample: ItemSample, judge: Floats, human: Floats) -> Value:

@@ -74,7 +74,7 @@ async def mutate_async(
         [_edit(source, *each) for each in settled if each[0] not in invalid],
         unchanged=seeder.unchanged,
         unfinished=unfinished,
-        usage=study.spent,
+        usage=study.folder.spent(),
         stopped=study.stopped,
         notes=tuple(notes),
     )
@@ -103,7 +103,7 @@ async def _seeder(study: Study, originals: Sequence[Record]) -> AsyncIterator[Se
     with study.store("edited", originals) as store:
         builder = StoringBuilder(store.builds, allow_unconfined=options["allow_unconfined"])
         async with open_cdn(settings.cdn, settings.cdn_hosts) as cdn, Chromium(options["max_pages"]) as browser:
-            yield Seeder(study.source, browser, cdn, builder, study.out / "probes.jsonl")
+            yield Seeder(study.source, browser, cdn, builder, study.folder.path / "probes.jsonl")
 
 
 async def _judge(study: Study, mutants: Sequence[Mutant]) -> list[tuple[Mutant, Run, Record]]:

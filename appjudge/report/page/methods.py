@@ -1,14 +1,16 @@
 """The methods paragraph for a paper. It states only what the run folder records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.judges.bench import Bench
+from appjudge.judges.guidance import prompt_key
 from appjudge.report.page.run_statistics import RunStatistics
 from appjudge.report.sheets import shown
 from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.conditions import Conditions
+from appjudge.tasks.task import Task
 
 
 def methods(run: Run, statistics: RunStatistics) -> str:
@@ -86,10 +88,35 @@ def _judging(run: Run) -> Iterator[str]:
             f"{len(settings.tuning.folds)}-fold cross-fitting, so each labelled task was judged by a fit that "
             "excluded it."
         )
+    yield from _guidance(run, tasks)
     if substituted := sum(any(each.status == "stand-in" for each in record.libraries) for record in records):
         yield f"In {plural(substituted, 'app')}, files from CDNs were replaced by local substitutes."
     if settings.repeats > 1:
         yield f"Each app was judged {settings.repeats} times with consecutive seeds, and its outcomes averaged."
+
+
+def _guidance(run: Run, tasks: Sequence[Task]) -> Iterator[str]:
+    """Guidance is quoted whole, since nobody could repeat the run without it."""
+
+    def quoted(text: str) -> str:
+        return f"“{' '.join(text.split())}”"
+
+    guidance = run.settings.guidance
+    if guidance and guidance.text:
+        yield f"The models were given this guidance: {quoted(guidance.text)}"
+    if guidance and (fitting := guidance.cross_fitting):
+        yield f"The models were given these rules, which were learned from human labels: {quoted(guidance.learned)}"
+        if taught := sum(prompt_key(task) in fitting.held_out for task in tasks):
+            yield (
+                f"With {len(fitting.folds)}-fold cross-fitting, the {plural(taught, 'task')} that they were learned "
+                "from were judged by other rules, which were learned without those tasks' own labels."
+            )
+        yield from guidance.warnings
+    if run.settings.models and (own := [task for task in tasks if task.guidance]):
+        texts = listing((f"{task.id}: {quoted(task.guidance)}" for task in own), 3, "; ")
+        yield f"Further guidance came with {plural(len(own), 'task')} ({texts})."
+    if run.manifest.rejudged and guidance:
+        yield "The stored evidence was judged again, so the guidance need not have reached the agents that gathered it."
 
 
 def _statistics(run: Run, statistics: RunStatistics) -> Iterator[str]:
