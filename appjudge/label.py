@@ -12,8 +12,10 @@ from appjudge.calibration.labelling.progress import Status, status, table
 from appjudge.calibration.labelling.sampling import Drawn, queue_unsure, sample
 from appjudge.calibration.labelling.serving import Served, serve
 from appjudge.calibration.labelling.studio import Pushed, Studio, adjudicate, pull, push
+from appjudge.calibration.labelling.unblinded import UnblindedAnswer, overrule, unblinded_answers, undo_overrule
 
 __all__ = [
-    "Drawn", "Intake", "Pushed", "Served", "Status", "Studio", "adjudicate", "export", "import_labels", "pull", "push",
-    "queue_unsure", "sample", "serve", "status", "table",
+    "Drawn", "Intake", "Pushed", "Served", "Status", "Studio", "UnblindedAnswer", "adjudicate", "export",
+    "import_labels", "overrule", "pull", "push", "queue_unsure", "sample", "serve", "status", "table",
+    "unblinded_answers", "undo_overrule",
 ]  # fmt: skip

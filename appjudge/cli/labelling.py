@@ -131,6 +131,35 @@ def adjudicate(
 
 
 @app.command()
+def overrule(
+    run: options.RunFolder,
+    system: Annotated[str, typer.Argument(metavar="SYSTEM")],
+    task: Annotated[str, typer.Argument(metavar="TASK", help="The task's id, or ID@SAMPLE.")],
+    checkpoint: Annotated[
+        str | None, typer.Argument(metavar="[CHECKPOINT]", help="Without one, the app's outcome is overruled.")
+    ] = None,
+    verdict: Annotated[
+        Literal["yes", "partial", "no", "pass", "fail"] | None,
+        typer.Option(help="yes, partial or no for a checkpoint; pass or fail for an app."),
+    ] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why the judge is wrong.")] = None,
+    rater: Annotated[str | None, typer.Option(metavar="NAME", help="Who overrules it.")] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Withdraw the overrule instead.")] = False,
+) -> None:
+    """Record your own verdict beside one of the judge's. It changes no statistic."""
+    if undo and (verdict or reason or rater):
+        raise InputError("--undo withdraws an overrule, so it takes no --verdict, --reason or --rater.")
+    if undo:
+        say(f"Withdrawn. It was: {appjudge.label.undo_overrule(run, system, task, checkpoint)}")
+        return
+    if verdict is None:
+        raise InputError("Give your verdict and why, with --verdict and --reason. To withdraw an overrule, add --undo.")
+    given = appjudge.label.overrule(run, system, task, checkpoint, verdict=verdict, reason=reason or "", rater=rater)
+    say(str(given))
+    say("`show`, the exports and the report give it beside the judge's verdict, which the statistics still use.")
+
+
+@app.command()
 def export(
     run: options.RunFolder,
     out: Annotated[Path, typer.Option(metavar="FILE.json", help="The config is written beside it, as FILE.xml.")],
@@ -176,11 +205,16 @@ def table(
     run: options.RunFolder,
     ratings: Annotated[bool, typer.Option("--ratings", help="The optional ratings, in place of the answers.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Also the labels that are no random sample.")] = False,
+    unblinded: Annotated[
+        bool, typer.Option("--unblinded", help="The second looks and overrules, in place of the labels.")
+    ] = False,
 ) -> None:
     """Print the run's labels and the raters' notes as a CSV score table."""
     from appjudge.report.formats import as_csv
 
-    if not (rows := appjudge.label.table(run, ratings=ratings, everything=everything)):
+    if not (rows := appjudge.label.table(run, ratings=ratings, everything=everything, unblinded=unblinded)):
+        if unblinded:
+            raise InputError(f"{run}: it has no second look or overrule.")
         raise InputError(f"{run}: it has no such labels. Run `label pull` or `label import`, or add --all.")
     sys.stdout.write(as_csv(rows))
 
@@ -201,7 +235,8 @@ def _print_rows(title: str, rows: Sequence[Frozen], *, as_json: bool = False) ->
 def _print_pushed(pushed: Sequence["Pushed"], studio: "Studio") -> None:
     for each in pushed:
         cases = f"{plural(each.cases, 'case')} ({each.new:,} new), {plural(each.raters, 'rater')} each"
-        say(f"{each.queue.capitalize()}: {cases}. Send {'them' if each.raters > 1 else 'that person'} {each.link}")
+        queue, whom = each.queue.capitalize().replace("-", " "), "them" if each.raters > 1 else "that person"
+        say(f"{queue}: {cases}. Send {whom} {each.link}")
     if not studio.shares_a_site_with_apps:
         complain(
             "warning",
@@ -220,5 +255,6 @@ def _print_intake(run: Path, intake: "Intake", *, as_json: bool = False) -> None
     taken = f"{intake.new:,} new, {intake.changed:,} changed, {intake.unchanged:,} unchanged"
     withdrawn = f", {intake.withdrawn:,} withdrawn" * bool(intake.withdrawn)
     left_out = f"{plural(intake.skips, 'skip')}, {plural(intake.drafts, 'draft')}, {len(intake.invalid):,} invalid"
-    say(f"Labels: {taken}{withdrawn}. Left out: {left_out}.\n")
+    say(f"Labels: {taken}{withdrawn}. Left out: {left_out}.")
+    say()
     _print_rows("Cases", appjudge.label.status(run))

@@ -13,6 +13,8 @@ from rich.text import Text
 from appjudge.agents.evidence import Trajectory
 from appjudge.agents.transcript import finding_line, search_lines, trajectory_lines
 from appjudge.base import clip, listing, plural
+from appjudge.calibration.labelling.unblinded import Unblinded, overrule_of, overruled_outcome, unblinded_answers
+from appjudge.calibration.metrics import app_key
 from appjudge.cli.terminal import out, plain, say
 from appjudge.judges.record import Record
 from appjudge.judges.verdicts import Defect, standing_of
@@ -98,12 +100,20 @@ def print_run(run: Run) -> None:
         say(f"A prompt injection, or text that addresses the judge, was found in {listing(injecting)}.", "yellow")
     if split := sum(result.split for record in run.records for result in record.checkpoints):
         say(f"The panel split on {plural(split, 'checkpoint')}, marked `split` in the export.")
+    if overruled := _overruled(run):
+        say(f"People overruled the judge on {listing(overruled)}. The tables show the judge's own verdicts.", "yellow")
     if run.settings.repeats > 1:
         say(f"The tables show the first repeat. {_noise(run)}")
     if example := next((record for record in (*failed, *in_order) if record.judged_at), None):
         say(f"See the evidence: {command_for('show', run, example)}")
     if len(run.counts()) > 1:
         say(f"Rank them, with error bars: {shlex.join(['appjudge', 'rank', str(run.path)])}")
+
+
+def _overruled(run: Run) -> list[str]:
+    answers = unblinded_answers(run)
+    outcomes = ((record, overruled_outcome(record, run.tasks[record.task], answers)) for record in run.records)
+    return [f"{record} (then: {outcome})" for record, outcome in outcomes if outcome]
 
 
 def print_estimate(estimate: "Estimate") -> None:
@@ -149,6 +159,10 @@ def _print_rows(table: Table, rows: int) -> None:
 def print_record(run: Run, record: Record, *, every_step: bool, files: bool = True) -> None:
     """One app's verdicts, with the steps of the checkpoints that fell short."""
     out.print(_marked(record.outcome) + plain(f": {record.reason}"), soft_wrap=True)
+    answers, key = unblinded_answers(run), app_key(record)
+    _indented(map(str, answers.get(key, ())), "cyan")
+    if not overrule_of(answers, key) and (outcome := overruled_outcome(record, run.tasks[record.task], answers)):
+        _indented([f"With the overruled verdicts, the outcome would be: {outcome}"], "cyan")
     if run.settings.has_dimensions:
         scores = ", ".join(f"{each} {score}" for each, score in zip(DIMENSIONS, _scores(record), strict=True))
         say(f"{scores} (threshold {record.threshold:g})")
@@ -156,7 +170,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
         say(f"\n{grade.name}: {grade_text(grade)}", "bold")
         _indented(dict.fromkeys((grade.reason, *grade.doubts)), "")
     if not record.rule.has_judge and record.judged_at:
-        _print_tests(record, every_output=every_step)
+        _print_tests(record, answers, every_output=every_step)
     if (evidence := run.evidence(record)) is None:
         return
     screenshots = run.screenshots(record) if files else {}
@@ -176,6 +190,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             _indented([result.reason + (f" [{listing(result.evidence)}]" if result.evidence else "")], "")
         else:
             out.print(line)
+        _indented(map(str, answers.get(key._replace(item=result.id), ())), "cyan")
         if result.predicted not in (None, result.verdict):
             _indented([f"From the source alone, the code reviewer expected: {result.predicted}"])
         if len(result.votes) > 1:
@@ -218,10 +233,11 @@ def _defect_lines(defect: Defect) -> list[str]:
     return [f"{defect.severity}: {defect.text} [{listing(defect.evidence)}]", f"  Steps: {steps}"]
 
 
-def _print_tests(record: Record, *, every_output: bool) -> None:
+def _print_tests(record: Record, answers: Unblinded, *, every_output: bool) -> None:
     say()
     for result in record.checkpoints:
         out.print(_marked(result.verdict) + plain(f"  {result.id}: {result.reason}"), soft_wrap=True)
+        _indented(map(str, answers.get(app_key(record)._replace(item=result.id), ())), "cyan")
         if every_output or result.verdict != "yes":
             _indented(result.output.splitlines())
     if record.generation:

@@ -10,6 +10,9 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 from appjudge.base import InputError, StrPath, argument
+from appjudge.calibration.labelling.unblinded import Unblinded, overrule_of, overruled_outcome, unblinded_answers
+from appjudge.calibration.metrics import app_key
+from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
 from appjudge.models.usage import total
 from appjudge.report.phrases import task_name
@@ -47,11 +50,39 @@ def export(
     return writers[format](run if isinstance(run, Run) else Run(run))
 
 
-def as_row(run: Run, record: Record) -> dict[str, Any]:
+def _unblinded(answers: Unblinded, key: Key) -> dict[str, Any]:
+    given = [
+        (each.kind, {"verdict": each.verdict, "reason": each.note, "rater": each.rater})
+        for each in answers.get(key, ())
+    ]
+    return {
+        "overruled": next((answer for kind, answer in given if kind == "overrule"), None),
+        "second_looks": [answer for kind, answer in given if kind == "second look"],
+    }
+
+
+def _overrules(record: Record, answers: Unblinded) -> list[str]:
+    """A line for each overruled verdict of the app."""
+    verdicts = {"": record.outcome} | {each.id: each.verdict for each in record.checkpoints}
+    return [
+        f"{id or 'The outcome'}: the judge said {verdict}. {answer}"
+        for id, verdict in verdicts.items()
+        if (answer := overrule_of(answers, app_key(record)._replace(item=id)))
+    ]
+
+
+def as_row(run: Run, record: Record, answers: Unblinded | None = None) -> dict[str, Any]:
+    """`answers` are the run's unblinded answers, if they have already been read."""
+    answers, key = unblinded_answers(run) if answers is None else answers, app_key(record)
     return {
         **record.model_dump(include={"system", "task", "sample", "outcome", "reason", "scores", "threshold"}),
         "tags": run.tasks[record.task].tags,
-        "checkpoints": [{**result.model_dump(), "split": result.split} for result in record.checkpoints],
+        "checkpoints": [
+            {**result.model_dump(), "split": result.split, **_unblinded(answers, key._replace(item=result.id))}
+            for result in record.checkpoints
+        ],
+        **_unblinded(answers, key),
+        "overruled_outcome": overruled_outcome(record, run.tasks[record.task], answers),
         "grades": [{**grade.model_dump(), "value": grade.value} for grade in record.grades],
         "checks": [
             {**check.model_dump(), "dimension": check.dimension, "critical": check.critical} for check in record.checks
@@ -69,18 +100,24 @@ def as_row(run: Run, record: Record) -> dict[str, Any]:
 
 
 def _jsonl(run: Run) -> str:
+    answers = unblinded_answers(run)
     # Escaped to ASCII, since line-by-line readers split on U+2028 and other Unicode line separators.
-    return "".join(json.dumps(as_row(run, record)) + "\n" for record in run.records)
+    return "".join(json.dumps(as_row(run, record, answers)) + "\n" for record in run.records)
 
 
 def _csv(run: Run) -> str:
     tags = list(dict.fromkeys(name for task in run.tasks.values() for name in task.tags))
     columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS, "repeat"]
+    answers = unblinded_answers(run)
+    if has_overrules := any(overrule_of(answers, key) for key in answers):
+        columns += ["overruled_outcome", "overruled"]
     rows: list[Iterable[object]] = [[*columns, *(f"tag_{name}" if name in columns else name for name in tags)]]
     for record in run.all_records:
         row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
         row += [getattr(record.usage, column) for column in _USAGE_COLUMNS] + [record.repeat]
+        if has_overrules:
+            row += [overruled_outcome(record, run.tasks[record.task], answers), "\n".join(_overrules(record, answers))]
         rows.append([*row, *map(run.tasks[record.task].tags.get, tags)])
     return "".join(map(csv_line, rows))
 
@@ -107,6 +144,7 @@ def _junit(run: Run) -> str:
         return {name: str(number) for name, number in numbers.items()} | {"errors": "0"}
 
     root = ElementTree.Element("testsuites", counts(run.records), name="appjudge")
+    answers = unblinded_answers(run)
     for system in run.counts():
         records = [record for record in run.records if record.system == system]
         suite = ElementTree.SubElement(root, "testsuite", counts(records), name=system)
@@ -118,5 +156,7 @@ def _junit(run: Run) -> str:
                 ElementTree.SubElement(case, tag, message=record.reason).text = "\n".join(
                     f"{result.verdict}: {result.id}: {result.reason}" for result in record.checkpoints
                 )
+            if overrules := _overrules(record, answers):
+                ElementTree.SubElement(case, "system-out").text = "\n".join(overrules)
     ElementTree.indent(root)
     return _NOT_XML.sub("\ufffd", ElementTree.tostring(root, "unicode", xml_declaration=False)) + "\n"

@@ -1,7 +1,9 @@
 """The `labels` folder of a run: the sampled cases and the raters' labels."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -17,9 +19,10 @@ from appjudge.runs.folder import Layout, Run, read_model
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import read_text
 from appjudge.tasks.task import Dimension, Task, Verdict
-from appjudge.writing import write_atomically
+from appjudge.writing import add_lines, write_atomically
 
 RunOrPath = Run | StrPath
+Kind = Literal["second look", "overrule"]
 M = TypeVar("M", bound=Frozen)
 
 
@@ -81,6 +84,48 @@ class Answers(Frozen):
     """The cases that any rater has skipped."""
 
 
+class SentItem(Frozen):
+    """A disputed item that has been sent for a second look."""
+
+    id: str
+    key: Key
+    case: str
+    """The id of its app's case at the time."""
+    project: str
+    """Marks its project in Label Studio."""
+
+
+class UnblindedEvent(Frozen):
+    """A second look or an overrule, as it stood at one time. An edit or a withdrawal is logged as a later event."""
+
+    kind: Kind
+    key: Key
+    case: str
+    """The id of its app's case at the time."""
+    account: str
+    name: str = ""
+    verdict: Verdict
+    """For an app's outcome, `yes` is a pass."""
+    note: str = ""
+    given_at: str
+    edited_at: str = ""
+    origin: str = ""
+    withdrawn: bool = False
+    logged_at: str = ""
+
+    @property
+    def rater(self) -> str:
+        return self.name or self.account
+
+    @property
+    def identity(self) -> tuple[Kind, Key, str, str, str]:
+        return self.kind, self.key, self.case, self.account, self.given_at
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
 def read_log(file: Path, model: type[M]) -> list[M]:
     """A file of JSON Lines, which may not exist yet."""
     found = []
@@ -101,6 +146,7 @@ class LabelFolder:
         self.run = run if isinstance(run, Run) else Run(run)
         self._path = Layout(self.run.path).labels
         self._files = {LabelSample: self._path / "sample.json", Answers: self._path / "answers.json"}
+        self._logs = {SentItem: self._path / "second-look.jsonl", UnblindedEvent: self._path / "unblinded.jsonl"}
         self._app_versions: dict[tuple[Key, str], CaseVersion | None] = {}
 
     @cached_property
@@ -187,16 +233,25 @@ class LabelFolder:
             raise InputError(f"{path}: no cases are drawn. Run `appjudge label sample {path} --per-system N`.")
         return self.cases
 
+    def _stands(self, form: Annotation) -> bool:
+        return form.case in self.versions and not form.withdrawn
+
     @cached_property
     def forms(self) -> list[Annotation]:
-        """The annotations that count: each rater's latest on each case, and only the latest adjudication.
+        """The annotations that count: each rater's latest on each case, and one adjudication.
 
+        That is the latest, except that a rater of the first round never replaces a more independent adjudicator.
         Each is given as an answer to today's wording of its case, so it lacks the checkpoints that are new or reworded.
         """
         latest: dict[tuple[str, str | None], Annotation] = {}
-        for form in sorted(self.answers.forms, key=lambda form: form.given_at):
-            if form.withdrawn or (version := self.versions.get(form.case)) is None:
-                continue
+        valid = [(form, self.versions[form.case]) for form in self.answers.forms if self._stands(form)]
+        rated = grouped((form.rater, version.case.key.app) for form, version in valid if not form.final)
+
+        def precedence(pair: tuple[Annotation, CaseVersion]) -> tuple[bool, bool, str]:
+            apps = rated.get(pair[0].rater, []) if pair[0].final else []
+            return pair[1].case.key.app not in apps, not apps, pair[0].given_at
+
+        for form, version in sorted(valid, key=precedence):
             if form.answers.keys() != {each.id for each in version.asked}:
                 file = self._files[Answers]
                 raise InputError(f"{file}: the answers on {version.case} are damaged. Pull or import again.")
@@ -213,6 +268,27 @@ class LabelFolder:
         """The imported rows that still hold, under today's keys."""
         keys = ((row, self.key_now(row.key, row.case)) for row in self.answers.rows)
         return [row.model_copy(update={"key": key}) for row, key in keys if key]
+
+    @cached_property
+    def sent(self) -> dict[str, SentItem]:
+        return {item.id: item for item in read_log(self._logs[SentItem], SentItem)}
+
+    @cached_property
+    def unblinded(self) -> dict[tuple[Kind, Key, str, str, str], UnblindedEvent]:
+        """The latest event of each answer."""
+        events = sorted(read_log(self._logs[UnblindedEvent], UnblindedEvent), key=lambda event: event.logged_at)
+        return {event.identity: event for event in events}
+
+    def case_to_show(self, id: str) -> LabelCase | None:
+        """The case whose app a form with this id shows, in any round."""
+        if item := self.sent.get(id):
+            return self.case_now(item.key.app) if self.key_now(item.key, item.case) else None
+        return self.versions[id].case if id in self.versions else None
+
+    def log(self, entries: Iterable[SentItem | UnblindedEvent]) -> None:
+        """A log only grows, so `rejudge` can merge two runs' logs and lose nothing of either."""
+        for model, own in grouped((type(entry), entry) for entry in entries).items():
+            add_lines(self._logs[model], (json.dumps(entry.model_dump(exclude_defaults=True)) for entry in own))
 
     def write(self, content: LabelSample | Answers) -> None:
         text = content.model_dump_json(indent=1, exclude_defaults=True) + "\n"

@@ -3,18 +3,20 @@
 from collections import Counter
 from typing import Any
 
-from appjudge.base import Frozen
+from appjudge.base import Frozen, InputError, argument
+from appjudge.calibration.items import by_system
 from appjudge.calibration.labelling.cases import questions
 from appjudge.calibration.labelling.exports import STARS
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.calibration.labelling.outcomes import rows_by_case, split_cases
 from appjudge.calibration.labelling.stored import RaterScore, StoredLabels
+from appjudge.calibration.labelling.unblinded import answers_in
 from appjudge.calibration.labels import ADJUDICATOR
 from appjudge.tasks.grouping import grouped
 
 
 class Status(Frozen):
-    """One system's cases: in the sample, in the unsure queue, or imported from outside the sample."""
+    """One system's cases: in the sample, in the unsure queue, imported from outside the sample, or disputed."""
 
     system: str
     queue: str
@@ -52,7 +54,7 @@ def status(run: RunOrPath) -> list[Status]:
         for form in folder.answers.forms
         if not form.withdrawn and (version := folder.versions.get(form.case))
     }
-    return [
+    blind = [
         Status(
             system=system,
             queue=queue,
@@ -65,15 +67,45 @@ def status(run: RunOrPath) -> list[Status]:
         )
         for (queue, system), ids in sorted(groups.items())
     ]
+    return blind + _second_looks(folder)
 
 
-def table(run: RunOrPath, *, ratings: bool = False, everything: bool = False) -> list[dict[str, Any]]:
+def _second_looks(folder: LabelFolder) -> list[Status]:
+    answers, rows = answers_in(folder), []
+    sent = {key for item in folder.sent.values() if (key := folder.key_now(item.key, item.case))}
+    for system, keys in sorted(by_system(sent).items()):
+        scores = [[each.score for each in answers.get(key, ()) if each.kind == "second look"] for key in keys]
+        rows.append(
+            Status(
+                system=system,
+                queue="second-look",
+                cases=len(keys),
+                labelled=sum(map(bool, scores)),
+                labels=sum(map(len, scores)),
+                split=sum(len(set(own) - {None}) > 1 for own in scores),
+                adjudicated=0,
+            )
+        )
+    return rows
+
+
+def table(
+    run: RunOrPath, *, ratings: bool = False, everything: bool = False, unblinded: bool = False
+) -> list[dict[str, Any]]:
     """A score table, with a row for each rater's score at each level. With `ratings`, their stars instead.
 
     Labels that are not a random sample would bias any estimate from the table, so they are included only with
-    `everything`.
+    `everything`. With `unblinded`, the table has only the second looks and the overrules, which no other table has.
     """
     folder = LabelFolder(run)
+    if unblinded:
+        if ratings:
+            raise InputError(f"A second look has no ratings. Omit {argument('ratings')} or {argument('unblinded')}.")
+        return [
+            key._asdict() | {"rater": each.rater, "score": each.score, "kind": each.kind, "note": each.note}
+            for key, answers in answers_in(folder).items()
+            for each in answers
+        ]
     given = [each for each in StoredLabels(folder).given if everything or each.choice in ("sample", "random")]
     if ratings:
         given = [

@@ -17,13 +17,23 @@ CHECKPOINTS = [
     {"id": "starts", "dimension": "intention", "text": "It starts at zero."},
     {"id": "counts", "dimension": "dynamic", "text": "It counts by one."},
 ]
+OPENED = Evidence(opening=LoadResult(started=True, failed=False, checks=(CheckResult(name="renders", passed=True),)))
 
 
 def stored_run(
-    path, tasks=30, systems=("alder", "beech"), *, votes=None, app=None, checkpoints=CHECKPOINTS, models=("openai/a",)
+    path,
+    tasks=30,
+    systems=("alder", "beech"),
+    *,
+    votes=None,
+    app=None,
+    checkpoints=CHECKPOINTS,
+    models=("openai/a",),
+    evidence=None,
+    cited=(),
 ):
     """`votes(entry, checkpoint)` gives the panel's verdicts, and `app(system, task)` an app, or None if it is
-    missing."""
+    missing. With `evidence`, that is stored for every app, and each vote cites the ids in `cited`."""
     votes = votes or (lambda entry, checkpoint: ["yes"] * len(models))
     app = app or (lambda system, task: App({"index.html": f"<p>App {task}".encode()}))
     tasks = {
@@ -33,9 +43,7 @@ def stored_run(
     apps = {AppId(system=system, task=id): each for id in tasks for system in systems if (each := app(system, id))}
     settings = Settings.resolve(models, None, None)
     manifest = plan_run(list(tasks.values()), Submissions(tuple(systems), apps, ()), settings)
-    evidence = Evidence(
-        opening=LoadResult(started=True, failed=False, checks=(CheckResult(name="renders", passed=True),))
-    )
+    stored, evidence = evidence, evidence or OPENED
     with open_store(path) as store:
         store.write_plan(manifest, list(tasks.values()))
         for entry in filter(lambda entry: entry.app, manifest.entries):
@@ -46,7 +54,7 @@ def stored_run(
                     each.id,
                     each.dimension,
                     [
-                        Vote(model=model, verdict=verdict, reason="JUDGE'S REASON")
+                        Vote(model=model, verdict=verdict, reason="JUDGE'S REASON", evidence=cited)
                         for model, verdict in zip(models, votes(entry, each.id), strict=True)
                     ],
                 )
@@ -56,7 +64,8 @@ def stored_run(
             store.write_record(
                 Record.judged(
                     entry, evidence, rulings, result, settings=Settings(), undrafted=(), usage={}, browser=None
-                )
+                ),
+                stored,
             )
     return Run(path)
 
@@ -98,3 +107,11 @@ def answer(run, annotations, queue="sample", **options):
 
 def number(case_or_entry):
     return int((case_or_entry["task"] if isinstance(case_or_entry, dict) else case_or_entry.task)[1:])
+
+
+def second_look(rater, verdict, note="", at="2030-01-02T10:00:00Z", **fields):
+    result = [
+        {"from_name": "verdict", "to_name": "prompt", "type": "choices", "value": {"choices": [verdict]}},
+        {"from_name": "note", "to_name": "prompt", "type": "textarea", "value": {"text": [note]}},
+    ]
+    return {"completed_by": rater, "result": result, "created_at": at, "updated_at": at, **fields}

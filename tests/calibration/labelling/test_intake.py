@@ -210,3 +210,9 @@ def test_the_status_counts_a_tables_labels(tmp_path):
     assert [
         (each.queue, each.cases, each.labelled, each.labels, each.split, each.adjudicated) for each in label.status(run)
     ] == [("imported", 1, 1, 2, 1, 1), ("sample", 2, 2, 4, 2, 2)]
+
+
+def test_a_first_round_rater_does_not_replace_the_adjudicators_ruling(run):
+    answer(run, lambda _: [annotation(1, YES), annotation(2, ["No", "No"])])
+    answer(run, lambda _: [annotation(4, ["No", "No"]), annotation(1, YES, at=LATER)], "adjudication")
+    assert outcomes(run)["adjudicator"] == 0
