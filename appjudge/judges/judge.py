@@ -213,7 +213,9 @@ class Judge:
             if self.cache and done.record.settled:
                 self.cache.add(meter.calls, app.digest, 0)
             judgments[first] = done = replace(done, record=done.record.under(self.settings, task))
-            judgments.update({at: replace(done, record=done.record.copied_to(entry(at, task))) for at in duplicates})
+            for at in duplicates:
+                own = jobs[at].task.model_copy(update={"checkpoints": task.checkpoints})
+                judgments[at] = replace(done, record=done.record.copied_to(entry(at, task)), task=own)
             return meter
 
         if jobs:

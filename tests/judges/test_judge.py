@@ -83,6 +83,12 @@ def test_a_prompt_is_drafted_once_and_identical_apps_are_paid_for_once(fake, tmp
     assert judge.spent.calls == len(fake.requests)
 
 
+def test_an_identical_app_for_a_task_of_another_name_keeps_its_own_task(warm):
+    judgments = warm.evaluate((COUNTER_TASK | {"id": id}, COUNTER) for id in "ab")
+    assert [(each.record.task, each.task.id) for each in judgments] == [("a", "a"), ("b", "b")]
+    assert judgments[1].record.same_as
+
+
 def test_apps_that_the_cost_cap_does_not_reach_are_unscored_and_say_why(fake):
     with Judge(models="openai/gpt-5", base_url=fake.url, max_cost=0) as judge:
         (record,) = judge.score([(without_steps(COUNTER_TASK), COUNTER)])
