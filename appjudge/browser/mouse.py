@@ -152,8 +152,8 @@ async def button_up(page: Page) -> str:
 
 async def drag(page: Page, source: Target, destination: Target) -> str:
     from_point, to_point = parse_point(source.name), parse_point(destination.name)
-    if not to_point:
-        await find(page, destination, "point")  # Fail before anything is picked up.
+    # It is found before anything is picked up, since a list hides or copies what is dragged, and that shifts `nth`.
+    goal = None if to_point else await find(page, destination, "point")
     place, obstacle = await aim(page, source)
     pointer = _pointer(page)
     if page.conditions.touch and await page.call(page.raw.main_frame, "isDraggableAt", *place):
@@ -165,13 +165,21 @@ async def drag(page: Page, source: Target, destination: Target) -> str:
             for _ in range(3):
                 await pointer.move(place := (place[0] + 3, place[1] + 3))
                 await page.advance(_FRAME)
-        end, _ = await aim(page, destination, dropping=True)
+        end = (goal and await _drop_place(goal)) or (await aim(page, destination, dropping=True))[0]
         await _move_smoothly(pointer, place, end, _DRAG_FRAMES)
         # A list makes room only once its last animation has ended, while a throw must not pause.
         for pause in (_FRAME,) if from_point and to_point else (_HOVER_PAUSE,) * 3:
             await pointer.move(end)
             await page.advance(pause)
     return obstacle
+
+
+async def _drop_place(goal: Element) -> Place | None:
+    """None if the page has drawn it anew since the drag began."""
+    if not (await goal.place())[0]:
+        return None
+    await goal.call("moveToDropZone", goal.key)
+    return (await goal.place())[0]
 
 
 async def slide(page: Page, start: Place, end: Place) -> None:

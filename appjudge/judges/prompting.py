@@ -126,15 +126,17 @@ def _record(
             "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, tested=trajectories, objection=objection
         )
         parts.append(Text(text, cuttable=True))
-        for caption, name in _key_screenshots(
-            trajectories, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints))
-        ):
+        shots = _key_screenshots(trajectories)
+        kept = _within(shots, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints)))
+        for caption, name in kept:
             parts += images.show(caption, name)
+        if left_out := [id for id, name in shots if (id, name) not in kept]:
+            parts.append(Text(f"The screenshots of {', '.join(left_out)} are left out, to limit the images."))
         parts += [part for each in observations for part in images.show(each.id, each.screenshot)]
     return parts, ids
 
 
-def _key_screenshots(trajectories: Sequence[Trajectory], limit: int) -> list[tuple[str, str]]:
+def _key_screenshots(trajectories: Sequence[Trajectory]) -> list[tuple[str, str]]:
     """Those that the tester asked for, and those of what leaves no text: a canvas, or a change of style."""
     shots = []
     for trajectory in trajectories:
@@ -143,6 +145,10 @@ def _key_screenshots(trajectories: Sequence[Trajectory], limit: int) -> list[tup
             is_last = result is trajectory.steps[-1]
             if result.screenshot and (result.step.do == "screenshot" or (is_last and (result.graphical or silent))):
                 shots.append((id, result.screenshot))
+    return shots
+
+
+def _within(shots: list[tuple[str, str]], limit: int) -> list[tuple[str, str]]:
     if limit < 2:
         return shots[-1:]
     # The first is the "before" that the later ones are compared with.

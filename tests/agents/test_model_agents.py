@@ -1,3 +1,5 @@
+import re
+
 from appjudge import Task
 from appjudge.agents.code_review.listing import source_listing
 from appjudge.agents.drafting import draft_checkpoints
@@ -35,6 +37,12 @@ async def test_after_a_surprise_the_agent_sees_only_what_changed_and_the_failure
     assert "[button" not in progress
     assert [each.status for each in evidence.trials_of("counts")[0].repeat] == ["ok", "unmet"]
     assert result.outcome == "fail"
+
+
+async def test_the_judge_is_told_which_screenshots_it_is_not_shown(judged, fake, models):
+    fake.answer = diligent({"counts": [*COUNTS, *[{"do": "screenshot"}] * 5]})
+    await judged(COUNTER, TASK, models())
+    assert re.search(r"The screenshots of t\d+\.4 are left out", fake.of("judge")[0].text)
 
 
 async def test_a_feature_is_absent_only_when_a_search_finds_nothing(judged, fake, models):

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.helpers import step
 
 
@@ -10,6 +12,14 @@ async def test_a_held_button_stays_down_through_waits_and_moves(take):
     visit = await take(html, *steps, step("mouse_up"))
     assert "down2BCup2" in visit.lines
     assert visit.results[-1].detail == "no button was down"
+
+
+@pytest.mark.parametrize("on_press", ["event.target.style.visibility = 'hidden'", "list.innerHTML += ''"])
+async def test_a_drag_ends_on_what_its_destination_named_before_the_list_changed(take, on_press):
+    html = f"""<div id=list style="user-select: none"><p id=a>Grip</p><p id=b>Grip</p><p id=c>Grip</p></div><p id=out></p><script>
+    onpointerdown = (event) => {on_press};
+    onpointerup = (event) => out.append("onto " + document.elementFromPoint(event.x, event.y).id)</script>"""
+    assert "onto b" in (await take(html, step("drag", "Grip >> nth=0", to="Grip >> nth=1"))).lines
 
 
 async def test_a_drag_outlasts_a_press_delay_and_moves_in_every_frame(take):
