@@ -1,7 +1,7 @@
 """The HTML report, in a real browser."""
 
-import asyncio
 import json
+import re
 import shlex
 import shutil
 
@@ -10,12 +10,11 @@ from playwright.async_api import expect
 
 import appjudge
 from appjudge import InputError, label
-from appjudge.browser import scripts
 from tests.calibration.labelling.helpers import annotation, answer, number, stored_run
 from tests.fake_model import FakeModel, diligent
-from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, without_steps, write
+from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_TASK, COUNTS, cli, without_steps, write
+from tests.report.helpers import MARKUP, faults_in, matches
 
-MARKUP = '</script><img src=x onerror="window.ran = 1"><b id=injected>{{ 7 * 7 }}</b>'
 ODD_SYSTEM = "b#d? <i> 100%"
 PANEL = ["openai/a", "openai/b", "openai/c"]
 VIEWS = ("ranking", "apps", "failures", "compare", "trust", "methods")
@@ -23,8 +22,16 @@ VIEWS = ("ranking", "apps", "failures", "compare", "trust", "methods")
 
 @pytest.fixture(scope="module")
 async def judged_run(tmp_path_factory):
-    """A working and a broken counter, judged by a panel, with markup in all the text that an app or a model gives."""
-    folder, fake, honest = tmp_path_factory.mktemp("report"), FakeModel(), diligent(COUNTER_PLANS)
+    """A working and a broken counter, judged by a panel, with markup in all the text that an app or a model gives.
+
+    The tester first clicks a button that does not exist, and then finds the right one.
+    """
+    folder, fake = tmp_path_factory.mktemp("report"), FakeModel()
+
+    def move(shown):
+        return {"note": "", "steps": [] if 'click "Add"' in shown else COUNTS, "search": []}
+
+    honest = diligent({"counts": [{"do": "click", "target": "Plus"}]}, move=move)
     noisy = BROKEN_COUNTER + "\n<script>\nconsole.error(" + json.dumps(MARKUP).replace("</", "<\\/") + ")\n</script>"
     task = without_steps(COUNTER_TASK) | {"prompt": f"A counter. {MARKUP}", "tags": {MARKUP: MARKUP}}
     write(folder, {"tasks.json": [task], "apps/good/counter.html": COUNTER, f"apps/{ODD_SYSTEM}/counter.html": noisy})
@@ -74,26 +81,6 @@ def labelled_run(tmp_path_factory):
     return run
 
 
-@pytest.fixture
-async def opened(browser, tmp_path):
-    """Write a report and open it from disk. Any error or outside request fails the test."""
-    contexts, problems = [], []
-
-    async def open(run, address="", *, viewport=None, color_scheme="light", **options):
-        report = appjudge.write_report(run, tmp_path / "the report.html", **options)
-        contexts.append(await (await browser.start()).new_context(viewport=viewport, color_scheme=color_scheme))
-        tab = await contexts[-1].new_page()
-        tab.on("pageerror", problems.append)
-        tab.on("console", lambda message: "Security Policy" in message.text and problems.append(message.text))
-        tab.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-        await tab.goto(report.page.as_uri() + address)
-        return tab
-
-    yield open
-    await asyncio.gather(*(context.close() for context in contexts))
-    assert problems == []
-
-
 @pytest.mark.parametrize("max_megabytes", [25, 0])
 async def test_the_ranking_leads_to_a_failed_steps_screenshot(opened, judged_run, tmp_path, max_megabytes):
     tab = await opened(judged_run, max_megabytes=max_megabytes)
@@ -101,7 +88,7 @@ async def test_the_ranking_leads_to_a_failed_steps_screenshot(opened, judged_run
     await tab.locator(".forest").get_by_role("link", name=ODD_SYSTEM).click()
     await tab.locator("a.cell.fail").click()
     await expect(tab.locator(".film .failed")).to_contain_text('expect text="Count: 1"')
-    await tab.locator(".film .failed").get_by_role("button").click()
+    await tab.locator(".film .failed").get_by_role("img").click()
     await expect(tab.locator("dialog img")).to_have_js_property("naturalWidth", 1280)
     await tab.keyboard.press("Escape")
     await tab.reload()
@@ -112,12 +99,12 @@ async def test_an_apps_page_has_its_votes_source_and_cost_and_markup_in_them_doe
     tab = await opened(judged_run, "#apps?outcome=fail")
     await tab.locator("a.cell.fail").click()
     await expect(tab.locator(".checkpoint[open] .votes li")).to_have_text(
-        [f"no {model}: As seen. {MARKUP}" for model in PANEL]
+        [re.compile(re.escape(f"no {model}: As seen. {MARKUP} Cites t")) for model in PANEL]
     )
-    for part in (".request", ".lines", ".finding p", "#view-app .tag"):
+    for part in (".request", "#view-app > .lines", ".finding p", "#view-app .tag"):
         await expect(tab.locator(part).first).to_contain_text(MARKUP)
     await expect(tab.locator(".source .at")).to_contain_text("?? 0) + 2)")
-    await expect(tab.locator("#view-app")).to_contain_text("6 model calls, 6,000 tokens in, 600 out; cost unknown")
+    await expect(tab.locator("#view-app")).to_contain_text("7 model calls, 7,000 tokens in, 700 out; cost unknown")
     command = shlex.split(await tab.locator("#view-app .copyable p").inner_text())
     assert command == ["appjudge", "replay", str(judged_run.path), ODD_SYSTEM, "counter"]
     for view in VIEWS:
@@ -127,8 +114,22 @@ async def test_an_apps_page_has_its_votes_source_and_cost_and_markup_in_them_doe
         ) == [None, None]
 
 
-async def matches(tab):
-    return await tab.locator("a.cell:not(.faded)").evaluate_all("links => links.map(link => link.ariaLabel)")
+async def test_a_models_citation_leads_to_its_step_and_the_testers_slip_is_not_held_against_the_app(opened, judged_run):
+    tab = await opened(judged_run, "#apps?outcome=fail", viewport={"width": 375, "height": 600})
+    await tab.locator("a.cell.fail").click()
+    checkpoint, (cited,) = (
+        tab.locator("[data-checkpoint=counts]"),
+        judged_run.record(ODD_SYSTEM, "counter").checkpoints[1].evidence,
+    )
+    slip, step = checkpoint.locator(".film li", has_text='click "Plus"'), checkpoint.locator(".film .failed")
+    await expect(slip).to_contain_text("The tester could not do this")
+    await expect(step).to_contain_text(f'cited {cited} expect text="Count: 1"')
+    await checkpoint.locator(".votes").get_by_role("link", name=cited).last.click()
+    await expect(step).to_be_focused()
+    await expect(step).to_be_in_viewport(ratio=0.9)
+    await expect(slip).not_to_be_in_viewport()
+    await tab.reload()
+    await expect(step).to_be_in_viewport(ratio=0.9)
 
 
 async def test_the_filters_narrow_the_grid_and_survive_going_back(opened, labelled_run):
@@ -170,7 +171,7 @@ async def test_labels_show_in_the_ranking_the_methods_and_the_disagreements(open
     for part in ("openai/a", "reach 0.8", "10,000 resamples, seed 0", "alder: 24 of 24", "accuracy was 0.88"):
         assert part in methods
     await tab.get_by_role("link", name="Trust").click()
-    await expect(tab.locator("#view-trust a")).to_have_text([f"alder / t{at}" for at in range(6)])
+    await expect(tab.locator("#view-trust a.item")).to_have_text([f"alder / t{at}" for at in range(6)])
     await tab.get_by_role("link", name="alder / t2").click()
     await expect(tab.locator("#view-app span.people")).to_have_text(
         [f"Human label: {word}" for word in ("fail", "yes", "no")]
@@ -205,7 +206,7 @@ async def test_causes_lead_to_their_apps_and_two_runs_show_what_changed(opened, 
     await expect(tab.get_by_role("status")).to_contain_text("12 of 48 apps match")
     await tab.goto(tab.url.partition("#")[0] + "#compare?from=beech (earlier run)&to=beech")
     await expect(tab.locator("#comparison h3")).to_have_text(
-        ["Newly failing 11", "Newly passing 2", "Unscored on one side 0"]
+        ["Newly failing 11", "Newly passing 2", "Unscored on one side 0", "Checkpoints with different verdicts 16"]
     )
     await expect(tab.locator("#comparison .lead")).to_contain_text(
         "The earlier run leads this run by 37.5 points (95% interval"
@@ -219,15 +220,8 @@ async def test_every_view_passes_axe_and_fits_the_window(opened, judged_run, lab
     found = {}
     for run, views in ((labelled_run, VIEWS), (judged_run, ["app/b%23d%3F%20%3Ci%3E%20100%25/counter"])):
         tab = await opened(run, viewport={"width": width, "height": 800}, color_scheme=color_scheme)
-        await tab.evaluate(scripts.read("vendor/axe.min.js"))
         for view in views:
-            await tab.evaluate("view => location.hash = view", view)
-            await expect(tab.locator(f"#view-{view.partition('/')[0]} h2")).to_be_visible()
-            await tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-            violations = await tab.evaluate(
-                "axe.run().then(found => found.violations.map(each => [each.id, each.nodes[0].html]))"
-            )
-            found[view] = (violations, await tab.evaluate("document.documentElement.scrollWidth"))
+            found[view] = await faults_in(tab, view)
     assert found == dict.fromkeys(found, ([], width))
 
 

@@ -1,13 +1,15 @@
-"""What one app's page shows beyond its record: filmstrips, errors, and the source around each finding."""
+"""What one app's page shows beyond its record: citations, errors, and the source around each finding."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from pathlib import Path
+
+from markupsafe import Markup
 
 from appjudge.agents.checks.source import text_files
-from appjudge.agents.evidence import Evidence, StepResult, Trajectory
+from appjudge.agents.evidence import Evidence, Trajectory
 from appjudge.base import clip
 from appjudge.browser.observations import Event
 from appjudge.judges.record import Record
@@ -15,44 +17,63 @@ from appjudge.runs.folder import Run
 
 _CONTEXT = 3
 _LOG_LINES = 80
-_AUTHORS = {"task": "The task's steps", "model": "The model's steps", "sweep": "The sweep of the controls"}
+_ID = re.compile(r"(?<![\w./-])(\w+(?:\.\w+)*)")
+_CITATION = Markup('<a data-cites="{}">{}</a>')
 
 
-class StepFrame(NamedTuple):
-    id: str
-    result: StepResult
-    screenshot: str | None
+class PageEvidence:
+    """The evidence on one app's page: what a citation can lead to, and the files and texts that the page has used."""
+
+    def __init__(self, run: Run, record: Record, evidence: Evidence | None) -> None:
+        self._stored = run.screenshots(record) if evidence else {}
+        self._targets = dict(_targets(record, evidence)) if evidence else {}
+        self.screenshots: dict[str, Path] = {}
+        self.changes: dict[Sequence[str], int] = {}
+        self.cited: set[str] = set()
+
+    def use(self, screenshot: str | None) -> bool:
+        """Whether the screenshot exists. If so, the report will hold it."""
+        if screenshot is None or screenshot not in self._stored:
+            return False
+        self.screenshots[screenshot] = self._stored[screenshot]
+        return True
+
+    def number_of(self, changes: Sequence[str]) -> int:
+        """Many steps bring up the same screen, so the page holds each distinct list of changes once."""
+        return self.changes.setdefault(changes, len(self.changes))
+
+    def cite(self, id: str) -> str:
+        """A link to the evidence, or the bare id if the page does not have it."""
+        if id not in self._targets:
+            return id
+        self.cited.add(id)
+        return _CITATION.format(self._targets[id], id)
+
+    def linked(self, text: str) -> Markup:
+        """The text, escaped, with a link for each id in it. Ids that are ordinary words, such as `page`, stay text."""
+        parts = enumerate(_ID.split(text))
+        return Markup().join(self.cite(part) if at % 2 and not part.isalpha() else part for at, part in parts)
 
 
-class Filmstrip(NamedTuple):
-    caption: str
-    frames: list[StepFrame]
+def _targets(record: Record, evidence: Evidence) -> Iterator[tuple[str, str]]:
+    """Each id that may be cited, with the id of what the page shows for it."""
+    inspection, exploration = evidence.inspection, evidence.exploration
+    ids = ["page", *["phone"] * bool(inspection.phone_screenshot), *["description"] * bool(inspection.description)]
+    ids += ["review"] * exploration.skipped + [check.id for check in record.checks]
+    ids += [each.id for each in evidence.review.findings] + [each.id for each in evidence.observations]
+    ids += [search.id for search in exploration.searches]
+    ids += [id for trajectory in exploration.trials for id, _ in trajectory.numbered()]
+    yield from ((id, id) for id in ids)
+    yield from ((trajectory.id, f"{trajectory.id}.1") for trajectory in exploration.trials)
 
 
-def filmstrips(trajectory: Trajectory) -> Iterator[Filmstrip]:
-    """A failure is replayed with a screenshot at every step, which is reused wherever both attempts agree."""
-    author = _AUTHORS[trajectory.author]
-    same = [trajectory.recurs(at) for at in range(len(trajectory.steps))]
-    frames = [
-        StepFrame(id, result, result.screenshot or (trajectory.repeat[at].screenshot if same[at] else None))
-        for at, (id, result) in enumerate(trajectory.numbered())
-    ]
-    if not trajectory.repeat or all(same):
-        yield Filmstrip(
-            author + ", with the same results when repeated on a fresh page" * bool(trajectory.repeat), frames
-        )
-    else:
-        yield Filmstrip(f"{author}, on the first attempt", frames)
-        again = [
-            StepFrame(f"{trajectory.id}.{at}", result, result.screenshot)
-            for at, result in enumerate(trajectory.repeat, 1)
-        ]
-        yield Filmstrip(f"{author}, repeated on a fresh page", again)
+def cited_among(trajectories: Sequence[Trajectory], cited: Collection[str]) -> list[Trajectory]:
+    return [each for each in trajectories if any(id in cited for id, _ in each.numbered())]
 
 
-def changed_lines(result: StepResult) -> list[str]:
-    """A frame has room for few lines, so those that are only context come last."""
-    return sorted(result.changes, key=lambda line: line.startswith("= "))
+def bounds_text(low: float, high: float, threshold: float) -> str:
+    """A score just short of the threshold must not be rounded up to it."""
+    return " to ".join(dict.fromkeys(f"{end:.{4 if end < threshold <= round(end, 2) else 2}f}" for end in (low, high)))
 
 
 def events(evidence: Evidence) -> Counter[Event]:

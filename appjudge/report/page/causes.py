@@ -29,8 +29,11 @@ _DIMENSIONS: dict[Dimension, str] = {
 
 
 class Causes(NamedTuple):
-    failed_dimensions: tuple[Dimension, ...]
-    """The dimensions whose scores are below the threshold."""
+    fails_on: tuple[str, ...]
+    """The dimensions whose scores are below the threshold.
+
+    Under a rule with no such scores, they are the dimensions and the kinds of the checkpoints that are not met.
+    """
     main: tuple[str, ...]
     """Why the app failed, or why it is unscored."""
     cosmetic: tuple[str, ...]
@@ -43,8 +46,9 @@ def causes_of(record: Record, task: Task, evidence: Evidence | None) -> Causes:
     )
     failed = [check for check in record.checks if check.passed is False]
     cosmetic = tuple(_CHECKS.get(check.name, check.name) for check in failed if not check.critical)
+    fails_on = failed_dimensions if bounds else _unmet(record, task)
     if record.outcome != "fail":
-        return Causes((), (_why_unscored(record),) * (record.outcome == "unscored"), cosmetic)
+        return Causes(fails_on, (_why_unscored(record),) * (record.outcome == "unscored"), cosmetic)
     main = [_CHECKS.get(check.name, check.name) for check in failed if check.critical]
     if record.rule.is_holistic and record.grades:
         main += [_DIMENSIONS[name] for name in failed_dimensions]
@@ -55,7 +59,13 @@ def causes_of(record: Record, task: Task, evidence: Evidence | None) -> Causes:
         and result.by not in ("load", None)
         and (result.dimension in failed_dimensions or not bounds)
     ]
-    return Causes(failed_dimensions, tuple(dict.fromkeys(main)) or ("Only cosmetic defects",), cosmetic)
+    return Causes(fails_on, tuple(dict.fromkeys(main)) or ("Only cosmetic defects",), cosmetic)
+
+
+def _unmet(record: Record, task: Task) -> tuple[str, ...]:
+    results = zip(task.checkpoints, record.checkpoints, strict=True)
+    unmet = [checkpoint for checkpoint, result in results if result.verdict in ("no", "partial")]
+    return tuple(dict.fromkeys(name for each in unmet for name in (each.dimension, each.kind) if name))
 
 
 def _kind(result: CheckpointResult, evidence: Evidence | None) -> str:

@@ -1,19 +1,20 @@
 """The run's statistics, gathered once for the report."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from appjudge.base import InputError, argument
 from appjudge.calibration.agreement import Agreement, agree, labels_for
-from appjudge.calibration.items import JudgeScores, by_system
+from appjudge.calibration.items import Items, JudgeScores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import HumanLabels, Label
-from appjudge.calibration.metrics import METRICS
+from appjudge.calibration.labels import HumanLabels, Label, matched_rows
+from appjudge.calibration.metrics import app_key
 from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import standings
-from appjudge.calibration.tables import Key, Source, Table, tag_text
+from appjudge.calibration.tables import Key, Source, Table, tag_text, text_of
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 
@@ -39,9 +40,12 @@ class RunStatistics:
     agreement: Agreement | None
     labels: dict[Key, Label]
     disagreements: list[ScorePair]
+    disputed: frozenset[Key]
+    """The apps and the checkpoints on which the label differs from the judge's verdict, at either level."""
     compared: frozenset[Key]
     """The apps on which the overall agreement is measured."""
-    rater_notes: dict[Key, list[str]]
+    rater_notes: dict[Key, list[tuple[str, str]]]
+    """Each rater and note, by the item that it was written on, which is the whole app for a form's note."""
     assumed_random: bool
     unusable: tuple[str, ...]
     """Why agreement cannot be measured, if the run has labels."""
@@ -63,8 +67,9 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
     labelled = HumanLabels({}) if stored is None else stored.for_agreement(judged)
     labels = labelled.labels if human is None else labels_for(judged, human).labels
     agreement = agree(run, human, seed=seed) if labels else None
-    compared = _compared(judged, labels, agreement) if agreement else []
-    given, others = stored.given if stored else (), run.settings.bench.others if run.settings.bench else ()
+    compared = _compared(judged.items(agreement.metric), labels, agreement) if agreement else []
+    disagreements = sorted((each for each, differ in compared if differ), key=_run_order(run))
+    others = run.settings.bench.others if run.settings.bench else ()
     return RunStatistics(
         ranking=rank(run, human, seed=seed),
         others=[rank(run, metric=metric, seed=seed) for metric in others],
@@ -72,26 +77,54 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
         skipped_tags=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
         agreement=agreement,
         labels=labels,
-        disagreements=[each for each, differ in compared if differ],
+        disagreements=disagreements,
+        disputed=frozenset(each.key for each in disagreements) | _disputed_checkpoints(judged, labels, agreement),
         compared=frozenset(each.key.app for each, _ in compared),
-        rater_notes=grouped((each.key.app, f"{each.rater}: {each.note}") for each in given if each.note),
+        rater_notes=_rater_notes(judged, stored, human),
         assumed_random=human is not None or bool(stored and stored.declared),
         unusable=(*["Every rater answered “Cannot tell”."] * bool(labelled.undecided), *labelled.remarks),
     )
 
 
-def _compared(judged: JudgeScores, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[ScorePair, bool]]:
-    """The items of the confusion matrix, and whether each lies off its diagonal."""
-    items = judged.items(next(metric for metric in METRICS if metric == agreement.metric))
+def _run_order(run: Run) -> Callable[[ScorePair], tuple[int, int]]:
+    """The order of the run's apps and of their checkpoints, in which checkpoint 2 comes before checkpoint 10."""
+    apps = {app_key(record): at for at, record in enumerate(run.records)}
+    items = {(id, each.id): at for id, task in run.tasks.items() for at, each in enumerate(task.checkpoints)}
+    return lambda pair: (apps[pair.key.app], items.get((pair.key.task, pair.key.item), 0))
+
+
+def _rater_notes(
+    judged: JudgeScores, stored: StoredLabels | None, human: Table | Source | None
+) -> dict[Key, list[tuple[str, str]]]:
+    """The notes that belong with the labels in use."""
+    if human is None:
+        given = [(each.key, each.rater, each.note) for each in (stored.given if stored else ())]
+    else:
+        rows = matched_rows(human if isinstance(human, Table) else Table(human), judged)
+        given = [(row.key, row.rater, text_of(row.cells.get("note"))) for row in rows]
+    return grouped(dict.fromkeys((key, (rater, note)) for key, rater, note in given if note.strip()))
+
+
+def _compared(items: Items, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[ScorePair, bool]]:
+    """The items that both sides decided, and whether each would lie off the diagonal of the confusion matrix."""
 
     def side(score: float) -> float:
         return score if 0.5 in agreement.overall.confusion.scores else score >= agreement.threshold
 
     return [
-        (ScorePair(key, items[key].low, label), side(round(items[key].low, 12)) != side(label.value))
-        for key, label in labels.items()
-        if key in items and label.settled and not items[key].unscored
+        (ScorePair(key, item.low, label), side(round(item.low, 12)) != side(label.value))
+        for key, item in items.items()
+        if (label := labels.get(key)) and label.settled and not item.unscored
     ]
+
+
+def _disputed_checkpoints(judged: JudgeScores, labels: dict[Key, Label], agreement: Agreement | None) -> set[Key]:
+    """Where agreement is measured on whole apps, these are the checkpoints that explain a disagreement."""
+    if agreement is None or agreement.metric == "checkpoints":
+        return set()
+    items = judged.items("checkpoints")
+    decided = (key for key, label in labels.items() if label.settled and key in items and not items[key].unscored)
+    return {key for key in decided if items[key].low != labels[key].value}
 
 
 def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:

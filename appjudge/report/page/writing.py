@@ -13,8 +13,9 @@ from urllib.parse import quote, urlencode
 import jinja2
 from markupsafe import Markup
 
-from appjudge.agents.transcript import search_lines
+from appjudge.agents.transcript import page_lines, search_lines
 from appjudge.base import InputError, StrPath, argument, clean, clip, digest, plural
+from appjudge.calibration.labelling.unblinded import Unblinded, overruled_outcome, unblinded_answers
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.record import Record
@@ -22,17 +23,19 @@ from appjudge.judges.verdicts import standing_of
 from appjudge.report import phrases, sheets
 from appjudge.report.page import app_page
 from appjudge.report.page.causes import Causes, causes_of, count_causes, hardest
+from appjudge.report.page.filmstrips import filmstrips
 from appjudge.report.page.methods import methods
 from appjudge.report.page.run_statistics import RunStatistics, changes_since, statistics_of, tags_of
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import read_bytes
-from appjudge.tasks.task import DIMENSIONS
+from appjudge.tasks.task import DIMENSIONS, Task
 from appjudge.writing import write_atomically, writing
 
 MAX_MEGABYTES = 25
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("dom.js", "grid.js", "compare.js", "evidence.js", "router.js")
+_SCRIPTS = ("dom.js", "grid.js", "compare.js", "evidence.js", "places.js", "router.js")
 _MARKER = ".appjudge-report"
 
 
@@ -46,6 +49,7 @@ class _AppPage(NamedTuple):
     """One app, as the report holds it."""
 
     record: Record
+    task: Task
     earlier: bool
     causes: Causes
     html: str
@@ -72,7 +76,8 @@ def write_report(
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"{out}: {argument('out')} must name a file that ends in .html.")
     statistics, changes = statistics_of(run, human, seed), changes_since(earlier, run, seed) if earlier else {}
-    apps = [*_apps(run, statistics), *(_apps(earlier, None) if earlier else ())]
+    unblinded = unblinded_answers(run)
+    apps = [*_apps(run, statistics, unblinded), *(_apps(earlier, None, unblinded_answers(earlier)) if earlier else ())]
     screenshots = {name: file for app in apps for name, file in app.screenshots.items()}
     size = sum(len(app.html) for app in apps) + sum(file.stat().st_size for file in screenshots.values()) * 4 / 3
     folder = out.with_name(f"{out.stem}_files") if size > max_megabytes * 1e6 else None
@@ -85,12 +90,14 @@ def write_report(
         run=run,
         name=run.path.resolve().name,
         statistics=statistics,
+        records={app_key(record): record for record in run.records},
+        unblinded=unblinded,
         cause_counts={
             system: count_causes([each for each in own if each[0].system == system]) for system in run.counts()
         },
         hardest=hardest(run),
         methods=methods(run, statistics),
-        index=_index(run, earlier, apps, statistics, changes) | {"folder": folder and quote(folder.name)},
+        index=_index(run, earlier, apps, statistics, changes, unblinded) | {"folder": folder and quote(folder.name)},
         pages={} if folder else {app.name: app.html for app in apps},
         screenshots={}
         if folder
@@ -124,7 +131,9 @@ def _template(name: str) -> jinja2.Template:
         app_key=app_key,
         clip=clip,
         app_page=app_page,
+        filmstrips=filmstrips,
         link=link,
+        page_lines=page_lines,
         phrases=phrases,
         plural=plural,
         search_lines=search_lines,
@@ -135,34 +144,40 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _apps(run: Run, statistics: RunStatistics | None) -> Iterator[_AppPage]:
+def _apps(run: Run, statistics: RunStatistics | None, unblinded: Unblinded) -> Iterator[_AppPage]:
     """Render each app's page. The earlier run of a comparison has no statistics."""
     for record in run.records:
-        task, evidence, key = run.tasks[record.task], run.evidence(record), app_key(record)
-        stored, used = run.screenshots(record) if evidence else {}, dict[str, Path]()
-
-        def use(name: str | None, stored: dict[str, Path] = stored, used: dict[str, Path] = used) -> bool:
-            return bool(name and name in stored and used.setdefault(name, stored[name]))
-
+        task, evidence = run.tasks[record.task], run.evidence(record)
+        page = app_page.PageEvidence(run, record, evidence)
         html = _template("app.html").render(
             run=run,
             record=record,
             task=task,
             tags=tags_of(run, record.task),
             evidence=evidence,
-            key=key,
+            page=page,
+            key=app_key(record),
             labels=statistics.labels if statistics else {},
-            rater_notes=statistics.rater_notes.get(key, ()) if statistics else (),
+            disputed=statistics.disputed if statistics else (),
+            rater_notes=statistics.rater_notes if statistics else {},
+            unblinded=unblinded,
+            overruled_outcome=overruled_outcome(record, task, unblinded) if unblinded else None,
             earlier=statistics is None,
-            use=use,
         )
-        yield _AppPage(record, statistics is None, causes_of(record, task, evidence), clean(html), used)
+        causes = causes_of(record, task, evidence)
+        yield _AppPage(record, task, statistics is None, causes, clean(html), page.screenshots)
 
 
 def _index(
-    run: Run, earlier: Run | None, apps: list[_AppPage], statistics: RunStatistics, changes: dict[str, str]
+    run: Run,
+    earlier: Run | None,
+    apps: list[_AppPage],
+    statistics: RunStatistics,
+    changes: dict[str, str],
+    unblinded: Unblinded,
 ) -> dict[str, Any]:
     """The data from which the page's scripts draw the grid and the comparison."""
+    looked_at = grouped((key.app, each.kind) for key, answers in unblinded.items() for each in answers)
     labelled = {key.app for key in statistics.labels}
     disputed = {each.key.app for each in statistics.disagreements}
     attempted = {record.task for record in run.records}
@@ -177,7 +192,12 @@ def _index(
         "systems": [each.system for each in statistics.ranking.systems],
         "earlier": earlier and list(earlier.counts()),
         "tasks": [
-            {"id": id, "prompt": task.prompt, "tags": tags_of(run, id)}
+            {
+                "id": id,
+                "prompt": task.prompt,
+                "tags": tags_of(run, id),
+                "checkpoints": [[each.id, clip(each.text, 200)] for each in task.checkpoints],
+            }
             for id, task in run.tasks.items()
             if id in attempted
         ],
@@ -186,7 +206,8 @@ def _index(
                 **app.record.model_dump(include={"system", "task", "sample", "outcome"}),
                 "reason": clip(app.record.reason, 300),
                 "earlier": app.earlier,
-                "short": app.causes.failed_dimensions,
+                "failsOn": app.causes.fails_on,
+                "verdicts": _verdicts(app, run.tasks.get(app.record.task)),
                 "causes": app.causes.main + app.causes.cosmetic,
                 "people": people(app),
                 "link": link(app_key(app.record), earlier=app.earlier),
@@ -194,9 +215,20 @@ def _index(
             }
             for app in apps
         ],
+        "unblinded": [[link(key), sorted(set(kinds))] for key, kinds in looked_at.items()],
+        "hasDimensions": run.settings.has_dimensions,
         "pairs": [[pair.a, pair.b, statistics.ranking.sentence(pair)] for pair in statistics.ranking.pairs],
         "changes": list(changes.items()),
     }
+
+
+def _verdicts(app: _AppPage, task: Task | None) -> str:
+    """The initial of the app's verdict on each of the task's checkpoints, or `-` if it has none on that wording."""
+    results = zip(app.task.checkpoints, app.record.checkpoints, strict=True)
+    given = {
+        (each.id, each.text): result.verdict for each, result in results if phrases.has_verdict(app.record, result)
+    }
+    return "".join(given.get((each.id, each.text), "-")[0] for each in (task.checkpoints if task else ()))
 
 
 def _write_folder(folder: Path, apps: list[_AppPage], screenshots: dict[str, Path]) -> None:

@@ -4,6 +4,7 @@ const byId = (id) => document.getElementById(id);
 const index = JSON.parse(byId("index").textContent);
 const taskName = (app) => app.task + (app.sample === null ? "" : `@${app.sample}`);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const withQuery = (path, fields) => `${path}?${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;
 const distinct = (values) => [...new Set(values)];
 
 /** An element. Strings among its children stay text. */
@@ -21,12 +22,26 @@ function menu(name, title, choices) {
   return make("label", {}, title, make("select", { name }, options));
 }
 
-/** Keep a form's state in the address, so that a view can be linked to and Back returns to it. */
+/** Keep a view's state in its address, so that it can be linked to and Back returns to it. */
+function keepInAddress(view, query) {
+  history.replaceState(null, "", `#${view}?${query}`);
+  settledAddress = location.hash;
+}
+
 function followForm(form, view, draw) {
   form.onsubmit = (event) => event.preventDefault();
   form.oninput = () => {
     const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-    history.replaceState(null, "", `#${view}?${query}`);
+    keepInAddress(view, query);
     draw(query);
   };
+}
+
+const ROWS_AT_ONCE = 200;
+const rowLimit = (query) => Math.max(Number(query.get("rows")) || 0, ROWS_AT_ONCE);
+
+function showMoreRows(view, query, draw) {
+  query.set("rows", rowLimit(query) + 5 * ROWS_AT_ONCE);
+  keepInAddress(view, query);
+  draw(query);
 }
