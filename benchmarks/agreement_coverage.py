@@ -2,8 +2,7 @@
 
     python -m benchmarks.agreement_coverage [REPLICATIONS]
 
-The judge is right 89% of the time and three raters each 92%. A rival judge repeats it, but guesses on 15% of
-the items. The truth is each statistic on 100,000 tasks.
+The judge is right 89% of the time and three raters each 92%. The truth is each statistic on 100,000 tasks.
 """
 
 import itertools
@@ -23,14 +22,12 @@ def measured(rng: np.random.Generator, tasks: int, rate: float, *, clustered: bo
     item = np.repeat(np.arange(len(task)), 3)
     rated = np.abs(truth[item] - (rng.random(len(item)) < 0.08))
     graded = [np.clip(0.3 + 0.4 * truth + rng.normal(0, 0.2, len(task)), 0, 1) for _ in range(2)]
-    rival = np.where(rng.random(len(task)) < 0.15, rng.random(len(task)) < 0.5, judge)
     return {
         "accuracy": concordance.proportion(sample, (judge == truth).astype(float), ""),
         "precision": concordance.proportion(sample.where(judge == 1), truth[judge == 1], "none"),
         "recall": concordance.proportion(sample.where(truth == 1), judge[truth == 1], "none"),
         "F1": concordance.f1(sample, judge, truth),
         "Cohen's kappa": concordance.cohen_kappa(sample, judge, truth),
-        "Difference in kappa": concordance.kappa_gap(sample, judge, rival, truth),
         "Pearson": concordance.pearson(sample, *graded),
         "Spearman": concordance.spearman(sample, *graded),
         "Fleiss' kappa": concordance.fleiss_kappa(sample, item, rated),

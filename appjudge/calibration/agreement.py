@@ -13,7 +13,7 @@ from appjudge.calibration.metrics import METRICS, Metric
 from appjudge.calibration.results import Resampling, TabularResult, check_threshold
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.concordance import Level
-from appjudge.calibration.tables import Source, Table, table_option
+from appjudge.calibration.tables import Key, Source, Table, table_option
 from appjudge.tasks.task import DIMENSIONS
 
 
@@ -135,6 +135,7 @@ def agree(
         other_items = other.items(metric if other.run or judged.table else None)
         comparison = compare(paired, other_items)
         notes += [f"Of the other judge: {note}" for note in other.notes(other_items) if note not in notes]
+    notes += _partial_note(paired, settled)
     systems = {system: [key for key in settled if key.system == system] for system in by_system(items)}
     return Agreement(
         overall=paired.measure(settled),
@@ -172,6 +173,17 @@ def labels_for(judged: JudgeScores, labels: Table | Source | None) -> HumanLabel
             "Give a table of labels, or add labels to the run with `label pull` or `label import`."
         )
     return labelled
+
+
+def _partial_note(paired: PairedScores, keys: list[Key]) -> list[str]:
+    """Labels that are only yes or no make a judge look worse for each `partial`, even where it found the defect."""
+    judge, human = paired.classes(keys)
+    if 0.5 in human or 0.5 not in judge:
+        return []
+    note = "No rater said `partial`, so accuracy and kappa count each `partial` of the judge as a disagreement."
+    if (kappa := replace(paired, binarise=True).measure(keys).kappa).reason is None:
+        note += f" With scores binarised, kappa is {kappa.value:.2f} ({kappa.low:.2f} to {kappa.high:.2f})."
+    return [note]
 
 
 def _shared_labels(judged: JudgeScores, other: JudgeScores, labels: Table | Source | None) -> HumanLabels:

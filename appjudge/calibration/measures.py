@@ -138,8 +138,7 @@ class PairedScores:
     def differences(self, other: "PairedScores", keys: Sequence[Key]) -> tuple[Value, Value]:
         """The accuracy and the kappa of these scores, minus those of the other's, on the same labels."""
         sample, (judge, human), (rival, _) = self._sample(keys), self.classes(keys), other.classes(keys)
-        accuracy = concordance.mean_gap(sample, (judge == human).astype(float), (rival == human).astype(float))
-        return accuracy, concordance.kappa_gap(sample, judge, rival, human)
+        return concordance.accuracy_gap(sample, judge, rival, human), concordance.kappa_gap(sample, judge, rival, human)
 
     def gain_over(self, other: "PairedScores") -> Value:
         """The accuracy of these scores minus that of the other's. An unscored item counts as incorrect."""

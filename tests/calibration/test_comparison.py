@@ -59,6 +59,12 @@ def test_graded_scores_on_one_side_binarise_both():
     assert (found.accuracy.value, found.kappa.value) == (0, 0)
 
 
+def test_agree_says_when_partial_alone_lowers_kappa():
+    agreement = appjudge.agree(table([1, 0.5, 0, 1]), table([1, 0, 0, 1]), resamples=1000)
+    assert agreement.overall.kappa.value == pytest.approx(0.6)
+    assert "With scores binarised, kappa is 1.00" in agreement.notes[-1]
+
+
 def test_judges_with_no_item_in_common_are_refused():
     with pytest.raises(InputError, match="No labelled item has a score from both"):
         against([1, 0, None, None], [None, None, 1, 0], [1, 0, 1, 0])

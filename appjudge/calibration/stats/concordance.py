@@ -48,12 +48,16 @@ class _Statistic(NamedTuple):
     influence: Floats
     """What each item adds to the statistic, roughly. It is used to estimate the design effect."""
     floor: float = -1
+    compares_judges: bool = False
 
 
 def _with_interval(sample: ItemSample, statistic: _Statistic) -> Value:
     tasks, task = np.unique(sample.task, return_inverse=True)
     table = by_task(task, len(tasks), sample.weight, *(statistic.features * sample.weight[:, None]).T)
     size = bootstrap.typical_size(table[:, 0]) * bootstrap.pseudo_task_share(task, sample.weight, statistic.influence)
+    if statistic.compares_judges:
+        # Beyond its first item, one judge is right and the other guesses, so they differ on half of the pseudo-task.
+        size = (size + min(bootstrap.typical_size(sample.weight), size)) / 2
     resampled = bootstrap.resample(table[:, 1:], sample.resamples, sample.seed)
     draws = statistic.of_sums(resampled.with_pseudo_task(statistic.worst * size, statistic.best * size))
     value = float(statistic.of_sums(table[:, 1:].sum(axis=0)))
@@ -114,7 +118,20 @@ def kappa_gap(sample: ItemSample, a: Floats, b: Floats, human: Floats) -> Value:
 
     features, influence = np.hstack([first.features, second.features]), (first.influence - second.influence) / 2
     worst, best = np.concatenate([first.worst, second.best]), np.concatenate([first.best, second.worst])
-    half = _with_interval(sample, _Statistic(features, half_gap, worst, best, influence))
+    return _doubled(
+        _with_interval(sample, _Statistic(features, half_gap, worst, best, influence, compares_judges=True))
+    )
+
+
+def accuracy_gap(sample: ItemSample, a: Floats, b: Floats, human: Floats) -> Value:
+    """The accuracy of `a` minus that of `b`."""
+    half_gap = ((a == human).astype(float) - (b == human)) / 2
+    features, worst, best = np.column_stack([half_gap, np.ones(len(a))]), np.array([-0.5, 1]), np.array([0.5, 1])
+    statistic = _Statistic(features, lambda sums: sums[..., 0] / sums[..., 1], worst, best, half_gap, -0.5, True)
+    return _doubled(_with_interval(sample, statistic))
+
+
+def _doubled(half: Value) -> Value:
     return Value(**{end: round(2 * value, 12) for end, value in half.model_dump(exclude={"reason"}).items()})
 
 
