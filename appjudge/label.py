@@ -11,11 +11,11 @@ from appjudge.calibration.labelling.intake import Intake, import_labels
 from appjudge.calibration.labelling.progress import Status, status, table
 from appjudge.calibration.labelling.sampling import Drawn, queue_unsure, sample
 from appjudge.calibration.labelling.serving import Served, serve
-from appjudge.calibration.labelling.studio import Pushed, Studio, adjudicate, pull, push
+from appjudge.calibration.labelling.studio import Pushed, Studio, adjudicate, pull, push, second_look
 from appjudge.calibration.labelling.unblinded import UnblindedAnswer, overrule, unblinded_answers, undo_overrule
 
 __all__ = [
     "Drawn", "Intake", "Pushed", "Served", "Status", "Studio", "UnblindedAnswer", "adjudicate", "export",
-    "import_labels", "overrule", "pull", "push", "queue_unsure", "sample", "serve", "status", "table",
+    "import_labels", "overrule", "pull", "push", "queue_unsure", "sample", "second_look", "serve", "status", "table",
     "unblinded_answers", "undo_overrule",
 ]  # fmt: skip

@@ -130,6 +130,25 @@ def adjudicate(
         say("The raters have not split on any case, so there is nothing to adjudicate.")
 
 
+@app.command("second-look")
+def second_look(
+    run: options.RunFolder,
+    raters: Annotated[
+        int | None, typer.Option(metavar="N", help="How many people look at each item. By default 1.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    apps_url: AppsUrl = None,
+) -> None:
+    """Send the items where the judge and the blind label differ back to people, with the judge's evidence."""
+    source, studio = appjudge.Run(run), appjudge.label.Studio(url, token, apps_url)
+    if pushed := appjudge.label.second_look(source, studio, raters=raters):
+        _print_pushed([pushed], studio)
+        say(f"When they are done: `appjudge label pull {run}`. These answers are not blind, and are kept apart.")
+    else:
+        say("The judge agrees with every settled label, so no item needs a second look.")
+
+
 @app.command()
 def overrule(
     run: options.RunFolder,
@@ -163,7 +182,9 @@ def overrule(
 def export(
     run: options.RunFolder,
     out: Annotated[Path, typer.Option(metavar="FILE.json", help="The config is written beside it, as FILE.xml.")],
-    queue: Annotated[Literal["sample", "unsure", "adjudication"], typer.Option(help="Which cases.")] = "sample",
+    queue: Annotated[
+        Literal["sample", "unsure", "adjudication", "second-look"], typer.Option(help="Which cases.")
+    ] = "sample",
     apps_url: AppsUrl = None,
 ) -> None:
     """Write the cases and the labelling config as files, to set up a project by hand."""
@@ -256,5 +277,7 @@ def _print_intake(run: Path, intake: "Intake", *, as_json: bool = False) -> None
     withdrawn = f", {intake.withdrawn:,} withdrawn" * bool(intake.withdrawn)
     left_out = f"{plural(intake.skips, 'skip')}, {plural(intake.drafts, 'draft')}, {len(intake.invalid):,} invalid"
     say(f"Labels: {taken}{withdrawn}. Left out: {left_out}.")
+    if intake.second_looks:
+        say(f"Second looks, which are kept apart: {intake.second_looks:,} new, changed or withdrawn.")
     say()
     _print_rows("Cases", appjudge.label.status(run))

@@ -36,6 +36,8 @@ log = logging.getLogger("appjudge")
 
 DOMAIN = "lab.localhost"
 VIEWER = "view"
+PROBE = "served"
+"""With this query, a viewer's URL only says whether its case is being served."""
 
 _RESTART = "/__appjudge__/restart"
 _PORT = "/__appjudge__/port/"
@@ -97,6 +99,7 @@ class HttpResponse(NamedTuple):
 
 
 _NOT_FOUND = HttpResponse(404, File(b"404 Not Found", "text/plain"))
+_SERVED = HttpResponse(200, File(b"<!doctype html><title>Served</title>", "text/html"))
 
 
 class ServedApp(NamedTuple):
@@ -128,7 +131,7 @@ class AppServer:
         if (shown := self._find(id)) is None:
             return _NOT_FOUND
         if name == VIEWER:
-            return _viewer(f"{id}.{domain}", shown)
+            return _SERVED if urlsplit(request.target).query == PROBE else _viewer(f"{id}.{domain}", shown)
         aliases = Aliases(shown.record.libraries, f"{id}x{{}}.{domain}")
         upgrade = "; upgrade-insecure-requests" * (request.scheme == "https")  # The URLs that we write say http.
         policy = ("Content-Security-Policy", _APP_POLICY.format(libraries=" ".join(aliases.hosts)) + upgrade)
@@ -180,10 +183,10 @@ class AppServer:
     def _find(self, id: str) -> ServedApp | None:
         with self._lock:
             if id not in self._shown and re.fullmatch(r"[0-9a-f]+", id):
-                if id not in self._folder.versions:
+                if not self._folder.case_to_show(id):
                     self._folder = LabelFolder(self._folder.run.path)
-                if version := self._folder.versions.get(id):
-                    self._shown[id] = self._show(version.case)
+                if case := self._folder.case_to_show(id):
+                    self._shown[id] = self._show(case)
             return self._shown.get(id)
 
     def _show(self, case: LabelCase) -> ServedApp:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from appjudge.base import argument, clip
-from appjudge.calibration.labelling.folder import Annotation, LabelFolder
+from appjudge.calibration.labelling.folder import Annotation, LabelFolder, SentItem, UnblindedEvent
 from appjudge.calibration.tables import text_of
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row
@@ -28,6 +28,7 @@ class _Invalid(Exception):
 @dataclass
 class ParsedExport:
     forms: list[Annotation] = field(default_factory=list)
+    second_looks: list[UnblindedEvent] = field(default_factory=list)
     invalid: list[str] = field(default_factory=list)
     tasks: int = 0
     skips: list[str] = field(default_factory=list)
@@ -60,6 +61,9 @@ def read_results(rows: Iterable[Row], folder: LabelFolder, *, pulled: bool = Fal
                 results.skips.append(id if case else "")
                 continue
             try:
+                if id in folder.sent:
+                    results.second_looks.append(_second_look(given, folder.sent[id], origin, name))
+                    continue
                 if case is None:
                     raise _Invalid("its case is not among those drawn for this run")
                 results.forms.append(_form(given, data, id, folder, origin, name))
@@ -75,7 +79,7 @@ def _listed(value: object) -> list[Any]:
 def _annotations(task: Mapping[str, Any], *, nested: bool) -> Iterator[Mapping[str, Any]]:
     """The task's annotations, each with its answers by name, as the flat exports have them."""
     if not nested:
-        if any(text_of(task.get(name)) for name in ("annotation_id", "annotator", "looks", "answer_0")):
+        if any(text_of(task.get(name)) for name in ("annotation_id", "annotator", "looks", "answer_0", "verdict")):
             yield task
         return
     for annotation in _listed(task.get("annotations")):
@@ -128,13 +132,39 @@ def _time(cell: object) -> str:
         return ""
 
 
+def _require_rater(given: Mapping[str, Any], name: str) -> None:
+    if not (_rater(given) or name):
+        raise _Invalid(f"it has no rater; name one with {argument('rater')}")
+
+
+def _note(given: Mapping[str, Any]) -> str:
+    return "\n".join(map(str, _values(given.get("note"))))
+
+
+def _second_look(given: Mapping[str, Any], item: SentItem, origin: str, name: str) -> UnblindedEvent:
+    _require_rater(given, name)
+    if (verdict := _choice(given, "verdict", "the second look")) == "partial" and not item.key.item:
+        raise _Invalid("an app passes or does not, so its answer cannot be Partial")
+    return UnblindedEvent(
+        kind="second look",
+        key=item.key,
+        case=item.case,
+        account=_rater(given),
+        name=name,
+        verdict=verdict,
+        note=_note(given),
+        given_at=_time(given.get("created_at")),
+        edited_at=_time(given.get("updated_at")),
+        origin=origin,
+    )
+
+
 def _form(
     given: Mapping[str, Any], data: Mapping[str, Any], case: str, folder: LabelFolder, origin: str, name: str
 ) -> Annotation:
     if case not in folder.versions:
         raise _Invalid("the app or its task has changed since the case was drawn")
-    if not (_rater(given) or name):
-        raise _Invalid(f"it has no rater; name one with {argument('rater')}")
+    _require_rater(given, name)
     asked = folder.versions[case].asked
     if _values(given.get(f"answer_{len(asked)}")):
         raise _Invalid(f"it has more answers than the case has questions ({len(asked)})")
@@ -148,6 +178,6 @@ def _form(
         answers={each.id: _choice(given, f"answer_{at}", repr(each.id)) for at, each in enumerate(asked)},
         looks=_choice(given, "looks", "the question on static quality"),
         ratings={each: stars for each in DIMENSIONS if (stars := _rating(given, each))},
-        note="\n".join(map(str, _values(given.get("note")))),
+        note=_note(given),
         origin=origin,
     )

@@ -5,12 +5,21 @@ import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar, get_args
 
 from appjudge.base import Frozen, InputError, argument, listing, plural
 from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.labelling.exports import ParsedExport, is_export, read_results
-from appjudge.calibration.labelling.folder import Annotation, LabelFolder, RunOrPath, TableLabel, editing
+from appjudge.calibration.labelling.folder import (
+    Annotation,
+    Kind,
+    LabelFolder,
+    RunOrPath,
+    TableLabel,
+    UnblindedEvent,
+    editing,
+    timestamp,
+)
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
 from appjudge.calibration.tables import Key, Source, Table, TableRow, table_option, text_of
@@ -18,8 +27,13 @@ from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, column_name, table_rows
 
-_NOT_INDEPENDENT = "These cases were adjudicated by one of their own raters, so the adjudication is not independent"
+_NOT_INDEPENDENT = (
+    "These cases were adjudicated by one of their own raters. Such a ruling is not independent, and counts only if "
+    "there is no other"
+)
 _NOTE_COLUMNS = ("note", "notes", "comment", "comments")
+
+_Answer = TypeVar("_Answer", Annotation, UnblindedEvent)
 
 
 class Intake(Frozen):
@@ -37,6 +51,8 @@ class Intake(Frozen):
     invalid: tuple[str, ...] = ()
     repeated: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    second_looks: int = 0
+    """How many second looks are new, changed or withdrawn. They are not blind, so the other counts leave them out."""
 
 
 def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None = None, random: bool = False) -> Intake:
@@ -55,9 +71,10 @@ def import_labels(run: RunOrPath, source: Table | Source, *, rater: str | None =
                 f"{argument('random')}, {argument('columns')} and {argument('scale')} apply only to score tables."
             )
         results = read_results(rows, folder, name=rater or "")
-        if results.invalid and not results.forms:
+        if results.invalid and not (results.forms or results.second_looks):
             raise InputError(f"No label can be used. {listing(results.invalid, 3, '; ')}.")
-        _refuse_several(rater, {form.account for form in results.forms}, table.source)
+        accounts = {each.account for each in results.forms} | {each.account for each in results.second_looks}
+        _refuse_several(rater, accounts, table.source)
         return take_forms(folder, results)
 
 
@@ -83,24 +100,89 @@ def _identity(form: Annotation) -> tuple[str, bool, str, str]:
     return form.case, form.final, form.account, form.given_at
 
 
+def _updated(old: _Answer | None, new: _Answer) -> _Answer:
+    """What to store when an answer arrives again. A file may be older than what has been pulled since."""
+    if old is None:
+        return new
+    is_older = not new.origin and (old.withdrawn or new.edited_at < old.edited_at)
+    return (old if is_older else new).model_copy(
+        update={"name": new.name or old.name, "origin": new.origin or old.origin}
+    )
+
+
+def _is_same(old: _Answer | None, new: _Answer) -> bool:
+    bookkeeping = {"origin", "edited_at", "logged_at"}
+    return old is not None and old.model_dump(exclude=bookkeeping) == new.model_dump(exclude=bookkeeping)
+
+
+def _take_second_looks(folder: LabelFolder, results: ParsedExport) -> int:
+    stored = folder.unblinded
+    arrived = {each.identity: _updated(stored.get(each.identity), each) for each in results.second_looks}
+    for identity, old in stored.items():
+        if old.origin and old.origin in results.origins and identity not in arrived:
+            arrived[identity] = old.model_copy(update={"withdrawn": True})
+    fresh = [
+        each
+        for identity, each in arrived.items()
+        if not _is_same(stored.get(identity), each) or each.origin != stored[identity].origin
+    ]
+    folder.log(each.model_copy(update={"logged_at": timestamp()}) for each in fresh)
+    return sum(not _is_same(stored.get(each.identity), each) for each in fresh)
+
+
+class _Disclosures:
+    """Which blind labels can no longer be blind, because a second look has shown the judge's verdict on their app."""
+
+    def __init__(self, folder: LabelFolder, results: ParsedExport) -> None:
+        self._folder = folder
+        self._apps = {item.key.app for item in folder.sent.values() if folder.key_now(item.key.app, item.case)}
+        looks = (each for each in (*folder.unblinded.values(), *results.second_looks) if each.kind == "second look")
+        self._times = grouped(
+            ((each.key.app, each.rater), each.given_at) for each in looks if folder.key_now(each.key.app, each.case)
+        )
+
+    def is_frozen(self, form: Annotation) -> bool:
+        return self._folder.versions[form.case].case.key.app in self._apps
+
+    def came_after_a_look(self, form: Annotation) -> bool:
+        times = self._times.get((self._folder.versions[form.case].case.key.app, form.rater), ())
+        return any(time < max(form.given_at, form.edited_at) for time in times)
+
+
 def take_forms(folder: LabelFolder, results: ParsedExport) -> Intake:
     stored = {_identity(form): form for form in folder.answers.forms}
     counts: Counter[str] = Counter()
+    disclosed, invalid = _Disclosures(folder, results), list(results.invalid)
+
+    def refuse(form: Annotation, why: str) -> None:
+        invalid.append(f"{folder.versions[form.case].case}, {form.rater}: {why}")
+
     arrived = {_identity(form): form for form in results.forms}
+    answered = {(form.case, form.final, form.rater) for form in stored.values()}
     for identity, form in arrived.items():
-        if old := stored.get(identity):
-            # A file may be older than what has been pulled since.
-            is_older = not form.origin and (old.withdrawn or form.edited_at < old.edited_at)
-            kept = {"name": form.name or old.name, "origin": form.origin or old.origin}
-            form = (old if is_older else form).model_copy(update=kept)
-        same = old and old.model_copy(update={"origin": form.origin, "edited_at": form.edited_at}) == form
-        counts["unchanged" if same else "changed" if old else "new"] += 1
-        stored[identity] = form
+        form = _updated(old := stored.get(identity), form)
+        is_revised = (
+            (old.answers, old.looks) != (form.answers, form.looks)
+            if old
+            else (form.case, form.final, form.rater) in answered
+        )
+        if is_revised and disclosed.is_frozen(form):
+            refuse(form, "it was changed after its app was sent for a second look, so the blind answers stand")
+        elif not old and disclosed.came_after_a_look(form):
+            refuse(form, "it is not blind, since that rater had already taken a second look at the app")
+        else:
+            counts["unchanged" if _is_same(old, form) else "changed" if old else "new"] += 1
+            stored[identity] = form
     for identity, form in stored.items():
         gone = form.origin and form.origin in results.origins and identity not in arrived
-        if gone and not form.withdrawn and form.case in folder.versions:
+        if not gone or form.withdrawn or form.case not in folder.versions:
+            continue
+        if disclosed.is_frozen(form):
+            refuse(form, "it was deleted after its app was sent for a second look, so the blind answers stand")
+        else:
             stored[identity] = form.model_copy(update={"withdrawn": True})
             counts["withdrawn"] += 1
+    counts["second_looks"] = _take_second_looks(folder, results)
     skipped = tuple(sorted({*folder.answers.skipped, *results.skips} - {""}))
     forms = tuple(stored[key] for key in sorted(stored))
     folder.write(folder.answers.model_copy(update={"forms": forms, "skipped": skipped}))
@@ -114,9 +196,10 @@ def take_forms(folder: LabelFolder, results: ParsedExport) -> Intake:
         tasks=results.tasks,
         skips=len(results.skips),
         drafts=results.drafts,
-        invalid=tuple(results.invalid),
+        invalid=tuple(invalid),
         repeated=tuple(
-            f"{folder.versions[case].case}: {who} labelled it {times} times, and the latest counts"
+            f"{folder.versions[case].case}: {who} labelled it {times} times, and the latest "
+            + ("of the most independent counts" if who == "adjudicators" else "counts")
             for (case, who), times in given.items()
             if times > 1
         ),
@@ -175,6 +258,10 @@ def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, rando
     )
     every_row = matched_rows(replace(table, columns=columns), judged)
     column = _note_column(table, every_row)
+    if unblinded := next((row for row in every_row if row.cells.get("kind") in get_args(Kind)), None):
+        raise InputError(
+            f"{unblinded.place}: this answer was given with the judge's verdict in view, so it is no label."
+        )
     _refuse_several(rater, {row.rater for row in every_row}, every_row[0].place)
     rows, repeated = checked_rows([row._replace(rater=rater or row.rater) for row in every_row])
     invalid = [f"{row.place}: {row.key} has no app" for row in rows if row.key.app not in folder.apps]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -12,7 +12,17 @@ import httpx
 from appjudge.base import Frozen, InputError, SetupError, argument, clip
 from appjudge.calibration.labelling.exports import read_results
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, editing
-from appjudge.calibration.labelling.forms import APPS_URL, QUEUES, Queue, asset, cases_in, embedded, task_data
+from appjudge.calibration.labelling.forms import (
+    APPS_URL,
+    QUEUES,
+    Queue,
+    asset,
+    cases_in,
+    config,
+    embedded,
+    second_look_data,
+    task_data,
+)
 from appjudge.calibration.labelling.intake import Intake, take_forms
 from appjudge.calibration.labelling.local import last_started
 from appjudge.models.spec import public_url
@@ -24,7 +34,12 @@ if TYPE_CHECKING:
 RATERS = 3
 
 _BATCH = 200
-_TITLES: dict[Queue, str] = {"sample": "Label apps", "unsure": "Label checkpoints", "adjudication": "Adjudicate"}
+_TITLES: dict[Queue, str] = {
+    "sample": "Label apps",
+    "unsure": "Label checkpoints",
+    "adjudication": "Adjudicate",
+    "second-look": "Take a second look",
+}
 
 
 class Pushed(Frozen):
@@ -114,8 +129,7 @@ def push(run: RunOrPath, studio: Studio | None = None, *, raters: int | None = N
 
     `raters` is how many people label each case: three in a new project, and otherwise as it was.
     """
-    if raters is not None and raters < 1:
-        raise InputError(f"{argument('raters')} must be at least 1, not {raters}.")
+    _check_raters(raters)
     with editing(run) as folder:
         folder.require_cases()
         studio, queues = studio or Studio(), [queue for queue in QUEUES[:2] if cases_in(folder, queue)]
@@ -135,38 +149,68 @@ def adjudicate(run: RunOrPath, studio: Studio | None = None, *, any_answer: bool
         return _send(folder, studio, "adjudication", task_data(folder, cases, "adjudication", studio.apps_url), 1)
 
 
+def second_look(run: RunOrPath, studio: Studio | None = None, *, raters: int | None = None) -> Pushed | None:
+    """Send the items on which the judge differs from the blind label back to people, with its reason and evidence.
+
+    It first pulls, since the blind labels of an app are frozen once it is sent. `raters` is how many people look at
+    each item: one in a new project. The result is None if no item is in dispute.
+    """
+    _check_raters(raters)
+    with editing(run) as folder:
+        studio = studio or Studio()
+        if (pulled := _pulled_rows(folder, studio)) is not None:
+            take_forms(folder, read_results(pulled, folder, pulled=True))
+        folder = LabelFolder(folder.run)
+        items, rows = second_look_data(folder, studio.apps_url)
+        if not items:
+            return None
+        folder.log(items)
+        return _send(LabelFolder(folder.run), studio, "second-look", rows, raters)
+
+
+def _check_raters(raters: int | None) -> None:
+    if raters is not None and raters < 1:
+        raise InputError(f"{argument('raters')} must be at least 1, not {raters}.")
+
+
 def pull(run: RunOrPath, studio: Studio | None = None) -> Intake:
     """Bring the run's labels up to date. Nothing is written until every page has been read."""
     with editing(run) as folder:
-        folder.require_cases()
+        if not folder.sent:
+            folder.require_cases()
         studio = studio or Studio()
-        with studio.client() as client:
-            if not (projects := _projects(client, folder)):
-                raise InputError(
-                    f"{studio.url} has no project for this run. Run `appjudge label push {folder.run.path}`, "
-                    "or bring in an export of your own project with `label import`."
-                )
-            rows = [
-                Row(f"project {project.id}, task {task['id']}", task)
-                for project in projects.values()
-                for task in _tasks(client, project.id)
-            ]
+        if (rows := _pulled_rows(folder, studio)) is None:
+            raise InputError(
+                f"{studio.url} has no project for this run. Run `appjudge label push {folder.run.path}`, "
+                "or bring in an export of your own project with `label import`."
+            )
         return take_forms(folder, read_results(rows, folder, pulled=True))
 
 
-def _project_marker(folder: LabelFolder, queue: Queue) -> str:
-    return f"appjudge:{folder.sample.name}:{QUEUES.index(queue)}"
+def _pulled_rows(folder: LabelFolder, studio: Studio) -> list[Row] | None:
+    """The tasks of the run's projects. None if it has no project there."""
+    markers = [marker for queue in QUEUES for marker in _markers(folder, queue)]
+    with studio.client() as client:
+        if not (projects := _projects(client, markers)):
+            return None
+        return [
+            Row(f"project {project.id}, task {task['id']}", task)
+            for project in projects
+            for task in _tasks(client, project.id)
+        ]
 
 
-def _projects(client: "LabelStudio", folder: LabelFolder) -> dict[Queue, Any]:
-    """The run's projects. They are found by a marker in their description, so a run holds nothing about any server."""
-    projects = sorted(client.projects.list(), key=lambda project: -(project.id or 0))
-    return {
-        queue: each
-        for each in projects
-        for queue in QUEUES
-        if _project_marker(folder, queue) in (each.description or "")
-    }
+def _markers(folder: LabelFolder, queue: Queue) -> list[str]:
+    """A run can have several projects for second looks, if it was rejudged from one that has its own."""
+    names = [item.project for item in folder.sent.values()] if queue == "second-look" else [folder.sample.name]
+    return [f"appjudge:{name}:{QUEUES.index(queue)}" for name in dict.fromkeys(names) if name]
+
+
+def _projects(client: "LabelStudio", markers: Sequence[str]) -> list[Any]:
+    """Projects are found by a marker in their description, so a run holds nothing about any server."""
+    projects = sorted(client.projects.list(), key=lambda project: project.id or 0)
+    found = (next((each for each in projects if marker in (each.description or "")), None) for marker in markers)
+    return [each for each in found if each]
 
 
 def _tasks(client: "LabelStudio", project: int) -> Iterator[dict[str, Any]]:
@@ -174,48 +218,62 @@ def _tasks(client: "LabelStudio", project: int) -> Iterator[dict[str, Any]]:
         yield task.model_dump(warnings=False)
 
 
-def _without_obsolete(
-    client: "LabelStudio", folder: LabelFolder, tasks: Iterable[dict[str, Any]]
-) -> dict[str, dict[str, Any]]:
-    """The tasks by case. One whose app or questions have changed is deleted, unless someone has begun to answer it."""
-    ours, kept = {case.id for case in folder.sample.cases} | folder.versions.keys(), {}
-    for task in list(tasks):
-        case = str(task["data"].get("case")).removeprefix("case-")
-        is_current = case in folder.versions and folder.versions[case].is_whole
-        if case in ours and not (is_current or task.get("annotations") or task.get("drafts")):
-            client.tasks.delete(task["id"])
-        else:
-            kept[case] = task
-    return kept
+def _is_obsolete(folder: LabelFolder, case: str) -> bool:
+    """Whether the case is this run's, and its app or its questions have changed."""
+    if version := folder.versions.get(case):
+        return not version.is_whole
+    return not folder.case_to_show(case) and (
+        case in folder.sent or any(case == each.id for each in folder.sample.cases)
+    )
+
+
+def _project(client: "LabelStudio", folder: LabelFolder, queue: Queue, raters: int | None) -> Any:
+    """The queue's project, created or brought up to date."""
+    marker, form = _markers(folder, queue)[0], config(queue)
+    instructions = asset("second_look.html" if queue == "second-look" else "instructions.html")
+    if not (found := _projects(client, [marker])):
+        return client.projects.create(
+            title=f"{_TITLES[queue]} ({marker.split(':')[1][:6]})",
+            description=f"Do not remove this marker, which appjudge uses to find the project: {marker}",
+            label_config=form,
+            expert_instruction=instructions,
+            show_instruction=False,
+            enable_empty_annotation=False,
+            show_collab_predictions=False,
+            maximum_annotations=raters or (1 if queue == "second-look" else RATERS),
+        )
+    (project,) = found
+    changes: dict[str, Any] = (
+        {"maximum_annotations": raters} if raters not in (None, project.maximum_annotations) else {}
+    )
+    if "hotkey=" not in (project.label_config or ""):  # An earlier release made it, with the shortcuts still on.
+        changes["label_config"] = form
+    if changes:
+        client.projects.update(project.id, **changes)
+    return project
 
 
 def _send(
     folder: LabelFolder, studio: Studio, queue: Queue, rows: Sequence[dict[str, Any]], raters: int | None
 ) -> Pushed:
     with studio.client() as client:
-        project = _projects(client, folder).get(queue) or client.projects.create(
-            title=f"{_TITLES[queue]} ({folder.sample.name[:6]})",
-            description=(
-                f"Do not remove this marker, which appjudge uses to find the project: {_project_marker(folder, queue)}"
-            ),
-            label_config=asset("form.xml"),
-            expert_instruction=asset("instructions.html"),
-            show_instruction=False,
-            enable_empty_annotation=False,
-            show_collab_predictions=False,
-            maximum_annotations=raters or RATERS,
-        )
-        id, raters = int(project.id or 0), raters or project.maximum_annotations or RATERS
-        if raters != project.maximum_annotations:
-            client.projects.update(id, maximum_annotations=raters)
-        existing = _without_obsolete(client, folder, _tasks(client, id))
-        # A task in an earlier wording still serves if a checkpoint was only removed or renamed.
-        served = {f"case-{each.case.id}" for case in existing if (each := folder.versions.get(case)) and each.is_whole}
-        new = [row for row in rows if row["case"] not in served]
+        project, wanted = _project(client, folder, queue, raters), {row["case"]: row for row in rows}
+        id, raters, present = int(project.id or 0), raters or project.maximum_annotations or RATERS, set()
+        for task in list(_tasks(client, id)):
+            data, is_begun = task["data"], task.get("annotations") or task.get("drafts")
+            case = str(data.get("case")).removeprefix("case-")
+            if not is_begun and _is_obsolete(folder, case):
+                client.tasks.delete(task["id"])
+                continue
+            # A task in an earlier wording still serves if a checkpoint was only removed or renamed.
+            version = folder.versions.get(case)
+            present.add(f"case-{version.case.id if version and version.is_whole else case}")
+            if folder.case_to_show(case):  # The apps may have moved, and a new judge may give another reason.
+                fresh = data if is_begun else wanted.get(data["case"], data)
+                if (fresh := fresh | {"app": embedded(case, studio.apps_url)}) != data:
+                    client.tasks.update(task["id"], data=fresh)
+        new = [row for row in rows if row["case"] not in present]
         for start in range(0, len(new), _BATCH):
             client.projects.import_tasks(id, request=[{"data": row} for row in new[start : start + _BATCH]])
-        for case, task in existing.items():
-            if case in folder.versions and task["data"].get("app") != (app := embedded(case, studio.apps_url)):
-                client.tasks.update(task["id"], data=task["data"] | {"app": app})  # The apps have moved.
     link = f"{studio.url}/projects/{id}/data?labeling=1"
     return Pushed(queue=queue, project=id, link=link, cases=len(rows), new=len(new), raters=raters)

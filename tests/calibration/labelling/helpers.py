@@ -18,6 +18,30 @@ CHECKPOINTS = [
     {"id": "counts", "dimension": "dynamic", "text": "It counts by one."},
 ]
 OPENED = Evidence(opening=LoadResult(started=True, failed=False, checks=(CheckResult(name="renders", passed=True),)))
+CLICKED = Evidence.model_validate(
+    {
+        "opening": OPENED.opening,
+        "review": {"findings": [{"id": "f1", "kind": "bug", "checkpoint": "counts", "text": "It shows <b>$next</b>."}]},
+        "exploration": {
+            "trials": [
+                {
+                    "id": f"t{number}",
+                    "checkpoint": "counts",
+                    "author": "model",
+                    "steps": [
+                        {
+                            "step": {"do": "click", "target": "Add"},
+                            "status": "ok",
+                            "changes": ["- Count: 0", "+ Count: 1"],
+                        },
+                        {"step": {"do": "expect", "text": "Count: 1"}, "status": "ok"},
+                    ],
+                }
+                for number in (1, 2)
+            ]
+        },
+    }
+)
 
 
 def stored_run(

@@ -65,6 +65,8 @@ def test_overrules_are_no_labels(tmp_path):
     for number in range(20):
         overrule(run, verdict="yes", task=f"t{number}")
     assert (appjudge.rank(run, resamples=1000), appjudge.agree(run, resamples=1000).overall, label.table(run)) == before
+    with pytest.raises(InputError, match="so it is no label"):
+        label.import_labels(run, label.table(run, unblinded=True))
 
 
 def test_the_latest_overrule_stands_and_undoing_brings_no_earlier_one_back(run):
