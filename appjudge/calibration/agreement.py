@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from appjudge.base import InputError, argument, plural
+from appjudge.base import Frozen, InputError, argument, plural
 from appjudge.calibration.comparison import Comparison, compare, same_subjects
 from appjudge.calibration.items import JudgeScores, Scores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
+from appjudge.calibration.labelling.unblinded import revised_labels, unblinded_answers
 from appjudge.calibration.labels import HumanLabels, Sampling, read_labels
 from appjudge.calibration.measures import STATISTICS, InterRaterAgreement, LeniencyGap, Measures, PairedScores
 from appjudge.calibration.metrics import METRICS, Metric
@@ -15,6 +16,14 @@ from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.concordance import Level
 from appjudge.calibration.tables import Key, Source, Table, table_option
 from appjudge.tasks.task import DIMENSIONS
+
+
+class UnblindedAgreement(Frozen):
+    """Agreement with second looks and overrules in place of the blind labels. It flatters the judge."""
+
+    overall: Measures
+    changed: int
+    """How many of the labels they changed."""
 
 
 class Agreement(TabularResult):
@@ -38,6 +47,8 @@ class Agreement(TabularResult):
     notes: tuple[str, ...]
     against: Comparison | None = None
     """This judge minus the one given as `against`."""
+    unblinded: UnblindedAgreement | None = None
+    """A second figure, on the items of `overall`, if a labelled app has a second look or an overrule."""
 
     @property
     def leniency(self) -> tuple[LeniencyGap, ...]:
@@ -75,6 +86,11 @@ class Agreement(TabularResult):
         if humans := self.humans:
             for each, n in (("fleiss_kappa", humans.fleiss_items), ("krippendorff_alpha", humans.items)):
                 rows.append({"part": "humans", "name": "", "n": n, "statistic": each, **dict(getattr(humans, each))})
+        if self.unblinded:
+            measures = self.unblinded.overall
+            for each in ("accuracy", "kappa"):
+                row = {"part": "unblinded", "name": "", "n": measures.n, "statistic": each}
+                rows.append(row | dict(getattr(measures, each)))
         if against := self.against:
             for each in ("accuracy", "kappa"):
                 row = {"part": "against", "name": "", "n": against.n, "statistic": each}
@@ -152,7 +168,17 @@ def agree(
         threshold=threshold,
         notes=tuple(notes),
         against=comparison,
+        unblinded=_unblinded(judged, paired) if labels is None else None,
     )
+
+
+def _unblinded(judged: JudgeScores, blind: PairedScores) -> UnblindedAgreement | None:
+    keys = blind.headline()
+    if not judged.run or {key.app for key in unblinded_answers(judged.run)}.isdisjoint(key.app for key in keys):
+        return None
+    revised = revised_labels(judged.run, blind.labels)
+    changed = sum(revised[key].value != blind.labels[key].value for key in keys)
+    return UnblindedAgreement(overall=replace(blind, labels=revised).measure(keys), changed=changed)
 
 
 def labels_for(judged: JudgeScores, labels: Table | Source | None) -> HumanLabels:

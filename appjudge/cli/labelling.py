@@ -165,7 +165,7 @@ def overrule(
     rater: Annotated[str | None, typer.Option(metavar="NAME", help="Who overrules it.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Withdraw the overrule instead.")] = False,
 ) -> None:
-    """Record your own verdict beside one of the judge's. It changes no statistic."""
+    """Record your own verdict beside one of the judge's. It changes no ranking."""
     if undo and (verdict or reason or rater):
         raise InputError("--undo withdraws an overrule, so it takes no --verdict, --reason or --rater.")
     if undo:
@@ -175,7 +175,7 @@ def overrule(
         raise InputError("Give your verdict and why, with --verdict and --reason. To withdraw an overrule, add --undo.")
     given = appjudge.label.overrule(run, system, task, checkpoint, verdict=verdict, reason=reason or "", rater=rater)
     say(str(given))
-    say("`show`, the exports and the report give it beside the judge's verdict, which the statistics still use.")
+    say("`show`, the exports and the report give it beside the judge's verdict, which rankings still use.")
 
 
 @app.command()

@@ -113,7 +113,7 @@ def print_run(run: Run) -> None:
 def _overruled(run: Run) -> list[str]:
     answers = unblinded_answers(run)
     outcomes = ((record, overruled_outcome(record, run.tasks[record.task], answers)) for record in run.records)
-    return [f"{record} (then: {outcome})" for record, outcome in outcomes if outcome]
+    return [f"{record} (their outcome: {outcome})" for record, outcome in outcomes if outcome]
 
 
 def print_estimate(estimate: "Estimate") -> None:

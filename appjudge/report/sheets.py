@@ -187,6 +187,18 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
     yield (
         "Bias is the judge's mean score minus the mean human score, so a positive bias means that the judge is lenient."
     )
+    if unblinded := agreement.unblinded:
+        figures = {"blind labels": agreement.overall, "not blind": unblinded.overall}
+        yield Sheet(
+            "Not blind: with second looks and overrules in place of the labels",
+            ["", "Items", "Accuracy", "Kappa"],
+            [[name, f"{each.n:,}", shown(each.accuracy), shown(each.kappa)] for name, each in figures.items()],
+        )
+        yield (
+            f"Second looks and overrules changed {plural(unblinded.changed, 'label')}. People gave them with the "
+            "judge's verdict in view, and mostly on disputed items, so that figure flatters the judge. Report the "
+            "blind one first."
+        )
     if against := agreement.against:
         yield from comparison_blocks(against, agreement.metric, "this judge", "the other judge")
         if against.better or against.worse:

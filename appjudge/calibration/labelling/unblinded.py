@@ -96,7 +96,7 @@ def overrule(
 ) -> UnblindedAnswer:
     """Record a person's verdict beside the judge's: on a checkpoint, or without one, on the app's outcome.
 
-    The judge's verdict stays in the record and in every statistic. A later overrule replaces an earlier one.
+    The judge's verdict stays in the record and in rankings. A later overrule replaces an earlier one.
     """
     words: dict[str, Verdict] = (
         {"yes": "yes", "partial": "partial", "no": "no"} if checkpoint else {"pass": "yes", "fail": "no"}

@@ -8,6 +8,7 @@ import appjudge
 from appjudge import InputError, label
 from appjudge.calibration.tables import Key
 from tests.calibration.labelling.helpers import CLICKED, annotation, answer, number, second_look, stored_run
+from tests.helpers import cli
 
 YES, NO = ["Yes", "Yes"], ["Yes", "No"]
 LATER, LATEST = "2030-01-02T10:00:00Z", "2030-01-03T10:00:00Z"
@@ -81,6 +82,28 @@ def test_a_second_look_is_stored_apart_and_can_be_edited(run):
     assert [(each.cases, each.labelled) for each in label.status(run) if each.queue == "second-look"] == [(2, 1)]
     row = json.loads(appjudge.export(run).splitlines()[0])
     assert row["checkpoints"][1]["second_looks"] == [{"verdict": "partial", "reason": "", "rater": "rater-1"}]
+
+
+def test_agree_gives_the_blind_figure_first_and_a_marked_second_one(run):
+    def agree(metric):
+        return appjudge.agree(run, metric=metric, resamples=1000)
+
+    blind = agree("pass")
+    assert (blind.unblinded, blind.overall.accuracy.value) == (None, pytest.approx(1 / 3))
+    look(run, second_look(7, "Yes"))
+    after = agree("pass")
+    assert after.model_copy(update={"unblinded": None}) == blind
+    assert (after.unblinded.changed, after.unblinded.overall.accuracy.value) == (1, pytest.approx(2 / 3))
+    assert agree("checkpoints").unblinded.overall.accuracy.value == 1
+    printed = cli("agree", run.path).stdout
+    assert printed.index("Agreement with human labels") < printed.index("Not blind")
+
+    look(run, second_look(8, "No"))  # With no majority, the blind label stands.
+    assert agree("pass").unblinded.changed == 0
+    label.overrule(run, "alder", "t0", "counts", verdict="yes", reason="It counts.")
+    label.overrule(run, "alder", "t2", verdict="fail", reason="It is ugly.")
+    assert agree("pass").unblinded.overall.confusion == blind.overall.confusion
+    assert agree("pass").unblinded.changed == 2
 
 
 def test_a_blind_label_cannot_be_revised_or_added_with_the_verdict_in_view(run):
