@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from appjudge.base import Frozen, InputError, argument, plural
-from appjudge.calibration.comparison import Comparison, compare, same_subjects
-from appjudge.calibration.items import JudgeScores, Scores, by_system
+from appjudge.calibration.comparison import Comparison, compare, comparison_notes, same_subjects
+from appjudge.calibration.items import Items, JudgeScores, Scores, by_system
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labelling.unblinded import revised_labels, unblinded_answers
 from appjudge.calibration.labels import HumanLabels, Sampling, read_labels
@@ -148,8 +148,9 @@ def agree(
         notes.append(f"Scores are graded, so accuracy and kappa use them binarised at {threshold:g}.")
     comparison = None
     if other:
-        other_items = other.items(metric if other.run or judged.table else None)
+        other_items = _other_items(judged, other, metric, paired)
         comparison = compare(paired, other_items)
+        notes += comparison_notes(paired, other_items)
         notes += [f"Of the other judge: {note}" for note in other.notes(other_items) if note not in notes]
     notes += _partial_note(paired, settled)
     systems = {system: [key for key in settled if key.system == system] for system in by_system(items)}
@@ -210,6 +211,14 @@ def _partial_note(paired: PairedScores, keys: list[Key]) -> list[str]:
     if (kappa := replace(paired, binarise=True).measure(keys).kappa).reason is None:
         note += f" With scores binarised, kappa is {kappa.value:.2f} ({kappa.low:.2f} to {kappa.high:.2f})."
     return [note]
+
+
+def _other_items(judged: JudgeScores, other: JudgeScores, metric: Metric | None, paired: PairedScores) -> Items:
+    """A run and a table name their metrics differently, so between the two the labelled items decide."""
+    if bool(judged.run) == bool(other.run):
+        return other.items(metric)
+    levels = map(other.items, (None, *METRICS)) if other.run else (other.items(), other.every_row)
+    return max(levels, key=lambda items: len(items.keys() & paired.labels.keys()))
 
 
 def _shared_labels(judged: JudgeScores, other: JudgeScores, labels: Table | Source | None) -> HumanLabels:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from appjudge.base import Frozen, InputError
+from appjudge.base import Frozen, InputError, plural
 from appjudge.calibration.items import Items
 from appjudge.calibration.measures import Measures, PairedScores
 from appjudge.calibration.metrics import app_key
@@ -52,17 +52,15 @@ class Comparison(Frozen):
 
 def compare(ours: PairedScores, other_items: Items) -> Comparison:
     """`ours` holds the labels. Items on which the raters have no majority are left out."""
-    shared = [key for key, label in ours.labels.items() if label.settled and key in other_items]
-    # With the same items on both sides, both get the same weights.
-    other = replace(ours, items=ours.items | {key: other_items[key] for key in shared})
-    both = [key for key in shared if not (ours.items[key].unscored or other.items[key].unscored)]
-    either = [key for key in shared if not (ours.items[key].unscored and other.items[key].unscored)]
-    if not both:
+    ours, other, either = _paired(ours, other_items)
+    if not (both := [key for key in either if not (ours.items[key].unscored or other.items[key].unscored)]):
+        names = ""
+        if ours.labels and other_items and not ours.labels.keys() & other_items.keys():
+            names = f" A label is for {next(iter(ours.labels))}, and the other judge has {next(iter(other_items))}."
         raise InputError(
             "No labelled item has a score from both judges. Check that they name the same systems, tasks and items."
+            + names
         )
-    binarise = not (ours.is_exact(either) and other.is_exact(either))
-    ours, other = replace(ours, binarise=binarise), replace(other, binarise=binarise)
     accuracy, kappa = ours.differences(other, both)
     accuracy_of_all, kappa_of_all = (accuracy, kappa) if both == either else ours.differences(other, either)
     return Comparison(
@@ -78,6 +76,31 @@ def compare(ours: PairedScores, other_items: Items) -> Comparison:
         worse=all((each.high or 0) < 0 for each in (kappa, kappa_of_all)),
         moved=tuple(sorted(_moved(ours, other, either), key=lambda each: each.change)),
     )
+
+
+def comparison_notes(ours: PairedScores, other_items: Items) -> Iterator[str]:
+    """Why the figures of `compare` may differ from those of the first judge alone."""
+    if absent := sum(label.settled and key not in other_items for key, label in ours.labels.items()):
+        yield (
+            f"The comparison leaves out {plural(absent, 'labelled item')} that the other judge does not have, which "
+            "is unfair if they are harder. To count a missing item as unscored, give it an empty score."
+        )
+    compared, other, keys = _paired(ours, other_items)
+    scores = {side.items[key].low for side in (compared, other) for key in keys}
+    if compared.binarise and not ours.binarise and not scores <= {0, 1}:
+        yield f"The comparison uses both judges' scores binarised at {ours.threshold:g}, so that they are comparable."
+
+
+def _paired(ours: PairedScores, other_items: Items) -> tuple[PairedScores, PairedScores, list[Key]]:
+    """The two judges on one scale, and the labelled items that both have and at least one scored."""
+    shared = [key for key, label in ours.labels.items() if label.settled and key in other_items]
+    # With the same items on both sides, both get the same weights.
+    other = replace(ours, items=ours.items | {key: other_items[key] for key in shared})
+    keys = [key for key in shared if not (ours.items[key].unscored and other.items[key].unscored)]
+    # If no rater said `partial`, merely avoiding that word would otherwise look like a gain.
+    is_yes_or_no = all(ours.labels[key].value in (0, 1) for key in keys)
+    binarise = is_yes_or_no or not (ours.is_exact(keys) and other.is_exact(keys))
+    return replace(ours, binarise=binarise), replace(other, binarise=binarise), keys
 
 
 def _moved(ours: PairedScores, other: PairedScores, keys: Sequence[Key]) -> Iterator[MovedItem]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,11 +11,14 @@ from typing import Literal, NamedTuple
 
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.items import Items, JudgeScores
-from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option
+from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option, text_of
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import match_ids
+from appjudge.tasks.readers.sheets import column_name
 
 ADJUDICATOR = "adjudicator"
+
+_NOTE_COLUMNS = ("note", "notes", "comment", "comments")
 
 Sampling = Literal["drawn", "assumed", "not random"]
 
@@ -65,7 +69,7 @@ def matched_rows(table: Table, judged: JudgeScores) -> list[TableRow]:
                 "The labels and the judge's scores are the same column. Choose the labels' column with "
                 f"{table_option('columns')}."
             )
-    rows = _respelt(_with_systems(read_table(table, "labels"), judged), judged, from_sheet=table.is_sheet)
+    rows = _respelt(_with_systems(_with_notes(table), judged), judged, from_sheet=table.is_sheet)
     if unmatched := [row for row in rows if row.score is not None and not judged.knows(row.key)]:
         raise InputError(
             f"{unmatched[0].place}: the label for {unmatched[0].key} matches no judged item, such as "
@@ -106,6 +110,23 @@ def checked_rows(rows: list[TableRow]) -> tuple[list[TableRow], list[TableRow]]:
             _refuse_contradiction(first, row)
             repeated.append(row)
     return list(kept.values()), repeated
+
+
+def _with_notes(table: Table) -> list[TableRow]:
+    """A note loses the apostrophe that `label table` puts before text which a spreadsheet would run as a formula."""
+    columns = dict(table.columns)
+    mapped = columns.pop("note", None)
+    rows = read_table(replace(table, columns=columns), "labels")
+    present = dict.fromkeys(name for row in rows for name in row.cells)
+    column = next((name for name in ([column_name(mapped)] if mapped else _NOTE_COLUMNS) if name in present), None)
+    if column is None and mapped:
+        raise InputError(
+            f"{rows[0].place}: there is no column {mapped!r}; the table has {listing(map(repr, present), 12)}. "
+            f"Map `note` to the right column with {table_option('columns')}."
+        )
+    if column is None:
+        return rows
+    return [row._replace(note=re.sub(r"^'(?=\s*[=+\-@])", "", text_of(row.cells.get(column)))) for row in rows]
 
 
 def _is_same(a: Source, b: Source) -> bool:

@@ -1,7 +1,7 @@
 """The measures of agreement, over items that have both a judge's score and a human label."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -75,6 +75,8 @@ class PairedScores:
     resampling: Resampling
     binarise: bool = False
     """Whether to binarise even yes/partial/no scores, so that they are comparable with graded ones."""
+    families: Mapping[str, str] = field(default_factory=dict)
+    """For tasks that are not independent, the name under which they are resampled together."""
 
     @cached_property
     def _weights(self) -> Mapping[Key, float]:
@@ -95,7 +97,8 @@ class PairedScores:
         return np.array(judge), np.array([self.labels[key].value for key in keys])
 
     def _sample(self, keys: Sequence[Key]) -> ItemSample:
-        return sample_of([key.task for key in keys], [self._weights[key] for key in keys], self.resampling)
+        clusters = [self.families.get(key.task, key.task) for key in keys]
+        return sample_of(clusters, [self._weights[key] for key in keys], self.resampling)
 
     def is_exact(self, keys: Sequence[Key]) -> bool:
         return not self.binarise and _are_verdicts(np.concatenate(self._scores(keys)))

@@ -82,6 +82,8 @@ class TableRow(NamedTuple):
     probability: float | None
     cells: Mapping[str, Any]
     """The whole row, by lower-case column name."""
+    note: str = ""
+    """A rater's note on a label."""
 
 
 text_of = cell_text

@@ -47,7 +47,7 @@ def align(
 
 def _blocks(result: "appjudge.Alignment", run: Path) -> Iterator["Block"]:
     from appjudge.report.phrases import usage_line
-    from appjudge.report.sheets import comparison_blocks, shown
+    from appjudge.report.sheets import comparison_blocks, shown, unscored_caveat
 
     if gain := result.gain:
         yield f"These rules were learned from {result.labels:,} labels, and are in {result.file}:"
@@ -61,8 +61,11 @@ def _blocks(result: "appjudge.Alignment", run: Path) -> Iterator["Block"]:
             f"The guidance {finding}: its gain in kappa is {shown(gain.kappa)}, in {result.folds}-fold "
             "cross-validation by task. Each task was judged by rules that were learned without its labels."
         )
+        if caveat := unscored_caveat(gain):
+            yield caveat
         command = shlex.join(["appjudge", "rejudge", str(run), "--guidance", str(result.file)])
-        yield f"Read the rules, and apply them with `{command} --model PROVIDER/NAME --out RUN2`, or in `judge`."
+        advice = "Read the rules, and apply them" if result.helps else "To try the rules all the same, apply them"
+        yield f"{advice} with `{command} --model PROVIDER/NAME --out RUN2`, or in `judge`."
     elif not result.stopped:
         yield "No guidance was written."
     yield from result.notes

@@ -203,6 +203,8 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         yield from comparison_blocks(against, agreement.metric, "this judge", "the other judge")
         if against.better or against.worse:
             yield f"This judge agrees with the labels significantly {'better' if against.better else 'less well'}."
+        elif caveat := unscored_caveat(against):
+            yield f"Neither judge is shown to be better. {caveat}"
         else:
             yield "The two judges' agreement with the labels does not differ significantly."
     yield from (*reasons, *agreement.notes)
@@ -210,6 +212,15 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
 
 def _score_name(score: float | None, metric: str) -> str:
     return "unscored" if score is None else _SCORE_NAMES.get(metric, {}).get(score, f"{score:.3g}")
+
+
+def unscored_caveat(comparison: Comparison) -> str | None:
+    """Why no judge is called better, although an interval in the table excludes zero."""
+    gaps = (comparison.kappa, comparison.kappa_of_all)
+    if comparison.better or comparison.worse or not any((each.low or 0) > 0 or (each.high or 0) < 0 for each in gaps):
+        return None
+    only_one = plural(comparison.n_of_all - comparison.n, "item")
+    return f"The finding depends on how the {only_one} that only one judge scored should be counted."
 
 
 def comparison_blocks(comparison: Comparison, metric: str, ours: str, other: str) -> Iterator[Block]:

@@ -119,7 +119,7 @@ def test_a_run_stopped_by_its_cap_or_its_key_says_how_to_go_on(fake, with_a_mode
     assert (capped.returncode, "leaves 2 apps to judge. Raise it" in capped.stderr) == (1, True)
     fake.replies(Raw("no such model", status=404))
     stopped = cli(*with_a_model)
-    assert (stopped.returncode, "Check the name in --model" in stopped.stderr) == (2, True)
+    assert (stopped.returncode, "Check the model's name" in stopped.stderr) == (2, True)
 
 
 JUDGE = ("judge", SCRIPTED / "tasks.yaml", SCRIPTED / "apps", "--out", "run")

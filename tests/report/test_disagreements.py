@@ -164,7 +164,7 @@ async def test_notes_and_unblinded_answers_stand_beside_the_judges_verdict(opene
     await expect(items.nth(2).locator(".unblinded")).to_have_text("Second look by Cy (not blind): no")
     await expect(tab.locator("#unblinded a.item")).to_have_text(["beech / t1 / counts", "beech / t2 / counts"])
     await tab.get_by_role("link", name="Apps", exact=True).click()
-    await tab.get_by_label("Not blind").select_option("overrule")
+    await tab.get_by_role("combobox", name="Not blind").select_option("overrule")
     assert await matches(tab) == ["beech, t1: fail, and the human label differs, with an overrule"]
     await tab.locator("a.cell.overruled").click()
     await expect(tab.locator("#view-app h2")).to_have_text("beech / t1 fail as overruled: pass")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from appjudge.base import InputError, argument, plural
 from appjudge.calibration.agreement import labels_for
 from appjudge.calibration.items import JudgeScores
-from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import Label, matched_rows
+from appjudge.calibration.labelling.stored import rater_notes
+from appjudge.calibration.labels import Label
 from appjudge.calibration.measures import PairedScores
 from appjudge.calibration.metrics import Metric, app_key
 from appjudge.calibration.results import Resampling
@@ -70,7 +70,7 @@ def training_labels(
     return TrainingLabels(
         metric=metric,
         labels=labels,
-        rater_notes=_rater_notes(judged, source),
+        rater_notes={key: [note for _, note in notes] for key, notes in rater_notes(judged, source).items()},
         apps={records[key.app].id for key in labels},
         folds=[
             tuple(prompt for name in fold for prompt in families[name]) for fold in folds_of([*families], folds, seed)
@@ -83,13 +83,3 @@ def _families(tasks: Iterable[Task]) -> dict[str, list[str]]:
     """A task's variants, and tasks with the same prompt, must share a fold, or their labels would leak into it."""
     families = {prompt_key(task): text_of(task.tags.get(VARIANT_OF) or task.id) for task in tasks}
     return grouped((family, prompt) for prompt, family in families.items())
-
-
-def _rater_notes(judged: JudgeScores, source: Table | Source | None) -> dict[Key, list[str]]:
-    if source is None:
-        stored = StoredLabels.of(judged)
-        notes = [(each.key, each.note) for each in (stored.given if stored else ())]
-    else:
-        rows = matched_rows(source if isinstance(source, Table) else Table(source), judged)
-        notes = [(row.key, text_of(row.cells.get("note"))) for row in rows]
-    return grouped(dict.fromkeys((key, note) for key, note in notes if note.strip()))

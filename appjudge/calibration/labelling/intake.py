@@ -1,9 +1,7 @@
 """Importing labels into a run. An import is idempotent, and never deletes a label."""
 
 import os
-import re
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -22,16 +20,15 @@ from appjudge.calibration.labelling.folder import (
 )
 from appjudge.calibration.labelling.sampling import in_sample
 from appjudge.calibration.labels import checked_rows, matched_rows
-from appjudge.calibration.tables import Key, Source, Table, TableRow, table_option, text_of
+from appjudge.calibration.tables import Key, Source, Table, TableRow
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row, read_rows
-from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, column_name, table_rows
+from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, table_rows
 
 _NOT_INDEPENDENT = (
     "These cases were adjudicated by one of their own raters. Such a ruling is not independent, and counts only if "
     "there is no other"
 )
-_NOTE_COLUMNS = ("note", "notes", "comment", "comments")
 
 _Answer = TypeVar("_Answer", Annotation, UnblindedEvent)
 
@@ -224,23 +221,6 @@ def _merge_anonymous_rater(rows: list[TableRow], stored: _Stored) -> tuple[list[
     return rows, stored
 
 
-def _note_column(table: Table, rows: list[TableRow]) -> str:
-    present = dict.fromkeys(name for row in rows for name in row.cells)
-    if "note" not in table.columns:
-        return next((name for name in _NOTE_COLUMNS if name in present), "")
-    if (name := column_name(table.columns["note"])) not in present:
-        raise InputError(
-            f"{rows[0].place}: there is no column {name!r}; the table has {listing(map(repr, present), 12)}. "
-            f"Map `note` to the right column with {table_option('columns')}."
-        )
-    return name
-
-
-def _note(row: TableRow, column: str) -> str:
-    """Without the apostrophe that `label table` puts before text which a spreadsheet would run as a formula."""
-    return re.sub(r"^'(?=\s*[=+\-@])", "", text_of(row.cells.get(column))) if column else ""
-
-
 def _stored_rows(folder: LabelFolder) -> _Stored:
     """A row that still holds is filed under today's key and case, so that importing it again replaces it."""
     stored = {}
@@ -252,12 +232,8 @@ def _stored_rows(folder: LabelFolder) -> _Stored:
 
 
 def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, random: bool) -> Intake:
-    judged, columns = (
-        JudgeScores(folder.run),
-        {ours: theirs for ours, theirs in table.columns.items() if ours != "note"},
-    )
-    every_row = matched_rows(replace(table, columns=columns), judged)
-    column = _note_column(table, every_row)
+    judged = JudgeScores(folder.run)
+    every_row = matched_rows(table, judged)
     if unblinded := next((row for row in every_row if row.cells.get("kind") in get_args(Kind)), None):
         raise InputError(
             f"{unblinded.place}: this answer was given with the judge's verdict in view, so it is no label."
@@ -275,7 +251,7 @@ def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, rando
         )
 
     scored = {(row.key, row.rater.lower()) for row in rows}
-    unscored = (row._replace(rater=rater or row.rater) for row in every_row if row.score is None and _note(row, column))
+    unscored = (row._replace(rater=rater or row.rater) for row in every_row if row.score is None and row.note)
     rows += [row for row in unscored if judged.knows(row.key) and (row.key, row.rater.lower()) not in scored]
     rows, stored = _merge_anonymous_rater(rows, _stored_rows(folder))
     counts: Counter[str] = Counter()
@@ -297,7 +273,7 @@ def _import_table(folder: LabelFolder, table: Table, rater: str | None, *, rando
             elif old.choice == "random" and not random:
                 label = label.model_copy(update={"choice": "random", "probability": old.probability})
         # An earlier note explains the earlier score, so it goes if that changes.
-        note = _note(row, column) or (old.note if old and old.score in (None, label.score) else "")
+        note = row.note or (old.note if old and old.score in (None, label.score) else "")
         label = label.model_copy(update={"note": note})
         if row.score is not None:
             counts["unchanged" if old == label else "changed" if old else "new"] += 1

@@ -1,7 +1,7 @@
 """A run's own labels, as `agree`, `rank` and `calibrate` take them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from appjudge.calibration.items import Items, JudgeScores, by_system
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.labelling.outcomes import keys_of, scores_of
 from appjudge.calibration.labelling.sampling import in_sample
-from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, HumanLabels, Label, Sampling, resolve
+from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, HumanLabels, Label, Sampling, matched_rows, resolve
 from appjudge.calibration.metrics import METRICS
-from appjudge.calibration.tables import Key, TableRow
+from appjudge.calibration.tables import Key, Source, Table, TableRow
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import DIMENSIONS
 
@@ -195,6 +195,16 @@ class StoredLabels:
                 "other checkpoints still count, but an outcome needs them all. Run `label push` to ask again."
             )
         return notes
+
+
+def rater_notes(judged: JudgeScores, labels: Table | Source | None) -> dict[Key, list[tuple[str, str]]]:
+    """Each item's raters and their notes, from the given labels or else the run's own."""
+    given: Sequence[RaterScore | TableRow]
+    if labels is None:
+        given = stored.given if (stored := StoredLabels.of(judged)) else ()
+    else:
+        given = matched_rows(labels if isinstance(labels, Table) else Table(labels), judged)
+    return grouped(dict.fromkeys((each.key, (each.rater, each.note)) for each in given if each.note.strip()))
 
 
 def _inclusion_probabilities(

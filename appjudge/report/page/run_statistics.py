@@ -8,13 +8,13 @@ from typing import NamedTuple
 from appjudge.base import InputError, argument
 from appjudge.calibration.agreement import Agreement, agree, labels_for
 from appjudge.calibration.items import Items, JudgeScores, by_system
-from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labels import HumanLabels, Label, matched_rows
+from appjudge.calibration.labelling.stored import StoredLabels, rater_notes
+from appjudge.calibration.labels import HumanLabels, Label
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import standings
-from appjudge.calibration.tables import Key, Source, Table, tag_text, text_of
+from appjudge.calibration.tables import Key, Source, Table, tag_text
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 
@@ -80,7 +80,7 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
         disagreements=disagreements,
         disputed=frozenset(each.key for each in disagreements) | _disputed_checkpoints(judged, labels, agreement),
         compared=frozenset(each.key.app for each, _ in compared),
-        rater_notes=_rater_notes(judged, stored, human),
+        rater_notes=rater_notes(judged, human),
         assumed_random=human is not None or bool(stored and stored.declared),
         unusable=(*["Every rater answered “Cannot tell”."] * bool(labelled.undecided), *labelled.remarks),
     )
@@ -91,18 +91,6 @@ def _run_order(run: Run) -> Callable[[ScorePair], tuple[int, int]]:
     apps = {app_key(record): at for at, record in enumerate(run.records)}
     items = {(id, each.id): at for id, task in run.tasks.items() for at, each in enumerate(task.checkpoints)}
     return lambda pair: (apps[pair.key.app], items.get((pair.key.task, pair.key.item), 0))
-
-
-def _rater_notes(
-    judged: JudgeScores, stored: StoredLabels | None, human: Table | Source | None
-) -> dict[Key, list[tuple[str, str]]]:
-    """The notes that belong with the labels in use."""
-    if human is None:
-        given = [(each.key, each.rater, each.note) for each in (stored.given if stored else ())]
-    else:
-        rows = matched_rows(human if isinstance(human, Table) else Table(human), judged)
-        given = [(row.key, row.rater, text_of(row.cells.get("note"))) for row in rows]
-    return grouped(dict.fromkeys((key, (rater, note)) for key, rater, note in given if note.strip()))
 
 
 def _compared(items: Items, labels: dict[Key, Label], agreement: Agreement) -> list[tuple[ScorePair, bool]]:
