@@ -81,10 +81,11 @@ class Guidance(Frozen):
         guidance = cls(text=text.strip(), learned=learned.strip(), cross_fitting=fitting)
         if not (guidance.whole or fitting):
             raise InputError(f"{file}: this guidance is empty. Write your standard in it, as plain text or Markdown.")
-        if len(guidance.whole) > MAX_GUIDANCE_LENGTH:
+        # The parts are measured apart, so that `align` cannot make a file too long to be read by adding its rules.
+        if (length := max(len(guidance.text), len(guidance.learned))) > MAX_GUIDANCE_LENGTH:
             raise InputError(
                 f"{file}: guidance is sent with every request, so it may have {MAX_GUIDANCE_LENGTH:,} characters, and "
-                f"this has {len(guidance.whole):,}. Shorten it."
+                f"this has {length:,}. Shorten it."
             )
         return guidance
 
@@ -113,7 +114,7 @@ class Guidance(Frozen):
         if self.learned.split() != as_list(fitting.rules).split():
             warnings.append(
                 f"The learned rules were edited. The edits do not reach the {plural(len(fitting.held_out), 'task')} "
-                "whose labels taught them, so agreement on those tasks does not measure the edits."
+                "whose labels taught them, counting variants, so agreement on those tasks does not measure the edits."
             )
         return warnings
 

@@ -1,14 +1,19 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
 import appjudge
 from appjudge import InputError, Run, SetupError
-from appjudge.judges.guidance import Guidance
+from appjudge.calibration.alignment.examples import examples_of
+from appjudge.calibration.alignment.labels import training_labels
+from appjudge.calibration.results import Resampling
+from appjudge.judges.guidance import MAX_GUIDANCE_LENGTH, CrossFitting, Guidance
+from appjudge.runs.store import open_store
 from benchmarks.alignment_null import trial
 from tests.aligning import SYSTEM, guidance_in, labels, memorise, rules, scripted, stored_run
-from tests.fake_model import A_DOLLAR_A_CALL, Raw
+from tests.fake_model import A_DOLLAR_A_CALL, Raw, records, verdict
 from tests.helpers import cli, write
 
 
@@ -38,6 +43,8 @@ def test_a_rule_that_generalises_helps_and_a_second_call_costs_nothing(align, fa
     assert [(each.item, each.change) for each in result.gain.moved] == [("c4", 1)] * 20
     assert result.usage.calls == len(fake.requests) == 20 + 6 + 20
     assert Guidance.read(result.file).warnings == []
+    assert Run(result.guided).settings.guidance == Guidance.read(result.file)
+    assert Run(result.guided).manifest.warnings == ()
     assert not any(SYSTEM in json.dumps(request.body) for request in fake.requests)
 
     assert align(source=source) == result
@@ -75,6 +82,58 @@ def test_variants_of_a_task_share_a_fold(align, tmp_path):
     source = stored_run(tmp_path / "run", tasks=12, tags=lambda task: {"variant_of": f"t{task // 2 * 2}"})
     guidance = Guidance.read(align(source=source, folds=6).file)
     assert [len(fold.prompts) for fold in guidance.cross_fitting.folds] == [2] * 6
+
+
+def test_variants_are_resampled_together_and_a_chain_of_them_is_one_family(tmp_path):
+    source = stored_run(tmp_path / "run", tasks=15, tags=lambda task: {"variant_of": f"t{task - bool(task % 3)}"})
+    # The raters differ between the families, and not within them.
+    rows = [row | {"score": int(row["task"][1:]) // 3 % 2} for row in labels(source)]
+    training = training_labels(source, iter(rows), None, 15, 0)
+    assert [len(fold) for fold in training.folds] == [3] * 5
+    scores = training.beside(source, Resampling(1000, 0))
+    together, apart = (each.measure(scores.headline()).accuracy for each in (scores, replace(scores, families={})))
+    assert together.high - together.low > apart.high - apart.low
+
+
+def test_an_unlabelled_variant_gets_no_rule_that_its_relative_taught(tmp_path):
+    source = stored_run(tmp_path / "run", tasks=10, tags=lambda task: {"variant_of": f"t{task % 5}"})
+    assert [len(fold) for fold in training_labels(source, labels(source)[:25], None, 5, 0).folds] == [2] * 5
+
+
+def test_the_writer_is_shown_the_repeat_that_disagrees(tmp_path):
+    source = stored_run(tmp_path / "run", tasks=5)
+    first, [entry, *_] = source.records[0], source.manifest.entries
+    evidence, again = source.evidence(first), entry.model_copy(update={"repeat": 1, "key": "again"})
+    failed = {"verdict": "no", "votes": (first.checkpoints[0].votes[0].model_copy(update={"verdict": "no"}),)}
+    results = tuple(each.model_copy(update=failed) for each in first.checkpoints)
+    manifest = source.manifest.model_copy(update={"entries": (*source.manifest.entries, again)})
+    with open_store(source.path) as store:
+        store.write_plan(manifest, list(source.tasks.values()))
+        store.write_record(first.model_copy(update={**dict(again), "checkpoints": results}), evidence, {})
+    source = Run(source.path)
+    scores = training_labels(source, labels(source), None, 5, 0).beside(source, Resampling(1000, 0))
+    example = examples_of(source, scores, {})[0]
+    assert (first.checkpoints[0].verdict, example.agrees) == ("yes", False)
+    assert example.lines[1].startswith("The judge said no")
+
+
+def test_rules_that_are_added_to_the_longest_guidance_can_be_read_back(tmp_path):
+    fitting = CrossFitting(helps=True, rules=("A rule.",), folds=())
+    guidance = Guidance(text="x" * MAX_GUIDANCE_LENGTH, learned="- A rule.", cross_fitting=fitting)
+    assert Guidance.read(write(tmp_path, {"long.md": guidance.markdown}) / "long.md") == guidance
+
+
+def test_a_few_labels_on_checkpoints_do_not_hide_enough_on_whole_apps(tmp_path):
+    source = stored_run(tmp_path / "run", tasks=20)
+    rows = [{"task": f"t{task}", "item": "", "score": task % 2} for task in range(20)]
+    assert training_labels(source, rows + labels(source)[:3], None, 5, 0).metric == "pass"
+    with pytest.raises(InputError, match="No guidance can be learned for `metric='appearance'`"):
+        training_labels(source, rows, "appearance", 5, 0)
+
+
+def test_a_judge_that_abstains_is_not_said_to_agree(align, fake):
+    fake.answer = lambda request: {"verdicts": [verdict(id, "unknown", "page") for id in records(request)]}
+    assert "left 50 of the 50 labelled items unscored" in align().notes[0]
 
 
 @pytest.mark.parametrize("cap", [4, 13, 20])

@@ -6,7 +6,8 @@ from sklearn.metrics import cohen_kappa_score
 
 import appjudge
 from appjudge import InputError
-from tests.aligning import labels, scripted, stored_run
+from appjudge.report.sheets import unscored_caveat
+from tests.aligning import SYSTEM, labels, scripted, stored_run
 from tests.helpers import cli, write
 
 
@@ -51,6 +52,7 @@ def test_a_judge_is_not_better_for_leaving_the_hard_items_unscored():
     found = against([None if at % 2 else each for at, each in enumerate(HUMAN)], other, HUMAN)
     assert found.kappa.low > 0
     assert (found.n, found.n_of_all, found.better) == (200, 400, False)
+    assert "how the 200 items that only one judge scored" in unscored_caveat(found)
     assert found.accuracy_of_all.value == pytest.approx(0.5 - np.mean(np.equal(other, HUMAN)))
 
 
@@ -63,6 +65,26 @@ def test_agree_says_when_partial_alone_lowers_kappa():
     agreement = appjudge.agree(table([1, 0.5, 0, 1]), table([1, 0, 0, 1]), resamples=1000)
     assert agreement.overall.kappa.value == pytest.approx(0.6)
     assert "With scores binarised, kappa is 1.00" in agreement.notes[-1]
+
+
+def test_a_judge_is_not_better_for_avoiding_partial_where_no_rater_said_it():
+    hedged = [each or 0.5 for each in HUMAN]
+    agreement = appjudge.agree(table(HUMAN), table(HUMAN), against=table(hedged), resamples=1000)
+    assert (agreement.against.kappa.value, agreement.against.better) == (0, False)
+    assert any("both judges' scores binarised" in note for note in agreement.notes)
+
+
+def test_items_that_the_other_judge_lacks_are_counted_in_a_note():
+    agreement = appjudge.agree(table(HUMAN), table(HUMAN), against=table(HUMAN[:100]), resamples=1000)
+    assert any("leaves out 300 labelled items" in note for note in agreement.notes)
+
+
+def test_a_table_of_checkpoints_can_be_compared_with_a_run(tmp_path):
+    run = stored_run(tmp_path / "run", tasks=2)
+    scores = [row | {"system": SYSTEM} for row in labels(run)]
+    assert appjudge.agree(scores, labels(run), against=run, resamples=1000).against.n == 10
+    with pytest.raises(InputError, match=r"A label is for system 'secret-system'.* has system 'system'"):
+        appjudge.agree(run, labels(run), against=labels(run))
 
 
 def test_judges_with_no_item_in_common_are_refused():

@@ -29,7 +29,10 @@ def examples_of(run: Run, scores: PairedScores, notes: Mapping[Key, Sequence[str
     records, keys, examples = {app_key(each): each for each in run.records}, scores.headline(), []
     for key, judge, human in zip(keys, *scores.classes(keys), strict=True):
         task, label, agrees = run.tasks[key.task], scores.labels[key].value, bool(judge == human)
-        if lines := list(_judged(key, records[key.app], task)):
+        # With repeats the score is a mean, so the repeat is shown that best explains why it agrees or does not.
+        gaps = [abs(each.low - label) for each in scores.items[key].scores]
+        record = run.repeats_of(records[key.app])[gaps.index(min(gaps) if agrees else max(gaps))]
+        if lines := list(_judged(key, record, task)):
             lines.append(f"The raters' score, from 0 to 1: {label:g}")
             # A note on the whole app may explain any one of its disagreements.
             on_app = () if agrees or key == key.app else notes.get(key.app, ())

@@ -1,7 +1,7 @@
 """The labels that `align` learns from, and their division into folds."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from appjudge.base import InputError, argument, plural
 from appjudge.calibration.agreement import labels_for
@@ -9,7 +9,7 @@ from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.labelling.stored import rater_notes
 from appjudge.calibration.labels import Label
 from appjudge.calibration.measures import PairedScores
-from appjudge.calibration.metrics import Metric, app_key
+from appjudge.calibration.metrics import METRICS, Metric, app_key
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.stats.learning import folds_of
@@ -22,6 +22,8 @@ from appjudge.tasks.task import DIMENSIONS, VARIANT_OF, Task
 
 MINIMUM_TASKS = 5
 
+_PREFERRED = ("checkpoints", "pass", *DIMENSIONS)
+
 
 @dataclass(frozen=True)
 class TrainingLabels:
@@ -33,13 +35,15 @@ class TrainingLabels:
     apps: set[AppId]
     folds: list[tuple[str, ...]]
     """The `prompt_key` of each fold's tasks."""
+    families: dict[str, str]
+    """The family of each labelled task, by its id."""
     remarks: tuple[str, ...]
 
     def beside(self, run: Run, resampling: Resampling) -> PairedScores:
         """If no rater said `partial`, it counts as `no`. Otherwise merely avoiding that word would look like a gain."""
         binarise = all(label.value in (0, 1) for label in self.labels.values())
         items = JudgeScores(run).items(self.metric)
-        return PairedScores(items, self.labels, run.settings.threshold, resampling, binarise)
+        return PairedScores(items, self.labels, run.settings.threshold, resampling, binarise, self.families)
 
 
 def training_labels(
@@ -47,19 +51,39 @@ def training_labels(
 ) -> TrainingLabels:
     """By default they are those of the checkpoints, which say the most about why the raters differ from the judge."""
     judged = JudgeScores(run)
-    found = labels_for(judged, source)
-    if metric is None:
-        metric = next((each for each in ("checkpoints", "pass", *DIMENSIONS) if found.of(judged.items(each))), "pass")
+    if metric is not None and metric not in METRICS:
+        raise InputError(
+            f"No guidance can be learned for {argument('metric', metric)}. Choose among {', '.join(_PREFERRED)}."
+        )
+    if isinstance(source, Iterator):  # The rows are read twice, for the scores and for the notes.
+        source = list(source)
+    elif isinstance(source, Table) and isinstance(source.source, Iterator):
+        source = replace(source, source=list(source.source))
+    found, family_of = labels_for(judged, source), _families(run.tasks.values())
     records = {app_key(record): record for record in run.records if record.judged_at}
-    labels = {key: each for key, each in found.of(judged.items(metric)).items() if each.settled and key.app in records}
-    tasks = [run.tasks[id] for id in sorted({key.task for key in labels})]
-    if tasks and not run.settings.rule.is_holistic and not any(task.unscripted for task in tasks):
+
+    def usable(metric: Metric) -> dict[Key, Label]:
+        return {
+            key: each for key, each in found.of(judged.items(metric)).items() if each.settled and key.app in records
+        }
+
+    def families_in(labels: Iterable[Key]) -> list[str]:
+        return sorted({family_of[key.task] for key in labels})
+
+    def are_enough(labels: Collection[Key]) -> bool:
+        return len(labels) >= MINIMUM_LABELS and len(families_in(labels)) >= MINIMUM_TASKS
+
+    if metric is None:
+        metric = max(_PREFERRED, key=lambda each: (are_enough(usable(each)), bool(usable(each))))
+    labels = usable(metric)
+    if labels and not run.settings.rule.is_holistic and not any(_needs_a_model(key, run) for key in labels):
         raise InputError("Every labelled checkpoint is decided by its steps, so no guidance could change a verdict.")
-    families = _families(tasks)
-    if len(labels) < MINIMUM_LABELS or len(families) < MINIMUM_TASKS:
+    if not are_enough(labels):
         raise InputError(
             f"Cross-validation needs at least {MINIMUM_LABELS} labels on {MINIMUM_TASKS} different tasks, and "
-            f"{argument('metric', metric)} has {len(labels):,} on {plural(len(families), 'task')}. Label more apps."
+            f"{argument('metric', metric)} has {len(labels):,} on {plural(len(families_in(labels)), 'task')}. A task's "
+            "variants count as one. Only apps that were judged count, and only items on which the raters have a "
+            "majority. Label more apps."
         )
     if len({label.value >= judged.threshold for label in labels.values()}) == 1:
         side = "reach" if next(iter(labels.values())).value >= judged.threshold else "are under"
@@ -67,19 +91,43 @@ def training_labels(
             f"All {len(labels):,} labels {side} the threshold, so they cannot show where the raters draw the line. "
             "Label more apps, until there are labels on both sides."
         )
+    families = {task: family_of[task] for task in sorted({key.task for key in labels})}
+    # An unlabelled variant joins its family's fold, or rules learned from its relatives would flatter its later labels.
+    prompts = grouped(dict.fromkeys((family_of[id], prompt_key(task)) for id, task in sorted(run.tasks.items())))
+    held_out = folds_of(families_in(labels), folds, seed)
+    left_out = len(found.of(judged.items(metric))) - len(labels)
+    remark = f"Left out {plural(left_out, 'label')} whose app is not judged, or on which the raters have no majority."
     return TrainingLabels(
         metric=metric,
         labels=labels,
         rater_notes={key: [note for _, note in notes] for key, notes in rater_notes(judged, source).items()},
         apps={records[key.app].id for key in labels},
-        folds=[
-            tuple(prompt for name in fold for prompt in families[name]) for fold in folds_of([*families], folds, seed)
-        ],
-        remarks=found.remarks,
+        folds=[tuple(each for name in fold for each in prompts[name]) for fold in held_out],
+        families=families,
+        remarks=(*found.remarks, *[remark] * bool(left_out)),
     )
 
 
-def _families(tasks: Iterable[Task]) -> dict[str, list[str]]:
-    """A task's variants, and tasks with the same prompt, must share a fold, or their labels would leak into it."""
-    families = {prompt_key(task): text_of(task.tags.get(VARIANT_OF) or task.id) for task in tasks}
-    return grouped((family, prompt) for prompt, family in families.items())
+def _needs_a_model(key: Key, run: Run) -> bool:
+    checkpoints = run.tasks[key.task].unscripted
+    return any(key.item in ("", each.id) and key.dimension in ("", each.dimension) for each in checkpoints)
+
+
+def _families(tasks: Collection[Task]) -> dict[str, str]:
+    """A name for each task's family, which is all the tasks that `variant_of` or an equal prompt links it to.
+
+    A family must share a fold, or its labels would leak into it.
+    """
+    parents: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while name in parents:
+            name = parents[name]
+        return name
+
+    first_with: dict[str, str] = {}
+    for task in tasks:
+        for relative in (first_with.setdefault(prompt_key(task), task.id), text_of(task.tags.get(VARIANT_OF))):
+            if relative and root(relative) != root(task.id):
+                parents[root(task.id)] = root(relative)
+    return {task.id: root(task.id) for task in tasks}

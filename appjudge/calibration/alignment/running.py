@@ -15,6 +15,7 @@ from appjudge.calibration.alignment.labels import training_labels
 from appjudge.calibration.alignment.rules import can_teach, write_rules
 from appjudge.calibration.comparison import Comparison, compare
 from appjudge.calibration.fitting import FOLDS
+from appjudge.calibration.measures import PairedScores
 from appjudge.calibration.metrics import Metric
 from appjudge.calibration.results import Resampling, TabularResult
 from appjudge.calibration.stats.bootstrap import RESAMPLES
@@ -33,7 +34,7 @@ from appjudge.models.usage import Meter, Usage
 from appjudge.options import require
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.rejudging import rejudge_run, settings_from
-from appjudge.runs.store import account_in
+from appjudge.runs.store import account_in, open_store
 from appjudge.runs.study_folder import StudyFolder, open_study_folder
 from appjudge.tasks.readers.documents import read_bytes
 from appjudge.writing import write_atomically
@@ -134,9 +135,7 @@ async def align_async(
         faults = _fault_notes(baseline)
         before = training.beside(baseline, resampling)
         if not can_teach(examples := examples_of(baseline, before, training.rater_notes)):
-            return result(
-                "The judge differs from the raters on fewer than two tasks, so there is nothing to learn.", *faults
-            )
+            return result(_nothing_to_learn(before, examples), *faults)
         held_out = [(), *training.folds]
         lessons = [[each for each in examples if prompt_key(each.task) not in fold] for fold in held_out]
         if (written := await _write(lessons, own, writer, folder, options, seed)) is None:
@@ -154,7 +153,7 @@ async def align_async(
         gain = compare(training.beside(guided, resampling), before.items)
         if gain.better:
             guidance = guidance.model_copy(update={"cross_fitting": fitting.model_copy(update={"helps": True})})
-            await judged("guided", guidance)  # This calls no model. It stores that the guidance helps.
+            _store_guidance(guided, guidance)
         _refuse_to_overwrite(out, last_written)
         for file in (out, last_written):
             write_atomically(file, guidance.markdown)
@@ -162,6 +161,24 @@ async def align_async(
 
 
 align = blocking(align_async)
+
+
+def _nothing_to_learn(scores: PairedScores, examples: Sequence[Example]) -> str:
+    note = "The judge's model differs from the raters on fewer than two tasks, so there is nothing to learn."
+    if unscored := len(scores.labels) - len(scores.scored()):
+        note += f" It left {unscored:,} of the {len(scores.labels):,} labelled items unscored."
+    if fixed := len(scores.scored()) - len(examples):
+        note += f" No model had a say in {plural(fixed, 'labelled item')}, where guidance can change nothing."
+    return note
+
+
+def _store_guidance(run: Run, guidance: Guidance) -> None:
+    """Judging again would also ask again for verdicts that failed, and the run would no longer be the one measured."""
+    settings = run.settings.model_copy(update={"guidance": guidance})
+    warnings = settings.warnings(dict.fromkeys(entry.system for entry in run.manifest.entries))
+    with open_store(run.path) as store:
+        manifest = run.manifest.model_copy(update={"settings": settings, "warnings": tuple(warnings)})
+        store.write_plan(manifest, list(run.tasks.values()))
 
 
 def _refuse_to_overwrite(out: Path, last_written: Path) -> None:

@@ -109,7 +109,8 @@ def _guidance(run: Run, tasks: Sequence[Task]) -> Iterator[str]:
         if taught := sum(prompt_key(task) in fitting.held_out for task in tasks):
             yield (
                 f"With {len(fitting.folds)}-fold cross-fitting, the {plural(taught, 'task')} that they were learned "
-                "from were judged by other rules, which were learned without those tasks' own labels."
+                "from were judged by other rules, which were learned without those tasks' own labels. That "
+                "count includes their variants."
             )
         yield from guidance.warnings
     if run.settings.models and (own := [task for task in tasks if task.guidance]):
