@@ -5,6 +5,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError, Run
+from appjudge.judges.guidance import Guidance
 from appjudge.runs.manifest import FORMAT
 from tests.fake_model import diligent, records, verdict
 from tests.helpers import old_run, outcomes, write
@@ -44,6 +45,21 @@ def test_a_runs_libraries_builds_calibration_and_scripted_labels_open_whole(tmp_
     labels = {row["rater"]: row["score"] for row in appjudge.label.table(run) if not (row["item"] or row["dimension"])}
     assert labels == {"rater-1": 1, "rater-2": 0, "adjudicator": 0, "script": 1}
     assert [each.new for each in appjudge.label.sample(run, 1)] == [0, 0]
+
+
+def test_a_runs_guidance_plugins_notes_and_unblinded_answers_open_whole(tmp_path):
+    run = Run(old_run(tmp_path, "2-labelled"))
+    (record,) = run.records
+    guidance = run.settings.guided(run.tasks["counter"]).guidance
+    assert guidance == "A typo is a defect.\n\n- Learned from the others.\n\nA counter starts at zero."
+    assert Guidance.read(run.path / "guidance.md") == run.settings.guidance
+    assert record.checks[-1].name == "no_filler"
+    assert run.evidence(record).observations[0].id == "keyboard.1"
+    labels = {row["item"]: (row["score"], row["note"]) for row in appjudge.label.table(run, everything=True)}
+    assert labels == {"counts": (0, "A scripted note."), "starts": (1, "")}
+    answers = [(each.kind, each.score) for own in appjudge.label.unblinded_answers(run).values() for each in own]
+    assert sorted(answers) == [("overrule", 0.5), ("second look", 1)]
+    appjudge.write_report(run, tmp_path / "report.html")
 
 
 def test_a_run_from_a_later_release_is_refused_with_the_remedy(tmp_path):
