@@ -44,8 +44,10 @@ class Comparison(Frozen):
     accuracy_of_all: Value
     kappa_of_all: Value
     """These also take the items that only one judge scored, as errors of the other. Abstaining then gains nothing."""
+    kappa_binarised: Value | None
+    """Given if a judge said `partial` and no rater did, since merely avoiding that word would look like a gain."""
     better: bool
-    """Whether the first judge has the higher kappa at 95% confidence, by both ways of counting."""
+    """Whether the first judge has the higher kappa at 95% confidence, by every one of these ways of counting."""
     worse: bool
     moved: tuple[MovedItem, ...]
 
@@ -63,6 +65,11 @@ def compare(ours: PairedScores, other_items: Items) -> Comparison:
         )
     accuracy, kappa = ours.differences(other, both)
     accuracy_of_all, kappa_of_all = (accuracy, kappa) if both == either else ours.differences(other, either)
+    (judge, human), (rival, _) = ours.classes(both), other.classes(both)
+    binarised = None
+    if 0.5 not in human and (0.5 in judge or 0.5 in rival):
+        binarised = replace(ours, binarise=True).differences(replace(other, binarise=True), both)[1]
+    gaps = [kappa, kappa_of_all, binarised or kappa]
     return Comparison(
         n=len(both),
         accuracy=accuracy,
@@ -72,8 +79,9 @@ def compare(ours: PairedScores, other_items: Items) -> Comparison:
         n_of_all=len(either),
         accuracy_of_all=accuracy_of_all,
         kappa_of_all=kappa_of_all,
-        better=all((each.low or 0) > 0 for each in (kappa, kappa_of_all)),
-        worse=all((each.high or 0) < 0 for each in (kappa, kappa_of_all)),
+        kappa_binarised=binarised,
+        better=all((each.low or 0) > 0 for each in gaps),
+        worse=all((each.high or 0) < 0 for each in gaps),
         moved=tuple(sorted(_moved(ours, other, either), key=lambda each: each.change)),
     )
 
@@ -97,9 +105,7 @@ def _paired(ours: PairedScores, other_items: Items) -> tuple[PairedScores, Paire
     # With the same items on both sides, both get the same weights.
     other = replace(ours, items=ours.items | {key: other_items[key] for key in shared})
     keys = [key for key in shared if not (ours.items[key].unscored and other.items[key].unscored)]
-    # If no rater said `partial`, merely avoiding that word would otherwise look like a gain.
-    is_yes_or_no = all(ours.labels[key].value in (0, 1) for key in keys)
-    binarise = is_yes_or_no or not (ours.is_exact(keys) and other.is_exact(keys))
+    binarise = not (ours.is_exact(keys) and other.is_exact(keys))
     return replace(ours, binarise=binarise), replace(other, binarise=binarise), keys
 
 

@@ -47,7 +47,7 @@ def align(
 
 def _blocks(result: "appjudge.Alignment", run: Path) -> Iterator["Block"]:
     from appjudge.report.phrases import usage_line
-    from appjudge.report.sheets import comparison_blocks, shown, unscored_caveat
+    from appjudge.report.sheets import comparison_blocks, counting_caveat, shown
 
     if gain := result.gain:
         yield f"These rules were learned from {result.labels:,} labels, and are in {result.file}:"
@@ -61,7 +61,7 @@ def _blocks(result: "appjudge.Alignment", run: Path) -> Iterator["Block"]:
             f"The guidance {finding}: its gain in kappa is {shown(gain.kappa)}, in {result.folds}-fold "
             "cross-validation by task. Each task was judged by rules that were learned without its labels."
         )
-        if caveat := unscored_caveat(gain):
+        if caveat := counting_caveat(gain):
             yield caveat
         command = shlex.join(["appjudge", "rejudge", str(run), "--guidance", str(result.file)])
         advice = "Read the rules, and apply them" if result.helps else "To try the rules all the same, apply them"

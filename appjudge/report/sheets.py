@@ -203,7 +203,7 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         yield from comparison_blocks(against, agreement.metric, "this judge", "the other judge")
         if against.better or against.worse:
             yield f"This judge agrees with the labels significantly {'better' if against.better else 'less well'}."
-        elif caveat := unscored_caveat(against):
+        elif caveat := counting_caveat(against):
             yield f"Neither judge is shown to be better. {caveat}"
         else:
             yield "The two judges' agreement with the labels does not differ significantly."
@@ -214,13 +214,15 @@ def _score_name(score: float | None, metric: str) -> str:
     return "unscored" if score is None else _SCORE_NAMES.get(metric, {}).get(score, f"{score:.3g}")
 
 
-def unscored_caveat(comparison: Comparison) -> str | None:
+def counting_caveat(comparison: Comparison) -> str | None:
     """Why no judge is called better, although an interval in the table excludes zero."""
-    gaps = (comparison.kappa, comparison.kappa_of_all)
+    gaps = (comparison.kappa, comparison.kappa_of_all, comparison.kappa_binarised or comparison.kappa)
     if comparison.better or comparison.worse or not any((each.low or 0) > 0 or (each.high or 0) < 0 for each in gaps):
         return None
-    only_one = plural(comparison.n_of_all - comparison.n, "item")
-    return f"The finding depends on how the {only_one} that only one judge scored should be counted."
+    only_one = comparison.n_of_all - comparison.n
+    doubts = [f"the {plural(only_one, 'item')} that only one judge scored"] * bool(only_one)
+    doubts += ["a `partial` that no rater gave"] * bool(comparison.kappa_binarised)
+    return f"The finding depends on how {' and '.join(doubts)} should be counted."
 
 
 def comparison_blocks(comparison: Comparison, metric: str, ours: str, other: str) -> Iterator[Block]:
@@ -248,6 +250,9 @@ def comparison_blocks(comparison: Comparison, metric: str, ours: str, other: str
         ["", "Items", "Accuracy", "Kappa"],
         [[name, f"{n:,}", shown(accuracy), shown(kappa)] for name, n, accuracy, kappa in lines],
     )
+    if comparison.kappa_binarised:
+        gap = shown(comparison.kappa_binarised)
+        yield f"No rater said `partial`. With it counted as `no`, the difference in kappa is {gap}."
     right, wrong = (sum(each.change == change for each in moved) for change in (1, -1))
     yield f"Only {ours} matches the label on {plural(right, 'item')}, and only {other} on {wrong:,}."
 

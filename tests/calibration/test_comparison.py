@@ -6,7 +6,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import appjudge
 from appjudge import InputError
-from appjudge.report.sheets import unscored_caveat
+from appjudge.report.sheets import counting_caveat
 from tests.aligning import SYSTEM, labels, scripted, stored_run
 from tests.helpers import cli, write
 
@@ -52,7 +52,7 @@ def test_a_judge_is_not_better_for_leaving_the_hard_items_unscored():
     found = against([None if at % 2 else each for at, each in enumerate(HUMAN)], other, HUMAN)
     assert found.kappa.low > 0
     assert (found.n, found.n_of_all, found.better) == (200, 400, False)
-    assert "how the 200 items that only one judge scored" in unscored_caveat(found)
+    assert "how the 200 items that only one judge scored" in counting_caveat(found)
     assert found.accuracy_of_all.value == pytest.approx(0.5 - np.mean(np.equal(other, HUMAN)))
 
 
@@ -70,8 +70,9 @@ def test_agree_says_when_partial_alone_lowers_kappa():
 def test_a_judge_is_not_better_for_avoiding_partial_where_no_rater_said_it():
     hedged = [each or 0.5 for each in HUMAN]
     agreement = appjudge.agree(table(HUMAN), table(HUMAN), against=table(hedged), resamples=1000)
-    assert (agreement.against.kappa.value, agreement.against.better) == (0, False)
-    assert any("both judges' scores binarised" in note for note in agreement.notes)
+    assert agreement.against.kappa.value == pytest.approx(1 - cohen_kappa_score(HUMAN, [2 - each for each in HUMAN]))
+    assert (agreement.against.kappa_binarised.value, agreement.against.better) == (0, False)
+    assert "depends on how a \\`partial" in appjudge.render(agreement, "markdown")
 
 
 def test_items_that_the_other_judge_lacks_are_counted_in_a_note():

@@ -98,7 +98,7 @@ def test_two_workers_give_the_local_outcomes_though_one_is_killed(tmp_path, fake
     assert process.returncode == 0, complaints
     assert (len(workers), all(browsers), listening) == (2, True, {"127.0.0.1"})
     assert "dashboard.py" not in commands
-    assert "its worker died, so it is judged again" in complaints
+    assert "A worker died while it judged an app" in complaints
     assert verdicts(tmp_path / "ray") == verdicts(tmp_path / "local")
     run = appjudge.Run(tmp_path / "ray")
     assert set(outcomes(run).values()) == {"pass", "fail"}
@@ -126,4 +126,4 @@ def test_a_worker_with_no_browser_and_a_cluster_that_is_not_there_are_named(tmp_
     no_cluster = cli(
         *arguments, "--out", tmp_path / "run", "--ray", "auto", env=os.environ | {"RAY_TMPDIR": str(tmp_path)}
     )
-    assert (no_cluster.returncode, "cannot reach the cluster" in no_cluster.stderr) == (2, True)
+    assert (no_cluster.returncode, "Cannot reach the Ray cluster" in no_cluster.stderr) == (2, True)
