@@ -87,7 +87,7 @@ def follow(block, folder):
     return output
 
 
-@pytest.mark.slow
+@pytest.mark.resuming
 def test_the_tutorials_commands_print_what_it_shows(tmp_path, fake, monkeypatch):
     fake.answer = diligent({}, align={"analysis": "", "rules": []})
     monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url.removesuffix("/v1"))
