@@ -6,8 +6,9 @@ from typing import Any
 from appjudge.base import Frozen, InputError, argument, plural
 from appjudge.calibration.comparison import Comparison, compare, comparison_notes, same_subjects
 from appjudge.calibration.items import Items, JudgeScores, Scores, by_system
+from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.calibration.labelling.stored import StoredLabels
-from appjudge.calibration.labelling.unblinded import revised_labels, unblinded_answers
+from appjudge.calibration.labelling.unblinded import answers_in, revised_labels
 from appjudge.calibration.labels import HumanLabels, Sampling, read_labels
 from appjudge.calibration.measures import STATISTICS, InterRaterAgreement, LeniencyGap, Measures, PairedScores
 from appjudge.calibration.metrics import METRICS, Metric
@@ -86,15 +87,12 @@ class Agreement(TabularResult):
         if humans := self.humans:
             for each, n in (("fleiss_kappa", humans.fleiss_items), ("krippendorff_alpha", humans.items)):
                 rows.append({"part": "humans", "name": "", "n": n, "statistic": each, **dict(getattr(humans, each))})
-        if self.unblinded:
-            measures = self.unblinded.overall
-            for each in ("accuracy", "kappa"):
-                row = {"part": "unblinded", "name": "", "n": measures.n, "statistic": each}
-                rows.append(row | dict(getattr(measures, each)))
-        if against := self.against:
-            for each in ("accuracy", "kappa"):
-                row = {"part": "against", "name": "", "n": against.n, "statistic": each}
-                rows.append(row | dict(getattr(against, each)))
+        for part, found in (("unblinded", self.unblinded and self.unblinded.overall), ("against", self.against)):
+            if found:
+                rows += [
+                    {"part": part, "name": "", "n": found.n, "statistic": each, **dict(getattr(found, each))}
+                    for each in ("accuracy", "kappa")
+                ]
         return rows
 
 
@@ -175,9 +173,10 @@ def agree(
 
 def _unblinded(judged: JudgeScores, blind: PairedScores) -> UnblindedAgreement | None:
     keys = blind.headline()
-    if not judged.run or {key.app for key in unblinded_answers(judged.run)}.isdisjoint(key.app for key in keys):
+    folder = LabelFolder(judged.run) if judged.run else None
+    if not folder or {key.app for key in answers_in(folder)}.isdisjoint(key.app for key in keys):
         return None
-    revised = revised_labels(judged.run, blind.labels)
+    revised = revised_labels(folder, blind.labels)
     changed = sum(revised[key].value != blind.labels[key].value for key in keys)
     return UnblindedAgreement(overall=replace(blind, labels=revised).measure(keys), changed=changed)
 

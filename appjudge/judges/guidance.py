@@ -79,7 +79,7 @@ class Guidance(Frozen):
                 "the tasks whose labels taught it, and inflate the judge's agreement with them. Move it back."
             )
         guidance = cls(text=text.strip(), learned=learned.strip(), cross_fitting=fitting)
-        if not (guidance.whole or fitting):
+        if not (guidance.text or fitting):
             raise InputError(f"{file}: this guidance is empty. Write your standard in it, as plain text or Markdown.")
         # The parts are measured apart, so that `align` cannot make a file too long to be read by adding its rules.
         if (length := max(len(guidance.text), len(guidance.learned))) > MAX_GUIDANCE_LENGTH:
@@ -96,11 +96,6 @@ class Guidance(Frozen):
             return f"{self.text}\n"
         stored = self.cross_fitting.model_dump_json().replace(">", r"\u003e").replace("<", r"\u003c")
         return joined(self.text, _START, self.learned, f"<!-- appjudge: cross-fitting\n{stored}\n-->\n")
-
-    @property
-    def whole(self) -> str:
-        """What a task gets if its labels were not learned from."""
-        return joined(self.text, self.learned)
 
     def for_task(self, task: Task) -> str:
         held_out = self.cross_fitting.held_out if self.cross_fitting else {}

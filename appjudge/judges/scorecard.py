@@ -15,6 +15,7 @@ from appjudge.tasks.task import Dimension, Outcome, Task, Verdict
 
 DEFAULT_THRESHOLD = 0.8
 VALUES: dict[Verdict, Fraction] = {"yes": Fraction(1), "partial": Fraction(1, 2), "no": Fraction(0)}
+VERDICTS: dict[float | None, Verdict] = {float(value): verdict for verdict, value in VALUES.items()}
 CRITICAL_CAP = Fraction(1, 2)
 
 Bounds = tuple[float, float]

@@ -16,17 +16,16 @@ from appjudge.calibration.stats.concordance import Value
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.ablations import PARTS, Part
 from appjudge.judges.options import StudyOptions, takes_options
+from appjudge.judges.scorecard import VERDICTS
 from appjudge.judges.settings import Settings
 from appjudge.meta_eval.costs import Cost, cost_per_app
 from appjudge.meta_eval.study import open_study
 from appjudge.models.usage import Usage
 from appjudge.runs.folder import Layout, Run
-from appjudge.tasks.task import Verdict
 
 Level = Literal["pass", "checkpoints"]
 
 _LEVELS: tuple[Level, ...] = ("pass", "checkpoints")
-_VERDICTS: dict[float, Verdict] = {1: "yes", 0.5: "partial", 0: "no"}
 
 
 class Fit(Frozen):
@@ -144,7 +143,7 @@ def _implied_outcomes(source: Run, labels: Mapping[Key, Label], settings: Settin
         task, key = source.tasks[record.task], app_key(record)
         own = {each.id: label for each in task.checkpoints if (label := labels.get(key._replace(item=each.id)))}
         if own and len(own) == len(task.checkpoints):
-            verdicts = {id: _VERDICTS.get(label.value, "unknown") for id, label in own.items()}
+            verdicts = {id: VERDICTS.get(label.value, "unknown") for id, label in own.items()}
             outcome = scorecard_of(verdicts, task, settings.rule).result(source.settings.threshold).outcome
             if outcome != "unscored":
                 outcomes[key] = Label(float(outcome == "pass"), True, (), own[task.checkpoints[0].id].probability)

@@ -15,8 +15,12 @@ from appjudge.tasks.task import Dimension
 def score_text(record: Record, dimension: Dimension) -> str:
     if (score := getattr(record.scores, dimension)) is None:
         return "-"
-    # A score just short of the threshold must not be rounded up to it.
-    return f"{score:.{4 if score < record.threshold <= round(score, 2) else 2}f}"
+    return rounded_score(score, record.threshold)
+
+
+def rounded_score(score: float, threshold: float) -> str:
+    """A score just short of the threshold must not be rounded up to it."""
+    return f"{score:.{4 if score < threshold <= round(score, 2) else 2}f}"
 
 
 def grade_text(grade: Grade) -> str:

@@ -1,6 +1,6 @@
 """Statistics laid out as tables and sentences, ready for a terminal, Markdown or LaTeX."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from appjudge.base import listing, plural
@@ -11,6 +11,7 @@ from appjudge.calibration.noise import Noise
 from appjudge.calibration.ranking import Ranking
 from appjudge.calibration.standings import Standing, Standings
 from appjudge.calibration.stats.concordance import Value
+from appjudge.judges.scorecard import VERDICTS
 
 
 class Sheet(NamedTuple):
@@ -26,10 +27,7 @@ Block = Sheet | str
 
 MAX_MOVED = 30
 
-_SCORE_NAMES: dict[str, dict[float, str]] = {
-    "pass": {1: "pass", 0: "fail"},
-    "checkpoints": {1: "yes", 0.5: "partial", 0: "no"},
-}
+_SCORE_NAMES: dict[str, Mapping[float | None, str]] = {"pass": {1: "pass", 0: "fail"}, "checkpoints": VERDICTS}
 _COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 _METRICS = {
     "pass": "Pass rate",

@@ -46,7 +46,7 @@ async def rejudge_async(run: StrPath | Run, *, out: StrPath, **options: Unpack[R
     threshold = source.settings.threshold if options["threshold"] is None else options["threshold"]
     asked = Settings.resolve(options["models"], None, options["base_url"], options["guidance"], threshold=threshold)
     settings = settings_from(source, asked, options).calibrated(options["calibration"])
-    for warning in _warnings(source, settings):
+    for warning in warnings_for(source, settings):
         log.warning(warning)
     return await rejudge_run(source, out, settings, options, asks_panel=bool(asked.models))
 
@@ -76,16 +76,17 @@ async def rejudge_run(
 ) -> Run:
     """Write a run of the source's evidence under these settings. It may hold `only` some of the apps."""
     olds: dict[Entry, Record] = {}
+    identity = panel_identity(settings)
     for entry, old in zip(source.manifest.entries, source.all_records, strict=True):
         if only is None or entry.id in only:
             task = source.tasks[entry.task]
-            panel = (panel_identity(settings), *guidance_identity(task, settings)) if asks_panel else ((),)
+            panel = (identity, *guidance_identity(task, settings)) if asks_panel else ((),)
             # With the time in the key, an app that the source run has since judged again is not taken for done.
             olds[entry.model_copy(update={"key": entry.key and digest(entry.key, str(old.judged_at), *panel)})] = old
     manifest = Manifest(
         settings=settings,
         skipped=source.manifest.skipped,
-        warnings=_warnings(source, settings),
+        warnings=warnings_for(source, settings),
         rejudged=True,
         entries=tuple(olds),
     )
@@ -115,7 +116,7 @@ async def rejudge_run(
     return Run(out, stopped=not finished)
 
 
-def _warnings(source: Run, settings: Settings) -> tuple[str, ...]:
+def warnings_for(source: Run, settings: Settings) -> tuple[str, ...]:
     return tuple(settings.warnings(dict.fromkeys(entry.system for entry in source.manifest.entries)))
 
 

@@ -33,7 +33,7 @@ from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Meter, Usage
 from appjudge.options import require
 from appjudge.runs.folder import Layout, Run
-from appjudge.runs.rejudging import rejudge_run, settings_from
+from appjudge.runs.rejudging import rejudge_run, settings_from, warnings_for
 from appjudge.runs.store import account_in, open_store
 from appjudge.runs.study_folder import StudyFolder, open_study_folder
 from appjudge.tasks.readers.documents import read_bytes
@@ -100,9 +100,8 @@ async def align_async(
     writer = ModelSpec.of(options["writer"], options["base_url"]) if options["writer"] else asked.models[0]
     settings = settings_from(source, asked, options)
     training = training_labels(source, labels, metric, folds, seed)
-    make_models(
-        [*settings.models, writer], options["max_cost"]
-    )  # A missing key or price shows before anything is paid.
+    # A missing key or price shows before anything is paid.
+    make_models([*settings.models, writer], options["max_cost"])
     # Rules that the run had learned earlier came from labels in every fold, so they are learned again from nothing.
     own = settings.guidance.text if settings.guidance else ""
 
@@ -175,9 +174,8 @@ def _nothing_to_learn(scores: PairedScores, examples: Sequence[Example]) -> str:
 def _store_guidance(run: Run, guidance: Guidance) -> None:
     """Judging again would also ask again for verdicts that failed, and the run would no longer be the one measured."""
     settings = run.settings.model_copy(update={"guidance": guidance})
-    warnings = settings.warnings(dict.fromkeys(entry.system for entry in run.manifest.entries))
     with open_store(run.path) as store:
-        manifest = run.manifest.model_copy(update={"settings": settings, "warnings": tuple(warnings)})
+        manifest = run.manifest.model_copy(update={"settings": settings, "warnings": warnings_for(run, settings)})
         store.write_plan(manifest, list(run.tasks.values()))
 
 

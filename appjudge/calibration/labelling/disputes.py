@@ -14,10 +14,11 @@ from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labelling.unblinded import with_scores
 from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
+from appjudge.judges.scorecard import VERDICTS
 from appjudge.judges.verdicts import standing_of
 from appjudge.tasks.grouping import grouped
 
-_WORDS: dict[float | None, str] = {1: "Yes", 0.5: "Partial", 0: "No"}
+_WORDS = {score: verdict.capitalize() for score, verdict in VERDICTS.items()}
 _PASSES = "The app passes: it is what the request asks for, it can be read and used, and it works."
 
 

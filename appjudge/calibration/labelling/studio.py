@@ -26,6 +26,7 @@ from appjudge.calibration.labelling.forms import (
 from appjudge.calibration.labelling.intake import Intake, take_forms
 from appjudge.calibration.labelling.local import last_started
 from appjudge.models.spec import public_url
+from appjudge.options import COUNT, require
 from appjudge.tasks.readers.documents import Row
 
 if TYPE_CHECKING:
@@ -169,8 +170,8 @@ def second_look(run: RunOrPath, studio: Studio | None = None, *, raters: int | N
 
 
 def _check_raters(raters: int | None) -> None:
-    if raters is not None and raters < 1:
-        raise InputError(f"{argument('raters')} must be at least 1, not {raters}.")
+    if raters is not None:
+        require("raters", raters, COUNT)
 
 
 def pull(run: RunOrPath, studio: Studio | None = None) -> Intake:

@@ -15,10 +15,10 @@ from appjudge.calibration.labels import ADJUDICATOR, Label, resolve
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, TableRow
 from appjudge.judges.record import Record
+from appjudge.judges.scorecard import VERDICTS
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import Outcome, Task, Verdict
 
-_VERDICTS: dict[float | None, Verdict] = {1: "yes", 0.5: "partial", 0: "no"}
 _OUTCOMES: dict[float | None, Outcome] = {1: "pass", 0: "fail"}
 
 
@@ -35,7 +35,7 @@ class UnblindedAnswer(NamedTuple):
     @property
     def verdict(self) -> str:
         """The score as a checkpoint's verdict, or as an app's outcome."""
-        return _VERDICTS.get(self.score, "unknown") if self.key.item else _OUTCOMES.get(self.score, "unscored")
+        return VERDICTS.get(self.score, "unknown") if self.key.item else _OUTCOMES.get(self.score, "unscored")
 
     def __str__(self) -> str:
         by, why = f" by {self.rater}" * bool(self.rater), f" ({self.note})" * bool(self.note)
@@ -157,13 +157,12 @@ def _item(folder: LabelFolder, system: str, task: str, checkpoint: str | None) -
     return record, app_key(record)._replace(item=checkpoint or "")
 
 
-def revised_labels(run: RunOrPath, labels: Mapping[Key, Label]) -> dict[Key, Label]:
+def revised_labels(folder: LabelFolder, labels: Mapping[Key, Label]) -> dict[Key, Label]:
     """The blind labels, with the unblinded answers in their place. An item with no blind label gains none.
 
     An overrule wins, and otherwise the strict majority of the second looks. Without either, the blind label stands.
     """
-    folder, scores = LabelFolder(run), {}
-    answers = answers_in(folder)
+    answers, scores = answers_in(folder), {}
     for key, own in answers.items():
         counted = [final] if (final := overrule_of(answers, key)) else own
         if (label := resolve([TableRow("", key, each.score, "", None, {}) for each in counted])).settled:
@@ -176,7 +175,7 @@ def with_scores(folder: LabelFolder, labels: Mapping[Key, Label], scores: Mappin
     rows: list[TableRow] = []
     for form in folder.forms:
         case = folder.cases[form.case]
-        changes = {id: _VERDICTS[scores[key]] for id in form.answers if (key := case.key._replace(item=id)) in scores}
+        changes = {id: VERDICTS[scores[key]] for id in form.answers if (key := case.key._replace(item=id)) in scores}
         if changes and case.unit == "app":
             again = scores_of(form.model_copy(update={"answers": form.answers | changes}), folder)
             rater = ADJUDICATOR if form.final else form.rater

@@ -13,6 +13,7 @@ from appjudge.agents.evidence import Evidence, Trajectory
 from appjudge.base import clip
 from appjudge.browser.observations import Event
 from appjudge.judges.record import Record
+from appjudge.report.phrases import rounded_score
 from appjudge.runs.folder import Run
 
 _CONTEXT = 3
@@ -72,8 +73,7 @@ def cited_among(trajectories: Sequence[Trajectory], cited: Collection[str]) -> l
 
 
 def bounds_text(low: float, high: float, threshold: float) -> str:
-    """A score just short of the threshold must not be rounded up to it."""
-    return " to ".join(dict.fromkeys(f"{end:.{4 if end < threshold <= round(end, 2) else 2}f}" for end in (low, high)))
+    return " to ".join(dict.fromkeys(rounded_score(end, threshold) for end in (low, high)))
 
 
 def events(evidence: Evidence) -> Counter[Event]:
