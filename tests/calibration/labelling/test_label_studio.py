@@ -317,7 +317,8 @@ async def test_typing_for_the_app_changes_no_answer(study, server, raters_browse
     ):
         await control.click()
         before = await chosen(tab)
-        await tab.wait_for_timeout(300)  # A person's hand has to move to the keyboard.
+        for _ in range(3):  # The browser takes the focus from a hidden control when it next draws.
+            await tab.evaluate("new Promise(requestAnimationFrame)")
         for key in ("ArrowUp", "ArrowLeft", "ArrowLeft", "Space", "Enter", "Backspace", "1", "2"):
             await tab.keyboard.press(key)
             assert await chosen(tab) == before, key
