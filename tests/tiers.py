@@ -21,6 +21,7 @@ FAST_PATHS = (
     "tasks",
     "test_ci.py",
     "test_compatibility.py",
+    "test_dependencies.py",
     "test_docs.py",
     "test_options.py",
 )

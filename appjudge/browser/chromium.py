@@ -6,16 +6,17 @@ import os
 import secrets
 from collections.abc import AsyncIterator
 from functools import partial
+from itertools import product
 from typing import Self
 
+import psutil
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from appjudge.base import SetupError
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.limiter import PageLimiter
 from appjudge.browser.listener import first_line
-from appjudge.browser.locate import REMEDY, find_chromium
+from appjudge.browser.locate import candidates, launch_error
 from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page
@@ -56,6 +57,8 @@ class Chromium:
         self._starting = asyncio.Lock()
         self._limiter = PageLimiter(cores + 2)
         self.version: str | None = None
+        self.program: str | None = None
+        """The browser that started. None stands for Playwright's own."""
         self.sandboxed = False
 
     async def __aenter__(self) -> Self:
@@ -83,16 +86,16 @@ class Chromium:
             self._watcher.cancel()
 
     async def _launch(self) -> Browser:
-        path = find_chromium()
+        paths = [self.program] if self._browser else candidates()  # A run keeps to the browser that it began with.
         self._playwright = self._playwright or await async_playwright().start()
         # The browser runs untrusted code, so it is not told the API keys.
         environment = {name: value for name, value in os.environ.items() if name.upper().startswith(_ENVIRONMENT)}
         # Chromium's own sandbox does not start as root, nor in many containers.
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-        for sandboxed in (False,) if is_root else (True, False):
-            self.sandboxed = sandboxed
+        logs = {}
+        for path, sandboxed in product(paths, (False,) if is_root else (True, False)):
             try:
-                return await self._playwright.chromium.launch(
+                browser = await self._playwright.chromium.launch(
                     executable_path=path,
                     args=_FLAGS,
                     env={**environment},
@@ -100,10 +103,17 @@ class Chromium:
                     handle_sigint=False,
                 )
             except Error as error:
-                problem = first_line(error)
-        if path is None and "doesn't exist" in problem:
-            raise SetupError(f"No browser was found. {REMEDY}")
-        raise SetupError(f"The browser {path or 'from Playwright'} does not start ({problem}). {REMEDY}")
+                logs[path] = str(error)
+            else:
+                self.program, self.sandboxed = path, sandboxed
+                return browser
+        raise launch_error(logs)
+
+    async def executable(self) -> str:
+        """The file that the browser's process runs. What is on PATH is often a script that starts it."""
+        session = await (await self.start()).new_browser_cdp_session()
+        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        return psutil.Process(next(each["id"] for each in processes if each["type"] == "browser")).exe()
 
     @contextlib.asynccontextmanager
     async def page(

@@ -5,14 +5,15 @@ import os
 import platform
 import shutil
 import subprocess
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from appjudge.base import SetupError
-from appjudge.browser.locate import SETTING, download_chromium, install_system_chromium, install_system_packages
+from appjudge.browser import locate
 from appjudge.cli.terminal import out, plain
+from appjudge.hosting import apparmor
 
 _PROGRAMS = {"bwrap": "bubblewrap", "npm": "npm"}
 _FONTS = (
@@ -27,16 +28,16 @@ def doctor(
     """Say what is missing on this machine, and the command that fixes it."""
     _line("ok", f"Python {platform.python_version()}")
     try:
-        browser, sandboxed = _working_browser(install)
+        browser, unsandboxed = _working_browser(install)
     except SetupError as error:
         _line("missing", str(error))
         raise typer.Exit(2) from None
     _line("ok", f"{browser} loads a page, takes a click and makes a screenshot")
-    if not sandboxed:
+    if unsandboxed:
         _line(
             "note",
-            "Chromium's own sandbox does not start for this user (it never does for root). Pages still reach no "
-            "network or file, but only the sandbox contains a browser exploit. Run as another user, or in a container.",
+            "Chromium's own sandbox does not start for this user. Pages still reach no network or file, but only the "
+            f"sandbox contains a browser exploit. {unsandboxed}",
         )
     for name, pattern, package in _FONTS if shutil.which("fc-list") and platform.system() == "Linux" else ():
         if subprocess.run(["fc-list", pattern], capture_output=True).stdout.strip():
@@ -44,7 +45,7 @@ def doctor(
         else:
             _line("note", f"{name}: none, so judges would see boxes. On Debian: sudo apt-get install {package}")
     if install and (missing := [package for program, package in _PROGRAMS.items() if not shutil.which(program)]):
-        install_system_packages(*missing)
+        locate.install_system_packages(*missing)
     _line(*asyncio.run(_try_sandbox()))
     if not shutil.which("npm"):
         _line("note", "Apps that load CDN libraries would be unscored. Install Node.js, or use --cdn live.")
@@ -76,26 +77,37 @@ async def _try_sandbox() -> tuple[str, str]:
     return "ok", f"Node.js {sandbox.node.version} and npm {done.log.strip()} run in a sandbox, for projects"
 
 
-def _working_browser(install: bool) -> tuple[str, bool]:
+def _working_browser(install: bool) -> tuple[str, str | None]:
     # A browser that the user named is theirs to fix; another would not be used anyway.
-    if not install or os.environ.get(SETTING):
-        return asyncio.run(_try_browser())
-    installers = iter((download_chromium, install_system_chromium))
+    installed = _installations() if install and not os.environ.get(locate.SETTING) else iter(())
     while True:
-        with suppress(SetupError):
+        try:
             return asyncio.run(_try_browser())
-        if not any(installer() for installer in installers):
-            raise SetupError(
-                "No browser could be installed. Install Chromium or Chrome (on Debian: sudo apt-get install "
-                f"chromium-headless-shell), and put it on PATH or name it in {SETTING}."
-            )
+        except SetupError as error:
+            if any(installed):
+                continue
+            if install and not os.environ.get(locate.SETTING):
+                raise SetupError(
+                    f"No working browser could be installed. {str(error).removesuffix(locate.REMEDY)}Install Chromium "
+                    "or Chrome (on Debian: sudo apt-get install chromium-headless-shell), and put it on PATH or name "
+                    f"it in {locate.SETTING}."
+                ) from None
+            raise
 
 
-async def _try_browser() -> tuple[str, bool]:
+def _installations() -> Iterator[bool]:
+    """Take the next way of getting a browser each time, and yield whether it worked."""
+    if locate.download_chromium():
+        yield True
+        yield locate.install_libraries()
+    yield locate.install_system_chromium()
+
+
+async def _try_browser() -> tuple[str, str | None]:
+    """The browser's name, and what to do about its sandbox if that does not start."""
     from appjudge.agents.context import AppContext
     from appjudge.agents.visit import visit
     from appjudge.browser.chromium import Chromium
-    from appjudge.browser.locate import REMEDY, find_chromium
     from appjudge.tasks.app import App
     from appjudge.tasks.step import Step
     from appjudge.tasks.task import Task
@@ -104,7 +116,12 @@ async def _try_browser() -> tuple[str, bool]:
     async with Chromium() as browser:
         async with visit(AppContext.of(Task(id="doctor", prompt="A button."), app, browser), patient=True) as page:
             await page.run([Step(do="click", target="Go"), Step(do="expect", text="Done")], "last")
-        name = f"Chromium {browser.version} ({find_chromium() or 'from Playwright'})"
+        name = f"Chromium {browser.version} ({browser.program or 'from Playwright'})"
         if (last := page.results[-1]).status != "ok" or not last.screenshot:
-            raise SetupError(f"{name} starts but does not work ({last.detail or 'no screenshot'}). {REMEDY}")
-        return name, browser.sandboxed
+            raise SetupError(f"{name} starts but does not work ({last.detail or 'no screenshot'}). {locate.REMEDY}")
+        if browser.sandboxed:
+            return name, None
+        if apparmor.restricts_namespaces():
+            command = apparmor.profile_command(await browser.executable())
+            return name, f"AppArmor restricts user namespaces here; allow them with `{command}`."
+        return name, "It never starts for root. Run as another user, or in a container."

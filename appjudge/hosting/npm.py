@@ -18,6 +18,7 @@ INSTALL_SECONDS = 900
 OTHER_SECONDS = 300
 WELL_KNOWN = "lodash"
 
+_IS_WINDOWS = os.name == "nt"
 _REMEDY = "install Node.js 20 or later, with npm"
 _OPTIONS = (
     "--ignore-scripts", "--no-update-notifier", "--loglevel=http", "--no-color", "--no-dry-run",
@@ -116,7 +117,7 @@ async def registry_works(folder: Path) -> bool:
 
 async def _run(program: str, arguments: Sequence[str], folder: Path, seconds: float) -> NpmResult:
     with tempfile.TemporaryFile() as output:
-        async with spawn([_which(program), *arguments], folder, os.environ, stdout=output) as process:
+        async with spawn([*_command(program), *arguments], folder, os.environ, stdout=output) as process:
             done = await process.finish(seconds)
         if done.timed_out:
             raise NpmError(f"{program} took over {seconds} s")
@@ -125,6 +126,14 @@ async def _run(program: str, arguments: Sequence[str], folder: Path, seconds: fl
             return NpmResult(done.status, done.log, json.load(output))
         except ValueError:
             return NpmResult(done.status, done.log, None)
+
+
+def _command(program: str) -> list[str]:
+    """On Windows, npm is a batch file, and cmd.exe would take the `|` in a page's version range for a pipe."""
+    if not _IS_WINDOWS:
+        return [_which(program)]
+    node = find_node()
+    return [str(node.program), *([str(node.npm / "bin/npm-cli.js")] if program == "npm" else [])]
 
 
 def find_node() -> Node:
@@ -147,7 +156,9 @@ def _identify(node: str, npm: str) -> Node:
     except (OSError, ValueError, subprocess.SubprocessError):
         raise NpmError(f"{node} does not run; {_REMEDY}") from None
     program = Path(path).resolve()
-    for folder in (Path(npm).resolve().parent.parent, program.parent.parent / "lib/node_modules/npm"):
+    launcher = Path(npm).resolve()
+    on_windows = (each.parent / "node_modules/npm" for each in (launcher, program))
+    for folder in (launcher.parent.parent, *on_windows, program.parent.parent / "lib/node_modules/npm"):
         if (folder / "bin/npm-cli.js").is_file():
             return Node(program, folder, version, platform)
     raise NpmError(f"the files of {npm} cannot be found; {_REMEDY}")

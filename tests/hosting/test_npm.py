@@ -12,6 +12,7 @@ from appjudge.hosting.npm import find_node, run_npm
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.installs import install
 from appjudge.hosting.projects.packages import Dependencies
+from tests.helpers import write
 
 KIT = Dependencies(dependencies={"kit": "1"})
 
@@ -73,3 +74,16 @@ async def test_it_runs_where_there_are_no_process_groups(tmp_path, monkeypatch):
     monkeypatch.setattr("appjudge.hosting.processes._IS_POSIX", False)
     assert (await library()).detail == "kit@1.0.0/index.js"
     assert (await run_npm(tmp_path, "view", "invented", "name")).is_not_found
+
+
+async def test_on_windows_a_version_range_never_reaches_the_batch_file(registry, tmp_path, monkeypatch):
+    """The folder is laid out as Node.js's installer does it, and its npm.CMD only records that it was run."""
+    installed, which = write(tmp_path / "nodejs", {"npm.CMD": f"#!/bin/sh\ntouch {tmp_path}/shell\n"}), shutil.which
+    (installed / "npm.CMD").chmod(0o755)
+    (installed / "node_modules").mkdir()
+    (installed / "node_modules/npm").symlink_to(find_node().npm)
+    monkeypatch.setattr(shutil, "which", lambda name: str(installed / "npm.CMD") if name == "npm" else which(name))
+    monkeypatch.setattr("appjudge.hosting.npm._IS_WINDOWS", True)
+    assert find_node().npm == installed / "node_modules/npm"
+    assert "1.0.0" in (await run_npm(tmp_path, "view", "kit@^9 || >=1", "version")).output
+    assert not (tmp_path / "shell").exists()

@@ -13,7 +13,7 @@ from typing import Self
 from playwright.async_api import async_playwright
 
 from appjudge.base import SetupError
-from appjudge.browser.locate import REMEDY, find_chromium
+from appjudge.browser.locate import REMEDY, candidates
 from appjudge.hosting.projects.failures import Failure, first_error
 from appjudge.hosting.projects.installs import install
 from appjudge.hosting.projects.packages import Dependencies
@@ -39,13 +39,13 @@ class Toolchain:
         """Find the sandbox and the browser, or raise a `Failure` that says how to install them."""
         sandbox = Sandbox.find(allow_unconfined=allow_unconfined)
         try:
-            browser = Path(find_chromium() or await _playwrights_chromium()).resolve()
+            browser, version = await _first_that_starts()
         except SetupError as error:
             raise Failure("fault", str(error)) from None
         # A launcher script may sit in the user's home folder, so expose the folder only if it holds Chromium's data.
         own = browser.parent if any(browser.parent.glob("*.pak")) else browser
         readable = tuple(path for path in (own, Path("/etc/chromium.d")) if path.exists())
-        return cls(replace(sandbox, readable=readable), browser, await asyncio.to_thread(_version, browser))
+        return cls(replace(sandbox, readable=readable), browser, version)
 
     async def packages(self, wanted: Dependencies) -> Path:
         """Install the packages and return their node_modules folder. Raises `Failure` if that is not possible."""
@@ -98,22 +98,28 @@ class Toolchain:
             return workspace.read()[f"sqlite3/{_BINDING}"]
 
 
-async def _playwrights_chromium() -> Path:
+async def _first_that_starts() -> tuple[Path, str]:
+    """A browser and its version."""
+    broken = []
+    for candidate in candidates():
+        if path := candidate or await _playwrights_chromium():
+            if version := await asyncio.to_thread(_version, browser := Path(path).resolve()):
+                return browser, version
+            broken.append(f"The browser {browser} does not start.")
+    raise SetupError(f"{' '.join(broken) or 'No browser was found.'} {REMEDY}")
+
+
+async def _playwrights_chromium() -> Path | None:
     async with async_playwright() as playwright:
         full = Path(playwright.chromium.executable_path)
     build = next((folder for folder in full.parents if folder.name.startswith("chromium-")), full.parent)
     shell = build.with_name(build.name.replace("chromium-", "chromium_headless_shell-"))
-    for path in (*shell.glob("*/*headless[-_]shell"), full):
-        if path.is_file():
-            return path
-    raise SetupError(f"No browser was found. {REMEDY}")
+    return next(filter(Path.is_file, (*shell.glob("*/*headless[-_]shell"), full)), None)
 
 
-def _version(browser: Path) -> str:
+def _version(browser: Path) -> str | None:
     try:
         answer = subprocess.run([browser, "--version"], capture_output=True, text=True, timeout=60).stdout
     except (OSError, subprocess.SubprocessError):
-        answer = ""
-    if not (version := re.search(r"\d+(\.\d+)+", answer)):
-        raise Failure("fault", f"The browser {browser} does not start. {REMEDY}")
-    return version[0]
+        return None
+    return version[0] if (version := re.search(r"\d+(\.\d+)+", answer)) else None

@@ -165,7 +165,13 @@ def _wait_until_ready(local: Local, process: "subprocess.Popen[bytes]", output: 
             local.get("/health/")
             return
         time.sleep(0.5)
-    raise SetupError(f"Label Studio did not start: {_last_lines(output.read_text(errors='replace'))} See {output}.")
+    if (status := process.poll()) is None:
+        raise SetupError(
+            f"Label Studio timed out: it was still starting after {_STARTUP_SECONDS} s. A first start is slow on a "
+            f"busy machine, since it sets up its database. Run the same command again. Its log is {output}."
+        )
+    said = _last_lines(output.read_text(errors="replace"))
+    raise SetupError(f"Label Studio did not start, and ended with status {status}: {said} See {output}.")
 
 
 def _last_lines(output: str) -> str:

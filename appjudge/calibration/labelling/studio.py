@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 RATERS = 3
 
 _BATCH = 200
+_IMPORT_SECONDS = 600
+_POLL_SECONDS = 1
 _TITLES: dict[Queue, str] = {
     "sample": "Label apps",
     "unsure": "Label checkpoints",
@@ -254,6 +257,25 @@ def _project(client: "LabelStudio", folder: LabelFolder, queue: Queue, raters: i
     return project
 
 
+def _import(client: "LabelStudio", project: int, rows: Sequence[dict[str, Any]]) -> None:
+    """Every edition but the Community one only queues an import, and reports its failure only when asked."""
+    queued = client.projects.import_tasks(project, request=[{"data": row} for row in rows]).import_
+    deadline = time.monotonic() + _IMPORT_SECONDS
+    while queued is not None and (job := client.tasks.create_many_status(project, queued)).status != "completed":
+        if job.status == "failed":
+            raise SetupError(
+                f"Label Studio could not import the cases into project {project} "
+                f"({clip(' '.join((job.error or 'it gave no reason').split()), 300)}). Fix that, and run the command "
+                "again, which sends only the cases that are missing."
+            )
+        if time.monotonic() >= deadline:
+            raise SetupError(
+                f"Label Studio timed out: its import into project {project} is unfinished after {_IMPORT_SECONDS} s. "
+                "Wait until the cases show there before you run the command again, or they would be sent twice."
+            )
+        time.sleep(_POLL_SECONDS)
+
+
 def _send(
     folder: LabelFolder, studio: Studio, queue: Queue, rows: Sequence[dict[str, Any]], raters: int | None
 ) -> Pushed:
@@ -275,6 +297,6 @@ def _send(
                     client.tasks.update(task["id"], data=fresh)
         new = [row for row in rows if row["case"] not in present]
         for start in range(0, len(new), _BATCH):
-            client.projects.import_tasks(id, request=[{"data": row} for row in new[start : start + _BATCH]])
+            _import(client, id, new[start : start + _BATCH])
     link = f"{studio.url}/projects/{id}/data?labeling=1"
     return Pushed(queue=queue, project=id, link=link, cases=len(rows), new=len(new), raters=raters)

@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
+from appjudge.hosting import apparmor
 from appjudge.hosting.npm import Node, NpmError, find_node
 from appjudge.hosting.processes import Finished, Process, ProcessLimits, spawn
 from appjudge.hosting.projects.failures import Failure
@@ -54,7 +55,7 @@ class Sandbox:
         if problem and (not allow_unconfined or os.name != "posix"):
             raise Failure(
                 "fault",
-                f"there is no sandbox: {problem}. Use the container in docs/projects.md, "
+                f"there is no sandbox: {problem}. Otherwise, use the container in docs/projects.md, "
                 "or turn the sandbox off as that page explains, to run projects' code with your own rights",
             )
         try:
@@ -94,7 +95,12 @@ def _try_bubblewrap(program: str | None) -> str | None:
     done = subprocess.run(
         [program, *_ISOLATION, *_read_only_mounts(_SYSTEM), "/bin/true"], capture_output=True, text=True
     )
-    return f"bubblewrap does not start ({done.stderr.strip()})" if done.returncode else None
+    if not done.returncode:
+        return None
+    problem = f"bubblewrap does not start ({done.stderr.strip()})"
+    if apparmor.restricts_namespaces():
+        problem += f", and AppArmor restricts user namespaces here; allow it with `{apparmor.profile_command(program)}`"
+    return problem
 
 
 def _read_only_mounts(paths: Sequence[str | Path]) -> list[str]:
