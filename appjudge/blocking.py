@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Any, ParamSpec, TypeVar
@@ -34,6 +34,16 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
     call.__name__ = call.__qualname__ = function.__name__.removesuffix("_async")
     return call
+
+
+async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Await all at once. If one raises, the others still end first, since calls to a model are already paid for."""
+    answers = []
+    for answer in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(answer, BaseException):
+            raise answer
+        answers.append(answer)
+    return answers
 
 
 class HomeLoop:

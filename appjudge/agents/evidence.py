@@ -5,7 +5,7 @@ Screenshots appear by name only. A verdict cites `page`, `phone`, `description`,
 """
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -65,12 +65,17 @@ class StepResult(Frozen):
         return any(event.kind == "error" for event in self.events)
 
     @property
+    def failed(self) -> bool:
+        """An uncaught error is a failure of its step, whatever became of the tester afterwards."""
+        return self.status != "ok" or self.raised
+
+    @property
     def froze(self) -> bool:
         return self.status in ("hang", "crash")
 
 
 class Trajectory(Frozen):
-    """Steps taken on a fresh page, and what the same steps did on a second one."""
+    """Steps taken on a fresh page, and what they did on a second one if anything rests on their doing so again."""
 
     id: str
     checkpoint: str | None
@@ -256,6 +261,9 @@ class Evidence(Frozen):
         """What went wrong on our side, and might not next time."""
         outages = tuple(f"could not get {library}" for library in self.libraries if library.status == "outage")
         return self.opening.faults + self.review.faults + self.inspection.faults + self.exploration.faults + outages
+
+    def with_exploration(self, **fields: object) -> Self:
+        return self.model_copy(update={"exploration": self.exploration.model_copy(update=fields)})
 
     def searches_of(self, checkpoint: str) -> list[Search]:
         return [search for search in self.exploration.searches if search.checkpoint == checkpoint]

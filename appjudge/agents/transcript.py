@@ -15,6 +15,7 @@ _FEW_CHARACTERS = 300
 
 _STATUS_WORDS = {"missed": "NOT DONE", "unmet": "NOT MET", "hang": "HANG", "crash": "CRASH", "fault": "TESTER'S FAULT"}
 _SELECTOR = r'"(?:css|xpath|role|text)=(?:[^"\\]|\\.)*"'
+_SAME_AGAIN = "Repeated on a fresh page, with the same results."
 _EVENTS_FIRST = ("hang", "syntax", "error", "dialog", "limit", "library", "blocked", "missing", "notice", "console")
 
 
@@ -82,8 +83,10 @@ def trajectory_lines(trajectory: Trajectory, shown: ShownChanges | None = None) 
         if result.doubt and result.doubt != doubt:
             yield f"    ! LIMIT of the test, from here on: {result.doubt}"
         doubt = result.doubt
-    if trajectory.repeat:
-        yield _repeat_line(trajectory)
+    # A model's steps are repeated because a judge found a failure in them, which another judge must not be told.
+    is_blind = shown is not None and trajectory.author == "model"
+    if trajectory.repeat and not ((line := _repeat_line(trajectory)) == _SAME_AGAIN and is_blind):
+        yield line
     if trajectory.note:
         yield f"Tester's opinion: {clip(trajectory.note, 500)}"
 
@@ -108,7 +111,7 @@ def _repeat_line(trajectory: Trajectory) -> str:
             return f"Repeated on a fresh page, {id} went differently: {step_line(again)}"
         if first.changes != again.changes:
             return f"Repeated on a fresh page, {id} showed other text: {clip(' '.join(again.changes), 300)}"
-    return "Repeated on a fresh page, with the same results."
+    return _SAME_AGAIN
 
 
 def finding_line(finding: Finding, standing: str = "predicted") -> str:

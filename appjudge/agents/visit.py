@@ -212,13 +212,3 @@ async def _own_server(context: AppContext, stack: AsyncExitStack) -> Relay | Non
     relay = Relay(build, server, context.conditions.date)
     stack.push_async_callback(relay.close)
     return relay
-
-
-async def repeat(
-    context: AppContext, first: Sequence[StepResult], steps: Sequence[Step], *, past_failures: bool
-) -> tuple[StepResult, ...]:
-    """Take the steps on a second page, with longer limits, and on an idle machine if the first page froze."""
-    failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
-    async with visit(context, patient=True, alone=froze, new_tab=failed) as second:
-        await second.run(steps, "all" if failed else "last", past_failures=past_failures)
-        return tuple(second.results)

@@ -36,7 +36,7 @@ def align(
     human_scale: statistics.HumanScale = "0:1",
     **given: Any,
 ) -> None:
-    """Learn guidance for the judge from people's labels, and say whether it helps. No browser is needed."""
+    """Learn guidance for the judge from people's labels, and say whether it helps."""
     table = labels and statistics.as_table(labels, human_columns, human_scale)
     with working() as on_progress:
         result = appjudge.align(

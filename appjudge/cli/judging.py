@@ -92,7 +92,7 @@ def _task_of(app: Path, file: Path) -> "appjudge.Task":
 
 @with_options(RejudgeOptions)
 def rejudge(run: options.RunFolder, out: options.Out, fail_under: options.FailUnder = None, **given: Any) -> None:
-    """Judge a run's stored evidence with other judges, another threshold or a calibration. No browser is needed."""
+    """Judge a run's stored evidence with other judges, another threshold or a calibration."""
     with working() as on_progress:
         source = appjudge.Run(run)
         new = appjudge.rejudge(source, out=out, on_progress=on_progress, **given)

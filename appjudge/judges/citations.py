@@ -16,6 +16,7 @@ Limit = Literal["none", "harmless", "matters"]
 """A judge's answer on whether a limit of ours could have changed what it cites."""
 
 NO_EVIDENCE = "it cites no recorded evidence"
+NOT_REPEATED = "the failure that it cites could not be tried again on a fresh page"
 
 _VIEWS = ("page", "phone", "description", "check.overflow", "check.accessibility", "check.resources", "check.values")
 
@@ -59,7 +60,7 @@ def objection(
 
     if limit != "matters" and _shown_absent(checkpoint, cited, evidence, pages_cited=looked or bool(steps)):
         return None
-    failures = [(trajectory, index) for trajectory, index in seen if _failed(trajectory.steps[index])]
+    failures = [(trajectory, index) for trajectory, index in seen if trajectory.steps[index].failed]
     # Steps that went well show no failure if the tester then got lost, however unfinished they look. That is different
     # if it saw where it was and stopped there, or if the steps bear out what the source predicted.
     predicted = any(
@@ -71,16 +72,39 @@ def objection(
     if doubt:
         return f"the failure may be our doing: {doubt}"
     lasting = [
-        (trajectory, at) for trajectory, at in failures if trajectory.recurs(at) and _failed(trajectory.repeat[at])
+        (trajectory, at) for trajectory, at in failures if trajectory.recurs(at) and trajectory.repeat[at].failed
     ]
-    if lasting or (not failures and any(trajectory.recurs(index) for trajectory, index in wrong_results)):
+    # Where no step failed, only the judge knows which of them shows the wrong result, so each must show it again.
+    if lasting or (seen and not failures and all(trajectory.recurs(index) for trajectory, index in wrong_results)):
         return None
     if failures or (seen and not by_looks):
-        return "the failure that it cites did not happen again on a fresh page"
+        is_repeated = all(trajectory.repeat for trajectory, _ in failures or wrong_results)
+        return "the failure that it cites did not happen again on a fresh page" if is_repeated else NOT_REPEATED
     # What the tester could not find on one screen may be on another.
     if by_looks and not any(trajectory.steps[index].status == "missed" for trajectory, index in steps):
         return None
     return "it cites neither a failure seen in the browser nor a search that found nothing"
+
+
+def to_confirm(
+    checkpoint: Checkpoint, verdict: Verdict, cited: Sequence[str], evidence: Evidence, limit: Limit = "none"
+) -> set[str]:
+    """The trajectories to repeat for a verdict: those that it cites, if it would count once they went the same way."""
+    ids = unrepeated(cited, evidence)
+    if not ids or objection(checkpoint, verdict, cited, evidence, limit) is None:
+        return set()
+
+    def at_best(trajectory: Trajectory) -> Trajectory:
+        again = tuple(result.model_copy(update={"doubt": None}) for result in trajectory.steps)
+        return trajectory.model_copy(update={"repeat": again}) if trajectory.id in ids else trajectory
+
+    hoped_for = evidence.with_exploration(trials=tuple(map(at_best, evidence.exploration.trials)))
+    return set() if objection(checkpoint, verdict, cited, hoped_for, limit) else ids
+
+
+def unrepeated(cited: Collection[str], evidence: Evidence) -> set[str]:
+    """The ids of the cited trajectories that have been taken only once."""
+    return {trajectory.id for trajectory, _ in cited_steps(cited, evidence) if not trajectory.repeat}
 
 
 def cited_steps(cited: Collection[str], evidence: Evidence) -> list[tuple[Trajectory, int]]:
@@ -104,11 +128,6 @@ def _cites_a_view(cited: Collection[str], evidence: Evidence) -> bool:
     """Whether something is cited that shows how the app looks or what it holds."""
     custom = [each.id for each in evidence.observations] + [each.id for each in evidence.custom_checks]
     return any(id in cited for id in (*_VIEWS, *custom))
-
-
-def _failed(result: StepResult) -> bool:
-    """An uncaught error is a failure of its step, whatever became of the tester afterwards."""
-    return result.status != "ok" or result.raised
 
 
 def _needs_no_limit(result: StepResult) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 from appjudge.agents.evidence import Evidence, LoadResult, StepResult, Trajectory
 from appjudge.base import plural
-from appjudge.judges.panel import Panel
+from appjudge.judges.panel import Confirm, Panel
 from appjudge.judges.verdicts import CheckpointResult, standing_of
 from appjudge.tasks.task import Checkpoint, Task
 
@@ -19,12 +19,20 @@ async def decide(
     evidence: Evidence,
     screenshots: Mapping[str, bytes],
     panel: Panel,
+    confirm: Confirm,
     earlier: Sequence[CheckpointResult] = (),
     explored: Collection[str | None] = (),
-) -> tuple[CheckpointResult, ...]:
-    """Decide every checkpoint that `earlier` has not decided. `explored` names those with new evidence since."""
+) -> tuple[tuple[CheckpointResult, ...], Evidence]:
+    """Decide every checkpoint that `earlier` has not decided. `explored` names those with new evidence since.
+
+    Returns the results, and the evidence with the repeats that they rest on.
+    """
     if not evidence.opening.started:
-        return tuple(_by_load(checkpoint, evidence.opening) for checkpoint in task.checkpoints)
+        return tuple(_by_load(checkpoint, evidence.opening) for checkpoint in task.checkpoints), evidence
+    if panel.is_holistic:  # Its judges cite nothing, so they are told beforehand whether each failure happens again.
+        tested = (each for each in evidence.exploration.trials if each.author == "model" and not each.repeat)
+        if ids := {each.id for each in tested if any(result.failed for result in each.steps)}:
+            evidence = await confirm(evidence, ids)
     results = {result.id: result for result in earlier}
     undecided = [each for each in task.checkpoints if each.id not in results or _reopens(results[each.id], explored)]
     scripts = {each.id: evidence.trials_of(each.id)[-1] for each in undecided if each.steps}
@@ -33,14 +41,15 @@ async def decide(
     if panel.members and not panel.is_holistic:
         # Whether a limit of ours could have changed a script's result is a matter of judgment.
         asked = [each for each in undecided if not each.steps or _doubted_step(scripts[each.id])]
-        fresh += await panel.decide(task, asked, evidence, screenshots, results)
+        voted, evidence = await panel.decide(task, asked, evidence, screenshots, results, confirm)
+        fresh += voted
     else:
         why = AS_A_WHOLE if panel.members else UNTESTED if evidence.exploration.skipped else NEEDS_A_MODEL
         fresh += [
             CheckpointResult(id=each.id, dimension=each.dimension, verdict="unknown", reason=why) for each in unscripted
         ]
     results |= {result.id: result for result in fresh}
-    return tuple(results[checkpoint.id] for checkpoint in task.checkpoints)
+    return tuple(results[checkpoint.id] for checkpoint in task.checkpoints), evidence
 
 
 def _reopens(result: CheckpointResult, explored: Collection[str | None]) -> bool:
@@ -83,9 +92,14 @@ def _by_load(checkpoint: Checkpoint, load_result: LoadResult) -> CheckpointResul
     )
 
 
+def _deciding_steps(trajectory: Trajectory) -> Sequence[StepResult]:
+    """A script that passed is decided, even if it was repeated later because a judge cited it."""
+    return trajectory.steps if trajectory.steps[-1].status == "ok" else trajectory.repeat or trajectory.steps
+
+
 def _doubted_step(trajectory: Trajectory) -> tuple[int, StepResult] | None:
     """The step of a script, with its number, whose pass or failure a limit of ours could have produced."""
-    steps = trajectory.repeat or trajectory.steps
+    steps = _deciding_steps(trajectory)
     if steps[-1].status != "ok":
         return (len(steps), steps[-1]) if steps[-1].doubt else None
     return next(((number, each) for number, each in enumerate(steps, 1) if each.passed_in_doubt), None)
@@ -93,7 +107,7 @@ def _doubted_step(trajectory: Trajectory) -> tuple[int, StepResult] | None:
 
 def _by_steps(checkpoint: Checkpoint, trajectory: Trajectory) -> CheckpointResult:
     """A task's steps are its specification, so a missing target or an unmet expectation is a `no`."""
-    steps = trajectory.repeat or trajectory.steps
+    steps = _deciding_steps(trajectory)
     first, last = trajectory.steps[-1], steps[-1]
     result = partial(
         CheckpointResult,
@@ -107,7 +121,7 @@ def _by_steps(checkpoint: Checkpoint, trajectory: Trajectory) -> CheckpointResul
         where = f"step {number}, {step.step}: {step.detail or 'met'}"
         return result(verdict="unknown", reason=f"{where}; but {step.doubt}")
     if last.status == "ok":
-        aside = f", on a second page; on the first, {first.detail}" if trajectory.repeat else ""
+        aside = f", on a second page; on the first, {first.detail}" if first.status != "ok" else ""
         return result(verdict="yes", reason=f"{plural(len(steps), 'step')} went as specified{aside}")
     where = f"step {len(steps)}, {last.step}: {last.detail}"
     # Only a first page that froze has the machine cleared for the second.

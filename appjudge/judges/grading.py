@@ -5,6 +5,7 @@ from functools import partial
 
 from appjudge.agents.evidence import Evidence
 from appjudge.base import clip
+from appjudge.blocking import together
 from appjudge.judges.grades import BEST_APPEARANCE, Grade, JudgeScore
 from appjudge.judges.panel import Panel
 from appjudge.judges.prompting import holistic_prompt
@@ -34,12 +35,9 @@ class _Appearance(Reply):
 
 async def grade(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> tuple[Grade, ...]:
     """The grades that the panel's rule calls for. An app that does not start needs none."""
-    grades: list[Grade] = []
-    if evidence.opening.started and panel.is_holistic:
-        grades += await _grade_dimensions(task, evidence, screenshots, panel)
-    if evidence.opening.started and panel.grades_appearance:
-        grades.append(await _grade_appearance(task, evidence, screenshots, panel))
-    return tuple(grades)
+    kinds = [_grade_dimensions] * panel.is_holistic + [_grade_appearance] * panel.grades_appearance
+    given = await together(kind(task, evidence, screenshots, panel) for kind in kinds if evidence.opening.started)
+    return tuple(each for grades in given for each in grades)
 
 
 async def _grade_dimensions(
@@ -83,7 +81,9 @@ async def _dimension_scores(prompt: Prompt, meter: Meter, member: ChatModel) -> 
     return [JudgeScore(model=str(member.spec), value=each.score, reason=clip(each.reason, 800)) for _, each in reply]
 
 
-async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> Grade:
+async def _grade_appearance(
+    task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel
+) -> list[Grade]:
     jpeg = screenshots.get(evidence.inspection.whole_screenshot or evidence.opening.screenshot or "")
     request = Text(render("task", task=task, checkpoints=()))
 
@@ -104,4 +104,4 @@ async def _grade_appearance(task: Task, evidence: Evidence, screenshots: Mapping
                 return scored(value=answer.reply.grade, reason=clip(answer.reply.reason, 800))
         return scored(value=None, reason=f"{member.spec} takes no images")
 
-    return Grade(name="appearance", marks=tuple(await panel.poll(score)), may_be_higher=evidence.opening.doubt)
+    return [Grade(name="appearance", marks=tuple(await panel.poll(score)), may_be_higher=evidence.opening.doubt)]

@@ -14,6 +14,7 @@ from appjudge.agents import loading
 from appjudge.agents.built_in import CODE_REVIEW, DYNAMIC, STATIC_DOM
 from appjudge.agents.checks.running import run_checks
 from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.confirming import confirm
 from appjudge.agents.evidence import CheckResult, Evidence, Exploration, Inspection, LoadResult, Observation, Review
 from appjudge.agents.protocols import Check, EvidenceAgent
 from appjudge.base import AppjudgeError, clean, clip
@@ -139,18 +140,24 @@ async def switched_off(update: State, _: State) -> State:
 
 
 async def panel(state: State) -> State:
-    context, earlier = state["context"], state.get("checkpoints", ())
-    results = await decide(
-        context.task, _evidence(state), context.screenshots, state["judges"], earlier, state.get("explored", ())
+    context, earlier, explored = state["context"], state.get("checkpoints", ()), state.get("explored", ())
+    results, evidence = await decide(
+        context.task,
+        _evidence(state),
+        context.screenshots,
+        state["judges"],
+        partial(confirm, context),
+        earlier,
+        explored,
     )
-    return {"checkpoints": results, "tries": state["tries"] + 1}
+    return {"checkpoints": results, "exploration": evidence.exploration, "tries": state["tries"] + 1}
 
 
 async def aggregate(settings: Settings, state: State) -> State:
     context, judges = state["context"], state["judges"]
     await context.browser.release(context.hosting, context.conditions)
     task, evidence = context.task, _evidence(state).model_copy(update={"libraries": context.hosting.assets.libraries})
-    results = state["checkpoints"] if "checkpoints" in state else await decide(task, evidence, {}, judges)
+    results = (state if "checkpoints" in state else await panel(state))["checkpoints"]
     grades = await grade(task, evidence, context.screenshots, judges)
     undrafted, started = settings.undrafted(task), evidence.opening.status
     card = Scorecard(settings.rule, task, results, evidence.checks, grades, undrafted, started)

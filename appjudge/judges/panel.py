@@ -1,14 +1,23 @@
 """The panel: each judge model gives its verdicts on the same evidence, and the median decides."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from appjudge.agents.evidence import Evidence, Severity
 from appjudge.base import batches, clip
-from appjudge.judges.citations import NO_EVIDENCE, Limit, cited_steps, objection, recorded, steps_to_reproduce
+from appjudge.blocking import together
+from appjudge.judges.citations import (
+    NO_EVIDENCE,
+    Limit,
+    cited_steps,
+    objection,
+    recorded,
+    steps_to_reproduce,
+    to_confirm,
+    unrepeated,
+)
 from appjudge.judges.prompting import JudgePrompt, checkpoints_prompt
 from appjudge.judges.verdicts import CheckpointResult, Defect, Vote, by_median
 from appjudge.models.model import ChatModel, ModelFault
@@ -43,6 +52,20 @@ class _Verdicts(Reply):
     verdicts: list[_GivenVerdict]
 
 
+class _Ballot(NamedTuple):
+    """A member's verdict on a checkpoint, before its citations are checked."""
+
+    model: str
+    checkpoint: Checkpoint
+    given: _GivenVerdict | ModelFault
+    ids: Sequence[str] = ()
+    """What the member was shown, and so may cite."""
+
+
+Confirm = Callable[[Evidence, Collection[str]], Awaitable[Evidence]]
+"""Repeats the trajectories with these ids on fresh pages, and returns the evidence with the repeats in it."""
+
+
 @dataclass(frozen=True)
 class Panel:
     members: Sequence[ChatModel]
@@ -51,13 +74,7 @@ class Panel:
     grades_appearance: bool = False
 
     async def poll(self, ask: Callable[[ChatModel], Awaitable[T]]) -> list[T]:
-        # If one member stops the run, the others' calls are already paid for, so let them be counted.
-        answers = []
-        for answer in await asyncio.gather(*map(ask, self.members), return_exceptions=True):
-            if isinstance(answer, BaseException):
-                raise answer
-            answers.append(answer)
-        return answers
+        return await together(map(ask, self.members))
 
     async def decide(
         self,
@@ -66,24 +83,31 @@ class Panel:
         evidence: Evidence,
         screenshots: Mapping[str, bytes],
         earlier: Mapping[str, CheckpointResult],
-    ) -> list[CheckpointResult]:
-        """`earlier` holds the first try's results. Members hear of no vote in it, only of rules broken."""
+        confirm: Confirm,
+    ) -> tuple[list[CheckpointResult], Evidence]:
+        """The results, and the evidence with the repeats that they rest on.
+
+        `earlier` holds the first try's results. Members hear of no vote in it, only of rules broken.
+        """
         objections = {
             id: rejected for id, result in earlier.items() for vote in result.votes if (rejected := vote.rejected)
         }
+        replies = await together(
+            self.poll(partial(self._ask, batch, checkpoints_prompt(task, batch, evidence, screenshots, objections)))
+            for batch in batches(checkpoints, CHECKPOINTS_PER_CALL)
+        )
+        ballots = [ballot for batch in replies for of_member in batch for ballot in of_member]
+        if ids := {id for ballot in ballots for id in _rests_on(ballot, evidence)}:
+            evidence = await confirm(evidence, ids)
         results: list[CheckpointResult] = []
-        for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
-            shown = checkpoints_prompt(task, batch, evidence, screenshots, objections)
-            replies = await self.poll(partial(self._votes, batch, shown, evidence))
-            for checkpoint, *votes in zip(batch, *replies, strict=True):
-                prediction = evidence.review.prediction_for(checkpoint.id)
-                predicted = prediction.verdict if prediction else None
-                results.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
-        return results
+        for checkpoint in checkpoints:
+            votes = [_vote(ballot, evidence) for ballot in ballots if ballot.checkpoint is checkpoint]
+            prediction = evidence.review.prediction_for(checkpoint.id)
+            predicted = prediction.verdict if prediction else None
+            results.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
+        return results, evidence
 
-    async def _votes(
-        self, batch: Sequence[Checkpoint], shown: JudgePrompt, evidence: Evidence, member: ChatModel
-    ) -> list[Vote]:
+    async def _ask(self, batch: Sequence[Checkpoint], shown: JudgePrompt, member: ChatModel) -> list[_Ballot]:
         def validate(reply: _Verdicts) -> str | None:
             for checkpoint in batch:
                 given = {each.verdict for each in reply.verdicts if each.checkpoint == checkpoint.id}
@@ -95,13 +119,26 @@ class Panel:
         try:
             answer = await member.ask(shown.prompt, _Verdicts, self.meter, validate)
         except ModelFault as fault:
-            return [Vote(model=name, verdict="unknown", reason=str(fault), fault=True)] * len(batch)
+            return [_Ballot(name, checkpoint, fault) for checkpoint in batch]
         ids = [id for id in shown.ids if answer.saw_images or id != "phone"]
         given = {each.checkpoint: each for each in reversed(answer.reply.verdicts)}
-        return [_vote(name, checkpoint, given[checkpoint.id], ids, evidence) for checkpoint in batch]
+        return [_Ballot(name, checkpoint, given[checkpoint.id], ids) for checkpoint in batch]
 
 
-def _vote(model: str, checkpoint: Checkpoint, given: _GivenVerdict, ids: Sequence[str], evidence: Evidence) -> Vote:
+def _rests_on(ballot: _Ballot, evidence: Evidence) -> set[str]:
+    """The trajectories that must be repeated before the verdict and its defects can count."""
+    _, checkpoint, given, ids = ballot
+    if isinstance(given, ModelFault):
+        return set()
+    of_defects = [id for defect in given.defects for id in recorded(defect.evidence, ids)]
+    of_verdict = to_confirm(checkpoint, given.verdict, recorded(given.evidence, ids), evidence, given.limit)
+    return of_verdict | unrepeated(of_defects, evidence)
+
+
+def _vote(ballot: _Ballot, evidence: Evidence) -> Vote:
+    model, checkpoint, given, ids = ballot
+    if isinstance(given, ModelFault):
+        return Vote(model=model, verdict="unknown", reason=str(given), fault=True)
     cited = recorded(given.evidence, ids)
     rejected = objection(checkpoint, given.verdict, cited, evidence, given.limit)
     steps = cited_steps(cited, evidence)

@@ -1,12 +1,21 @@
-"""New verdicts or a new threshold for a run's stored evidence. No page is opened."""
+"""New verdicts or a new threshold for a run's stored evidence.
+
+A page is opened only to confirm a failure that a judge finds in steps which were never repeated.
+"""
 
 import logging
-from collections.abc import Container
+from collections.abc import Collection, Container
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from appjudge.base import InputError, StrPath, argument, digest
+from appjudge.agents.dynamic.confirming import confirm
+from appjudge.agents.evidence import Evidence
+from appjudge.base import InputError, SetupError, StrPath, argument, digest
 from appjudge.blocking import blocking
+from appjudge.browser.chromium import Chromium
+from appjudge.hosting.projects.builder import Builder
+from appjudge.judges.citations import NOT_REPEATED
 from appjudge.judges.deciding import decide
 from appjudge.judges.grading import grade
 from appjudge.judges.keys import guidance_identity, panel_identity
@@ -22,6 +31,7 @@ from appjudge.models.queue import apps_at_once
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.manifest import Manifest
+from appjudge.runs.reopening import stored_context
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import Store, open_store
 from appjudge.tasks.app import AppId
@@ -91,12 +101,12 @@ async def rejudge_run(
         entries=tuple(olds),
     )
     specs = settings.models if asks_panel else ()
-    async with open_models(specs, options["max_cost"]) as opened:
-        members = [opened[spec] for spec in specs]
+    async with open_models(specs, options["max_cost"]) as opened, Chromium() as browser:
+        members, confirmer = [opened[spec] for spec in specs], _Confirmer(source, browser)
 
         async def work(entry: Entry, meter: Meter) -> Judgment:
             panel = Panel(members, meter, settings.rule.is_holistic, settings.grades_appearance)
-            return await _rejudge(entry, olds[entry], source, panel, settings)
+            return await _rejudge(entry, olds[entry], source, panel, settings, confirmer)
 
         with open_store(out, cache) as store:
             if store.earlier and not store.earlier.rejudged:
@@ -110,7 +120,9 @@ async def rejudge_run(
                 finished = await runner.run(
                     work,
                     apps_at_once(options["concurrency"], with_models=True),
-                    is_done=lambda record: record.settled or not _panel_failed(record),
+                    is_done=lambda record: (
+                        not _is_unconfirmed(record) and (record.settled or not _panel_failed(record))
+                    ),
                     skip=lambda entry: olds[entry].judged_at is None,
                 )
     return Run(out, stopped=not finished)
@@ -149,13 +161,41 @@ def _copy_labels(source: Path, out: Path) -> None:
     write_atomically(receipt, digest(theirs))
 
 
-async def _rejudge(entry: Entry, old: Record, source: Run, panel: Panel, settings: Settings) -> Judgment:
+class _Confirmer:
+    """Repeats steps on the stored apps. The browser starts when it is first needed, and may be missing."""
+
+    def __init__(self, source: Run, browser: Chromium) -> None:
+        self._source, self._browser, self._builder = source, browser, Builder()
+        self._has_browser = True
+
+    async def confirm(
+        self, record: Record, screenshots: dict[str, bytes], evidence: Evidence, ids: Collection[str]
+    ) -> Evidence:
+        if self._has_browser:
+            context = stored_context(self._source, record, self._browser, self._builder)
+            try:
+                confirmed = await confirm(context, evidence, ids)
+            except SetupError as error:
+                if self._has_browser:
+                    log.warning(f"Failures that were seen only once stay unknown until there is a browser. {error}")
+                self._has_browser = False
+            else:
+                await self._browser.release(context.hosting, context.conditions)
+                screenshots |= context.screenshots
+                return confirmed
+        return evidence.with_exploration(faults=(*evidence.exploration.faults, "no browser could repeat the steps"))
+
+
+async def _rejudge(
+    entry: Entry, old: Record, source: Run, panel: Panel, settings: Settings, confirmer: _Confirmer
+) -> Judgment:
     task, evidence, libraries = source.tasks[entry.task], source.evidence(old), source.shelf(old).contents
     screenshots = {name: read_bytes(file) for name, file in source.screenshots(old).items()}
     if evidence is None or not panel.members:
         record = old.under(settings, task).model_copy(update={"key": entry.key})
         return Judgment(record, task, evidence, screenshots, libraries)
-    results = await decide(settings.guided(task), evidence, screenshots, panel)
+    confirm = partial(confirmer.confirm, old, screenshots)
+    results, evidence = await decide(settings.guided(task), evidence, screenshots, panel, confirm)
     grades = await grade(settings.guided(task), evidence, screenshots, panel)
     card = Scorecard(settings.rule, task, results, evidence.checks, grades, old.undrafted, old.started)
     record = Record.judged(
@@ -176,9 +216,12 @@ async def _rejudge(entry: Entry, old: Record, source: Run, panel: Panel, setting
 def _panel_failed(record: Record) -> bool:
     """Faults in gathering the evidence cannot be fixed from here."""
     scores = (score for each in record.grades for score in each.marks)
-    return any(vote.fault for result in record.checkpoints for vote in result.votes) or any(
-        each.fault for each in scores
-    )
+    votes = (vote for result in record.checkpoints for vote in result.votes)
+    return any(vote.fault for vote in votes) or any(each.fault for each in scores)
+
+
+def _is_unconfirmed(record: Record) -> bool:
+    return any(vote.rejected == NOT_REPEATED for result in record.checkpoints for vote in result.votes)
 
 
 rejudge = blocking(rejudge_async)

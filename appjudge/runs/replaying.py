@@ -1,18 +1,18 @@
 """Taking an app's recorded steps again, under the recorded conditions and with no model."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Trajectory
 from appjudge.agents.visit import visit
 from appjudge.base import InputError, SetupError, listing
 from appjudge.blocking import blocking
 from appjudge.browser.chromium import Chromium
-from appjudge.browser.hosting import Hosting
+from appjudge.browser.clocks import TimeLimit
 from appjudge.hosting.projects.builder import Builder
 from appjudge.hosting.projects.failures import Failure
 from appjudge.runs.folder import Run
+from appjudge.runs.reopening import stored_context
 from appjudge.tasks.step import Step
 from appjudge.tasks.task import Task
 
@@ -57,20 +57,19 @@ async def replay_async(
         raise InputError(f"{record} has no checkpoint {checkpoint!r}. It has {listing(ids, 20) or 'none'}.")
 
     replays = []
-    hosting = Hosting(run.app(record), run.shelf(record), run.build(record))
+    build = run.build(record)
     builder = Builder(allow_unconfined=allow_unconfined)
-    judged_task = run.tasks[record.task]
-    conditions = run.settings.conditions_of(record.repeat, judged_task)
-    if hosting.build and hosting.build.summary.launch:
+    if build and build.summary.launch:
         try:
             builder.sandbox()
         except Failure as failure:
             raise SetupError(f"{record} has a server, and {failure.reason}.") from None
     async with Chromium() as browser:
+        stored = stored_context(run, record, browser, builder)
         for trajectory in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
-            context = AppContext(judged_task, hosting, browser, conditions, builder=builder)
+            context = replace(stored, screenshots={}, time_limit=TimeLimit())
             steps = [result.step for result in trajectory.repeat or trajectory.steps]
-            later = _script(judged_task, trajectory)[len(steps) :]
+            later = _script(context.task, trajectory)[len(steps) :]
             async with visit(context, patient=True) as page:
                 await page.run(steps, "all", past_failures=True, then=later)
             again = trajectory.model_copy(update={"steps": tuple(page.results), "repeat": (), "note": ""})

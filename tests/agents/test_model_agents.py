@@ -67,7 +67,6 @@ async def test_the_agent_plays_a_canvas_game_turn_by_turn(judged, fake, models):
     evidence, checkpoints, _ = await judged(GAME, {**TASK, "checkpoints": [checkpoint]}, models())
     (trajectory,) = evidence.trials_of("scores")
     assert '+ drawn on it: "Score 1"' in trajectory.steps[-2].changes
-    assert trajectory.repeat[-1].screenshot == trajectory.steps[-1].screenshot
     assert all(request.images == 2 for request in fake.of("move"))
     assert checkpoints["scores"].verdict == "yes"
 

@@ -3,7 +3,7 @@ import pytest
 from appjudge import Checkpoint, Evidence
 from appjudge.agents.evidence import Exploration, Finding, LoadResult, Review, Search, StepResult, Trajectory
 from appjudge.browser.observations import Event
-from appjudge.judges.citations import objection, recorded
+from appjudge.judges.citations import NOT_REPEATED, objection, recorded, to_confirm
 from tests.helpers import step
 
 CLICK, EXPECT = step("click", "Go"), step("expect", text="Done")
@@ -110,3 +110,35 @@ def test_a_verdict_needs_an_action_that_took_place_on_both_pages(verdict, first,
     evidence = EVIDENCE.model_copy(update={"exploration": Exploration(trials=[taken])})
     checkpoint = Checkpoint(id="c", dimension="dynamic", text="t")
     assert (objection(checkpoint, verdict, [f"t1.{len(first)}"], evidence) is None) == accepted
+
+
+@pytest.mark.parametrize(
+    ("dimension", "verdict", "cited", "repeated"),
+    [
+        ("dynamic", "yes", "works.2", ""),
+        ("dynamic", "unknown", "fails.2", ""),
+        ("dynamic", "no", "fails.2", "fails"),
+        ("dynamic", "partial", "works.1 looks.1", "works looks"),
+        ("dynamic", "no", "lost.1", ""),
+        ("dynamic", "no", "nothing works.1", ""),
+        ("dynamic", "no", "offline.2", "offline"),
+        ("static", "no", "page works.1", ""),
+    ],
+)
+def test_steps_are_repeated_only_if_that_could_make_a_verdict_count(dimension, verdict, cited, repeated):
+    once = EVIDENCE.with_exploration(
+        trials=[each.model_copy(update={"repeat": ()}) for each in EVIDENCE.exploration.trials]
+    )
+    checkpoint = Checkpoint(id="c", dimension=dimension, text="t")
+    assert to_confirm(checkpoint, verdict, cited.split(), once) == set(repeated.split())
+    if repeated and "offline" not in repeated:
+        assert objection(checkpoint, verdict, cited.split(), once) == NOT_REPEATED
+
+
+def test_a_wrong_result_must_recur_though_the_steps_before_it_do():
+    first, again = ([took(CLICK), took(CLICK, changes=[f"+ Total: {total}"])] for total in (59, 60))
+    taken = Trajectory(id="t1", checkpoint="c", author="model", steps=first, repeat=again)
+    checkpoint = Checkpoint(id="c", dimension="dynamic", text="t")
+    assert "did not happen again" in objection(
+        checkpoint, "no", ["t1.1", "t1.2"], EVIDENCE.with_exploration(trials=[taken])
+    )

@@ -1,13 +1,13 @@
-"""The dynamic agent's growing record of one app. Whatever could count against the app is repeated here."""
+"""The dynamic agent's growing record of one app. What fails an app without a judge is repeated here."""
 
 import itertools
 from collections.abc import Sequence
 from typing import Literal
 
 from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.confirming import fault_in, repeat
 from appjudge.agents.dynamic.searching import mentions
 from appjudge.agents.evidence import Evidence, Exploration, Search, StepResult, Trajectory
-from appjudge.agents.visit import repeat
 from appjudge.base import clip
 
 MAX_PAGE_HITS = 3
@@ -36,13 +36,11 @@ class Recorder:
         again: tuple[StepResult, ...] = ()
         if author == "task" and results[-1].status != "ok":
             script = next(each.steps for each in self._context.task.checkpoints if each.id == checkpoint)
-            again = await repeat(self._context, results, script, past_failures=False)
-        # A model's steps are always repeated: any judge, now or later, may find a failure in them.
-        elif author == "model" or results[-1].froze or results[-1].status == "fault":
-            again = await repeat(self._context, results, [result.step for result in results], past_failures=True)
-        last = (again or results)[-1]
-        if last.status == "fault" or (last.froze and not results[-1].froze):
-            self.faults.append(f"{last.step}: {last.detail}")
+            again = await repeat(self._context, results, script)
+        elif results[-1].froze or results[-1].status == "fault":
+            again = await repeat(self._context, results)
+        if fault := fault_in(results, again):
+            self.faults.append(fault)
         id = f"t{len(self.trajectories) + 1}"
         self.trajectories.append(
             Trajectory(id=id, checkpoint=checkpoint, author=author, steps=tuple(results), repeat=again, note=note)

@@ -89,7 +89,7 @@ async def align_async(
     """Learn guidance for the judge `models` from a run's labels, test it, and write it to the Markdown file `out`.
 
     `labels` defaults to those stored in the run, which is only read. The work is kept in the folder `work`, which is
-    RUN-aligned by default, and the same call resumes it. No browser is needed.
+    RUN-aligned by default, and the same call resumes it.
     """
     source, out = run if isinstance(run, Run) else Run(run), Path(out)
     resampling = Resampling(resamples, seed).checked()

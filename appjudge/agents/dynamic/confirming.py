@@ -1,0 +1,41 @@
+"""Repeating a trajectory on a fresh page, to learn whether what it showed happens again."""
+
+from collections.abc import Collection, Sequence
+
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import Evidence, StepResult
+from appjudge.agents.visit import visit
+from appjudge.tasks.step import Step
+
+
+async def repeat(
+    context: AppContext, first: Sequence[StepResult], script: Sequence[Step] = ()
+) -> tuple[StepResult, ...]:
+    """Take the steps on a second page, with longer limits, and on an idle machine if the first page froze.
+
+    A task's `script` is taken up to its first failure, which may come later than it did on the first page.
+    """
+    failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
+    async with visit(context, patient=True, alone=froze, new_tab=failed) as second:
+        steps = script or [result.step for result in first]
+        await second.run(steps, "all" if failed else "last", past_failures=not script)
+        return tuple(second.results)
+
+
+def fault_in(first: Sequence[StepResult], again: Sequence[StepResult]) -> str | None:
+    """What kept a trajectory from being settled, if that may go better another time."""
+    last = (again or first)[-1]
+    return f"{last.step}: {last.detail}" if last.status == "fault" or (last.froze and not first[-1].froze) else None
+
+
+async def confirm(context: AppContext, evidence: Evidence, ids: Collection[str]) -> Evidence:
+    """The evidence, with these trajectories repeated. A repeat that we could not finish is left for a later attempt."""
+    trials, faults = [], list(evidence.exploration.faults)
+    for trajectory in evidence.exploration.trials:
+        again = trajectory.repeat
+        if trajectory.id in ids and not again:
+            again = await repeat(context, trajectory.steps)
+            faults += filter(None, [fault_in(trajectory.steps, again)])
+            again = () if again[-1].status == "fault" else again
+        trials.append(trajectory.model_copy(update={"repeat": again}))
+    return evidence.with_exploration(trials=tuple(trials), faults=tuple(dict.fromkeys(faults)))
