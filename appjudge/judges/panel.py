@@ -18,7 +18,7 @@ from appjudge.judges.citations import (
     to_confirm,
     unrepeated,
 )
-from appjudge.judges.prompting import JudgePrompt, checkpoints_prompt
+from appjudge.judges.prompting import JudgePrompt, checkpoints_per_call, checkpoints_prompt
 from appjudge.judges.verdicts import CheckpointResult, Defect, Vote, by_median
 from appjudge.models.model import ChatModel, ModelFault
 from appjudge.models.prompt import Reply
@@ -26,8 +26,6 @@ from appjudge.models.usage import Meter
 from appjudge.tasks.task import Checkpoint, Task, Verdict
 
 T = TypeVar("T")
-
-CHECKPOINTS_PER_CALL = 10
 
 
 class _GivenDefect(Reply):
@@ -94,7 +92,7 @@ class Panel:
         }
         replies = await together(
             self.poll(partial(self._ask, batch, checkpoints_prompt(task, batch, evidence, screenshots, objections)))
-            for batch in batches(checkpoints, CHECKPOINTS_PER_CALL)
+            for batch in batches(checkpoints, checkpoints_per_call(evidence))
         )
         ballots = [ballot for batch in replies for of_member in batch for ballot in of_member]
         if ids := {id for ballot in ballots for id in _rests_on(ballot, evidence)}:

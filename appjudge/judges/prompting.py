@@ -1,10 +1,11 @@
 """The evidence as a panel member is shown it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from appjudge.agents.evidence import Evidence, Trajectory
+from appjudge.agents.evidence import Evidence
 from appjudge.agents.request import task_text
+from appjudge.agents.screenshots import Shot, ShownScreenshots
 from appjudge.agents.transcript import (
     ShownChanges,
     event_lines,
@@ -16,12 +17,14 @@ from appjudge.agents.transcript import (
     without_selectors,
 )
 from appjudge.judges.scorecard import ScoringRule
-from appjudge.models.prompt import Image, Part, Prompt, Text
+from appjudge.models.prompt import Part, Prompt, Text
 from appjudge.models.templates import render
 from appjudge.tasks.task import Checkpoint, Task
 
-IMAGES_PER_CHECKPOINT = 4
-IMAGES_IN_ALL = 32
+CHECKPOINTS_PER_CALL = 24
+CANVAS_CHECKPOINTS_PER_CALL = 8
+MAX_IMAGES = 20
+FULL_SIZE_IMAGES = 4
 
 _PACKAGE = "appjudge.judges"
 
@@ -31,6 +34,11 @@ class JudgePrompt:
     prompt: Prompt
     ids: tuple[str, ...]
     """What may be cited."""
+
+
+def checkpoints_per_call(evidence: Evidence) -> int:
+    """One request repeats nothing, but a canvas app's evidence is its images, and one request can hold only so many."""
+    return CANVAS_CHECKPOINTS_PER_CALL if _has_canvas(evidence) else CHECKPOINTS_PER_CALL
 
 
 def checkpoints_prompt(
@@ -77,7 +85,7 @@ def _record(
     # An observation about another checkpoint is shown with that one.
     own = {checkpoint.id for checkpoint in task.checkpoints}
     general = [each for each in evidence.observations if each.checkpoint not in own]
-    images, shown = _Images(screenshots), ShownChanges()
+    images, shown = ShownScreenshots(screenshots), ShownChanges()
 
     parts: list[Part] = [Text(task_text(task), cache=True)]
     parts += images.show("page, as it opens", inspection.whole_screenshot or load_result.screenshot)
@@ -103,6 +111,9 @@ def _record(
     for observation in general:
         parts += images.show(observation.id, observation.screenshot)
         ids.append(observation.id)
+    shots = [shot for checkpoint in checkpoints for shot in _key_screenshots(evidence, checkpoint.id)]
+    room = max(MAX_IMAGES - images.images, len(shots[:1]))
+    pictures = images.show_steps(shots, room, room if _has_canvas(evidence) else FULL_SIZE_IMAGES)
 
     for checkpoint in checkpoints:
         trajectories = evidence.trials_of(checkpoint.id)
@@ -125,47 +136,23 @@ def _record(
         text = render(
             "checkpoint", _PACKAGE, checkpoint=checkpoint, record=record, tested=trajectories, objection=objection
         )
-        parts.append(Text(text, cuttable=True))
-        shots = _key_screenshots(trajectories)
-        kept = _within(shots, min(IMAGES_PER_CHECKPOINT, IMAGES_IN_ALL // len(checkpoints)))
-        for caption, name in kept:
-            parts += images.show(caption, name)
-        if left_out := [id for id, name in shots if (id, name) not in kept]:
-            parts.append(Text(f"The screenshots of {', '.join(left_out)} are left out, to limit the images."))
+        parts += [Text(text, cuttable=True), *pictures.get(checkpoint.id, ())]
         parts += [part for each in observations for part in images.show(each.id, each.screenshot)]
     return parts, ids
 
 
-def _key_screenshots(trajectories: Sequence[Trajectory]) -> list[tuple[str, str]]:
+def _key_screenshots(evidence: Evidence, checkpoint: str) -> Iterator[Shot]:
     """Those that the tester asked for, and those of what leaves no text: a canvas, or a change of style."""
-    shots = []
-    for trajectory in trajectories:
+    for trajectory in evidence.trials_of(checkpoint):
         silent = not any(result.changes or result.events for result in trajectory.steps)
         for id, result in trajectory.numbered():
-            is_last = result is trajectory.steps[-1]
-            if result.screenshot and (result.step.do == "screenshot" or (is_last and (result.graphical or silent))):
-                shots.append((id, result.screenshot))
-    return shots
+            shot, is_last = Shot(id, result, checkpoint), result is trajectory.steps[-1]
+            was_asked_for = result.step.do == "screenshot" or shot.is_contact_sheet
+            if result.screenshot and (was_asked_for or (is_last and (result.graphical or silent))):
+                yield shot
 
 
-def _within(shots: list[tuple[str, str]], limit: int) -> list[tuple[str, str]]:
-    if limit < 2:
-        return shots[-1:]
-    # The first is the "before" that the later ones are compared with.
-    return shots if len(shots) <= limit else [shots[0], *shots[1 - limit :]]
-
-
-class _Images:
-    """Sends each image once. That two are equal to the pixel is worth more to a judge than seeing both."""
-
-    def __init__(self, screenshots: Mapping[str, bytes]) -> None:
-        self._screenshots = screenshots
-        self._sent: dict[str, str] = {}
-
-    def show(self, caption: str, name: str | None) -> list[Part]:
-        if name is None:
-            return []
-        if name in self._sent:
-            return [Text(f"Screenshot {caption}: identical to screenshot {self._sent[name]}.")]
-        self._sent[name] = caption.partition(",")[0]
-        return [Image(f"Screenshot {caption}:", self._screenshots[name])]
+def _has_canvas(evidence: Evidence) -> bool:
+    """Whether the app draws on a canvas. A game's canvas may appear only once it has started."""
+    changes = (line[2:] for each in evidence.exploration.trials for result in each.steps for line in result.changes)
+    return any(line.startswith("[canvas ") for line in (*evidence.opening.snapshot.lines, *changes))

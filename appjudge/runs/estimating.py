@@ -12,7 +12,7 @@ from appjudge.agents.dynamic.plans import MAX_STEPS
 from appjudge.base import Frozen, StrPath, batches
 from appjudge.judges.ablations import task_without
 from appjudge.judges.options import RunOptions, takes_options
-from appjudge.judges.panel import CHECKPOINTS_PER_CALL
+from appjudge.judges.prompting import CHECKPOINTS_PER_CALL
 from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
 from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens

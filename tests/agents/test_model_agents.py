@@ -39,10 +39,11 @@ async def test_after_a_surprise_the_agent_sees_only_what_changed_and_the_failure
     assert result.outcome == "fail"
 
 
-async def test_the_judge_is_told_which_screenshots_it_is_not_shown(judged, fake, models):
+async def test_the_judge_is_sent_equal_screenshots_once(judged, fake, models):
     fake.answer = diligent({"counts": [*COUNTS, *[{"do": "screenshot"}] * 5]})
     await judged(COUNTER, TASK, models())
-    assert re.search(r"The screenshots of t\d+\.4 are left out", fake.of("judge")[0].text)
+    (judge,) = fake.of("judge")
+    assert (len(re.findall(r"Screenshot t[\d.]+: identical to screenshot t", judge.text)), judge.images) == (4, 3)
 
 
 async def test_a_feature_is_absent_only_when_a_search_finds_nothing(judged, fake, models):
@@ -170,7 +171,10 @@ async def test_checkpoints_that_go_wrong_share_a_request_which_says_each_thing_o
     assert {each.verdict for each in checkpoints.values()} == {"yes"}
 
 
-async def test_an_apps_requests_share_a_schema_and_a_prefix_that_is_marked_for_the_cache(judged, fake, models):
+async def test_an_apps_requests_share_a_schema_and_a_prefix_that_is_marked_for_the_cache(
+    judged, fake, models, monkeypatch
+):
+    monkeypatch.setattr("appjudge.judges.prompting.CHECKPOINTS_PER_CALL", 10)
     fake.answer = diligent({"c0": [{"do": "expect", "text": "Nowhere"}]}, judge=Raw("no", status=400))
     await judged(COUNTER, many(11), models("anthropic/judge"))
 
