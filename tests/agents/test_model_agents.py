@@ -43,7 +43,7 @@ async def test_the_judge_is_sent_equal_screenshots_once(judged, fake, models):
     fake.answer = diligent({"counts": [*COUNTS, *[{"do": "screenshot"}] * 5]})
     await judged(COUNTER, TASK, models())
     (judge,) = fake.of("judge")
-    assert (len(re.findall(r"Screenshot t[\d.]+: identical to screenshot t", judge.text)), judge.images) == (4, 3)
+    assert (len(re.findall(r"Screenshot t[\d.]+: identical to screenshot t", judge.text)), judge.images) == (4, 2)
 
 
 async def test_a_feature_is_absent_only_when_a_search_finds_nothing(judged, fake, models):
