@@ -47,6 +47,14 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def parse_json(text: str | bytes) -> Any:
+    """Like `json.loads`, but nesting that is too deep for it is a ValueError, as any other bad JSON is."""
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError("the data is nested too deeply") from None
+
+
 def clean(text: str) -> str:
     """Replace lone surrogates, which pages and JSON can hold, but UTF-8 and model APIs cannot."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

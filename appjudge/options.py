@@ -165,6 +165,8 @@ def _parsed(file: Path) -> dict[Any, Any]:
         data, *others = [item for _, item in items] or [{}]
     except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"{file}: this config file cannot be read ({' '.join(str(error).split())}).") from None
+    except RecursionError:
+        raise InputError(f"{file}: this config file is nested too deeply. Flatten it.") from None
     if others or not isinstance(data, dict):
         raise InputError(f"{file}: a config file maps options to their values, as in `threshold: 0.8`.")
     return data

@@ -1,12 +1,18 @@
+import contextvars
+import io
 import json
+import logging
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
+import pytest
 import yaml
 
 from appjudge import App, Step
+from appjudge.cli import main
 
 FIXTURES = Path(__file__).with_name("fixtures")
 SCRIPTED = FIXTURES / "scripted"
@@ -66,6 +72,19 @@ def cli(*arguments, **options):
     done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=300, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def in_process(*arguments):
+    """A command's status and standard error, without the cost of starting Python. Any traceback is raised."""
+    log = logging.getLogger("appjudge")
+    before = log.handlers, log.propagate, log.level
+    try:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors, pytest.raises(SystemExit) as end:
+            contextvars.copy_context().run(main.run, list(map(str, arguments)))
+    finally:
+        log.handlers, log.propagate = before[:2]
+        log.setLevel(before[2])
+    return end.value.code, errors.getvalue()
 
 
 def outcomes(run):

@@ -35,6 +35,8 @@ class Scoreboard:
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """Counts of outcomes, keyed by system and then by outcome."""
     remarks: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    """What is wrong with the set-up. Until that is fixed, the figures do not measure the systems."""
 
     @property
     def headline(self) -> Ranking:
@@ -62,6 +64,7 @@ class Scoreboard:
             "systems": [self._row(each.system) for each in self.headline.systems],
             "pairs": [pair.model_dump() for pair in self.headline.pairs],
             "notes": self.notes,
+            "broken": list(self.broken),
         }
 
     def _row(self, system: str) -> dict[str, Any]:
@@ -100,6 +103,7 @@ def scoreboard(
     by: Sequence[str] = (),
     counts: Mapping[str, Mapping[str, int]] | None = None,
     remarks: Sequence[str] = (),
+    broken: Sequence[str] = (),
 ) -> Scoreboard:
     """Rank a run on each of a benchmark's metrics.
 
@@ -115,4 +119,5 @@ def scoreboard(
         {tag: rank(run, metric=headline, by=tag).groups for tag in tags},
         counts or {},
         tuple(remarks),
+        tuple(dict.fromkeys(broken)) or (run.stalled if run.settings.rule.has_judge else ()),
     )

@@ -1,7 +1,6 @@
 """Handles the events that the browser and our injected scripts send about a page."""
 
 import contextlib
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ from playwright import async_api as playwright
 from playwright.async_api import Error
 from pydantic import ValidationError
 
-from appjudge.base import clean, clip
+from appjudge.base import clean, clip, parse_json
 from appjudge.browser.downloads import Downloads
 from appjudge.browser.event_log import EventLog
 from appjudge.browser.hosting import Hosting
@@ -62,7 +61,7 @@ class Listener:
             self.seen_texts.add(text.removeprefix("seen:"))
             return
         with contextlib.suppress(ValidationError, ValueError):
-            self._on_message(json.loads(text), message.page)
+            self._on_message(parse_json(text), message.page)
 
     def _on_message(self, message: object, sender: playwright.Page | None) -> None:
         match message:

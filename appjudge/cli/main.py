@@ -1,10 +1,10 @@
 """The `appjudge` command."""
 
-import io
 import logging
 import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -23,6 +23,7 @@ from appjudge.cli import (
     task_sets,
 )
 from appjudge.cli.options import Command
+from appjudge.cli.streams import guard_streams
 from appjudge.cli.terminal import WarningHandler, complain
 
 app = typer.Typer(
@@ -65,12 +66,25 @@ def _options(
     log.setLevel(logging.DEBUG if os.environ.get("APPJUDGE_DEBUG") else logging.WARNING)
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+def run(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command, and exit with its status."""
     try:
-        app(prog_name="appjudge")
+        try:
+            app(arguments, prog_name="appjudge")
+        except SystemExit:
+            sys.stdout.flush()
+            raise
     except AppjudgeError as error:
         complain("error", str(error))
-        sys.exit(2)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        complain("error", f"{error.filename}: {error.strerror}. Check that path and its permissions.")
+    with suppress(AppjudgeError):
+        sys.stdout.flush()
+    sys.exit(2)
+
+
+def main() -> None:
+    guard_streams()
+    run()

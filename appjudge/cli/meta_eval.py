@@ -10,7 +10,7 @@ import typer
 import appjudge
 from appjudge.cli import options
 from appjudge.cli.options import with_options
-from appjudge.cli.terminal import complain, working
+from appjudge.cli.terminal import complain, refuse_broken, working
 from appjudge.judges.ablations import PARTS
 from appjudge.judges.options import JudgeOptions, StudyOptions
 
@@ -90,6 +90,7 @@ def webtest(
             dataset, projects, out=out, batch=batch, split=split, on_progress=on_progress, **given
         )
     finish(result, webtest_blocks(result), as_json=as_json)
+    refuse_broken(result.broken)
 
 
 def finish(

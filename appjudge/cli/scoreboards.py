@@ -9,7 +9,7 @@ import typer
 from appjudge.base import clip, listing, plural
 from appjudge.benches.scoreboard import Scoreboard, standing_of
 from appjudge.calibration.standings import Standing, Standings
-from appjudge.cli.terminal import complain
+from appjudge.cli.terminal import complain, refuse_broken
 from appjudge.cli.views import print_blocks
 from appjudge.report.phrases import command_for, dollars, usage_line
 from appjudge.report.sheets import Block, Sheet, in_points, ranks, status
@@ -19,11 +19,12 @@ MAX_REASONS = 5
 
 
 def finish(board: Scoreboard, *, as_json: bool) -> None:
-    """Print it. Exits with 1 if the cost cap stopped the run."""
+    """Print it. Exits with 2 if the set-up is broken, and with 1 if the cost cap stopped the run."""
     if as_json:
         print(json.dumps(board.to_dict(), indent=1))
     else:
         print_blocks(_blocks(board))
+    refuse_broken(board.broken)
     if board.run.stopped:
         complain("stopped", "--max-cost leaves the run unfinished. Raise it and run again to go on.")
         raise typer.Exit(1)

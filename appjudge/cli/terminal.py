@@ -1,10 +1,10 @@
 """The terminal's plumbing: results on standard output, progress and complaints on standard error."""
 
 import logging
+import os
 import re
-import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from appjudge.base import SetupError
+from appjudge.base import SetupError, listing
 
 if TYPE_CHECKING:
     from appjudge.models.queue import OnProgress, Progress
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _PIPE_WIDTH = 200
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+out = Console(highlight=False, markup=False, emoji=False, width=None if os.isatty(1) else _PIPE_WIDTH)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 
@@ -36,6 +36,15 @@ def say(text: object = "", style: str = "") -> None:
 
 def complain(label: str, message: str) -> None:
     err.print(Text(f"{label}: ", "bold red" if label == "error" else "yellow") + plain(message), soft_wrap=True)
+
+
+def refuse_broken(causes: Sequence[str]) -> None:
+    """End a benchmark whose figures, which are already printed, say nothing about the systems."""
+    if causes:
+        raise SetupError(
+            f"The set-up is broken, so these figures are not a result: {listing(causes, 3, '; ').rstrip('.')}. "
+            "Fix that, and run the same command again."
+        )
 
 
 class WarningHandler(logging.Handler):

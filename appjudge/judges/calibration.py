@@ -1,6 +1,5 @@
 """What `calibrate` fits, and how it is applied to a panel's votes."""
 
-import json
 import math
 import os
 from collections.abc import Collection, Mapping
@@ -10,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, ValidationError, model_validator
 
-from appjudge.base import Frozen, InputError, argument, explain, listing
+from appjudge.base import Frozen, InputError, argument, explain, listing, parse_json
 from appjudge.judges.scorecard import VALUES
 from appjudge.judges.verdicts import CheckpointResult, by_median
 from appjudge.tasks.readers.documents import read_text
@@ -111,7 +110,7 @@ class FittedCalibration(Frozen):
     def read(cls, file: str | os.PathLike[str]) -> Self:
         remedy = "Give the file that `calibrate` saved."
         try:
-            return cls.model_validate(json.loads(read_text(Path(file)))["tuning"])
+            return cls.model_validate(parse_json(read_text(Path(file)))["tuning"])
         except ValidationError as error:
             raise InputError(f"{file}: this calibration cannot be used ({explain(error)}). {remedy}") from None
         except (ValueError, KeyError, TypeError):

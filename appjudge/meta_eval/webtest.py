@@ -50,6 +50,8 @@ class WebTest(TabularResult):
     usage: Usage
     stopped: bool
     notes: tuple[str, ...]
+    broken: tuple[str, ...] = ()
+    """What is wrong with the set-up. Until that is fixed, the figures do not measure the judge."""
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each statistic of each class of item."""
@@ -157,5 +159,6 @@ def _compare(run: Run, answers: Answers, listed: int) -> WebTest:
         cost=cost_per_app(run),
         usage=run.spent,
         stopped=run.stopped,
+        broken=run.stalled,
         notes=(*notes, *run.manifest.warnings),
     )

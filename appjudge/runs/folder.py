@@ -1,10 +1,10 @@
 """Reading a run folder. docs/runs.md describes its layout."""
 
-import json
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -12,13 +12,12 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from appjudge.agents.evidence import Evidence
-from appjudge.base import Frozen, InputError, digest, explain, listing
+from appjudge.base import Frozen, InputError, clip, digest, explain, listing, parse_json
 from appjudge.hosting.cdn.assets import AssetStore
 from appjudge.hosting.projects.build import Build, Summary
 from appjudge.judges.record import Entry, Record
 from appjudge.judges.settings import Settings
-from appjudge.models.cache import read_calls
-from appjudge.models.usage import Usage, total
+from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.manifest import FORMAT, Manifest
 from appjudge.tasks.app import App, GenerationPrompt, safe_path
 from appjudge.tasks.grouping import grouped
@@ -70,7 +69,15 @@ class Layout:
         return self._named("records", entry.key).with_suffix(".json")
 
     def read_record(self, entry: Entry) -> Record | None:
-        return read_model(file, Record) if (file := self.record(entry)).exists() else None
+        if not (file := self.record(entry)).exists():
+            return None
+        record = read_model(file, Record)
+        if (record.id, record.key, record.repeat) != (entry.id, entry.key, entry.repeat):
+            raise InputError(
+                f"{file}: this is not the record of {entry}, as {self.manifest.name} says it is, so one of the two "
+                "files is damaged. Restore it, or remove the record to have the app judged again."
+            )
+        return record
 
     def evidence(self, entry: Entry) -> Path:
         return self._named("evidence", entry.key) / "evidence.json"
@@ -97,12 +104,26 @@ def read_model(path: Path, model: type[M]) -> M:
         raise InputError(f"{path}: this file is damaged ({explain(error)}). Restore or remove it.") from None
 
 
+def read_ledger(file: Path) -> list[Call]:
+    """The calls that were paid for. A line that is skipped would lower the cost, and so lift the cap."""
+    calls = []
+    for number, line in enumerate(read_bytes(file).splitlines() if file.exists() else (), 1):
+        try:
+            calls.append(Call.model_validate_json(line))
+        except ValidationError as error:
+            if "EOF while parsing" not in error.errors()[0]["msg"]:  # A killed process leaves half a line.
+                raise InputError(
+                    f"{file}, line {number}: it is damaged ({explain(error)}). Restore or remove that line."
+                ) from None
+    return calls
+
+
 def read_manifest(path: Path) -> Manifest:
     file = Layout(path).manifest
     if not file.is_file():
         raise InputError(f"{path}: this is not a run folder, as it has no run.json. Give a folder that `judge` wrote.")
     try:
-        format = json.loads(read_bytes(file))["format"]
+        format = parse_json(read_bytes(file))["format"]
     except (ValueError, KeyError, TypeError):
         format = FORMAT  # Reading it in full will say what is wrong.
     if isinstance(format, int) and format > FORMAT:
@@ -131,6 +152,8 @@ class Run:
         """Whether the cost cap stopped the call that returned this run."""
         self.manifest = read_manifest(self.path)
         self._layout = Layout(self.path)
+        with suppress(InputError):  # They are read with the manifest, since a later `judge` may rewrite both.
+            _ = self.tasks
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -174,7 +197,19 @@ class Run:
     @property
     def spent(self) -> Usage:
         """Every call made for this folder, including drafting and work that was interrupted or redone."""
-        return total(call.usage for call in read_calls(self._layout.calls))
+        return total(call.usage for call in read_ledger(self._layout.calls))
+
+    @property
+    def stalled(self) -> tuple[str, ...]:
+        """The cause, for each system whose apps met faults, so that not one of them was opened and given a verdict."""
+        causes = []
+        for system, records in grouped((each.system, each) for each in self.records if each.judged_at).items():
+            faulted = [record for record in records if not record.settled]
+            verdicts = (result.verdict for each in records if each.started for result in each.checkpoints)
+            is_measured = any(each.started and each.settled for each in records) or set(verdicts) - {"unknown"}
+            if faulted and not is_measured:
+                causes.append(f"no app of {system} could be judged ({clip(faulted[0].faults[0], 600)})")
+        return tuple(causes)
 
     def counts(self) -> dict[str, Counter[Outcome]]:
         """Each system's outcomes."""
@@ -212,7 +247,7 @@ class Run:
         file = self._layout.app(record)
         index = read_model(file, AppIndex)
         files = _read_files(file.with_name("files"), index.files)
-        reply = read_bytes(file.with_name("reply.md")).decode() if index.has_reply else None
+        reply = read_bytes(file.with_name("reply.md")).decode(errors="replace") if index.has_reply else None
         return App(files, reply, index.unfinished, index.start, index.problem, index.asked)
 
     def build(self, record: Entry) -> Build | None:
@@ -231,5 +266,21 @@ class Run:
             return Record.unjudged(entry, task, self.settings, "the system has no app for this task")
         if (stored := self._layout.read_record(entry)) is None:
             return Record.unjudged(entry, task, self.settings, NOT_REACHED)
+        self._check_fit(stored, task)
         record = stored.under(self.settings, task)
         return record.model_copy(update={"generation": entry.generation}) if entry.generation else record
+
+    def _check_fit(self, record: Record, task: Task) -> None:
+        """All that reads a run pairs a task's checkpoints with a record's verdicts."""
+        asked, decided = ([f"{each.id} ({each.dimension})" for each in part.checkpoints] for part in (task, record))
+        if asked == decided:
+            return
+        problem = "has its checkpoints in another order than"
+        if lost := [each for each in decided if each not in asked]:
+            problem = f"lacks the checkpoint {listing(lost)}, which has a verdict in"
+        elif added := [each for each in asked if each not in decided]:
+            problem = f"has the checkpoint {listing(added)}, which has no verdict in"
+        raise InputError(
+            f"{self._layout.tasks}: the task {task.id!r} {problem} {self._layout.record(record)}. Restore the file "
+            "that changed. Or run `judge` again, which writes the tasks anew, and judges a record that you remove."
+        )

@@ -15,7 +15,7 @@ from appjudge.judges.record import Entry, Record
 from appjudge.judges.settings import Settings
 from appjudge.models.cache import ReplyCache, read_calls
 from appjudge.models.usage import Account, Meter
-from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_build, read_manifest, read_model
+from appjudge.runs.folder import AppIndex, BuildIndex, Layout, read_build, read_ledger, read_manifest, read_model
 from appjudge.runs.manifest import Manifest
 from appjudge.tasks.app import App
 from appjudge.tasks.readers.documents import read_bytes
@@ -167,7 +167,7 @@ def _write_beside(index: Path, contents: Mapping[str, bytes]) -> None:
 
 def account_in(ledger: Path, cap: float | None) -> Account:
     """A folder's account. Each call is written down as it ends, whatever becomes of its app."""
-    spent = sum(call.usage.cost or 0 for call in read_calls(ledger))
+    spent = sum(call.usage.cost or 0 for call in read_ledger(ledger))
     return Account(cap, spent, lambda call: append_line(ledger, call.model_dump_json(exclude={"request", "reply"})))
 
 

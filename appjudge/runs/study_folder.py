@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appjudge.base import InputError, StrPath, argument
-from appjudge.models.cache import read_calls
 from appjudge.models.usage import Usage, total
-from appjudge.runs.folder import Layout, Run
+from appjudge.runs.folder import Layout, Run, read_ledger
 from appjudge.writing import locked, writing
 
 
@@ -20,7 +19,7 @@ class StudyFolder:
 
     def spent(self, but: str | None = None) -> Usage:
         parts = (part for part in self.path.iterdir() if part.is_dir() and part.name != but)
-        return total(call.usage for part in parts for call in read_calls(Layout(part).calls))
+        return total(call.usage for part in parts for call in read_ledger(Layout(part).calls))
 
     def cap_for(self, part: str, cap: float | None) -> float | None:
         """What the other parts have left of the cap."""

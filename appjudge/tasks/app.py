@@ -1,14 +1,13 @@
 """An app: the files that one system wrote for one task."""
 
 import hashlib
-import json
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from appjudge.base import Frozen, digest
+from appjudge.base import Frozen, digest, parse_json
 
 HTML_SUFFIXES = (".html", ".htm")
 _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
@@ -146,10 +145,10 @@ def starts_a_server(code: bytes) -> bool:
 
 def _declares_a_project(manifest: bytes) -> bool:
     try:
-        fields = json.loads(manifest)
+        fields = parse_json(manifest)
         has_vite = "vite" in fields.get("devDependencies", ())
         return bool(fields.get("dependencies") or "build" in fields.get("scripts", ()) or has_vite)
-    except (ValueError, AttributeError, TypeError, RecursionError):
+    except (ValueError, AttributeError, TypeError):
         return True
 
 

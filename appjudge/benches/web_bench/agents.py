@@ -1,13 +1,12 @@
 """The coding agents that do the tasks: a built-in one that calls a model, and a client of Web-Bench's HTTP protocol."""
 
 import asyncio
-import json
 import re
 from typing import Any, Literal, Protocol
 
 import httpx
 
-from appjudge.base import Frozen, InputError, SetupError, argument, clean
+from appjudge.base import Frozen, InputError, SetupError, argument, clean, parse_json
 from appjudge.benches.web_bench.files import files_in
 from appjudge.models.model import Model, ModelFault
 from appjudge.models.prompt import Prompt, Text
@@ -145,8 +144,8 @@ def _read_answer(body: bytes) -> AgentAnswer:
     error page or come from a wrong URL.
     """
     try:
-        data = json.loads(body)
-    except (ValueError, RecursionError):
+        data = parse_json(body)
+    except ValueError:
         raise NoAnswer("answered with something other than JSON") from None
     fields: dict[str, Any] = data if isinstance(data, dict) else {}
     files = fields.get("files")

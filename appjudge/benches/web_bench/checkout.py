@@ -1,6 +1,5 @@
 """Reading projects from a checkout of Web-Bench, which is never written to."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ import yaml
 from pathspec import GitIgnoreSpec
 from pydantic import ConfigDict, ValidationError
 
-from appjudge.base import Frozen, InputError, argument, digest, explain, listing
+from appjudge.base import Frozen, InputError, argument, digest, explain, listing, parse_json
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.packages import Dependencies, Package, read_package
 from appjudge.tasks.app import App
@@ -177,7 +176,7 @@ def _package(checkout: Path, folder: str) -> Package:
 
 def _is_stable(manifest: Path) -> bool:
     try:
-        return bool(json.loads(read_bytes(manifest)).get("eval", {}).get("stable"))
+        return bool(parse_json(read_bytes(manifest)).get("eval", {}).get("stable"))
     except (ValueError, AttributeError):
         raise InputError(f"{manifest}: this is not a project's package.json. Restore it from the repository.") from None
 
@@ -212,7 +211,7 @@ def _locked_versions(lock: Path) -> dict[str, dict[str, str]]:
             for folder, importer in importers.items()
             if "projects/" in folder
         }
-    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError, ValueError, RecursionError):
         raise InputError(f"{lock}: this is not a lock file of pnpm 8 or later. Restore or remove it.") from None
 
 

@@ -34,6 +34,13 @@ class ProjectExecutor:
         self._stored = folder / f"{project.name}-{self.key}.json"
         self._controls: list[SpecRun | Failure] = []
         self._control_lock = asyncio.Lock()
+        self._install_failure: Failure | None = None
+
+    @property
+    def broken(self) -> Failure | None:
+        """Why the project's specs cannot run here, if they cannot."""
+        failures = (self._tools, self._install_failure, *self._controls[:1])
+        return next((each for each in failures if isinstance(each, Failure)), None)
 
     async def control(self, attempt: int = 1) -> SpecRun:
         """Run all the specs on the reference solution. Only a passing run is stored for later invocations."""
@@ -68,6 +75,12 @@ class ProjectExecutor:
             raise self._tools
         if self.project.reference:
             await self.control()
+            return
+        try:
+            await self._tools.packages(self.project.dependencies)
+        except Failure as failure:
+            self._install_failure = failure
+            raise
 
     async def test(self, files: Files, number: int) -> SpecRun:
         """Run the specs up to `number`. A failure is returned only if the files themselves caused it."""

@@ -82,7 +82,7 @@ async def web_bench_async(
             finished = await invocation.run(at_once)
     run = Run(out, stopped=not finished)
     figures = {"pass@1": "pass@1", "pass@2": "pass@2"}
-    return scoreboard(run, figures, by=["project"], remarks=invocation.remarks(run))
+    return scoreboard(run, figures, by=["project"], remarks=invocation.remarks(run), broken=invocation.broken)
 
 
 def _outsiders(agents: str | Sequence[str] | Mapping[str, str]) -> list[tuple[str, HttpAgent]]:
@@ -122,6 +122,10 @@ class _Invocation:
         manifest = Manifest(settings=self._settings, entries=entries)
         with self._runner.planned(manifest, list(self._tasks.values()), lambda entry: self._start(entry.task)):
             return await self._runner.run(self._work, concurrency, is_done=self._is_done)
+
+    @property
+    def broken(self) -> list[str]:
+        return [each.broken.reason for each in self._executors.values() if each.broken]
 
     def _start(self, project: str) -> App:
         return App(self._executors[project].project.start)

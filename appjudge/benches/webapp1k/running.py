@@ -101,7 +101,9 @@ async def webapp1k_async(
     if flawed:
         fate = "were left out" if skip_flawed else "count as not passed, as in the original, and widen the intervals"
         remarks.append(f"The test files that no solution can pass ({len(flawed):,}) {fate}: {listing(flawed, 3)}.")
-    return scoreboard(run, {f"pass@{each}": f"pass@{each}" for each in ks}, by=["domain"], remarks=remarks)
+    broken = [f"Jest is not set up: {jest.reason}"] if isinstance(jest, Failure) else []
+    figures = {f"pass@{each}": f"pass@{each}" for each in ks}
+    return scoreboard(run, figures, by=["domain"], remarks=remarks, broken=broken)
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:

@@ -3,14 +3,13 @@
 Its API does not validate answers, so every one is checked here.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from appjudge.base import argument, clip
+from appjudge.base import argument, clip, parse_json
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder, SentItem, UnblindedEvent
 from appjudge.calibration.tables import text_of
 from appjudge.tasks.grouping import grouped
@@ -111,8 +110,8 @@ def _choice(given: Mapping[str, Any], name: str, question: str) -> Verdict:
 def _rating(given: Mapping[str, Any], name: str) -> int:
     """Clicking a star again clears it, which is stored as 0."""
     cell = given.get(name)
-    with suppress(TypeError, ValueError, RecursionError):
-        cell = json.loads(cell)  # type: ignore[arg-type]  # A CSV export has it as JSON.
+    with suppress(TypeError, ValueError):
+        cell = parse_json(cell)  # type: ignore[arg-type]  # A CSV export has it as JSON.
     stars = ", ".join(map(text_of, _values(cell))) or "0"
     if stars not in map(str, range(STARS + 1)):
         raise _Invalid(f"the rating {clip(stars, 20)} for {name} is not from 1 to {STARS}")

@@ -1,6 +1,5 @@
 """Sentence embeddings from a model in ONNX form, which needs no PyTorch."""
 
-import json
 import logging
 import unicodedata
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from appjudge.base import InputError, SetupError, argument, clip, plural
+from appjudge.base import InputError, SetupError, argument, clip, parse_json, plural
 from appjudge.datasets.task_sets.similarity import Floats
 from appjudge.models.queue import OnProgress, Progress
 
@@ -88,7 +87,10 @@ class Embedder:
 
 
 def _setting(file: Path, name: str) -> Any:
-    return json.loads(file.read_bytes()).get(name) if file.exists() else None
+    try:
+        return parse_json(file.read_bytes()).get(name) if file.exists() else None
+    except (ValueError, AttributeError):
+        raise SetupError(f"{file}: this is not a model's settings. Download the model again.") from None
 
 
 def _download() -> Path:

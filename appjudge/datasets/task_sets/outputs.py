@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from appjudge.base import InputError, argument, clean
+from appjudge.base import InputError, argument, clean, parse_json
 from appjudge.datasets.task_sets.sources import TaskSource
 from appjudge.tasks.readers.benchmarks import Fields
 from appjudge.tasks.readers.documents import read_bytes, read_text
@@ -64,7 +64,7 @@ class TaskFileWriter:
             text = before + ("" if before.endswith("\n") or not before else "\n") + more
         try:
             if self._format != "jsonl":
-                list(yaml_items(text) if self._format == "yaml" else json.loads(text))
+                list(yaml_items(text) if self._format == "yaml" else parse_json(text))
         except (ValueError, yaml.YAMLError):
             raise InputError(
                 f"{self.path}: tasks cannot be added to this file as it is laid out. Make it one list that starts at "

@@ -1,6 +1,5 @@
 """Reading the tasks that a set is built from, along with any extra columns in their file."""
 
-import json
 import logging
 import os
 import re
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from appjudge.base import InputError, StrPath, digest, plural
+from appjudge.base import InputError, StrPath, digest, parse_json, plural
 from appjudge.runs.judging import as_tasks
 from appjudge.tasks.readers.benchmarks import TRANSLATED, Fields, translate
 from appjudge.tasks.readers.documents import read_rows, read_text
@@ -78,7 +77,7 @@ def _with_decimals(path: Path, rows: list[Fields]) -> list[Fields]:
         return rows
     text = read_text(path).strip()
     try:
-        plain: Any = json.loads(text) if text.startswith("[") else [*map(json.loads, filter(None, text.split("\n")))]
+        plain: Any = parse_json(text) if text.startswith("[") else [*map(parse_json, filter(None, text.split("\n")))]
     except ValueError:
         return rows  # A fenced or joined file, which other tools could not read either.
     return [

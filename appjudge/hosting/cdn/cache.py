@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import platformdirs
 
-from appjudge.base import digest
+from appjudge.base import digest, parse_json
 from appjudge.hosting.cdn.library import AssetUnavailable
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ class Cache:
         async def read_or_fetch() -> Any:
             cached = None
             with suppress(FileNotFoundError, ValueError):
-                cached = json.loads(file.read_bytes())
+                cached = parse_json(file.read_bytes())
                 if time.time() - file.stat().st_mtime < _FRESH_SECONDS:
                     return cached
             try:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from appjudge.base import Frozen, digest, listing
+from appjudge.base import Frozen, digest, listing, parse_json
 from appjudge.hosting.cdn.addresses import address_of
 from appjudge.hosting.cdn.library import Asset, AssetUnavailable
 from appjudge.hosting.cdn.packages import CachedPackage, PackageCache
@@ -120,7 +120,7 @@ def _mapped_names(app: App) -> list[str]:
     names: list[str] = []
     for text in _IMPORT_MAP.findall(app.files.get(app.entry or "", b"")):
         with suppress(ValueError, KeyError, TypeError):
-            names += dict(json.loads(text)["imports"])
+            names += dict(parse_json(text)["imports"])
     return names
 
 

@@ -1,7 +1,6 @@
 """Single npm packages, downloaded and unpacked into the cache."""
 
 import asyncio
-import json
 import os
 import re
 import tarfile
@@ -13,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from appjudge.base import parse_json
 from appjudge.hosting.cdn.cache import Cache
 from appjudge.hosting.cdn.library import Asset, AssetUnavailable
 from appjudge.hosting.files import File, content_type
@@ -41,7 +41,7 @@ class CachedPackage:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         try:
-            return dict(json.loads((self.folder / "package.json").read_bytes()))
+            return dict(parse_json((self.folder / "package.json").read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             raise AssetUnavailable("unavailable", f"{self} has no usable package.json") from None
 

@@ -1,6 +1,5 @@
 """Reading a package.json, and keeping of it only what is safe to hand to npm."""
 
-import json
 import posixpath
 import re
 from collections.abc import Collection, Mapping
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from appjudge.base import Frozen
+from appjudge.base import Frozen, parse_json
 from appjudge.hosting.npm import is_exact
 from appjudge.hosting.projects.failures import Failure
 from appjudge.tasks.app import safe_path
@@ -96,8 +95,8 @@ def _from_the_registry(specs: Mapping[str, str]) -> dict[str, str]:
 
 def read_package(path: str, content: bytes) -> Package:
     try:
-        fields = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        fields = parse_json(content)
+    except ValueError as error:
         raise Failure("app", f"{path} is not JSON ({error})") from None
     if not isinstance(fields, dict):
         raise Failure("app", f"{path} is not a JSON object")

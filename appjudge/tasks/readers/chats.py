@@ -1,9 +1,8 @@
 """Bolt's chat exports, which WebGen-Bench keeps beside each site's zip."""
 
-import json
 from pathlib import Path
 
-from appjudge.base import InputError, clean
+from appjudge.base import InputError, clean, parse_json
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES
 from appjudge.tasks.readers.documents import decode, read_bytes
 
@@ -13,9 +12,9 @@ def chat_reply(path: Path) -> str | None:
     if path.is_symlink() or not path.is_file():
         return None
     try:
-        messages = json.loads(decode(read_bytes(path, MAX_APP_BYTES)))["messages"]
+        messages = parse_json(decode(read_bytes(path, MAX_APP_BYTES)))["messages"]
         return clean("\n\n".join(_text(each["content"]) for each in messages if each["role"] == "assistant"))
-    except (InputError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (InputError, ValueError, LookupError, TypeError, AttributeError):
         return None
 
 

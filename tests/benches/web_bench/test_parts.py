@@ -7,6 +7,7 @@ from appjudge.benches.web_bench.agents import AgentRequest, HttpAgent, NoAnswer
 from appjudge.benches.web_bench.checkout import read_projects
 from appjudge.benches.web_bench.files import BINARY, files_in, overlay, shown
 from appjudge.benches.web_bench.running import web_bench_async
+from appjudge.cli.scoreboards import finish
 from appjudge.hosting.projects.sandbox import Sandbox
 from appjudge.models.usage import Meter
 from tests.benches.web_bench.lamp import checkout, page
@@ -152,6 +153,8 @@ async def test_a_broken_set_up_is_unscored_and_costs_nothing(tmp_path, fake, mon
     assert not record.settled
     assert not fake.requests
     assert remedy in record.reason
+    with pytest.raises(SetupError, match=f"The set-up is broken.*{remedy}"):
+        finish(board, as_json=True)
     assert (board.headline.systems[0].unscored, board.headline.systems[0].high) == (3, 1)
 
 

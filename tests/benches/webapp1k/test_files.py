@@ -80,3 +80,4 @@ def test_when_jest_cannot_be_installed_nobody_gets_a_zero(root, tmp_path):
     assert "Jest is not set up" in record.checkpoints[0].reason
     assert json.loads(done.stdout)["systems"][0]["intervals"]["pass@1"]["high"] == 1
     assert "No solution can be tested until this is fixed" in done.stderr
+    assert (done.returncode, "error: The set-up is broken" in done.stderr) == (2, True)
