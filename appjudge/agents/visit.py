@@ -63,6 +63,7 @@ class Visit:
         """Run a JavaScript expression or function in the page, as Playwright does, and return its value."""
         page = self.page
         assert page
+        await page.guard(lambda: page.each("forgetScan"))
         return await page.guard(lambda: page.raw.evaluate(script, argument))
 
     async def _take(self, step: Step, upcoming: Sequence[Step], *, shoot: bool) -> StepResult:

@@ -19,16 +19,14 @@ _IS_VISIBLE = "frame => frame.checkVisibility({opacityProperty: true, visibility
 async def call_in(window: Window, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
     if frame is window.raw.main_frame:
         # A direct DevTools call takes under half the time. On a failure, Playwright tries again below.
-        call = f"globalThis.__appjudge?.{name}?.(...{json.dumps(arguments)})"
+        call = f"globalThis.__appjudge?.call?.(...{json.dumps([name, *arguments])})"
         options = {"expression": call, "returnByValue": True, "awaitPromise": True, "userGesture": True}
         with contextlib.suppress(Error):
             if "exceptionDetails" not in (reply := await window.devtools.send("Runtime.evaluate", options)):
                 return reply["result"].get("value")
     for retries_left in (2, 1, 0):
         try:
-            return await frame.evaluate(
-                "([name, ...rest]) => globalThis.__appjudge?.[name]?.(...rest)", [name, *arguments]
-            )
+            return await frame.evaluate("call => globalThis.__appjudge?.call?.(...call)", [name, *arguments])
         except Error as error:
             if frame.is_detached() and frame is not window.raw.main_frame:
                 break
@@ -47,14 +45,16 @@ async def visible_frames(raw: playwright.Page) -> list[playwright.Frame]:
     return frames
 
 
-async def loaded(raw: playwright.Page, site: Site) -> None:
-    """Wait for the load event, unless a script has left a document open for writing, in which case it never comes."""
+async def loaded(raw: playwright.Page, site: Site) -> bool:
+    """Wait for the load event, and return whether it came. It never does while a document is open for writing."""
     loading = asyncio.ensure_future(raw.wait_for_load_state())
     try:
         while not await any_done(0.03, loading):
             with contextlib.suppress(Error):
                 if await raw.evaluate("__appjudge.isHeldOpen()"):
-                    return await site.quiet()
-        return loading.result()
+                    await site.quiet()
+                    return False
+        loading.result()
+        return True
     finally:
         loading.cancel()

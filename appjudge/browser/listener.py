@@ -33,6 +33,7 @@ class Listener:
         self.kept: dict[str, Any] = {}
         """What a document has passed to `api.keep`, until the others have been told."""
         self.has_worker = False
+        self.navigations = 0
         self._channel = tab.channel
         self._has_server = hosting.relay is not None
 
@@ -89,6 +90,7 @@ class Listener:
         self.windows.on_page(raw)
 
     def _on_navigation(self, frame: playwright.Frame) -> None:
+        self.navigations += 1
         if frame.parent_frame is None and frame.url.startswith("blob:"):
             self.windows.on_arrival()
 

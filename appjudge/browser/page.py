@@ -95,6 +95,7 @@ class Page:
         self.frames_budget = _PATIENT_FRAMES_BUDGET if patient else _FRAMES_BUDGET
         self._records_coverage = False
         self._waited = 0
+        self._loaded: tuple[playwright.Page, int] | None = None
 
     async def begin(self) -> None:
         self._tab.answer, self._tab.listeners = self._site.handle, self._listener.handlers
@@ -176,6 +177,11 @@ class Page:
         results = [await self.call(frame, name, *arguments) for frame in await self.frames()]
         return [result for result in results if result is not None]
 
+    async def each_of(self, *calls: tuple[Any, ...]) -> list[list[Any]]:
+        """What `each` gives for several calls, with one round trip to each frame."""
+        by_frame = await self.each("callAll", calls)
+        return [[results[at] for results in by_frame if results[at] is not None] for at in range(len(calls))]
+
     async def carry(self, name: str, value: Any) -> None:
         """Set `api.carried[name]` for our scripts, in the present documents and in every later one."""
         self.carried[name] = value
@@ -194,10 +200,16 @@ class Page:
     async def catch_up(self) -> None:
         """Process the tabs that the page has opened or closed, its downloads, and what it has copied."""
         await self._windows.follow()
-        await loaded(self.raw, self._site)
+        await self._wait_for_load()
         await self.downloads.read()
         for name in list(self._listener.kept):
             await self.carry(name, self._listener.kept.pop(name))
+
+    async def _wait_for_load(self) -> None:
+        """Asking Playwright takes a round trip, so it is asked once for each navigation."""
+        navigation = self.raw, self._listener.navigations
+        if navigation != self._loaded and await loaded(self.raw, self._site):
+            self._loaded = navigation
 
     async def load(self) -> Snapshot:
         await self.raw.goto(self._site.url, wait_until="commit")
@@ -245,9 +257,9 @@ class Page:
         """Let fetches, finite animations and, with `timers`, delayed updates end. Returns the page time that took."""
         left = within
         while left > 0:
-            await self.finish_work()
-            pending = min(left, max(await self.each("unsettledFor", timers), default=0))
-            if not pending:
+            await self._site.quiet()
+            *_, unsettled = await self.each_of(("finishWork",), ("updateHover",), ("unsettledFor", timers))
+            if not (pending := min(left, max(unsettled, default=0))):
                 break
             await self.advance(pending)
             left -= pending
@@ -313,4 +325,5 @@ class Page:
 
     async def resize(self, width: int, height: int) -> None:
         await self.raw.set_viewport_size({"width": width, "height": height})
+        await self._windows.current.shrink()
         await self.call(self.raw.main_frame, "realFrame")

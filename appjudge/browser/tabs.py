@@ -26,7 +26,7 @@ _WIPE_SECONDS = 2
 _RESERVED_SECONDS = 0.25
 
 # Playwright's clock leaves an init script behind each time that it is moved, and they slow every load.
-_MAX_ADVANCES = 150
+_MAX_ADVANCES = 400
 
 
 @dataclass
@@ -59,6 +59,7 @@ class Tab:
             await context.clock.pause_at(conditions.date)
             await context.add_init_script(scripts.harness(origin=ORIGIN, channel=channel, seed=conditions.seed))
             tab = cls(context, await Window.of(await context.new_page()), channel)
+            await tab.window.shrink()
             await context.route("**/*", tab._route)
             for event in _CONTEXT_EVENTS:
                 context.on(event, partial(tab._dispatch, event))  # type: ignore[call-overload]

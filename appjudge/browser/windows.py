@@ -30,6 +30,18 @@ class Window(NamedTuple):
         )
         return cls(raw, devtools)
 
+    async def shrink(self) -> None:
+        """Make the window one pixel large, while its page keeps its size.
+
+        Chromium composites each frame into the window, in software, though nobody sees it. A screenshot is drawn from
+        the page itself, and is the same either way.
+        """
+        if size := self.raw.viewport_size:
+            window = await self.devtools.send("Browser.getWindowForTarget")
+            bounds = {"width": 1, "height": 1}
+            await self.devtools.send("Browser.setWindowBounds", {"windowId": window["windowId"], "bounds": bounds})
+            await self.devtools.send("Emulation.setVisibleSize", dict(size))
+
 
 class Windows:
     """Tabs open and close in real time, but steps move between them only in `follow`, so never in mid-action."""

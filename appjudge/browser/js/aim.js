@@ -83,6 +83,21 @@ Object.assign(api, { aim, isToast, spots });
 api.isDisabled = (element) =>
   Boolean((element.control ?? element).closest(":disabled:not(fieldset), [aria-disabled=true]"));
 
+// The browser tells the page what has moved under a resting mouse only with its next real frame. Without this wait, the
+// machine's speed would decide whether a snapshot shows the hover.
+let mouse = null;
+for (const type of ["pointerover", "pointermove"]) {
+  const note = ({ isTrusted, pointerType, clientX: x, clientY: y, target }) =>
+    void (isTrusted && (mouse = pointerType === "mouse" ? { x, y, target } : null));
+  addEventListener(type, note, true);
+}
+api.updateHover = async () => {
+  const target = mouse && document.elementFromPoint(mouse.x, mouse.y);
+  if (!target || target === mouse.target) return;
+  mouse.target = target;
+  await api.realFrame();
+};
+
 let dragging = false;
 addEventListener("dragstart", () => (dragging = true), true);
 addEventListener("dragend", () => (dragging = false), true);

@@ -123,6 +123,12 @@ globalThis.print = () => {
 const open = globalThis.open;
 globalThis.open = (...values) => (++popups > MAX_POPUPS_PER_STEP ? null : open.apply(globalThis, values));
 
+// The real window is one pixel large (see windows.py). The app may replace these, as it may the browser's own.
+for (const [name, side] of Object.entries({ outerWidth: "width", outerHeight: "height" })) {
+  const { screen } = globalThis;
+  Object.defineProperty(globalThis, name, { get: () => screen[side] });
+}
+
 // A tab that closed in the middle of a click would fail the click, so we close it afterwards.
 if (top === globalThis) globalThis.close = () => api.tell("close");
 

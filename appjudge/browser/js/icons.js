@@ -35,7 +35,7 @@ const contrastWithBackground = (icon, colour) => {
 };
 
 // The icon's fill, and its `strength`: how far that stands out, by its colourfulness and its contrast.
-const paintOf = (icon) => {
+const paintOf = api.cached((icon) => {
   const own = getComputedStyle(icon);
   const shapes = [...icon.querySelectorAll("path, polygon, circle, rect")].map((shape) => getComputedStyle(shape));
   const { fill, fillOpacity } =
@@ -47,7 +47,7 @@ const paintOf = (icon) => {
   const wrapper = getComputedStyle(icon.parentElement ?? icon).opacity;
   const strength = opacity && opacity * (chroma + contrastWithBackground(icon, colour) / 2);
   return { opacity, strength, rendered: strength * wrapper };
-};
+});
 
 // The icons of the same name in a row with this one, each perhaps in a button of its own. Empty if there are none.
 const rowOf = (icon) => {

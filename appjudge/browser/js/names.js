@@ -59,7 +59,7 @@ const tooltipsOf = (element) => {
 };
 
 // Icon sets name their pictures in a class, an attribute or the symbol that they use.
-const iconName = (api.iconName = (icon) => {
+const iconName = (api.iconName = api.cached((icon) => {
   const classes = [...icon.classList].map((each) => ICON_CLASS.exec(each)?.[1]);
   const name =
     icon.dataset?.lucide ??
@@ -69,7 +69,7 @@ const iconName = (api.iconName = (icon) => {
     classes.find((each) => each && !ICON_STYLE.test(each)) ??
     /#(?:icon-)?([a-z][\w-]*)$/i.exec(icon.querySelector(":scope > use")?.href.baseVal ?? "")?.[1];
   return name && fold(name.replace(/^.*:|\d+$/g, "").replace(/[-_]|(?<=[a-z])(?=[A-Z])/g, " ")).toLowerCase();
-});
+}));
 
 api.iconOf = (element) => [element, ...element.querySelectorAll("svg, i, span")].slice(0, 6).find(iconName);
 

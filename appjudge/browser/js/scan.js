@@ -2,8 +2,11 @@
 // clipped away or turned face down. Targets, expectations and snapshots all rest on this one reading.
 
 const MAX_ELEMENTS = 30_000; // Reading many more would make the page seem to hang.
+const MAX_SHARED = 10_000;
 const ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem\w*|option|slider|textbox|combobox|treeitem)$/;
 const NOT_CONTENT = /^(script|style|template|noscript|head|defs|title|desc|option|optgroup|datalist)$/;
+const FIELD_NAMES = /^(input|textarea|select)$/;
+const OPAQUE = /^(select|textarea|canvas|iframe|video|audio|object)$/;
 const NO_CLIP = { left: -Infinity, top: -Infinity, right: Infinity, bottom: Infinity };
 
 const fold = (api.fold = (text) => text.replace(/\s+/g, " ").trim());
@@ -15,34 +18,43 @@ api.comparable = (text) =>
     .replace(/[“”]/g, '"')
     .replace(/(?<=\p{sc=Han}) (?=\p{sc=Han})/gu, "");
 
+// A scan reads thousands of elements, so it asks the browser as little as it can about each: a name is tested before a
+// selector is matched, and no style is read twice.
 const isField = (api.isField = (element) =>
-  element.matches("textarea, select, input:not([type=button], [type=submit], [type=reset], [type=image])") ||
+  (FIELD_NAMES.test(element.localName) &&
+    !element.matches("input:is([type=button], [type=submit], [type=reset], [type=image])")) ||
   (element.isContentEditable && !element.parentElement?.isContentEditable));
 
-const isControl = (element) =>
-  isField(element) || element.matches("button, input, a[href], summary") || ROLES.test(element.role ?? "");
+const isControl = (element, name) =>
+  /^(button|input|summary)$/.test(name) ||
+  (name === "a" && element.hasAttribute("href")) ||
+  isField(element) ||
+  ROLES.test(element.role ?? "");
 
 // React listens for everything at its root, and keeps each element's own handlers among its props.
-const reactKey = (element, prefix) => Object.keys(element).find((key) => key.startsWith(prefix));
-
-const respondsToMouse = (element, style, parent) => {
-  if (element.matches("html, body, label") || reactKey(element, "__reactContainer")) return false;
-  const props = element[reactKey(element, "__reactProps")];
+const respondsToMouse = (element, cursor, parent) => {
+  let props;
+  for (const key of Object.keys(element)) {
+    if (key.startsWith("__reactContainer")) return false;
+    if (key.startsWith("__reactProps")) props ??= element[key];
+  }
   return (
     api.listening.has(element) ||
     Boolean(
       element.onclick || element.onmousedown || element.onpointerdown || props?.onMouseDown || props?.onDoubleClick,
     ) ||
     element.getAttribute("draggable") === "true" ||
-    (/^(pointer|grab|move)$/.test(style.cursor) && style.cursor !== parent?.style.cursor)
+    (cursor !== parent?.cursor && /^(pointer|grab|move)$/.test(cursor))
   );
 };
 
-const childrenOf = (element) => {
-  if (element.matches("details:not([open])")) return [...element.querySelectorAll(":scope > summary")];
-  if (element.matches("select, textarea, canvas, iframe, video, audio, object")) return [];
-  const assigned = element.assignedNodes?.() ?? [];
-  return assigned.length ? assigned : (element.shadowRoot ?? element).childNodes;
+const childrenOf = (element, name) => {
+  if (name === "details" && !element.hasAttribute("open")) return [...element.querySelectorAll(":scope > summary")];
+  if (OPAQUE.test(name)) return [];
+  const children = (name === "slot" && element.assignedNodes?.()) || [];
+  if (children.length) return children;
+  for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
 };
 
 const generated = (element, which) => {
@@ -57,9 +69,9 @@ const generated = (element, which) => {
 };
 
 // Whether the element's own style takes it and all within it out of sight.
-const vanishes = (style, box, matrix, turned) =>
-  (style.display !== "inline" &&
-    style.display !== "contents" &&
+const vanishes = (style, display, box, matrix, turned) =>
+  (display !== "inline" &&
+    display !== "contents" &&
     ((box.width <= 1 && style.overflowX !== "visible") || (box.height <= 1 && style.overflowY !== "visible"))) ||
   (matrix?.is2D && Math.abs(matrix.a * matrix.d - matrix.b * matrix.c) < 1e-6) ||
   (turned && style.backfaceVisibility === "hidden") ||
@@ -67,10 +79,11 @@ const vanishes = (style, box, matrix, turned) =>
 
 // Gradient lettering is transparent too, but shows the background through it.
 const isTextVisible = (node) => {
-  const { fontSize, color, textShadow, webkitTextStrokeWidth } = node.style;
+  const { style } = node;
   const painted = (at) => Boolean(at) && (at.style.backgroundClip === "text" || painted(at.parent));
-  const clear = /^rgba\(.*, 0\)$/.test(color) && textShadow === "none" && webkitTextStrokeWidth === "0px";
-  return fontSize !== "0px" && (!clear || node.element instanceof SVGElement || painted(node));
+  const clear =
+    /^rgba\(.*, 0\)$/.test(style.color) && style.textShadow === "none" && style.webkitTextStrokeWidth === "0px";
+  return style.fontSize !== "0px" && (!clear || node.element instanceof SVGElement || painted(node));
 };
 
 const isOutside = (box, clip) =>
@@ -91,15 +104,18 @@ const clipWithin = (clip, box, style) => {
   return inner;
 };
 
-const inVisualOrder = ({ children, style }) => {
-  const ordered = children.toSorted((a, b) => (a.style?.order ?? 0) - (b.style?.order ?? 0));
-  return style.display.endsWith("flex") && style.flexDirection === "column-reverse" ? ordered.reverse() : ordered;
+const inVisualOrder = ({ children, style, display }) => {
+  const ordered = children
+    .map((child) => ({ child, order: child.style?.order ?? 0 }))
+    .sort((a, b) => a.order - b.order)
+    .map(({ child }) => child);
+  return display.endsWith("flex") && style.flexDirection === "column-reverse" ? ordered.reverse() : ordered;
 };
 
 // Returns the rendered elements in document order; the first is the root. A node is `shown` if a
 // person can see it, and `faint` if only its opacity hides it, as with buttons that appear on hover.
 // With `only`, a set of elements that includes their ancestors, no others are read.
-api.scan = (limit = MAX_ELEMENTS, only = null) => {
+const scan = (limit, only = null) => {
   const nodes = [];
   const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
   const page = { ...NO_CLIP, top: -scrollY, left: document.dir === "rtl" ? -Infinity : -scrollX };
@@ -111,25 +127,30 @@ api.scan = (limit = MAX_ELEMENTS, only = null) => {
   const isLocked = document.body?.style.pointerEvents === "none";
 
   const visit = (element, parent) => {
-    if (NOT_CONTENT.test(element.localName) || only?.has(element) === false) return;
+    const name = element.localName;
+    if (only?.has(element) === false || NOT_CONTENT.test(name)) return;
     const style = getComputedStyle(element);
-    const undisplayed = style.display === "none" || style.contentVisibility === "hidden";
+    const { display } = style;
+    const undisplayed = display === "none" || style.contentVisibility === "hidden";
     if (undisplayed && !(element.matches("[type=checkbox], [type=radio], [type=file]") && element.labels?.length))
       return;
     const box = element.getBoundingClientRect();
-    const isRoot = element.matches("html, body");
-    const hasBox = !isRoot && style.display !== "contents";
-    const clips = hasBox && style.display !== "inline";
+    const { position, transform, cursor } = style;
+    const isRoot = name === "html" || name === "body";
+    const hasBox = !isRoot && display !== "contents";
+    const clips = hasBox && display !== "inline" && style.overflow !== "visible";
 
     let clip = parent?.clip ?? page;
-    if (style.position === "fixed") clip = parent?.transformed ? NO_CLIP : viewport;
-    if (style.position === "absolute") clip = parent?.positionedClip ?? page;
-    const matrix = style.transform === "none" ? null : new DOMMatrix(style.transform);
+    if (position === "fixed") clip = parent?.transformed ? NO_CLIP : viewport;
+    if (position === "absolute") clip = parent?.positionedClip ?? page;
+    const matrix = transform === "none" ? null : new DOMMatrix(transform);
     const turned = Boolean(parent?.turned) !== matrix?.m33 < 0;
     const outside = hasBox && box.width + box.height > 0 && isOutside(box, clip);
-    const holdsItsContent = clips && style.overflowX !== "visible";
     const gone =
-      parent?.gone || undisplayed || (outside && holdsItsContent) || (!isRoot && vanishes(style, box, matrix, turned));
+      parent?.gone ||
+      undisplayed ||
+      (outside && clips && style.overflowX !== "visible") ||
+      (!isRoot && vanishes(style, display, box, matrix, turned));
     const transparent = parent?.transparent || style.opacity === "0";
     const present = !gone && !outside && style.visibility === "visible";
     const innerClip = clips ? clipWithin(clip, box, style) : isRoot && element.scrollTop ? NO_CLIP : clip;
@@ -142,12 +163,14 @@ api.scan = (limit = MAX_ELEMENTS, only = null) => {
       element,
       parent,
       style,
+      display,
+      cursor,
       box,
       turned,
       gone,
       transparent,
       clip: innerClip,
-      positionedClip: style.position !== "static" || matrix ? innerClip : parent?.positionedClip,
+      positionedClip: position !== "static" || matrix ? innerClip : parent?.positionedClip,
       transformed: parent?.transformed || matrix !== null,
       shown: present && !transparent,
       faint:
@@ -158,25 +181,35 @@ api.scan = (limit = MAX_ELEMENTS, only = null) => {
           element.disabled ||
           !element.matches("input, select, textarea, button")),
       behind,
-      control: isControl(element),
-      clickable: respondsToMouse(element, style, parent),
-      inline: /^(inline|contents|ruby|math)/.test(style.display) && !element.matches("br, text, button"),
+      control: isControl(element, name),
+      clickable: !isRoot && name !== "label" && respondsToMouse(element, cursor, parent),
+      inline: /^(inline|contents|ruby|math)/.test(display) && !/^(br|text|button)$/.test(name),
+      showsText: undefined,
       children: [],
     };
     nodes.push(node);
-    const addText = (text) => text && isTextVisible(node) && node.children.push(text);
-    if (!only) addText(generated(element, "::before"));
-    for (const child of childrenOf(element)) {
+    const addText = (text) => text && (node.showsText ??= isTextVisible(node)) && node.children.push(text);
+    const generates = !only && !(element instanceof SVGElement);
+    if (generates) addText(generated(element, "::before"));
+    for (const child of childrenOf(element, name)) {
       if ((nodes.truncated ||= nodes.length >= limit)) break;
       if (child.nodeType === Node.TEXT_NODE) addText(child.data);
       else if (child.nodeType === Node.ELEMENT_NODE) node.children.push(visit(child, node) ?? "");
     }
-    if (/flex|grid/.test(style.display)) node.children = inVisualOrder(node);
-    if (!only) addText(generated(element, "::after"));
+    if (node.children.length > 1 && /flex|grid/.test(display)) node.children = inVisualOrder(node);
+    if (generates) addText(generated(element, "::after"));
     return node;
   };
 
   if (document.documentElement) visit(document.documentElement, null);
+  return nodes;
+};
+
+// The whole page, or null if it is large enough for a caller's limit to matter.
+const sharedScan = api.cached(() => (document.getElementsByTagName("*").length < MAX_SHARED ? scan(Infinity) : null));
+
+api.scan = (limit = MAX_ELEMENTS) => {
+  const nodes = (api.isCaching() && limit >= MAX_SHARED && sharedScan()) || scan(limit);
   if (nodes.truncated && limit === MAX_ELEMENTS) {
     api.report("limit", `the page has over ${MAX_ELEMENTS} elements, and the rest were not searched`);
   }
@@ -190,10 +223,15 @@ api.pathOf = (element) => {
   return path;
 };
 
-// Those of the elements whose own text can be seen. This costs less than a scan of the whole page.
+// Those of the elements whose own text can be seen. Only they are scanned, unless a whole scan will be used again.
 api.showingText = (elements) => {
-  const nodes = elements.length ? api.scan(Infinity, new Set(elements.flatMap(api.pathOf))) : [];
-  return new Set(nodes.filter((node) => node.shown && isTextVisible(node)).map((node) => node.element));
+  if (!elements.length) return new Set();
+  const nodes = (api.isCaching() && sharedScan()) || scan(Infinity, new Set(elements.flatMap(api.pathOf)));
+  const wanted = new Set(elements);
+  const showing = nodes.filter(
+    (node) => node.shown && wanted.has(node.element) && (node.showsText ??= isTextVisible(node)),
+  );
+  return new Set(showing.map((node) => node.element));
 };
 
 const fieldValue = (api.fieldValue = (element) => {

@@ -70,11 +70,14 @@ const revealOnScroll = (nodes) => {
       node.box.height > 60 &&
       /static|relative/.test(node.style.position);
     node.revealed = node.faint && (isWaiting || (node.parent?.revealed && node.style.opacity !== "0"));
-    if (node.revealed) [node.shown, node.faint] = [true, false];
+    if (node.revealed) {
+      [node.shown, node.faint] = [true, false];
+      api.forgetScan(); // Targets and expectations must not find these nodes as they now are.
+    }
   }
 };
 
-api.snapshot = () => {
+api.snapshot = api.cached(() => {
   const nodes = api.scan(MAX_ELEMENTS);
   revealOnScroll(nodes);
   for (const node of nodes.toReversed()) {
@@ -250,4 +253,4 @@ api.snapshot = () => {
         node.element.matches("svg, embed, object, audio") || (!node.element.matches("html, body") && isPainted(node)),
     ),
   };
-};
+});

@@ -14,12 +14,12 @@ api.track = (promise) => {
   return promise;
 };
 
-const turn = () =>
+const turn = (api.turn = () =>
   new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(port1.close());
     port2.postMessage(0);
-  });
+  }));
 
 // One job's result often starts the next, so each is followed by a turn of the event loop.
 api.workDone = async (isWanted = () => true) => {
