@@ -1,6 +1,6 @@
 """What the agents record. It is all that a judge sees, and it is stored so that another can judge again.
 
-Screenshots appear by name only. A verdict cites `page`, `phone`, `description`, a check
+Screenshots appear by name only. A verdict cites `page`, `phone`, `motion`, `description`, a check
 (`check.errors`), a finding (`f2`), a search (`s1`), a step (`t3.2`) or a custom agent's observation (`links.1`).
 """
 
@@ -35,6 +35,33 @@ class CheckResult(Frozen):
         return f"check.{self.name}"
 
 
+class SheetFrame(Frozen):
+    time: float
+    """In seconds since the recording began."""
+    box: tuple[int, int, int, int]
+    """Its left, top, width and height on the contact sheet."""
+
+
+class Recording(Frozen):
+    """What a page showed while some of its time passed."""
+
+    seconds: float
+    summary: str
+    """What changed and what stayed still, as measured from the pixels."""
+    screenshot: str | None = None
+    """The contact sheet. If nothing moved, a step has its last frame here, and an opening has nothing."""
+    frames: tuple[SheetFrame, ...] = ()
+    doubt: str | None = None
+
+    @property
+    def moved(self) -> bool:
+        return bool(self.frames)
+
+    def recurs_in(self, again: "Recording | None") -> bool:
+        """Where a limit of ours may have changed this one, the other clears it only by measuring just the same."""
+        return again is not None and (self.summary == again.summary if self.doubt else self.moved == again.moved)
+
+
 class StepResult(Frozen):
     step: Step
     status: Status
@@ -49,6 +76,8 @@ class StepResult(Frozen):
     """The control that its target turned out to be, where the target's own words leave that open."""
     vacuous: bool = False
     """Whether it is an expectation that a page on which nothing had happened would have met as well."""
+    recording: Recording | None = None
+    """What a `record` step saw. Its summary is also the step's `detail`, and its sheet the step's `screenshot`."""
 
     @property
     def is_covered(self) -> bool:
@@ -102,6 +131,7 @@ class Trajectory(Frozen):
             return False
         first, again = self.steps[index], self.repeat[index]
         same = first.status == again.status and (first.status != "ok" or first.changes == again.changes)
+        same &= first.recording is None or first.recording.recurs_in(again.recording)
         earlier = zip(self.steps[:index], self.repeat, strict=False)
         same_path = all((one.status == "missed") == (other.status == "missed") for one, other in earlier)
         return same and same_path and first.status != "fault"
@@ -194,6 +224,8 @@ class Inspection(Frozen):
     """The page beyond the viewport, if it is longer."""
     phone_screenshot: str | None = None
     description: str = ""
+    motion: Recording | None = None
+    """The app's first seconds, untouched, if it is animated or has a canvas."""
     faults: tuple[str, ...] = ()
 
 

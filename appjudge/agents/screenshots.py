@@ -36,7 +36,7 @@ class Shot(NamedTuple):
 
     @property
     def is_contact_sheet(self) -> bool:
-        return str(self.result.step.do) == "record" and self.result.status == "ok"
+        return self.result.recording is not None and self.result.recording.moved
 
 
 class ShownScreenshots:

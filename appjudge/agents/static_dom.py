@@ -1,9 +1,14 @@
 """The static-DOM agent: inspects the page as it first appears."""
 
+from contextlib import suppress
+
 from appjudge.agents.checks import page
 from appjudge.agents.context import AppContext
-from appjudge.agents.evidence import Evidence, Inspection, LoadResult
+from appjudge.agents.evidence import Evidence, Inspection, LoadResult, Recording
+from appjudge.agents.recordings import Subject, record
+from appjudge.agents.visit import visit
 from appjudge.base import clip
+from appjudge.browser.filming import OPENING_SECONDS
 from appjudge.browser.measurements import Measurements, measure
 from appjudge.browser.observations import Interrupted
 from appjudge.models.model import ModelFault
@@ -21,13 +26,17 @@ class StaticDomAgent:
     prompts = ("describe",)
 
     async def gather(self, context: AppContext, evidence: Evidence) -> Inspection:
-        faults, measured, description = [], Measurements(), ""
+        faults, measured, description, motion = [], Measurements(), "", None
         try:
             async with context.open() as fresh:
                 assert fresh.page
                 measured = await measure(fresh.page)
         except Interrupted as interruption:
             faults.append(f"the page could not be inspected: {interruption.detail}")
+        if measured.has_canvas or measured.is_animated:
+            # A hang is for the sweep to find and confirm, and the tester can record for itself.
+            with suppress(Interrupted):
+                motion = await _record_opening(context, "canvas" if measured.has_canvas else "elements")
         try:
             description = await _describe(context, evidence.opening)
         except ModelFault as fault:
@@ -39,8 +48,22 @@ class StaticDomAgent:
             whole_screenshot=context.keep(measured.whole) if measured.whole else None,
             phone_screenshot=context.keep(measured.phone) if measured.phone else None,
             description=description,
+            motion=motion,
             faults=tuple(faults),
         )
+
+
+async def _record_opening(context: AppContext, subject: Subject) -> Recording | None:
+    """The first seconds, on a page that has not been left to settle. A canvas that stays still is evidence too."""
+    async with visit(context, patient=True, filmed=True) as fresh:
+        if fresh.broken or (page := fresh.page) is None:
+            return None
+        scrolled = await page.guard(lambda: page.call(page.raw.main_frame, "scrollToCanvas"))
+        recording = await record(context, page, OPENING_SECONDS, subject)
+    if scrolled:
+        summary = f"The page was scrolled down by {scrolled} px to show its canvas. {recording.summary}"
+        recording = recording.model_copy(update={"summary": summary})
+    return recording if recording.moved or subject == "canvas" else None
 
 
 async def _describe(context: AppContext, load_result: LoadResult) -> str:

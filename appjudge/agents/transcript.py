@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from appjudge.agents.evidence import Finding, Prediction, Search, StepResult, Trajectory
+from appjudge.agents.evidence import Finding, Prediction, Recording, Search, StepResult, Trajectory
 from appjudge.base import clip, plural, quote
 from appjudge.browser.changes import fit
 from appjudge.browser.observations import Event
@@ -112,6 +112,11 @@ def _repeat_line(trajectory: Trajectory) -> str:
         if first.changes != again.changes:
             return f"Repeated on a fresh page, {id} showed other text: {clip(' '.join(again.changes), 300)}"
     return _SAME_AGAIN
+
+
+def motion_line(motion: Recording) -> str:
+    doubt = f" The test environment may have affected this: {motion.doubt}" if motion.doubt else ""
+    return f"motion, in the first {motion.seconds:g} s with nothing touched: {motion.summary}{doubt}"
 
 
 def finding_line(finding: Finding, standing: str = "predicted") -> str:

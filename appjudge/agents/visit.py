@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import StepResult
+from appjudge.agents.recordings import record
 from appjudge.agents.remarks import with_content, with_context
 from appjudge.browser.expectations import let_messages_go, watch_for
 from appjudge.browser.observations import Interrupted, Snapshot, Status
@@ -73,14 +74,17 @@ class Visit:
             return StepResult(step=step, status=status, detail=f"while loading, {detail}")
         if not self.results:
             page.take_events()  # What happens on load is in the evidence once already.
-        before, screenshot = self.snapshot, None
+        before, screenshot, recording = self.snapshot, None, None
         page.touched.clear()
         try:
             status, detail = await page.guard(lambda: self._attempt(page, step, upcoming))
+            if step.do == "record" and status == "ok":
+                recording = await record(self._context, page, step.number)
+                detail, screenshot = recording.summary, recording.screenshot
             self.snapshot = await page.guard(lambda: _observe(page, step))
             if step.do == "expect" and step.target is None and step.source is None:
                 detail = with_context(step, status, detail, self.snapshot, self.opened_as if self._has_acted else None)
-            if shoot or status != "ok" or step.do == "screenshot":
+            if not recording and (shoot or status != "ok" or step.do == "screenshot"):
                 screenshot = await self.screenshot()
         except Interrupted as interruption:
             self.broken = interruption
@@ -96,6 +100,7 @@ class Visit:
             doubt=page.doubt,
             found=page.touched.get(step.subject, ""),
             vacuous=status == "ok" and self._is_vacuous(step),
+            recording=recording,
         )
 
     @property
@@ -109,9 +114,10 @@ class Visit:
     async def _attempt(self, page: Page, step: Step, upcoming: Sequence[Step]) -> tuple[Status, str]:
         """A failed step leaves the page usable, unlike the hang or crash that the guard reports."""
         await self._watch(page, step, upcoming)
+        page.is_filmed_next = bool(upcoming) and upcoming[0].do == "record"
         status: Status = "ok"
         try:
-            if self.relay and step.do == "wait":
+            if self.relay and step.waits:
                 await self.relay.wait(step.number)
             detail = await perform(page, step)
         except Interrupted as failure:
@@ -143,7 +149,7 @@ class Visit:
 
 
 def _is_action(step: Step) -> bool:
-    return step.acts and step.do != "wait"
+    return step.acts and not step.waits
 
 
 async def _let_settle(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
@@ -182,7 +188,13 @@ def _under_test(steps: Sequence[Step]) -> set[str]:
 
 @asynccontextmanager
 async def visit(
-    context: AppContext, *, patient: bool = False, alone: bool = False, new_tab: bool = False, covered: bool = False
+    context: AppContext,
+    *,
+    patient: bool = False,
+    alone: bool = False,
+    new_tab: bool = False,
+    covered: bool = False,
+    filmed: bool = False,
 ) -> AsyncIterator[Visit]:
     current = Visit(context)
     async with AsyncExitStack() as stack:
@@ -193,6 +205,7 @@ async def visit(
                 hosting, context.conditions, context.time_limit, patient=patient, alone=alone, new_tab=new_tab
             )
             current.page = await stack.enter_async_context(fresh)
+            current.page.is_filmed_next = filmed
             if covered:
                 await current.page.guard(current.page.start_coverage)
             current.opened_as = current.snapshot = await current.page.guard(partial(_load, current.page))

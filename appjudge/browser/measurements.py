@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from appjudge.browser import scripts
+from appjudge.browser.filming import is_animated
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
 
@@ -20,6 +21,9 @@ class Measurements:
     """axe-core's serious and critical findings. None if it could not run."""
     whole: bytes | None = None
     phone: bytes | None = None
+    has_canvas: bool = False
+    is_animated: bool = False
+    """Whether it goes on moving by itself. A page with a canvas is not asked, since only its pixels can tell."""
 
 
 async def measure(page: Page) -> Measurements:
@@ -32,6 +36,8 @@ async def measure(page: Page) -> Measurements:
         length = min(await page.call(frame, "pageHeight"), _MAX_SCREENSHOT_HEIGHT)
         if length > height * 1.1:
             found.whole = await page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": width, "height": length})
+        found.has_canvas = any(await page.each("hasCanvas"))
+        found.is_animated = not found.has_canvas and await is_animated(page)
         # Loaded again, since a canvas often takes its size from the window once only.
         await page.resize(*PHONE)
         await page.raw.reload(wait_until="commit")

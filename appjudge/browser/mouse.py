@@ -23,6 +23,7 @@ _HOVER_PAUSE = 100
 _PIXELS_PER_FRAME = 10
 _MIN_FRAMES = 6
 _DRAG_FRAMES = 40
+_STROKE_FRAMES = 160  # Towards a point, the path matters as much as its end: it draws a line, or cuts one.
 _SWIPE_FRAMES = 10
 
 
@@ -138,7 +139,8 @@ async def button_down(page: Page, target: Target, button: str | None) -> str:
 async def move(page: Page, target: Target) -> None:
     state = page.pointer
     place, _ = await aim(page, target, dropping=True)
-    await _move_smoothly(_Mouse(page), state.place or place, place, _DRAG_FRAMES if state.button else _MIN_FRAMES)
+    held = _STROKE_FRAMES if parse_point(target.name) else _DRAG_FRAMES
+    await _move_smoothly(_Mouse(page), state.place or place, place, held if state.button else _MIN_FRAMES)
     await _Mouse(page).move(place)  # A native drag asks whether it may drop only on the move after it enters.
 
 
@@ -166,7 +168,7 @@ async def drag(page: Page, source: Target, destination: Target) -> str:
                 await pointer.move(place := (place[0] + 3, place[1] + 3))
                 await page.advance(_FRAME)
         end = (goal and await _drop_place(goal)) or (await aim(page, destination, dropping=True))[0]
-        await _move_smoothly(pointer, place, end, _DRAG_FRAMES)
+        await _move_smoothly(pointer, place, end, _STROKE_FRAMES if to_point else _DRAG_FRAMES)
         # A list makes room only once its last animation has ended, while a throw must not pause.
         for pause in (_FRAME,) if from_point and to_point else (_HOVER_PAUSE,) * 3:
             await pointer.move(end)

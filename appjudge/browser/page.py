@@ -76,6 +76,8 @@ class Page:
         self.patient = patient
         self.timed = False
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
+        self.is_filmed_next = False
+        """Whether a recording follows, so that a document that loads now must not be left to settle first."""
         self.seen_texts = listener.seen_texts
         """The texts that js/watch.js was told to watch for, and has seen."""
         self.touched: dict[object, str] = {}
@@ -216,7 +218,7 @@ class Page:
         await self.wait_until_ready()
         snapshot = await self.snapshot()
         for _ in range(0, _MAX_SPLASH, 1000):
-            if not snapshot.empty:
+            if not snapshot.empty or self.is_filmed_next:
                 break
             await self._pause(0.03)
             await self.advance(1000)
@@ -226,7 +228,7 @@ class Page:
     async def wait_until_ready(self) -> None:
         await loaded(self.raw, self._site)
         await self.advance(MOMENT)
-        await self.settle()
+        await (self.finish_work() if self.is_filmed_next else self.settle())
 
     async def advance(self, milliseconds: int) -> None:
         """Let page time pass. Every timer fires."""

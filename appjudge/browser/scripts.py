@@ -9,7 +9,8 @@ from appjudge.browser.documents import MAX_BYTES
 _PARTS = (
     "contain", "time", "animations", "work", "workers", "requests", "storage",
     "canvas", "clipboard", "downloads", "uploads", "calls",
-    "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot", "measure", "reuse",
+    "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot", "measure",
+    "motion", "reuse",
 )  # fmt: skip
 
 

@@ -18,7 +18,7 @@ def is_timed(step: Step) -> bool:
     """Whether the step is a wait or a move in a game, which must come at once rather than when the page has settled."""
     if step.do == "press":
         return step.target is None and keyboard.keys_of(step.value or "")[-1] not in ("Escape", "Enter", "Tab")
-    return step.do in ("wait", "hold", "release", "mouse_move", "mouse_up")
+    return step.waits or step.do in ("hold", "release", "mouse_move", "mouse_up")
 
 
 async def perform(page: Page, step: Step) -> str:
@@ -26,15 +26,15 @@ async def perform(page: Page, step: Step) -> str:
     await page.each("beginStep")
     if step.acts and not is_timed(step) and not page.timed:
         await page.settle()
-    if step.acts and step.do != "wait":
+    if step.acts and not step.waits:
         page.alerts.clear()
         await page.each("beginAction")
     was_dirty, page.is_dirty = page.is_dirty, True
     remark = await _perform(page, step)
     page.is_dirty = was_dirty or step.do in ("hold", "mouse_down")
     if step.acts:
-        page.timed = step.do == "wait"
-        if step.do not in ("wait", "reload", "goto", "set_storage"):
+        page.timed = step.waits
+        if not step.waits and step.do not in ("reload", "goto", "set_storage"):
             await page.advance(MOMENT)
     return remark
 
@@ -87,8 +87,8 @@ async def _perform(page: Page, step: Step) -> str:
             await page.go_back()
         case "expect":
             await expect(page, step)
-        case "screenshot":
-            pass
+        case "screenshot" | "record":
+            pass  # The caller takes the pictures, and lets a recording's time pass between them.
         case _:
             assert_never(step.do)
     return ""

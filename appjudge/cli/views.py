@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from appjudge.agents.evidence import Trajectory
-from appjudge.agents.transcript import finding_line, search_lines, trajectory_lines
+from appjudge.agents.transcript import finding_line, motion_line, search_lines, trajectory_lines
 from appjudge.base import clip, listing, plural
 from appjudge.calibration.labelling.unblinded import Unblinded, overrule_of, overruled_outcome, unblinded_answers
 from appjudge.calibration.metrics import app_key
@@ -178,7 +178,11 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
     def print_trajectories(trajectories: Iterable[Trajectory]) -> None:
         for trajectory in trajectories:
             _indented(trajectory_lines(trajectory))
-            if shot := screenshots.get((trajectory.repeat or trajectory.steps)[-1].screenshot or ""):
+            for id, step in trajectory.numbered():
+                if step.recording and (sheet := screenshots.get(step.screenshot or "")):
+                    say(f"    Frames of {id}: {sheet}", "dim")
+            last = (trajectory.repeat or trajectory.steps)[-1]
+            if not last.recording and (shot := screenshots.get(last.screenshot or "")):
                 say(f"    Screenshot: {shot}", "dim")
 
     for checkpoint, result in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
@@ -224,6 +228,10 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             _indented(lines, "")
     if shot := screenshots.get(evidence.opening.screenshot or ""):
         say(f"As it opens: {shot}")
+    if motion := evidence.inspection.motion:
+        say(motion_line(motion))
+        if sheet := screenshots.get(motion.screenshot or ""):
+            say(f"Its frames: {sheet}")
     if record.usage.calls:
         say(usage_line(record.usage))
 

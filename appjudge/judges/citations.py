@@ -18,7 +18,9 @@ Limit = Literal["none", "harmless", "matters"]
 NO_EVIDENCE = "it cites no recorded evidence"
 NOT_REPEATED = "the failure that it cites could not be tried again on a fresh page"
 
-_VIEWS = ("page", "phone", "description", "check.overflow", "check.accessibility", "check.resources", "check.values")
+_VIEWS = (
+    "page", "phone", "motion", "description", "check.overflow", "check.accessibility", "check.resources", "check.values"
+)  # fmt: skip
 
 
 def recorded(cited: Sequence[str], shown: Collection[str]) -> tuple[str, ...]:
@@ -46,13 +48,15 @@ def objection(
     looked = _cites_a_view(cited, evidence)
     by_looks = looked and checkpoint.dimension != "dynamic"
     doubts = [trajectory.doubt_at(index) for trajectory, index in steps] or [evidence.opening.doubt]
+    motion = evidence.inspection.motion if "motion" in cited else None
+    doubts += [motion.doubt] if motion else []
     doubt = None if limit == "harmless" else next(filter(None, doubts), None)
 
     if verdict == "yes":
         # A failed expectation may be the tester's wrong guess at wording, with the right result on show.
         shown = (trajectory.steps[index] for trajectory, index in seen)
         results = [result for result in shown if not (result.froze or result.is_covered)]
-        if not (by_looks or results):
+        if not (by_looks or results or (motion and motion.moved and not _never_acted(checkpoint, evidence))):
             return "it cites nothing that was seen to work in the browser"
         if doubt and (limit == "matters" or not (by_looks or any(map(_needs_no_limit, results)))):
             return f"the pass may be our doing: {doubt}"
@@ -83,6 +87,10 @@ def objection(
     # What the tester could not find on one screen may be on another.
     if by_looks and not any(trajectory.steps[index].status == "missed" for trajectory, index in steps):
         return None
+    if motion and not steps:
+        return (
+            "`motion` was seen once and with nothing touched, so a failure of behaviour needs a step such as `record`"
+        )
     return "it cites neither a failure seen in the browser nor a search that found nothing"
 
 
@@ -144,9 +152,16 @@ def _shows_something(trajectory: Trajectory, index: int, checkpoint: Checkpoint)
         return False
     actions = [result for result in trajectory.steps[: index + 1] if result.step.acts]
     # Waiting is an action for a clock or a game, but makes up for no click that went astray.
-    actions = [result for result in actions if result.step.do != "wait"] or actions
+    actions = [result for result in actions if not result.step.waits] or actions
     acted = any(result.status != "missed" for result in actions)
     return acted or checkpoint.dimension != "dynamic"
+
+
+def _never_acted(checkpoint: Checkpoint, evidence: Evidence) -> bool:
+    """Whether the tester thought that an action was needed and carried out none. Watching does not make up for that."""
+    results = (result for trajectory in evidence.trials_of(checkpoint.id) for result in trajectory.steps)
+    actions = [result for result in results if result.step.acts and not result.step.waits]
+    return bool(actions) and all(result.status in ("missed", "fault") for result in actions)
 
 
 def _shown_absent(checkpoint: Checkpoint, cited: Sequence[str], evidence: Evidence, *, pages_cited: bool) -> bool:

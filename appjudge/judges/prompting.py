@@ -89,6 +89,9 @@ def _record(
 
     parts: list[Part] = [Text(task_text(task), cache=True)]
     parts += images.show("page, as it opens", inspection.whole_screenshot or load_result.screenshot)
+    if inspection.motion:
+        parts += images.show("motion, a sheet of frames", inspection.motion.screenshot)
+        ids.append("motion")
     page = [*page_lines(load_result.snapshot.lines), *(f"! {line}" for line in event_lines(load_result.events))]
     page += [f"! LIMIT of the test: {load_result.doubt}"] if load_result.doubt else []
     overview = render(
@@ -97,6 +100,7 @@ def _record(
         page=list(map(without_selectors, page)),
         conditions=load_result.conditions,
         inspection=inspection,
+        motion=inspection.motion,
         passed=[check.id for check in evidence.checks if check.passed],
         failed=[without_selectors(f"{check.id}: {check.detail}") for check in evidence.checks if check.passed is False],
         findings=list(map(finding_line, findings)),
@@ -147,7 +151,7 @@ def _key_screenshots(evidence: Evidence, checkpoint: str) -> Iterator[Shot]:
         silent = not any(result.changes or result.events for result in trajectory.steps)
         for id, result in trajectory.numbered():
             shot, is_last = Shot(id, result, checkpoint), result is trajectory.steps[-1]
-            was_asked_for = result.step.do == "screenshot" or shot.is_contact_sheet
+            was_asked_for = result.step.do in ("screenshot", "record")
             if result.screenshot and (was_asked_for or (is_last and (result.graphical or silent))):
                 yield shot
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
-from appjudge.agents.evidence import Trajectory
+from appjudge.agents.evidence import StepResult, Trajectory
 from appjudge.agents.visit import visit
 from appjudge.base import InputError, SetupError, listing
 from appjudge.blocking import blocking
@@ -25,11 +25,13 @@ class Replay:
 
     @property
     def same(self) -> bool:
-        """Whether every step ended as it did before, and changed the same text."""
+        """Whether every step ended as it did before, changed the same text, and recorded motion where it did before."""
         before = self.recorded.repeat or self.recorded.steps
-        return [(each.status, each.changes) for each in before] == [
-            (each.status, each.changes) for each in self.replayed.steps
-        ]
+        return list(map(_outcome, before)) == list(map(_outcome, self.replayed.steps))
+
+
+def _outcome(result: StepResult) -> object:
+    return result.status, result.changes, result.recording and result.recording.moved
 
 
 def _script(task: Task, trajectory: Trajectory) -> tuple[Step, ...]:

@@ -12,13 +12,14 @@ from appjudge.base import Frozen, clip, quote
 Action = Literal[
     "click", "double_click", "right_click", "hover", "fill", "type", "select", "paste", "press", "hold", "release",
     "drag", "swipe", "mouse_down", "mouse_move", "mouse_up", "scroll", "upload", "answer", "dismiss", "resize", "wait",
-    "reload", "back", "goto", "set_storage", "expect", "screenshot",
+    "reload", "back", "goto", "set_storage", "expect", "screenshot", "record",
 ]  # fmt: skip
 Source = Literal["download", "storage", "clipboard"]
 
 FIELDS = ("target", "near", "value", "to", "text", "absent", "never", "disabled", "count", "order", "source")
 _ASSERTIONS = ("text", "absent", "never", "value", "disabled", "count", "order")
 MAX_WAIT_SECONDS = 366 * 24 * 3600
+MIN_RECORD_SECONDS = 0.1
 
 
 class Signature(NamedTuple):
@@ -78,6 +79,9 @@ SIGNATURES: dict[Action, Signature] = {
         "storage or clipboard), the texts are sought there, and what it holds is recorded",
     ),
     "screenshot": Signature((), (), "record how the page looks now"),
+    "record": Signature(
+        ("value",), (), "as `wait`, and keep one sheet of frames with their times, and a measure of what moved"
+    ),
 }
 
 _POINT = re.compile(r"point=\s*(-?\d+(?:\.\d+)?%?)\s*,\s*(-?\d+(?:\.\d+)?%?)(?:\s+in\s+(\S.*))?", re.DOTALL)
@@ -164,6 +168,8 @@ class Step(Frozen):
             raise ValueError(f"`mouse_down` takes left, right or middle, not {self.value!r}")
         elif self.do == "wait" and not 0 <= self.number <= MAX_WAIT_SECONDS:
             raise ValueError(f"`wait` takes seconds, from 0 to a year, not {self.value!r}")
+        elif self.do == "record" and not MIN_RECORD_SECONDS <= self.number <= MAX_WAIT_SECONDS:
+            raise ValueError(f"`record` takes seconds, from {MIN_RECORD_SECONDS} to a year, not {self.value!r}")
         elif self.do == "scroll" and not math.isfinite(self.number):
             raise ValueError(f"`scroll` takes a number of pixels, not {self.value!r}")
         elif self.do == "resize" and not all(200 <= side <= 4000 for side in self.size):
@@ -207,6 +213,11 @@ class Step(Frozen):
     def acts(self) -> bool:
         """Whether the step does something to the app, rather than only look at it."""
         return self.do not in ("expect", "screenshot", "answer", "dismiss")
+
+    @property
+    def waits(self) -> bool:
+        """Whether all that the step does to the app is to let page time pass."""
+        return self.do in ("wait", "record")
 
     def __str__(self) -> str:
         words: list[str] = [self.do]

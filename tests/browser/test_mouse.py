@@ -32,6 +32,15 @@ async def test_a_drag_outlasts_a_press_delay_and_moves_in_every_frame(take):
     assert "held true, smooth true" in (await take(html, step("drag", "Card", to="Slot"))).lines
 
 
+async def test_a_long_drag_through_a_canvas_cuts_every_thread_on_its_way(take):
+    html = """<body style="margin: 0"><canvas width=700 height=100></canvas><p id=out></p><script>
+    let x, down, threads = Array.from({length: 90}, (_, at) => 30 + 7 * at);
+    onpointerdown = () => (down = true); onpointermove = (event) => (x = event.x);
+    (function frame() { if (down) threads = threads.filter((at) => Math.abs(at - x) > 5); requestAnimationFrame(frame) })();
+    onpointerup = () => out.append(`${threads.length} threads left`)</script>"""
+    assert "0 threads left" in (await take(html, step("drag", "point=10,50", to="point=690,50"))).lines
+
+
 TOUCHES = """<div id=pad style="height: 200px; touch-action: none">Pad</div><button onclick="out.append(' ', event.pointerType)">Go</button>
 <p id=out></p><script>let x; pad.addEventListener("touchstart", (event) => (x = event.touches[0].clientX));
 pad.ontouchend = (event) => out.append(" moved ", event.changedTouches[0].clientX - x)</script>"""

@@ -1,7 +1,18 @@
 import pytest
 
 from appjudge import Checkpoint, Evidence
-from appjudge.agents.evidence import Exploration, Finding, LoadResult, Review, Search, StepResult, Trajectory
+from appjudge.agents.evidence import (
+    Exploration,
+    Finding,
+    Inspection,
+    LoadResult,
+    Recording,
+    Review,
+    Search,
+    SheetFrame,
+    StepResult,
+    Trajectory,
+)
 from appjudge.browser.observations import Event
 from appjudge.judges.citations import NOT_REPEATED, objection, recorded, to_confirm
 from tests.helpers import step
@@ -142,3 +153,43 @@ def test_a_wrong_result_must_recur_though_the_steps_before_it_do():
     assert "did not happen again" in objection(
         checkpoint, "no", ["t1.1", "t1.2"], EVIDENCE.with_exploration(trials=[taken])
     )
+
+
+STILL = Recording(seconds=5, summary="Nothing changed.")
+MOVING = Recording(seconds=5, summary="It changed.", frames=(SheetFrame(time=0, box=(0, 0, 9, 9)),))
+
+
+def with_motion(motion, *trials):
+    return Evidence(
+        opening=EVIDENCE.opening, inspection=Inspection(motion=motion), exploration=Exploration(trials=trials)
+    )
+
+
+@pytest.mark.parametrize(
+    ("dimension", "verdict", "evidence", "accepted"),
+    [
+        ("dynamic", "yes", with_motion(MOVING), True),
+        ("dynamic", "yes", with_motion(STILL), False),
+        ("dynamic", "yes", with_motion(MOVING, trajectory("lost", "missed")), False),
+        ("dynamic", "yes", with_motion(MOVING.model_copy(update={"doubt": "no network"})), False),
+        ("dynamic", "no", with_motion(STILL), False),
+        ("dynamic", "partial", with_motion(MOVING), False),
+        ("static", "yes", with_motion(STILL), True),
+        ("intention", "no", with_motion(MOVING), True),
+        ("intention", "no", with_motion(STILL.model_copy(update={"doubt": "no network"})), False),
+    ],
+)
+def test_the_opening_recording_shows_looks_and_what_works_untouched_but_no_failure_of_behaviour(
+    dimension, verdict, evidence, accepted
+):
+    checkpoint = Checkpoint(id="c", dimension=dimension, text="t")
+    assert (objection(checkpoint, verdict, ["motion"], evidence) is None) is accepted
+
+
+@pytest.mark.parametrize(("again", "accepted"), [(STILL, True), (MOVING, False)])
+def test_a_recording_that_shows_no_motion_counts_only_if_the_repeat_shows_none(again, accepted):
+    first, second = (
+        (StepResult(step=step("record", value="5"), status="ok", recording=each),) for each in (STILL, again)
+    )
+    evidence = with_motion(None, Trajectory(id="t1", checkpoint="c", author="model", steps=first, repeat=second))
+    assert (objection(Checkpoint(id="c", dimension="dynamic", text="t"), "no", ["t1.1"], evidence) is None) is accepted

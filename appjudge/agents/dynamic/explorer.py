@@ -103,10 +103,13 @@ class Explorer:
         swept = [result for each in self.recorder.trajectories if each.author == "sweep" for result in each.steps]
         leads += sweep_leads(swept, self.recorder.uncovered)
         page = page_lines(loaded.snapshot.lines)
-        about = render("briefing", page=page, screens=self.recorder.screens, guide=review.guide, leads=leads)
+        motion, screens = self.evidence.inspection.motion, self.recorder.screens
+        about = render("briefing", page=page, motion=motion, screens=screens, guide=review.guide, leads=leads)
+        sheet = motion and motion.screenshot
         return (
             Text(task_text(self.context.task), cache=True),
             *(self._initial_screenshot() if loaded.snapshot.graphical else ()),
+            *([Image("The frames of `motion`:", self.context.screenshots[sheet])] if sheet else ()),
             Text(about, cuttable=True, cache=True),
         )
 
@@ -158,4 +161,4 @@ class Explorer:
 
 def _needs_screenshot(result: StepResult) -> bool:
     """Whether a screenshot would tell what the page's text does not."""
-    return result.graphical or result.step.do == "screenshot" or result.is_covered
+    return result.graphical or result.step.do in ("screenshot", "record") or result.is_covered

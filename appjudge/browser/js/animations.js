@@ -33,8 +33,15 @@ api.animate = (atLeast) => {
     animation.currentTime += elapsed * animation.playbackRate;
     animationEnded ||= animation.playState === "finished";
   }
+  // SVG's own animations have a timeline for each drawing.
+  const drawings = new Set(api.svgAnimations().map((each) => each.closest("svg:not(svg svg)")));
+  for (const svg of drawings) if (svg && !svg.animationsPaused()) svg.setCurrentTime(svg.getCurrentTime() + elapsed / 1000);
   loopRan = undefined;
 };
+
+// These lists are live, so they cost nothing while the page does not change.
+const svgLists = ["animate", "animateTransform", "animateMotion", "set"].map((name) => document.getElementsByTagName(name));
+api.svgAnimations = () => svgLists.flatMap((list) => [...list]);
 
 // Framer Motion starts an animation at `performance.now()`, but the timeline stands still while page time moves.
 const startTime = Object.getOwnPropertyDescriptor(Animation.prototype, "startTime");

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from appjudge.agents.evidence import Evidence, Trajectory
-from appjudge.agents.transcript import finding_line, page_lines, search_lines, trajectory_lines
+from appjudge.agents.transcript import finding_line, motion_line, page_lines, search_lines, trajectory_lines
 from appjudge.base import InputError, digest
 from appjudge.calibration.items import JudgeScores
 from appjudge.calibration.labelling.cases import request
@@ -113,6 +113,7 @@ def _cited(ids: Sequence[str], record: Record, evidence: Evidence) -> Iterator[s
             *(f"    {line}" for line in page_lines(evidence.opening.snapshot.lines)),
         ],
         "phone": ["phone: a screenshot of the page at phone width"],
+        "motion": [motion_line(inspection.motion)] if inspection.motion else [],
         "description": [f"description: {inspection.description}"],
         **{each.id: list(search_lines(each)) for each in evidence.exploration.searches},
         **{

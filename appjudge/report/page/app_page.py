@@ -60,6 +60,7 @@ def _targets(record: Record, evidence: Evidence) -> Iterator[tuple[str, str]]:
     """Each id that may be cited, with the id of what the page shows for it."""
     inspection, exploration = evidence.inspection, evidence.exploration
     ids = ["page", *["phone"] * bool(inspection.phone_screenshot), *["description"] * bool(inspection.description)]
+    ids += ["motion"] * bool(inspection.motion)
     ids += ["review"] * exploration.skipped + [check.id for check in record.checks]
     ids += [each.id for each in evidence.review.findings] + [each.id for each in evidence.observations]
     ids += [search.id for search in exploration.searches]

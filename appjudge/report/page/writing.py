@@ -35,7 +35,7 @@ from appjudge.writing import write_atomically, writing
 MAX_MEGABYTES = 25
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("dom.js", "grid.js", "compare.js", "evidence.js", "places.js", "router.js")
+_SCRIPTS = ("dom.js", "grid.js", "compare.js", "player.js", "evidence.js", "places.js", "router.js")
 _MARKER = ".appjudge-report"
 
 

@@ -59,6 +59,7 @@ function drawApp(app, html) {
   view.innerHTML = html;
   view.style.setProperty("--viewport", view.querySelector("[data-viewport]").dataset.viewport);
   for (const image of view.querySelectorAll("img")) image.src = screenshotUrl(image.dataset.screenshot);
+  view.querySelectorAll(".recording").forEach(addPlayer);
   for (const frame of view.querySelectorAll(".film > li")) drawFrame(frame, false);
   for (const frame of view.querySelectorAll(".film > .cited")) frame.querySelector("p").prepend(make("span", { class: "tag" }, "cited"), " ");
   for (const link of view.querySelectorAll("[data-cites]")) {
