@@ -78,6 +78,8 @@ class StepResult(Frozen):
     """Whether it is an expectation that a page on which nothing had happened would have met as well."""
     recording: Recording | None = None
     """What a `record` step saw. Its summary is also the step's `detail`, and its sheet the step's `screenshot`."""
+    ends_turn: bool = False
+    """Whether the tester had not yet chosen the next step, so that the page settled as it does after a last one."""
 
     @property
     def is_covered(self) -> bool:

@@ -31,7 +31,8 @@ async def load(context: AppContext) -> LoadResult:
     async with visit(context) as first:
         if not (first.broken or first.snapshot.empty):
             return await _result(context, first, first)
-    async with visit(context, patient=True, alone=first.broken is not None, new_tab=True) as second:
+    froze = first.broken is not None and first.broken.status != "fault"
+    async with visit(context, patient=True, alone=froze, new_tab=True) as second:
         return await _result(context, second, first)
 
 

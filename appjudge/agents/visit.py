@@ -7,10 +7,12 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, Literal
 
+from appjudge.activity import doing
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import StepResult
 from appjudge.agents.recordings import record
 from appjudge.agents.remarks import with_content, with_context
+from appjudge.base import clip
 from appjudge.browser.expectations import let_messages_go, watch_for
 from appjudge.browser.observations import Interrupted, Snapshot, Status
 from appjudge.browser.page import Page
@@ -53,7 +55,8 @@ class Visit:
         succeeded = True
         for number, step in enumerate(steps, 1):
             shoot = screenshots == "all" or (screenshots == "last" and number == len(steps))
-            result = await self._take(step, (*steps[number:], *then), shoot=shoot)
+            with doing(f"step {len(self.results) + 1}: {clip(str(step), 40)}"):
+                result = await self._take(step, (*steps[number:], *then), shoot=shoot)
             self.results.append(result)
             succeeded &= result.status == "ok" and not stops(result)
             if self.broken or (stops(result) and not past_failures):
@@ -131,11 +134,11 @@ class Visit:
 
     async def _watch(self, page: Page, step: Step, upcoming: Sequence[Step]) -> None:
         """`never` looks back to the last action, so the watch for its text begins there."""
-        if self.results and not _is_action(step):
+        if self.results and not is_action(step):
             return
-        watchers = [each for each in (step, *takewhile(lambda each: not _is_action(each), upcoming)) if each.never]
+        watchers = [each for each in (step, *takewhile(lambda each: not is_action(each), upcoming)) if each.never]
         if watchers or self._is_watching:
-            if _is_action(step) and not (is_timed(step) or page.timed):
+            if is_action(step) and not (is_timed(step) or page.timed):
                 await let_messages_go(page, watchers)
             await watch_for(page, watchers)
         self._is_watching = bool(watchers)
@@ -148,7 +151,7 @@ class Visit:
         return None
 
 
-def _is_action(step: Step) -> bool:
+def is_action(step: Step) -> bool:
     return step.acts and not step.waits
 
 
@@ -168,7 +171,7 @@ async def _let_settle(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
 
 
 async def _observe(page: Page, step: Step) -> Snapshot:
-    for texts in await page.each("takeBrief", _is_action(step) if step.acts else None):
+    for texts in await page.each("takeBrief", is_action(step) if step.acts else None):
         for text in texts:
             page.note("notice", f"shown for a moment: {text}")
     return await page.snapshot()
@@ -212,6 +215,18 @@ async def visit(
         except Interrupted as interruption:
             current.broken = interruption
         yield current
+
+
+@asynccontextmanager
+async def resumed(context: AppContext, parked: Visit) -> AsyncIterator[Visit | None]:
+    """Go on with a visit whose page was wanted again. None if the page has been closed, or has changed by itself."""
+    page = parked.page
+    assert page
+    async with context.browser.resume(page, context.hosting) as is_open:
+        is_unchanged = False
+        with suppress(Interrupted):
+            is_unchanged = is_open and (await page.guard(page.snapshot)).lines == parked.snapshot.lines
+        yield parked if is_unchanged else None
 
 
 async def _own_server(context: AppContext, stack: AsyncExitStack) -> Relay | None:

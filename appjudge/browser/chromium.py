@@ -20,6 +20,7 @@ from appjudge.browser.locate import candidates, launch_error
 from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page
+from appjudge.browser.parking import Parking
 from appjudge.browser.site import ORIGIN
 from appjudge.browser.tabs import Tab, TabPool
 
@@ -51,11 +52,12 @@ class Chromium:
     def __init__(self, max_pages: int | None = None) -> None:
         cores = os.cpu_count() or 1
         self._tabs = TabPool(max_pages or 4 * cores)
+        self._parking, self._max_pages = Parking(), max_pages
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
-        self._limiter = PageLimiter(cores + 2)
+        self._limiter = PageLimiter(cores)
         self.version: str | None = None
         self.program: str | None = None
         """The browser that started. None stands for Playwright's own."""
@@ -66,6 +68,7 @@ class Chromium:
 
     async def __aexit__(self, *_: object) -> None:
         self._stop_watching()
+        self._parking.forget()
         with contextlib.suppress(Exception):  # Ctrl-C reaches the browser too, so it may be gone.
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 if self._playwright:
@@ -75,10 +78,11 @@ class Chromium:
         async with self._starting:
             if self._browser is None or not self._browser.is_connected():
                 self._tabs.forget()
+                self._parking.forget()
                 self._browser = await self._launch()
                 self.version = self._browser.version
                 self._stop_watching()
-                self._watcher = asyncio.create_task(watch_memory(self._browser))
+                self._watcher = asyncio.create_task(watch_memory(self._browser, self._parking.fit_memory))
             return self._browser
 
     def _stop_watching(self) -> None:
@@ -126,15 +130,17 @@ class Chromium:
         alone: bool = False,
         new_tab: bool = False,
     ) -> AsyncIterator[Page]:
-        """A fresh page for the app, not yet loaded. It is ended on exit, even if it hangs.
+        """A fresh page for the app, not yet loaded. On exit it is ended, even if it hangs, or else parked.
 
         A `patient` page gets longer time-outs. While one that is `alone` works, no other page does. One in a `new_tab`
         shares not even a process with the app's earlier pages.
         """
         browser, owner = await self.start(), (hosting.assets, conditions)
-        slot = partial(self._limiter.enter, alone=alone)
+        slot = partial(self._limiter.enter, hosting.assets, alone=alone)
         async with self._tabs.acquire(owner, reuse=not (new_tab or hosting.relay)) as tab:
             try:
+                if self._max_pages:
+                    await self._parking.shrink_to(self._max_pages - len(self._tabs))
                 try:
                     async with self._limiter.enter(), asyncio.timeout(_TIMEOUT_SECONDS):
                         tab = tab or await Tab.open(browser, conditions, secrets.token_hex(8))
@@ -145,12 +151,46 @@ class Chromium:
                 except (Error, TimeoutError) as error:
                     raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
                 yield page
-                if page.is_reusable and not hosting.relay and await tab.wipe():
-                    self._tabs.keep(owner, tab)
+                if await self._keep(page, tab, hosting):
                     tab = None
             finally:
                 if tab:
                     await tab.close()
+
+    @contextlib.asynccontextmanager
+    async def resume(self, page: Page, hosting: Hosting) -> AsyncIterator[bool]:
+        """Use a page that `is_wanted_again`. Yields whether it is still open, and ends as `page` does."""
+        if page not in self._parking:
+            yield False
+            return
+        async with self._tabs.acquire((hosting.assets, page.conditions), reuse=False):
+            tab, page.is_wanted_again = self._parking.take(page), False
+            try:
+                yield tab is not None
+                if tab and await self._keep(page, tab, hosting):
+                    tab = None
+            finally:
+                if tab:
+                    await tab.close()
+
+    async def discard(self, page: Page) -> None:
+        """Close a page that is not wanted again after all."""
+        await self._parking.close(page)
+
+    async def _keep(self, page: Page, tab: Tab, hosting: Hosting) -> bool:
+        """Park the page, or keep its tab for the app's next one. Returns False if the tab must be closed.
+
+        A server or a worker runs on in real time, so its state would depend on how long the model took.
+        """
+        if hosting.relay:
+            return False
+        if page.is_wanted_again and not page.has_worker:
+            await self._parking.park(page, tab)
+        elif page.is_reusable and await tab.wipe():
+            self._tabs.keep((hosting.assets, page.conditions), tab)
+        else:
+            return False
+        return True
 
     async def release(self, hosting: Hosting, conditions: Conditions) -> None:
         """Close the tabs that wait for this app's next page."""

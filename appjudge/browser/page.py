@@ -84,6 +84,10 @@ class Page:
         """What each target of the current step was found to be, where its own words do not say."""
         self.is_dirty = False
         """Whether a key or button may still be down, or an operation was cut short."""
+        self.is_wanted_again = False
+        """Whether to park the page when its present use ends, so that it can be resumed."""
+        self.spent = 0.0
+        """The seconds that it has worked for."""
         self.keys = itertools.count()
         """The source of keys for the elements that are found on this page."""
         self.carried: dict[str, Any] = {}
@@ -132,6 +136,13 @@ class Page:
         width, height = self.conditions.viewport
         return self.raw.url.startswith(ORIGIN) and self.raw.viewport_size == {"width": width, "height": height}
 
+    @property
+    def has_worker(self) -> bool:
+        return self._listener.has_worker
+
+    def charge_to(self, limit: TimeLimit) -> None:
+        self._limit = limit
+
     def _timeout(self, seconds: float) -> float:
         return seconds * (_PATIENT_FACTOR if self.patient else 1)
 
@@ -151,7 +162,8 @@ class Page:
             finally:
                 self.is_dirty |= not work.done() or work.cancelled() or work.exception() is not None
                 work.cancel()
-                self._limit.spent += self._site.stopwatch.read() - began
+                self._limit.spent += (worked := self._site.stopwatch.read() - began)
+                self.spent += worked
         if loop := self._log.hang:
             self.is_dirty = True
             raise Interrupted("hang", loop.text)

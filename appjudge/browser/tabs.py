@@ -155,6 +155,9 @@ class TabPool:
             else:
                 self._slots.release()
 
+    def __len__(self) -> int:
+        return self._in_use + len(self._spares)
+
     def keep(self, owner: object, tab: Tab) -> None:
         self._spares.append(_Spare(owner, tab))
 

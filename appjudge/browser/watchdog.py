@@ -25,7 +25,7 @@ async def watch(work: asyncio.Future[Any], windows: Windows, hang: float, is_lat
         try:
             while not await any_done(0.25, work, all_answered) and not is_late() and not windows.crashed:
                 for ping, window in pings.items():
-                    if ping.done() or (worked := await _cpu_time(window)) is None:
+                    if ping.done() or (worked := await cpu_time(window)) is None:
                         continue
                     if worked - began.setdefault(window, worked) > hang and not await any_done(0.5, work, ping):
                         raise Interrupted("hang", "the page stopped responding")
@@ -37,8 +37,8 @@ async def watch(work: asyncio.Future[Any], windows: Windows, hang: float, is_lat
     return True
 
 
-async def _cpu_time(window: Window) -> float | None:
-    """The seconds that the page's thread has worked. This request interrupts a script, but not a wait.
+async def cpu_time(window: Window, metric: str = "ThreadTime") -> float | None:
+    """The seconds that the page's thread or process has worked. This request interrupts a script, but not a wait.
 
     A busy machine, or drawing WebGL with no graphics card, can stall a page for many seconds of real time,
     which is no fault of the app.
@@ -47,7 +47,7 @@ async def _cpu_time(window: Window) -> float | None:
         reply = await asyncio.wait_for(window.devtools.send("Performance.getMetrics"), 2)
     except (TimeoutError, Error):
         return None
-    return next((metric["value"] for metric in reply["metrics"] if metric["name"] == "ThreadTime"), None)
+    return next((each["value"] for each in reply["metrics"] if each["name"] == metric), None)
 
 
 async def _ping(window: Window) -> None:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypedDict, cast
 from langgraph.channels import UntrackedValue
 from langgraph.graph import END, START, StateGraph
 
+from appjudge.activity import doing
 from appjudge.agents import loading
 from appjudge.agents.built_in import CODE_REVIEW, DYNAMIC, STATIC_DOM
 from appjudge.agents.checks.running import run_checks
@@ -32,6 +33,7 @@ from appjudge.tasks.task import Task
 TRIES = 2
 
 _SECTIONS = {Review: "review", Inspection: "inspection", Exploration: "exploration"}
+_ACTIVITIES = {"code_review": "reviewing the source", "static_dom": "inspecting the page", "dynamic": "testing"}
 
 
 class GraphInput(TypedDict):
@@ -90,14 +92,17 @@ def _undecided(state: State) -> dict[str, str]:
 async def load(state: State) -> State:
     context, app = state["context"], state["context"].app
     if app.needs_build and not app.problem:
-        context = context.with_build(await context.builder.build(app))
-    return {"context": context, "opening": await loading.load(context), "tries": 0}
+        with doing("building"):
+            context = context.with_build(await context.builder.build(app))
+    with doing("loading"):
+        return {"context": context, "opening": await loading.load(context), "tries": 0}
 
 
 async def gather(agent: EvidenceAgent, checks: Sequence[Check], state: State) -> State:
     """Run an agent, and then the checks that belong to its section of the evidence."""
     context, evidence = replace(state["context"], undecided=_undecided(state)), _evidence(state)
-    found = await agent.gather(context, evidence)
+    with doing(_ACTIVITIES.get(agent.name, f"running the agent {agent.name}")):
+        found = await agent.gather(context, evidence)
     if isinstance(found, Sequence):
         return {"observations": _numbered(agent.name, found, context)}
     section = _SECTIONS[type(found)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from appjudge.activity import doing
 from appjudge.agents.evidence import Evidence, Severity
 from appjudge.base import batches, clip
 from appjudge.blocking import together
@@ -72,7 +73,8 @@ class Panel:
     grades_appearance: bool = False
 
     async def poll(self, ask: Callable[[ChatModel], Awaitable[T]]) -> list[T]:
-        return await together(map(ask, self.members))
+        with doing("waiting for the judges"):
+            return await together(map(ask, self.members))
 
     async def decide(
         self,

@@ -6,10 +6,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from appjudge.activity import Activity, Tracker
 from appjudge.models.usage import Account, BudgetSpent, Meter, total
 
 T = TypeVar("T")
 Stage = Literal["sifting", "drafting", "expanding", "generating", "seeding", "learning", "judging", "testing"]
+
+SLOW_SECONDS = 30
+REPORT_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,8 @@ class Progress:
     stage: Stage
     done: int
     total: int
+    slow: tuple[Activity, ...] = ()
+    """The apps that have been under way for half a minute or more, longest first, each with what it is doing."""
 
 
 OnProgress = Callable[[Progress], None]
@@ -42,11 +48,12 @@ class Queue:
         work: Callable[[T], Awaitable[Meter]],
         finished_costs: Sequence[float | None] = (),
         size: Callable[[T], int] = lambda _: 1,
+        name: Callable[[T], str] | None = None,
     ) -> bool:
         """Returns False if the cap stopped it. Any other error cancels the jobs under way, and is raised.
 
         `finished_costs` has the cost of each job that was finished in an earlier invocation. A job counts as
-        `size` items of progress.
+        `size` items of progress. Jobs that have a `name` are reported while they are slow.
 
         Under a cap, jobs go one at a time until one has shown what they cost, and then only as many start as the rest
         of the budget is likely to cover.
@@ -56,17 +63,25 @@ class Queue:
         done, stopped = len(finished_costs), False
         whole = done + sum(map(size, jobs))
 
+        trackers: list[Tracker] = []
+
+        def slow() -> tuple[Activity, ...]:
+            return tuple(now for each in trackers if name and (now := each.activity).seconds >= SLOW_SECONDS)
+
         def report() -> None:
             if self.on_progress:
-                self.on_progress(Progress(stage, done, whole))
+                self.on_progress(Progress(stage, done, whole, slow()))
 
         async def run(job: T) -> None:
             nonlocal done, stopped
+            trackers.append(tracker := Tracker(name(job) if name else ""))
             try:
                 meter = await work(job)
             except BudgetSpent:
                 stopped = True
                 return
+            finally:
+                trackers.remove(tracker)
             if cost := total(call.usage for call in meter.calls).cost:
                 costs.append(cost)
             done += size(job)
@@ -81,7 +96,9 @@ class Queue:
             return affordable and len(active) < self.concurrency
 
         async def finish_one() -> None:
-            finished, _ = await asyncio.wait(active, return_when=asyncio.FIRST_COMPLETED)
+            finished, _ = await asyncio.wait(active, timeout=REPORT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if not finished and slow():
+                report()
             for task in finished:
                 task.result()
             active.difference_update(finished)

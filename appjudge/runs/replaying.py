@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 
+from appjudge.agents import turns
 from appjudge.agents.evidence import StepResult, Trajectory
 from appjudge.agents.visit import visit
 from appjudge.base import InputError, SetupError, listing
@@ -70,10 +71,10 @@ async def replay_async(
         stored = stored_context(run, record, browser, builder)
         for trajectory in evidence.exploration.trials if checkpoint is None else evidence.trials_of(checkpoint):
             context = replace(stored, screenshots={}, time_limit=TimeLimit())
-            steps = [result.step for result in trajectory.repeat or trajectory.steps]
+            steps = trajectory.repeat or trajectory.steps
             later = _script(context.task, trajectory)[len(steps) :]
             async with visit(context, patient=True) as page:
-                await page.run(steps, "all", past_failures=True, then=later)
+                await turns.replay(page, steps, "all", then=later)
             again = trajectory.model_copy(update={"steps": tuple(page.results), "repeat": (), "note": ""})
             replays.append(Replay(trajectory, again, context.screenshots))
     return replays

@@ -79,7 +79,9 @@ class Runner:
         at_once = concurrency if isinstance(concurrency, int) else await concurrency() if left else 1
         stage: Stage = "judging" if has_judge else "testing"
         queue = Queue(self.account, at_once, self.on_progress)
-        return await queue.work_through(stage, left, record_group, list(costs.values()), len)
+        return await queue.work_through(
+            stage, left, record_group, list(costs.values()), len, lambda group: str(group[0])
+        )
 
     def _write(self, judgment: Judgment) -> None:
         record = judgment.record

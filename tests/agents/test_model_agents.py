@@ -175,6 +175,7 @@ async def test_an_apps_requests_share_a_schema_and_a_prefix_that_is_marked_for_t
     judged, fake, models, monkeypatch
 ):
     monkeypatch.setattr("appjudge.judges.prompting.CHECKPOINTS_PER_CALL", 10)
+    monkeypatch.setattr("appjudge.agents.dynamic.explorer.CHECKPOINTS_PER_PLAN", 10)
     fake.answer = diligent({"c0": [{"do": "expect", "text": "Nowhere"}]}, judge=Raw("no", status=400))
     await judged(COUNTER, many(11), models("anthropic/judge"))
 

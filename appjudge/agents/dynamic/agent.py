@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from appjudge.activity import doing
 from appjudge.agents.checks import behaviour
 from appjudge.agents.context import AppContext
 from appjudge.agents.dynamic.explorer import Explorer
@@ -15,7 +16,7 @@ from appjudge.tasks.step import Step
 class DynamicAgent:
     name = "dynamic"
     checks = behaviour.CHECKS
-    prompts = ("explore", "task", "briefing", "setups", "plan", "move", "progress")
+    prompts = ("explore", "task", "briefing", "leads", "setups", "plan", "move", "progress")
 
     async def gather(self, context: AppContext, evidence: Evidence) -> Exploration:
         """Add to the evidence so far. A second try takes only the checkpoints that are undecided."""
@@ -24,16 +25,26 @@ class DynamicAgent:
         recorder = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
         for each in checkpoints:
             if each.steps:
-                await recorder.add(each.id, "task", await _follow_script(context, each.steps, patient=recorder.patient))
+                with doing(f"checkpoint {each.id}"):
+                    results = await _follow_script(context, each.steps, patient=recorder.patient)
+                    await recorder.add(each.id, "task", results)
         unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
         if not any(trajectory.author == "sweep" for trajectory in recorder.trajectories):
-            results, recorder.uncovered, recorder.screens = await sweep(
-                context, patient=recorder.patient, covered=bool(context.model and unscripted)
-            )
-            await recorder.add(None, "sweep", results)
+            with doing("sweeping the controls"):
+                await _sweep(context, recorder, covered=bool(context.model and unscripted))
         if context.model and unscripted:
-            await Explorer(context, context.model, evidence, recorder).explore(unscripted, undecided)
+            await Explorer(context, context.model, evidence, recorder).explore(unscripted)
         return recorder.close()
+
+
+async def _sweep(context: AppContext, recorder: Recorder, *, covered: bool) -> None:
+    """A sweep chooses its steps as it goes, so if the page was too slow to take the first, it starts again."""
+    swept = await sweep(context, patient=recorder.patient, covered=covered)
+    if swept.results[0].status == "fault" and not recorder.patient:
+        recorder.patient = True
+        swept = await sweep(context, patient=True, covered=covered)
+    recorder.uncovered, recorder.screens = swept.uncovered, swept.screens
+    await recorder.add(None, "sweep", swept.results)
 
 
 async def _follow_script(context: AppContext, steps: Sequence[Step], *, patient: bool) -> list[StepResult]:

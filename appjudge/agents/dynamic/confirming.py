@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from appjudge.activity import doing
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Evidence, StepResult
-from appjudge.agents.visit import visit
+from appjudge.agents.turns import replay
+from appjudge.agents.visit import Screenshots, visit
 from appjudge.tasks.step import Step
 
 
@@ -17,8 +19,8 @@ async def repeat(
     """
     failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
     async with visit(context, patient=True, alone=froze, new_tab=failed) as second:
-        steps = script or [result.step for result in first]
-        await second.run(steps, "all" if failed else "last", past_failures=not script)
+        shots: Screenshots = "all" if failed else "last"
+        await (second.run(script, shots) if script else replay(second, first, shots))
         return tuple(second.results)
 
 
@@ -34,7 +36,8 @@ async def confirm(context: AppContext, evidence: Evidence, ids: Collection[str])
     for trajectory in evidence.exploration.trials:
         again = trajectory.repeat
         if trajectory.id in ids and not again:
-            again = await repeat(context, trajectory.steps)
+            with doing(f"confirming {trajectory.id}"):
+                again = await repeat(context, trajectory.steps)
             faults += filter(None, [fault_in(trajectory.steps, again)])
             again = () if again[-1].status == "fault" else again
         trials.append(trajectory.model_copy(update={"repeat": again}))

@@ -37,7 +37,8 @@ class Recorder:
         if author == "task" and results[-1].status != "ok":
             script = next(each.steps for each in self._context.task.checkpoints if each.id == checkpoint)
             again = await repeat(self._context, results, script)
-        elif results[-1].froze or results[-1].status == "fault":
+        # An episode has already tried again after a fault.
+        elif results[-1].froze or (results[-1].status == "fault" and author != "model"):
             again = await repeat(self._context, results)
         if fault := fault_in(results, again):
             self.faults.append(fault)
