@@ -38,10 +38,6 @@ _MAX_SPLASH = 10_000
 _OPERATION_SECONDS = 40
 _PATIENT_FACTOR = 3
 
-# Real time, in seconds, that one wait may spend on drawing every frame.
-_FRAMES_BUDGET = 3
-_PATIENT_FRAMES_BUDGET = 30
-
 # Real time, in seconds, that page time stands still for a worker, or for other work in the background.
 _WORK_BUDGET = 20
 
@@ -98,15 +94,14 @@ class Page:
         self._tab = tab
         self._slot = slot
         self._limit = limit
-        self.frames_budget = _PATIENT_FRAMES_BUDGET if patient else _FRAMES_BUDGET
+        self._extra_seconds = 0.0
         self._records_coverage = False
         self._waited = 0
         self._loaded: tuple[playwright.Page, int] | None = None
 
     async def begin(self) -> None:
         self._tab.answer, self._tab.listeners = self._site.handle, self._listener.handlers
-        budgets = f"{self.frames_budget * 1000}, {self._timeout(_WORK_BUDGET) * 1000}"
-        await self._tab.context.add_init_script(f"__appjudge.begin({budgets})")
+        await self._tab.context.add_init_script(f"__appjudge.begin({self._timeout(_WORK_BUDGET) * 1000})")
 
     @property
     def raw(self) -> playwright.Page:
@@ -171,13 +166,16 @@ class Page:
 
     async def _watch(self, work: asyncio.Future[T]) -> None:
         hang, limit = self._timeout(self.conditions.hang_seconds), self._timeout(_OPERATION_SECONDS)
-        too_slow = f"the page is too slow: one step took over {limit:g} s"
-        if self._limit.left < limit:
-            limit, too_slow = self._limit.left, self._limit.reason
-        now = self._site.stopwatch.read
-        deadline = now() + limit
-        if not await watch(work, self._windows, hang, lambda: now() > deadline):
-            raise Interrupted("fault", too_slow)
+        now, left, self._extra_seconds = self._site.stopwatch.read, self._limit.left, 0
+        began = now()
+        if not await watch(work, self._windows, hang, lambda: now() - began > min(limit + self._extra_seconds, left)):
+            limit += self._extra_seconds
+            too_slow = f"the page is too slow: one step took over {limit:g} s"
+            raise Interrupted("fault", self._limit.reason if left < limit else too_slow)
+
+    def allow(self, seconds: float) -> None:
+        """Give the operation that is under way this much more real time."""
+        self._extra_seconds += self._timeout(seconds)
 
     async def call(self, frame: playwright.Frame, name: str, *arguments: Any) -> Any:
         """Call one of our scripts' functions, in the next document if this one is just leaving."""
@@ -309,6 +307,9 @@ class Page:
         )
 
     async def screenshot(self, **extent: Any) -> bytes:
+        for frame in self.raw.frames:
+            if frame.url:
+                await self.call(frame, "paint")
         if await self.call(self.raw.main_frame, "isStillLoading"):
             # Playwright's screenshot waits for the fonts, which are never ready while a frame keeps the page loading.
             return base64.b64decode((await self.devtools.send("Page.captureScreenshot", _JPEG))["data"])

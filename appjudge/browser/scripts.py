@@ -1,13 +1,15 @@
 """The JavaScript that runs in every page."""
 
 import json
+import os
 from functools import cache
 from importlib.resources import files
 
 from appjudge.browser.documents import MAX_BYTES
 
+_PAINTING = ("painting", "painting-2d", "painting-webgl")
 _PARTS = (
-    "contain", "time", "animations", "work", "workers", "requests", "storage",
+    "contain", "time", "animations", "work", "workers", *_PAINTING, "requests", "storage",
     "canvas", "clipboard", "downloads", "uploads", "calls",
     "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot", "measure",
     "motion", "reuse",
@@ -23,9 +25,11 @@ def harness(*, origin: str, channel: str, seed: int) -> str:
     """One init script that runs each part as a function of `api` and `config`, once for each window."""
     config = {"origin": origin, "channel": channel, "seed": seed, "maxBytes": MAX_BYTES}
     extras = {"workers": {"insideWorker": read("js/work.js") + read("js/inside-worker.js")}}
+    left_out = _PAINTING if os.environ.get("APPJUDGE_PAINT_EVERY_FRAME") == "1" else ()
     parts = "\n".join(
         f"((api, config) => {{\n{read(f'js/{part}.js')}\n}})"
         f"(globalThis.__appjudge, {json.dumps(config | extras.get(part, {}))});"
         for part in _PARTS
+        if part not in left_out
     )
     return f"if (!globalThis.__appjudge.begin) {{\n{parts}\n}}"

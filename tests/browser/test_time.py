@@ -1,9 +1,7 @@
 import pytest
 
-from appjudge import Task
-from appjudge.agents import visit as visits
-from appjudge.agents.context import AppContext
-from tests.helpers import page, step
+from appjudge.browser.page import Page
+from tests.helpers import step
 
 TICKS = {
     "interval": "setInterval(tick, 1000)",
@@ -58,20 +56,28 @@ async def test_every_timer_fires_in_a_long_wait(take):
     assert visit.results[-1].doubt is None
 
 
-async def test_skipping_frames_to_get_through_a_wait_records_a_doubt(take, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.page._FRAMES_BUDGET", 0.05)
-    visit = await take(stopwatch(TICKS["frames"]), step("click", "Start"), step("wait", value="1500"))
-    assert "1500 s" in visit.lines
-    assert "every frame" in visit.results[-1].doubt
+async def test_every_frame_runs_in_a_long_wait(take):
+    html = """<p id=out></p><script>let n = 0;
+    requestAnimationFrame(function frame() { if (++n % 1000 === 0) out.textContent = n; requestAnimationFrame(frame) })
+    </script>"""
+    visit = await take(html, step("wait", value=128))
+    assert visit.lines == ("8000",)
+    assert visit.results[-1].doubt is None
 
 
-async def test_a_patient_page_runs_every_light_frame_though_its_usual_budget_is_spent(browser, monkeypatch):
-    monkeypatch.setattr("appjudge.browser.page._PATIENT_FRAMES_BUDGET", 0.05)
-    monkeypatch.setattr("appjudge.browser.waits._SAMPLE", 32)
-    app = page(stopwatch("(function frame() { if (++n === 1800) show('all'); requestAnimationFrame(frame) })()"))
-    async with visits.visit(AppContext.of(Task(id="t", prompt="p"), app, browser), patient=True) as current:
-        assert await current.run([step("click", "Start"), step("wait", value=30), step("expect", text="all s")], "none")
-    assert current.results[-1].doubt is None
+async def test_frames_that_cannot_be_afforded_are_our_fault_and_no_hang(take, monkeypatch):
+    html = """<button id=go>Start</button><script>go.onclick = function frame() {
+    for (let i = 0; i < 1e5; i++) window.sum = Math.sin(i); requestAnimationFrame(frame) }</script>"""
+    wait = Page.wait
+
+    async def wait_with_no_time_left(page, seconds):
+        page.allow(-39)
+        await wait(page, seconds)
+
+    monkeypatch.setattr(Page, "wait", wait_with_no_time_left)
+    visit = await take(html, step("click", "Start"), step("wait", value=1500))
+    assert visit.statuses == ["ok", "fault"]
+    assert "too slow" in visit.results[-1].detail
 
 
 async def test_a_wait_cannot_move_a_workers_clock_and_says_so(take):

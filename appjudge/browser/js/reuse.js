@@ -28,14 +28,11 @@ api.end = (address) => {
 };
 
 // Runs in every document, after the record of how far the clock was moved for the tab's earlier pages.
-api.begin = (framesBudget, workBudget) => {
+api.begin = (workBudget) => {
   const clock = globalThis.__pwClock.controller;
   clock._log = clock._log.filter((entry) => entry.type !== "runFor");
-  api.framesBudget = framesBudget;
   api.workBudget = workBudget;
   api.carried = {};
 };
-
-api.limitFrames = (budget) => void (api.framesBudget = budget);
 
 api.carry = (name, value) => void (api.carried[name] = value);

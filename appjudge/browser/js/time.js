@@ -6,6 +6,7 @@ const MAX_CHAIN = 4;
 const TASKS_AFTER_A_TIMER = 4;
 const PAUSE_BETWEEN_FRAMES = 50; // After a longer one, the next frame begins another animation.
 const SLICE = 100;
+const FRAME_INTERVAL = 16;
 const FRAME_TIME = 1 / 64;
 
 const clock = globalThis.__pwClock.controller;
@@ -124,8 +125,7 @@ globalThis.clearTimeout =
       if (id >= 1e12) fake.clearTimeout(id); // Smaller ids are not the clock's; they may be frames.
     };
 
-// Frames come 60 a second until they have used their share of real time, and then far apart.
-const frames = { callbacks: new Map(), lastId: 0, due: false, deadline: Infinity, gap: 0, skipped: false };
+const frames = { callbacks: new Map(), lastId: 0, due: false };
 const drawFrame = () => {
   frames.due = false;
   frames.drawnAt = pageTime();
@@ -139,10 +139,7 @@ globalThis.requestAnimationFrame = (callback) => {
   if (!frames.due) {
     frames.due = true;
     if (!(pageTime() - frames.drawnAt <= PAUSE_BETWEEN_FRAMES)) frames.since = pageTime();
-    const left = frames.end - pageTime();
-    const late = api.native.now() > frames.deadline && left > 32;
-    frames.skipped ||= late;
-    late ? fake.setTimeout(drawFrame, Math.min(frames.gap, left)) : fake.requestAnimationFrame(drawFrame);
+    fake.requestAnimationFrame(drawFrame);
   }
   return frames.lastId;
 };
@@ -157,15 +154,13 @@ api.realFrame = () =>
     api.native.setTimeout(resolve, 200);
   });
 
+// It rises whenever a browser would have shown what has been drawn: at each frame, and when page time stops.
+let pauses = 0;
+api.frameNumber = () => Math.ceil(pageTime() / FRAME_INTERVAL) + pauses;
+
 const runFor = clock.runFor.bind(clock);
 clock.runFor = async (duration) => {
   api.animate(0);
-  Object.assign(frames, {
-    deadline: api.native.now() + api.framesBudget,
-    end: pageTime() + duration,
-    gap: Math.max(250, duration / 20),
-    skipped: false,
-  });
   // An animation fires no timer, so time passes in slices while one may be showing something briefly.
   let left = duration;
   for (; left > SLICE && api.mayFlash(); left -= SLICE) {
@@ -176,7 +171,7 @@ clock.runFor = async (duration) => {
   api.sampleText();
   await runFor(left);
   await new Promise(postTask); // What the last timer or the last action set going has a turn, as after any other.
-  frames.deadline = Infinity;
+  pauses++;
   api.animate(0);
   api.sampleText();
   if (api.takeAnimationEnded()) {
@@ -185,8 +180,6 @@ clock.runFor = async (duration) => {
     if (frames.due) globalThis.setTimeout(() => {}, 32);
   }
 };
-
-api.skippedFrames = () => frames.skipped;
 
 api.refreshesItself = () => Boolean(document.querySelector("meta[http-equiv=refresh i]"));
 
