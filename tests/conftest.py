@@ -10,6 +10,7 @@ from appjudge.browser.chromium import Chromium
 from appjudge.judges.executor import Job, LocalExecutor
 from appjudge.judges.settings import Settings
 from appjudge.models.model import Model
+from appjudge.models.providers import PROVIDERS
 from appjudge.models.usage import Meter
 from tests.fake_model import FakeModel
 from tests.helpers import page
@@ -18,8 +19,9 @@ from tests.servers import Registry
 
 @pytest.fixture(autouse=True)
 def no_real_providers(monkeypatch):
+    known = [name for each in PROVIDERS.values() for name in (*each.key_variables, each.url_variable)]
     for name in os.environ:
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "AWS_", "CLOUD_ML_", "LANGSMITH_", "LANGCHAIN_", *known)):
             monkeypatch.delenv(name)
     monkeypatch.setattr("appjudge.models.model.FIRST_PAUSE", 0.001)
 

@@ -1,4 +1,4 @@
-"""A model server that speaks both providers' protocols over real HTTP. It is the only thing that tests fake."""
+"""A model server that speaks the providers' protocols over real HTTP. It is the only thing that tests fake."""
 
 import json
 import re
@@ -20,6 +20,11 @@ ROLES = {
     "same_intent": "compare",
     "rules": "align",
 }
+APIS = {
+    "/chat/completions": "openai",
+    "/responses": "responses",
+    **dict.fromkeys(("/v1/messages", "/invoke", ":rawPredict"), "anthropic"),
+}
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 A_DOLLAR_A_CALL = f"openai/x,price=0/{1e6 / OUTPUT_TOKENS},max_tokens={OUTPUT_TOKENS}"
 
@@ -29,11 +34,14 @@ class Request:
     provider: str
     headers: dict
     body: dict
+    path: str = ""
 
     @property
     def schema(self):
         if self.provider == "anthropic":
             return self.body.get("output_config", {}).get("format", {}).get("schema")
+        if self.provider == "responses":
+            return self.body.get("text", {}).get("format", {}).get("schema")
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
     @property
@@ -46,16 +54,16 @@ class Request:
 
     @property
     def parts(self):
-        content = self.body["messages"][-1]["content"]
+        content = self.body["input" if self.provider == "responses" else "messages"][-1]["content"]
         return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
     @property
     def text(self):
-        return "\n\n".join(part["text"] for part in self.parts if part["type"] == "text")
+        return "\n\n".join(part["text"] for part in self.parts if "text" in part)
 
     @property
     def images(self):
-        return sum(part["type"] != "text" for part in self.parts)
+        return sum("text" not in part for part in self.parts)
 
 
 @dataclass
@@ -63,12 +71,14 @@ class Raw:
     """A reply that is not simply the JSON asked for."""
 
     text: str = ""
-    stop: str = "end"
+    stop: str | None = "end"
+    """`end`, `length` and `refusal` are put in each API's own words. Any other is sent as it is."""
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0
     usage: bool = True
     body: str | None = None
+    input_tokens: int = INPUT_TOKENS
 
 
 class Server(ThreadingHTTPServer):
@@ -85,9 +95,10 @@ class FakeModel:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                provider = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai"}[self.path]
+                provider = next(api for end, api in APIS.items() if self.path.partition("?")[0].endswith(end))
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                request = Request(provider, {name.lower(): value for name, value in self.headers.items()}, body)
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                request = Request(provider, headers, body, self.path)
                 fake.requests.append(request)
                 reply = fake.answer(request)
                 reply = reply if isinstance(reply, Raw) else Raw(json.dumps(reply))
@@ -128,27 +139,52 @@ class FakeModel:
 def _envelope(request, reply):
     if reply.status != 200:
         return {"type": "error", "error": {"type": "error", "message": reply.text}}
-    common = {"id": "1", "model": request.body["model"]}
+    common, sent = {"id": "1", "model": f"{request.body.get('model', 'claude')}-0101"}, reply.input_tokens
+    if request.provider == "responses":
+        part = (
+            {"type": "refusal", "refusal": reply.text}
+            if reply.stop == "refusal"
+            else {"type": "output_text", "text": reply.text}
+        )
+        is_whole = reply.stop in ("end", "refusal")
+        return common | {
+            "status": "completed" if is_whole else "incomplete",
+            "incomplete_details": None
+            if is_whole
+            else {"reason": {"length": "max_output_tokens"}.get(reply.stop, reply.stop)},
+            "output": [{"type": "reasoning", "summary": []}, {"type": "message", "content": [part]}],
+            "usage": {
+                "input_tokens": sent,
+                "output_tokens": OUTPUT_TOKENS,
+                "input_tokens_details": {"cached_tokens": 200},
+            },
+        }
     if request.provider == "anthropic":
-        usage = {"input_tokens": INPUT_TOKENS - 200, "cache_read_input_tokens": 200, "output_tokens": OUTPUT_TOKENS}
+        usage = {"input_tokens": sent - 200, "cache_read_input_tokens": 200, "output_tokens": OUTPUT_TOKENS}
         return common | {
             "type": "message",
             "role": "assistant",
             "content": [{"type": "text", "text": reply.text}],
-            "stop_reason": {"end": "end_turn", "length": "max_tokens", "refusal": "refusal"}[reply.stop],
+            "stop_reason": {"end": "end_turn", "length": "max_tokens"}.get(reply.stop, reply.stop),
             "usage": usage if reply.usage else None,
         }
     message = {"role": "assistant", "refusal" if reply.stop == "refusal" else "content": reply.text}
     usage = {
-        "prompt_tokens": INPUT_TOKENS,
+        "prompt_tokens": sent,
         "completion_tokens": OUTPUT_TOKENS,
-        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        "total_tokens": sent + OUTPUT_TOKENS,
         "prompt_tokens_details": {"cached_tokens": 200},
     }
     return common | {
         "object": "chat.completion",
         "created": 0,
-        "choices": [{"index": 0, "message": message, "finish_reason": "length" if reply.stop == "length" else "stop"}],
+        "choices": [
+            {
+                "index": 0,
+                "message": message,
+                "finish_reason": "stop" if reply.stop in ("end", "refusal") else reply.stop,
+            }
+        ],
         "usage": usage if reply.usage else None,
     }
 

@@ -30,6 +30,7 @@ class BenchOptions(JudgeOptions, total=False):
     batch: Annotated[str | None, Option(None, "Only these tasks, as in `1-5,8`.")]
     samples: Annotated[int, Option(1, "How many times each model answers each task.")]
     instructions: Annotated[str | None, Option(None, "A system prompt to use in place of ours.")]
+    ask_again: Annotated[bool, Option(False, "Replace the empty or unfinished replies that an earlier version stored.")]
 
 
 async def generate_and_judge(
@@ -59,7 +60,9 @@ async def generate_and_judge(
         with open_store(out) as store:
             store.check_holds(settings)
             asked, account = requests(tasks, kind, options["instructions"]), store.account(options["max_cost"])
-            written = await write_replies(asked, systems, generated, account, options["samples"], options)
+            written = await write_replies(
+                asked, systems, generated, account, options["samples"], options, ask_again=options["ask_again"]
+            )
         remarks, stopped = written.warnings(), written.stopped
     if systems_in(generated):
         given.append(read_apps(generated, [task.id for task in every_task]))
@@ -83,9 +86,8 @@ def _as_judge(spec: ModelSpec) -> ModelSpec:
     """Without the temperature and limits that it writes under."""
     if spec.client:
         return spec
-    return ModelSpec(
-        **{name: getattr(spec, name) for name in ("provider", "name", "base_url", "key_env", "images", "price")}
-    )
+    own = {"max_tokens", "temperature", "timeout"}
+    return ModelSpec(**{name: value for name, value in spec if name not in own})
 
 
 def _joined(parts: Sequence[Submissions], tasks: Sequence[Task]) -> Submissions:

@@ -14,6 +14,7 @@ from appjudge.cli.meta_eval import webtest
 from appjudge.cli.options import with_options
 from appjudge.cli.terminal import working
 from appjudge.judges.options import JudgeOptions, SandboxOptions
+from appjudge.models.providers import PROVIDERS
 
 if TYPE_CHECKING:
     from appjudge.bench import Scoreboard
@@ -56,6 +57,7 @@ def miniapp(
     parallel: Annotated[bool, typer.Option(help="Whether to work on several apps at once.")] = True,
     plot: Plot = None,
     as_json: options.Json = False,
+    ask_again: options.AskAgain = False,
     **given: Any,
 ) -> None:
     """MiniAppBench: generate, judge and rank, with pass rates by domain and level."""
@@ -66,7 +68,7 @@ def miniapp(
     if index is not None and batch is not None:
         raise InputError("Choose tasks with either --index or --batch.")
     _check_plot(plot)
-    writers = _with_providers(contestants)
+    writers = _with_providers(contestants, given.get("base_url"))
     if api_key is not None:
         writers, judges = _keyed(api_key, writers, given.get("models", []), given.get("base_url"))
         given |= {"models": judges} if judges else {}
@@ -83,6 +85,7 @@ def miniapp(
             batch=batch if index is None else str(index),
             samples=samples,
             instructions=read_instructions(instructions),
+            ask_again=ask_again,
             on_progress=on_progress,
             **given,
         )
@@ -102,6 +105,7 @@ def webgen(
     instructions: Instructions = None,
     plot: Plot = None,
     as_json: options.Json = False,
+    ask_again: options.AskAgain = False,
     **given: Any,
 ) -> None:
     """WebGen-Bench: accuracy on its test cases, by category, and the appearance grade."""
@@ -112,10 +116,11 @@ def webgen(
             apps,
             out=out,
             kind=kind,
-            contestants=options.named(_with_providers(contestants), systems),
+            contestants=options.named(_with_providers(contestants, given.get("base_url")), systems),
             batch=batch,
             samples=samples,
             instructions=read_instructions(instructions),
+            ask_again=ask_again,
             on_progress=on_progress,
             **given,
         )
@@ -147,6 +152,7 @@ def web_bench(
         float, typer.Option(metavar="SECONDS", help="How long one build, or one run of the specs, may take.")
     ] = 600,
     as_json: options.Json = False,
+    ask_again: options.AskAgain = False,
     **given: Any,
 ) -> None:
     """Run Web-Bench: each project's tasks in sequence, with its Playwright specs after each."""
@@ -162,6 +168,7 @@ def web_bench(
             out=out,
             base_url=base_url,
             time_limit=time_limit,
+            ask_again=ask_again,
             on_progress=on_progress,
             **given,
         )
@@ -202,6 +209,7 @@ def webapp1k(
     base_url: options.BaseUrl = None,
     time_limit: Annotated[float, typer.Option(metavar="SECONDS", help="How long one test file may take.")] = 60,
     as_json: options.Json = False,
+    ask_again: options.AskAgain = False,
     **given: Any,
 ) -> None:
     """Run WebApp1K: a Jest file is the prompt, and a solution passes when all its tests do."""
@@ -220,14 +228,19 @@ def webapp1k(
             out=out,
             base_url=base_url,
             time_limit=time_limit,
+            ask_again=ask_again,
             on_progress=on_progress,
             **given,
         )
     _finish(board, as_json=as_json)
 
 
-def _with_providers(names: list[str] | None) -> list[str]:
-    return [name if name.startswith(("openai/", "anthropic/")) else f"openai/{name}" for name in names or ()]
+def _with_providers(names: list[str] | None, base_url: str | None) -> list[str]:
+    """On a server that the user names, such as a gateway, deepseek/NAME is a model's whole name."""
+    providers = ("openai", "anthropic") if base_url or os.environ.get("OPENAI_BASE_URL") else PROVIDERS
+    return [
+        name if name.startswith(tuple(f"{each}/" for each in providers)) else f"openai/{name}" for name in names or ()
+    ]
 
 
 def _keyed(key: str, writers: list[str], judges: list[str], base_url: str | None) -> tuple[list[str], list[str]]:

@@ -12,6 +12,8 @@ import typer
 
 from appjudge.base import SetupError
 from appjudge.browser import locate
+from appjudge.cli import options
+from appjudge.cli.doctor_models import Models, check_models, keys_line
 from appjudge.cli.terminal import out, plain
 from appjudge.hosting import apparmor
 
@@ -24,8 +26,12 @@ _FONTS = (
 
 def doctor(
     install: Annotated[bool, typer.Option("--install", help="Install a missing browser, sandbox or npm.")] = False,
+    models: Models = None,
+    base_url: options.BaseUrl = None,
 ) -> None:
     """Say what is missing on this machine, and the command that fixes it."""
+    if models or base_url:
+        raise typer.Exit(0 if asyncio.run(check_models(models or [], base_url, install, _line)) else 2)
     _line("ok", f"Python {platform.python_version()}")
     try:
         browser, unsandboxed = _working_browser(install)
@@ -49,12 +55,7 @@ def doctor(
     _line(*asyncio.run(_try_sandbox()))
     if not shutil.which("npm"):
         _line("note", "Apps that load CDN libraries would be unscored. Install Node.js, or use --cdn live.")
-    for provider in ("openai", "anthropic"):
-        variable = f"{provider.upper()}_API_KEY"
-        if os.environ.get(variable):
-            _line("ok", f"{variable} is set (it has not been tried)")
-        else:
-            _line("note", f"{variable} is not set. Only --model {provider}/NAME needs it.")
+    _line(*keys_line())
 
 
 def _line(status: str, text: str) -> None:

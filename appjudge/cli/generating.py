@@ -33,6 +33,7 @@ def generate(
     instructions: Instructions = None,
     samples: options.Samples = 1,
     base_url: options.BaseUrl = None,
+    ask_again: options.AskAgain = False,
     **given: Any,
 ) -> None:
     """Have models write an app for each task, and keep their raw replies, tokens and cost."""
@@ -49,6 +50,7 @@ def generate(
             instructions=read_instructions(instructions),
             samples=samples,
             base_url=base_url,
+            ask_again=ask_again,
             on_progress=on_progress,
             **given,
         )

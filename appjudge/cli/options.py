@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from appjudge.base import FLAGS, InputError
-from appjudge.judges.options import ExecutionOptions, JudgeOptions, PluginOptions
+from appjudge.judges.options import MODEL_HELP, ExecutionOptions, JudgeOptions, PluginOptions
 from appjudge.options import CONDITIONS, Option, declared
 
 Callback = Callable[..., None]
@@ -24,8 +24,7 @@ Contestants = Annotated[
     typer.Option(
         "--model",
         metavar="PROVIDER/NAME",
-        help="A model under test: openai/NAME or anthropic/NAME. Repeat it for several. Options follow after commas: "
-        "base_url=URL, key_env=VARIABLE, price=IN/OUT, max_tokens=N, temperature=T, timeout=S.",
+        help=f"A model under test. {MODEL_HELP} The flag may be repeated.",
     ),
 ]
 Systems = Annotated[
@@ -33,6 +32,9 @@ Systems = Annotated[
     typer.Option("--system", metavar="NAME", help="A name for each model under test, in order. By default, its own."),
 ]
 Samples = Annotated[int, typer.Option(metavar="N", help="How many times each model answers each task.")]
+AskAgain = Annotated[
+    bool, typer.Option("--ask-again", help="Replace the empty or unfinished replies that an earlier version stored.")
+]
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The server of each model that names none.")]
 NoSandbox = Annotated[
     bool,

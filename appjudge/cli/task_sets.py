@@ -29,7 +29,7 @@ TaskFile = Annotated[Path, typer.Argument(metavar="TASKS", help="A task file, or
 Out = Annotated[Path, typer.Option(metavar="FILE", help="The task file to write: .yaml, .json or .jsonl.")]
 Writer = Annotated[
     str,
-    typer.Option("--model", metavar="PROVIDER/NAME", help="openai/NAME or anthropic/NAME, with options as in judge."),
+    typer.Option("--model", metavar="PROVIDER/NAME", help="The model, with options as in judge."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")]
 

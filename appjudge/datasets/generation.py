@@ -22,6 +22,7 @@ from appjudge.runs.folder import Layout
 from appjudge.runs.judging import as_tasks
 from appjudge.runs.store import account_in
 from appjudge.tasks.app import GenerationPrompt
+from appjudge.tasks.readers.replies import doubt_warning
 from appjudge.tasks.task import Task
 from appjudge.writing import locked
 
@@ -51,6 +52,10 @@ class Generated:
                     f"{system} was cut off by the length limit (max_tokens={cut[0].max_tokens}) in {len(cut):,} of "
                     f"{len(rows):,} replies, which are judged as they are."
                 )
+            if doubtful := sum(row.is_in_doubt for row in rows):
+                warnings.append(doubt_warning(system, doubtful, f"To replace them, add {argument('ask_again', True)}."))
+            if len(versions := sorted({row.version for row in rows if row.version})) > 1:
+                warnings.append(f"{system}'s server says that several models wrote its replies: {listing(versions)}.")
             if errors := [row.error for row in rows if row.error]:
                 warnings.append(
                     f"{system} gave no reply to {plural(len(errors), 'request')}, which a rerun will send again: "
@@ -69,11 +74,13 @@ async def generate_async(
     instructions: str | None = None,
     samples: int = 1,
     base_url: str | None = None,
+    ask_again: bool = False,
     **options: Unpack[WorkOptions],
 ) -> Generated:
     """Write each model's replies to `out/<system>.jsonl`. The same call again requests only the missing ones.
 
     `instructions` replaces our system prompt for the `kind`. A model sees a task's prompt, and never its checkpoints.
+    `ask_again` replaces the empty or unfinished replies that an earlier version of appjudge stored.
     """
     out, systems, asked = Path(out), contestants(models, base_url), requests(as_tasks(tasks), kind, instructions)
     if not systems:
@@ -82,7 +89,7 @@ async def generate_async(
         raise InputError(f"{out}: this is a file or a run. {argument('out')} must name a folder for the apps.")
     with locked(out / ".generate.lock", "folder"):
         account = account_in(out / ".calls.jsonl", options["max_cost"])
-        generated = await write_replies(asked, systems, out, account, samples, options)
+        generated = await write_replies(asked, systems, out, account, samples, options, ask_again=ask_again)
     for warning in generated.warnings():
         log.warning(warning)
     return generated
@@ -105,6 +112,8 @@ async def write_replies(
     account: Account,
     samples: int,
     options: WorkOptions,
+    *,
+    ask_again: bool,
 ) -> Generated:
     """Request the replies that `folder` does not have yet.
 
@@ -119,7 +128,7 @@ async def write_replies(
     slots = [(id, str(sample)) for id in asked for sample in range(1, samples + 1)]
     # Go task by task, so that an interruption leaves every system with the same tasks.
     jobs = [(system, slot) for slot in slots for system in systems]
-    left = [(system, slot) for system, slot in jobs if not files[system].has(slot, asked[slot[0]])]
+    left = [(system, slot) for system, slot in jobs if not files[system].has(slot, asked[slot[0]], ask_again=ask_again)]
     costs = [files[system].rows[slot].usage.cost for system, slot in set(jobs) - set(left)]
 
     async with open_models([systems[system] for system, _ in left], account.cap) as models:
@@ -142,6 +151,10 @@ async def write_replies(
                 model=str(spec),
                 temperature=spec.temperature,
                 max_tokens=spec.max_tokens,
+                effort=spec.effort,
+                extra_body=spec.extra_body,
+                version=reply.version if reply else None,
+                checked=True,
                 usage=total(call.usage for call in meter.calls),
             )
             files[system].add(row)

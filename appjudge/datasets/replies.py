@@ -14,6 +14,7 @@ from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Usage
 from appjudge.tasks.app import GenerationPrompt
 from appjudge.tasks.readers.documents import read_bytes
+from appjudge.tasks.readers.replies import in_doubt
 from appjudge.writing import append_line, write_atomically
 
 Slot = tuple[str, str]
@@ -34,12 +35,23 @@ class Generation(Frozen):
     model: str
     temperature: float | None = None
     max_tokens: int
+    effort: str | None = None
+    extra_body: str | None = None
+    version: str | None = None
+    """The model that answered, as the server names it."""
+    checked: bool = False
+    """False in a row of an earlier version of appjudge, which stored a reply however the server had ended it."""
     usage: Usage
     written_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def slot(self) -> Slot:
         return self.id, self.sample or "1"
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it may hold a server's outage in place of the model's answer."""
+        return in_doubt(dict(self))
 
 
 class ReplyFile:
@@ -70,6 +82,8 @@ class ReplyFile:
                 f"by {row.model}": row.model != str(spec),
                 f"with temperature={row.temperature}": row.temperature != spec.temperature,
                 f"with max_tokens={row.max_tokens}": row.max_tokens != spec.max_tokens,
+                f"with effort={row.effort}": row.effort != spec.effort,
+                f"with extra_body={row.extra_body}": row.extra_body != spec.extra_body,
                 "under other instructions": row.instructions != instructions,
             }
             if row.response is not None and (how := [text for text, differs in differences.items() if differs]):
@@ -78,9 +92,12 @@ class ReplyFile:
                     f"system {how_to_name_systems()}."
                 )
 
-    def has(self, slot: Slot, asked: GenerationPrompt) -> bool:
+    def has(self, slot: Slot, asked: GenerationPrompt, *, ask_again: bool) -> bool:
+        """With `ask_again`, a reply that is in doubt does not count."""
         row = self.rows.get(slot)
-        return row is not None and row.response is not None and row.request == asked.request
+        if row is None or row.response is None or row.request != asked.request:
+            return False
+        return not (ask_again and row.is_in_doubt)
 
     def add(self, row: Generation) -> None:
         """Store a row. A reply that it replaces was paid for, and so is moved to a hidden file."""

@@ -45,7 +45,7 @@ SYSTEM = "app"
 class Judge:
     """Scores apps, with no run folder. The browser starts with the first app, and stays open until `close`.
 
-        with appjudge.Judge(models="openai/gpt-5") as judge:
+        with appjudge.Judge(models="openai/gpt-6.2-sol") as judge:
             (record,) = judge.score([("A tip calculator.", html)])
 
     It may be used from several threads, and with `async with` and `score_async`.
@@ -168,6 +168,7 @@ class Judge:
             undrafted=self.settings.undrafted(task),
             usage=meter.by_role,
             reused=meter.reused,
+            versions=meter.versions,
             browser=done.browser,
         )
         return Judgment(record, task, done.evidence, done.screenshots, done.libraries)

@@ -17,6 +17,7 @@ from appjudge.hosting.cdn.library import CdnMode
 from appjudge.judges.ablations import PARTS, Part
 from appjudge.judges.scorecard import DEFAULT_THRESHOLD, Scorer
 from appjudge.models.client import ModelClient
+from appjudge.models.providers import PROVIDERS
 from appjudge.models.queue import OnProgress
 from appjudge.models.spec import AnyModel, Models
 from appjudge.options import COUNT, DOLLARS, SECONDS, Option
@@ -24,6 +25,11 @@ from appjudge.tasks.conditions import Conditions
 
 _MODEL = "PROVIDER/NAME"
 _PLUGIN = "FILE.py:NAME"
+MODEL_HELP = (
+    f"The providers are {', '.join(PROVIDERS)}; openai also stands for any compatible server. Options follow after "
+    "commas: base_url=URL, key_env=VARIABLE, effort=LEVEL, price=IN/OUT, images=no, max_tokens=N, temperature=T, "
+    "timeout=S, extra_body=JSON, header=NAME:VALUE, header_env=NAME:VARIABLE."
+)
 
 
 # fmt: off
@@ -74,8 +80,7 @@ class ExecutionOptions(SandboxOptions, PluginOptions, total=False):
 
 class ModelOptions(TypedDict, total=False):
     models: Annotated[Models, Option(
-        (), "The judge: openai/NAME or anthropic/NAME, or several for a panel. Options follow after commas: "
-        "base_url=URL, key_env=VARIABLE, price=IN/OUT, images=no, max_tokens=N, temperature=T, timeout=S.",
+        (), f"The judge, or several for a panel. {MODEL_HELP}",
         list[str], _MODEL, "--model")]
     base_url: Annotated[str | None, Option(None, "The server of each model that names none.", str, "URL")]
 

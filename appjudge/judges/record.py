@@ -66,6 +66,8 @@ class Record(Entry):
     usage_by_role: dict[str, Usage] = Field(default_factory=dict)
     reused: Usage = Usage()
     """What was not paid again, since the cache or an identical app had it. With `usage`, it is the whole cost."""
+    versions: dict[str, tuple[str, ...]] = Field(default_factory=dict, exclude_if=lambda versions: not versions)
+    """For each model that was asked about it, the versions that its server said had answered."""
     same_as: str | None = None
     """The identical app whose verdicts these are."""
     browser: str | None = None
@@ -163,6 +165,7 @@ class Record(Entry):
         usage: Mapping[str, Usage],
         browser: str | None,
         reused: Usage | None = None,
+        versions: Mapping[str, tuple[str, ...]] | None = None,
     ) -> Self:
         faults = [
             *evidence.faults,
@@ -183,6 +186,7 @@ class Record(Entry):
             faults=tuple(dict.fromkeys(faults)),
             usage_by_role=dict(usage),
             reused=reused or Usage(),
+            versions=dict(versions or {}),
             browser=browser,
             judged_at=datetime.now(UTC),
         )

@@ -3,33 +3,39 @@
 import asyncio
 import json
 import logging
-import os
 import random
 import re
+import sys
+from asyncio import sleep
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Protocol
 
-from pydantic import ValidationError
-
-from appjudge.base import SetupError, argument, clean, clip, digest, explain
-from appjudge.models.client import CallFailed, Completion, ModelClient, Problem
-from appjudge.models.prompt import Prompt, Reply, repair, strict_schema
-from appjudge.models.sizes import token_upper_bound
+from appjudge.base import SetupError, argument, clean, clip, digest
+from appjudge.models.client import CallFailed, Completion, Problem
+from appjudge.models.connection import connect, connection_for
+from appjudge.models.parsing import ANSWERS, Written, parse
+from appjudge.models.parsing import R as R
+from appjudge.models.prompt import Prompt, repair, strict_schema
+from appjudge.models.providers import PROVIDERS, max_image_side
+from appjudge.models.sizes import token_lower_bound, token_upper_bound
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.models.throttle import MAX_PAUSE, Throttle
 from appjudge.models.usage import BudgetSpent, Call, Meter, Usage, price
 
-R = TypeVar("R", bound=Reply)
-
 RETRIES: dict[Problem, int] = {
-    "rate_limit": 6, "busy": 3, "unreachable": 3,
-    "too_long": 4, "reply_limit": 4, "no_images": 1, "no_schema": 1,
+    "rate_limit": 7, "busy": 3, "unreachable": 3,
+    "too_long": 4, "reply_limit": 4, "no_images": 1, "too_many_images": 4,
+    "no_schema": 1, "no_chat": 1, "no_breakpoints": 1,
     "malformed": 2, "cut_off": 1, "refusal": 1,
 }  # fmt: skip
 FIRST_PAUSE = 0.5
+"""Each pause is twice the last, so those for a rate limit outlast the minute over which providers count."""
+
+_SHORTEST_CONTEXT = 2040
+"""Fewer billed tokens than this are a server's way of counting, and not the size of its context."""
 
 
 class ModelFault(Exception):
@@ -41,13 +47,6 @@ class Answer(Generic[R]):
     reply: R
     saw_images: bool
     shortened: bool
-
-
-class Written(Reply):
-    """Free text, as it came."""
-
-    text: str
-    stop: Literal["end", "cut_off", "refusal"] = "end"
 
 
 class ChatModel(Protocol):
@@ -68,12 +67,13 @@ class Model:
         self.spec = spec
         self.throttle = Throttle(max_calls)
         self.takes_images = spec.images
-        self.warnings: dict[Problem, str] = {}
-        self._takes_schema = True
-        self._max_tokens = spec.max_tokens
+        self.takes_schema = True
+        self.warnings: dict[str, str] = {}
+        self._most_tokens = self._most_images = sys.maxsize
+        self._cuts_input_at = set(spec.service.cuts_input_at)
         self._rejections = 0
         self._reached = False
-        self._key = _key_for(spec)
+        self._connection = connection_for(spec)
         self._client = spec.client
 
     async def close(self) -> None:
@@ -99,51 +99,68 @@ class Model:
         failures: Counter[Problem] = Counter()
         correction = ""
         while True:
-            request = prompt if self.takes_images else prompt.without_images()
-            saw_images, name = bool(request.images), digest(self.spec.identity, request.fingerprint)
-            if not self._takes_schema and shape is not Written:
+            request = prompt.with_images(self._most_images) if self.takes_images else prompt.without_images()
+            images, name = len(request.images), digest(self.spec.identity, request.fingerprint)
+            if not self.takes_schema and shape is not Written:
                 request = request.plus(repair("no_schema", schema=schema))
-            # The room kept for the reply counts against the context too, and costs nothing to give up.
-            max_tokens = min(self._max_tokens, 4000) if failures["too_long"] else self._max_tokens
-            if shape is Written:  # There it costs a part of the reply, so it is given up by halves.
-                max_tokens = max(self._max_tokens >> failures["too_long"], 1)
+            max_tokens = self._reply_limit(shape is Written, failures)
             try:
-                if recalled := meter.recall(name):
-                    reply = shape.model_validate_json(recalled)
+                if (recalled := meter.recall(name)) and recalled.reply:
+                    reply = shape.model_validate_json(recalled.reply)
+                    if not recalled.checked:
+                        self._warn(_unchecked(), "unchecked")
                 else:
                     reply = await self._call(request.plus(correction), name, shape, check, max_tokens, meter)
-                return Answer(reply, saw_images, shortened=failures["too_long"] > 0)
+                return Answer(reply, images > 0, shortened=failures["too_long"] > 0)
             except CallFailed as failure:
                 problem, detail, retry_after = failure.problem, self._scrubbed(failure.detail), failure.retry_after
                 if failure.from_concurrency and retry_after <= MAX_PAUSE:
                     continue  # The throttle has narrowed. Only a call that is refused on its own uses up a retry.
+            if problem == "too_long" and max_tokens > self.spec.max_tokens:
+                problem = "reply_limit"  # The same request fitted before its limit was raised.
             failures[problem] += 1
-            exhausted = failures[problem] > RETRIES.get(problem, 0) or retry_after > MAX_PAUSE
-            self._stop_if_fatal(problem, detail, exhausted)
-            if exhausted:
+            ran_out = failures[problem] > RETRIES.get(problem, 0)
+            self._stop_if_fatal(problem, detail, ran_out, turned_away=problem == "rejected" or retry_after > MAX_PAUSE)
+            if ran_out or retry_after > MAX_PAUSE:
                 raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}")
             if problem == "no_images":
                 self.takes_images = False
                 self._warn(f"its server takes no images, so it judges without screenshots ({detail})", problem)
+            elif problem == "too_many_images":
+                stated = re.search(r"at most (\d+) image", detail, re.IGNORECASE)
+                self._most_images = max(min(self._most_images, int(stated[1]) if stated else images // 2), 1)
+                self._warn(f"its server takes few images, so it sees only some of the screenshots ({detail})", problem)
             elif problem == "no_schema":
-                self._takes_schema = False
+                self.takes_schema = False
             elif problem == "reply_limit":
-                self._max_tokens = min(self._max_tokens, max(max_tokens // 2, 1))
-            elif shape is Written and problem in ("too_long", "refusal"):
+                self._most_tokens = min(self._most_tokens, max(max_tokens // 2, 1))
+            elif problem in ("no_chat", "no_breakpoints"):
+                continue  # The client has changed how it asks.
+            elif shape is Written and problem in ("too_long", "refusal", "malformed"):
                 continue  # A contestant's prompt stays as it is.
             elif problem == "too_long":
                 prompt = prompt.halved()
-                self._warn("some requests are too long for it, so it sees only a part of them", problem)
+                self._warn(f"some requests are too long for it, so it sees only a part of them ({detail})", problem)
             elif problem in ("malformed", "cut_off", "refusal"):
                 correction = repair(problem, detail=detail, schema=schema)
             else:
                 pause = max(retry_after, FIRST_PAUSE * 2 ** (failures[problem] - 1))
-                await asyncio.sleep(pause * random.uniform(1, 1.25))
+                await sleep(pause * random.uniform(1, 1.25))
 
-    def _warn(self, message: str, problem: Problem) -> None:
-        if problem not in self.warnings:
-            self.warnings[problem] = f"{self.spec}: {message}."
-            logging.getLogger("appjudge").warning(self.warnings[problem])
+    def _reply_limit(self, is_written: bool, failures: Counter[Problem]) -> int:
+        """Reasoning counts against the limit, so a reply that was cut off gets twice the room.
+
+        That room counts against the context. Giving it up costs a contestant a part of its reply, so it goes by halves.
+        """
+        limit = min(self.spec.max_tokens << failures["cut_off"], self._most_tokens)
+        if is_written:
+            return max(limit >> failures["too_long"], 1)
+        return min(limit, 4000 << failures["cut_off"]) if failures["too_long"] else limit
+
+    def _warn(self, message: str, topic: str) -> None:
+        if topic not in self.warnings:
+            self.warnings[topic] = f"{self.spec}: {message}."
+            logging.getLogger("appjudge").warning(self.warnings[topic])
 
     async def _call(
         self,
@@ -154,17 +171,20 @@ class Model:
         max_tokens: int,
         meter: Meter,
     ) -> R:
-        schema = strict_schema(shape) if self._takes_schema and shape is not Written else None
+        schema = strict_schema(shape) if self.takes_schema and shape is not Written else None
+        if prompt.images and (side := max_image_side(self.spec.provider, self.spec.name)):
+            prompt = await asyncio.to_thread(prompt.with_images_within, side)
         max_input = cache(lambda: token_upper_bound(prompt, json.dumps(schema)))
         async with self.throttle.turn(), meter.account.holding(self.spec, max_input, max_tokens) as affordable:
-            self._client = self._client or _connect(self.spec, self._key)
+            self._client = self._client or connect(self.spec, self._connection)
             completion, usable = None, None
             try:
                 async with asyncio.timeout(self.spec.timeout):
                     completion = await self._client.complete(prompt, schema, affordable)
                 if completion.problem == "cut_off" and affordable < max_tokens:
                     raise BudgetSpent  # The cap cut it off, which must not count against a model or an app.
-                reply = _parse(completion, shape)
+                self._check_all_was_read(prompt, completion)
+                reply = parse(completion, shape)
                 if check and (flaw := check(reply)):
                     raise CallFailed("malformed", flaw)
                 usable = reply.model_dump_json()
@@ -172,7 +192,7 @@ class Model:
             except TimeoutError:
                 raise CallFailed("busy", f"no answer within {self.spec.timeout:g} s") from None
             finally:
-                self._reached |= completion is not None
+                self._reached |= completion is not None and completion.problem in ANSWERS
                 if completion and completion.tokens and meter.account.cap is not None:
                     meter.account.allow_for(completion.tokens, max_input(), affordable)
                 meter.charge(
@@ -183,12 +203,30 @@ class Model:
                         request=usable and name,
                         reply=usable,
                         server=self.spec.public_server,
+                        effort=self.spec.effort,
+                        version=completion.version if completion else None,
+                        checked=True,
                     )
                 )
 
+    def _check_all_was_read(self, prompt: Prompt, completion: Completion) -> None:
+        """Some servers cut a request to their context without a word, and only the tokens that they bill show it.
+
+        A request that was only a little too long is known by being billed at the same count as one that was cut.
+        """
+        if self.spec.client or not (tokens := completion.tokens) or completion.problem not in ANSWERS:
+            return
+        # Some gateways leave the cached tokens out of the count.
+        if tokens.input >= _SHORTEST_CONTEXT and tokens.input + tokens.cache_read < token_lower_bound(prompt):
+            self._cuts_input_at.add(tokens.input)
+        if tokens.input in self._cuts_input_at:
+            remedy = self.spec.service.context_remedy
+            raise CallFailed("too_long", f"the server read only {tokens.input:,} tokens of the request. {remedy}")
+
     def _usage(self, completion: Completion | None, failed: bool) -> Usage:
         if completion is None or completion.tokens is None:
-            return Usage(calls=1, failed_calls=int(failed), cost=0 if completion is None else None)
+            was_answered = completion is not None and completion.problem in ANSWERS
+            return Usage(calls=1, failed_calls=int(failed), cost=None if was_answered else 0)
         tokens = completion.tokens
         return Usage(
             calls=1,
@@ -199,79 +237,34 @@ class Model:
             cost=price(self.spec, tokens),
         )
 
-    def _stop_if_fatal(self, problem: Problem, detail: str, exhausted: bool) -> None:
+    def _stop_if_fatal(self, problem: Problem, detail: str, ran_out: bool, turned_away: bool) -> None:
         spec = self.spec
-        server = public_url(spec.server) if spec.server else "its client" if spec.client else f"{spec.provider}'s API"
+        url = spec.server or (None if spec.client else PROVIDERS[spec.provider].url)
+        server = public_url(url) if url else "its client" if spec.client else f"{spec.provider}'s API"
         remedies: dict[Problem, str] = {
             "wrong_key": f"{server} refused the key ({detail}). Put a valid key in {spec.key_variable}",
             "wrong_model": f"{server} has no such model ({detail}). Check the model's name and the base URL",
             "no_credit": f"the account has no credit left ({detail}). Add some, or raise its limit",
         }
-        self._rejections += problem == "rejected"
+        self._rejections += turned_away
+        if not self._reached and (ran_out or self._rejections >= 3):
+            remedies["rate_limit"] = (
+                f"{server} has answered no request, and each was over a limit ({detail}). Check the account's credit "
+                "and quota, or try later"
+            )
         if not self._reached and self._rejections >= 3:
             remedies["rejected"] = f"{server} rejects every request ({detail}). Check the model's options"
-        if exhausted and not self._reached:
+        if not self._reached and ran_out:
             remedies["unreachable"] = f"cannot connect to {server} ({detail}). Start the server, or correct the URL"
         if problem in remedies:
             raise SetupError(f"{spec}: {remedies[problem]}.")
 
     def _scrubbed(self, detail: str) -> str:
-        """Servers echo keys in their errors, and errors are stored."""
-        if len(self._key) >= 8:
-            detail = detail.replace(self._key, "[key]")
-        if self.spec.server:
-            detail = detail.replace(self.spec.server, public_url(self.spec.server))
-        return clip(" ".join(clean(detail).split()), 300)
+        return clip(" ".join(clean(self._connection.scrubbed(detail)).split()), 500)
 
 
-def _key_for(spec: ModelSpec) -> str:
-    if spec.provider == "custom":
-        if spec.client is None:
-            raise SetupError(f"{spec} is a model client of your own, so pass it again with {argument('clients')}.")
-        return ""
-    key = os.environ.get(spec.key_variable, "").strip()
-    if not key and (spec.key_env or not spec.server):
-        raise SetupError(
-            f"{spec} needs a key. Set {spec.key_variable}, or give {argument('base_url')} for a server that needs none."
-        )
-    if not re.fullmatch(r"[ -~]*", key):
-        raise SetupError(f"{spec.key_variable} holds a character that no key has. Copy the key again.")
-    return key or "none"
-
-
-def _connect(spec: ModelSpec, key: str) -> ModelClient:
-    # Each SDK takes seconds to import.
-    if spec.provider == "anthropic":
-        from appjudge.models.via_anthropic import AnthropicClient
-
-        return AnthropicClient(spec, key)
-    from appjudge.models.via_openai import OpenAIClient
-
-    return OpenAIClient(spec, key)
-
-
-def _parse(completion: Completion, shape: type[R]) -> R:
-    if shape is Written and completion.problem != "too_long":
-        return shape.model_validate({"text": clean(completion.text), "stop": completion.problem or "end"})
-    if completion.problem == "refusal":
-        raise CallFailed("refusal", f"it refused ({completion.text or 'no reason given'})")
-    if completion.problem:
-        raise CallFailed(completion.problem, "the reply was cut off")
-    # Servers that do not enforce the schema let reasoning, prose and fences through.
-    text = completion.text.strip()
-    text = text if text.startswith("{") else text.rpartition("</think>")[2]
-    problem, position, replies = "the reply is not valid JSON", 0, []
-    while (position := text.find("{", position)) >= 0:
-        try:
-            data, end = json.JSONDecoder(parse_float=str).raw_decode(text, position)
-        except (ValueError, RecursionError):
-            position += 1
-            continue
-        position = end
-        try:
-            replies.append(shape.model_validate_json(clean(json.dumps(data, ensure_ascii=False))))
-        except ValidationError as error:
-            problem = explain(error)
-    if not replies:
-        raise CallFailed("malformed", problem)
-    return replies[-1]  # An earlier one is a draft, or an example of the format.
+def _unchecked() -> str:
+    return (
+        "some of its replies were cached by an earlier version of appjudge, which also kept drafts and what a server's "
+        f"fault had ended. To ask for them again, give {argument('out')} and any {argument('cache')} new folders"
+    )

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from appjudge.base import InputError, argument
 from appjudge.models.model import Model
 from appjudge.models.spec import ModelSpec
-from appjudge.models.usage import Tokens, price
+from appjudge.models.usage import Tokens, how_to_price, price
 
 
 def make_models(
@@ -16,10 +16,8 @@ def make_models(
     specs = dict.fromkeys(specs)
     for spec in specs:
         if max_cost is not None and price(spec, Tokens(1, 1)) is None:
-            example = "give its client `price = (1.25, 10)`" if spec.client else f"write {spec},price=1.25/10"
             raise InputError(
-                f"{argument('max_cost')} cannot be kept, because the price of {spec} is unknown. State it in dollars "
-                f"per million input and output tokens: {example}"
+                f"{argument('max_cost')} cannot be kept, because the price of {spec} is unknown. {how_to_price(spec)}"
             )
     return {spec: Model(spec, max_calls) for spec in specs}
 

@@ -1,6 +1,8 @@
 """A request to a model, in parts that can be cut down when the model cannot take them whole."""
 
 import hashlib
+import io
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -34,6 +36,17 @@ class Image:
 
     caption: str
     jpeg: bytes
+
+    def within(self, side: int) -> Self:
+        """Scaled down, if it is wider or taller than `side` pixels."""
+        import PIL.Image
+
+        with suppress(OSError), PIL.Image.open(io.BytesIO(self.jpeg)) as picture:  # The server may read what we cannot.
+            if max(picture.size) > side:
+                picture.thumbnail((side, side))
+                picture.convert("RGB").save(smaller := io.BytesIO(), "JPEG", quality=85)
+                return replace(self, jpeg=smaller.getvalue())
+        return self
 
 
 Part = Text | Image
@@ -74,6 +87,21 @@ class Prompt:
             return self
         bare = replace(self, parts=tuple(part for part in self.parts if isinstance(part, Text)))
         return bare.plus(repair("no_images"))
+
+    def with_images(self, most: int) -> Self:
+        """The same request with at most so many images, evenly spread. A note stands where each of the others was."""
+        if (count := len(self.images)) <= most:
+            return self
+        places = [at for at, part in enumerate(self.parts) if isinstance(part, Image)]
+        kept, note = {places[number * count // most] for number in range(most)}, repair("too_long")
+        parts = (
+            Text(f"{part.caption} {note}") if isinstance(part, Image) and at not in kept else part
+            for at, part in enumerate(self.parts)
+        )
+        return replace(self, parts=tuple(parts))
+
+    def with_images_within(self, side: int) -> Self:
+        return replace(self, parts=tuple(part.within(side) if isinstance(part, Image) else part for part in self.parts))
 
     def halved(self) -> Self:
         """The same request with half of each long, cuttable text, and half of its images."""

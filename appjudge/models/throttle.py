@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from appjudge.models.client import CallFailed
 
-MAX_PAUSE = 60
+MAX_PAUSE = 90
 
 
 class Throttle:

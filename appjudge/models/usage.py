@@ -6,11 +6,16 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from math import ceil
+from typing import TYPE_CHECKING
 
 from appjudge.base import Frozen, SetupError, argument
 from appjudge.models.client import Tokens as Tokens
+from appjudge.models.providers import PROVIDERS
 from appjudge.models.spec import ModelSpec, public_url
 from appjudge.tasks.grouping import grouped
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 _MIN_REPLY_TOKENS = 500
 
@@ -45,6 +50,11 @@ class Call(Frozen):
     request: str | None = None
     reply: str | None = None
     server: str | None = None
+    effort: str | None = None
+    version: str | None = None
+    """The model that answered, as the server names it."""
+    checked: bool = False
+    """False for a reply of an earlier appjudge, which took one for an answer however the server had ended it."""
 
 
 def total(usages: Iterable[Usage]) -> Usage:
@@ -55,6 +65,10 @@ def price(spec: ModelSpec, tokens: Tokens) -> float | None:
     """The stated price, else the server's list price, else the provider's for a model of that name."""
     if spec.price is not None:
         return (tokens.input * spec.price[0] + tokens.output * spec.price[1]) / 1e6
+    return float(listed.total_price) if (listed := list_price(spec, tokens)) else None
+
+
+def list_price(spec: ModelSpec, tokens: Tokens) -> "PriceCalculation | None":
     if spec.provider == "custom":
         return None
     import genai_prices
@@ -67,11 +81,17 @@ def price(spec: ModelSpec, tokens: Tokens) -> float | None:
     )
     if spec.server:
         with suppress(LookupError, ValueError):
-            listed = genai_prices.calc_price(usage, spec.name, provider_api_url=public_url(spec.server))
-            return float(listed.total_price)
-    with suppress(LookupError, ValueError):
-        return float(genai_prices.calc_price(usage, spec.name, provider_id=spec.provider).total_price)
+            return genai_prices.calc_price(usage, spec.name, provider_api_url=public_url(spec.server))
+    if provider_id := PROVIDERS[spec.provider].prices:
+        with suppress(LookupError, ValueError):
+            return genai_prices.calc_price(usage, spec.name, provider_id=provider_id)
     return None
+
+
+def how_to_price(spec: ModelSpec) -> str:
+    """It has no numbers, which would be pasted whatever the model."""
+    how = "give its client `price = (IN, OUT)`" if spec.client else f"write {spec},price=IN/OUT"
+    return f"To state it, {how}, with the dollars per million input and output tokens in place of IN and OUT."
 
 
 class BudgetSpent(Exception):
@@ -169,6 +189,7 @@ class Meter:
         """Begin the work again, with every reply that it has had so far ready to be recalled."""
         self.reused = Usage()
         """What the replies that came from the cache had cost."""
+        self._recalled: list[Call] = []
         self._unused: defaultdict[str | None, deque[tuple[Call, bool]]] = defaultdict(deque)
         for calls, is_cached in ((self._cached, True), (self.calls, False)):
             for call in filter(lambda call: call.reply, calls):
@@ -178,14 +199,22 @@ class Meter:
     def by_role(self) -> dict[str, Usage]:
         return {role: total(used) for role, used in grouped((call.role, call.usage) for call in self.calls).items()}
 
-    def recall(self, request: str) -> str | None:
+    @property
+    def versions(self) -> dict[str, tuple[str, ...]]:
+        """For each model, the versions that its server said had answered."""
+        calls = (call for call in (*self._recalled, *self.calls) if not call.usage.failed_calls)
+        named = grouped((call.model, call.version) for call in calls if call.version)
+        return {model: tuple(sorted(set(versions))) for model, versions in named.items()}
+
+    def recall(self, request: str) -> Call | None:
         """The reply that this very request got before. Each is given once, so asking twice gets a second one."""
         if not (unused := self._unused.get(request)):
             return None
         call, is_cached = unused.popleft()
         if is_cached:
             self.reused += call.usage
-        return call.reply
+            self._recalled.append(call)
+        return call
 
     def charge(self, call: Call) -> None:
         self.calls.append(call)

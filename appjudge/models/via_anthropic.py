@@ -1,4 +1,4 @@
-"""Anthropic's Messages API with a JSON schema."""
+"""Anthropic's Messages API with a JSON schema, on its own servers, Amazon Bedrock and Google's Vertex AI."""
 
 import base64
 from collections.abc import Iterator
@@ -8,50 +8,62 @@ import anthropic
 from anthropic.types import ImageBlockParam, Message, TextBlockParam
 from anthropic.types import Usage as MessageUsage
 
-from appjudge.models.client import CallFailed, Completion, Problem, from_connection, from_status, message_of
+from appjudge.models.client import CallFailed, Completion, Tokens
+from appjudge.models.connection import Connection
+from appjudge.models.failures import ended, from_connection, from_error_in_reply, from_status, reading_reply
 from appjudge.models.prompt import Prompt, Text
 from appjudge.models.spec import ModelSpec
-from appjudge.models.usage import Tokens
 
-_STOPS: dict[str | None, Problem] = {
-    "refusal": "refusal",
-    "max_tokens": "cut_off",
-    "model_context_window_exceeded": "too_long",
-}
+Sdk = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 
 
 class AnthropicClient:
-    def __init__(self, spec: ModelSpec, key: str) -> None:
+    def __init__(self, spec: ModelSpec, connection: Connection) -> None:
         self.name = str(spec)
         self._spec = spec
-        # The SDK adds /v1 itself, and people write it by habit.
-        server = spec.server and spec.server.rstrip("/").removesuffix("/v1")
-        self._client = anthropic.AsyncAnthropic(api_key=key, base_url=server, max_retries=0, timeout=spec.timeout)
+        self._signs_in = connection.key is None
+        self._client = _sdk(spec, connection)
 
     async def complete(self, prompt: Prompt, schema: dict[str, Any] | None, max_tokens: int) -> Completion:
+        output: Any = {"effort": self._spec.effort} if self._spec.effort else {}
+        if schema is not None:
+            output["format"] = {"type": "json_schema", "schema": schema}
+        content = list(_content(prompt))
         try:
             response = await self._client.messages.create(
                 model=self._spec.name,
                 system=prompt.instructions or anthropic.omit,
-                messages=[{"role": "user", "content": list(_content(prompt))}],
-                output_config=anthropic.omit
-                if schema is None
-                else {"format": {"type": "json_schema", "schema": schema}},
+                messages=[{"role": "user", "content": content}],
+                output_config=output or anthropic.omit,
                 max_tokens=max_tokens,
+                extra_body=self._spec.extra_fields,
                 timeout=self._spec.timeout,  # Without one here, the SDK demands streaming for long replies.
             )
         except anthropic.APIStatusError as error:
-            message = message_of(error.body, error.message)
-            raise from_status(error.status_code, message, error.response.headers) from None
+            raise from_status(error.status_code, error.body, error.message, error.response.headers) from None
         except (anthropic.APIError, ValueError) as error:
             raise from_connection(error) from None
-        if not isinstance(response, Message) or not isinstance(response.content, list):
-            raise CallFailed("busy", "the server's answer is not a message")
-        text = "".join(block.text for block in response.content if block.type == "text")
-        return Completion(text, _tokens(response.usage), _STOPS.get(response.stop_reason))
+        except Exception as error:
+            if self._signs_in:  # boto3 and google-auth raise errors of their own when they find no credentials.
+                raise CallFailed("wrong_key", f"signing in failed: {error}") from None
+            raise
+        with reading_reply():
+            return _completion(response)
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _sdk(spec: ModelSpec, to: Connection) -> Sdk:
+    common: dict[str, Any] = {"default_headers": to.headers, "default_query": to.query, "max_retries": 0}
+    if spec.provider == "vertex":
+        return anthropic.AsyncAnthropicVertex(
+            access_token=to.key, base_url=to.url, region=to.region, project_id=to.project, **common
+        )
+    url = to.url and to.url.removesuffix("/v1")  # The SDK adds the path itself, and people write /v1 by habit.
+    if spec.provider == "bedrock":
+        return anthropic.AsyncAnthropicBedrock(api_key=to.key, base_url=url, aws_region=to.region, **common)
+    return anthropic.AsyncAnthropic(api_key=to.key, base_url=url, **common)
 
 
 def _content(prompt: Prompt) -> Iterator[TextBlockParam | ImageBlockParam]:
@@ -64,6 +76,16 @@ def _content(prompt: Prompt) -> Iterator[TextBlockParam | ImageBlockParam]:
             yield {"type": "text", "text": part.text, "cache_control": {"type": "ephemeral"}}
         else:
             yield {"type": "text", "text": part.text}
+
+
+def _completion(message: Message) -> Completion:
+    tokens = _tokens(message.usage)
+    if error := getattr(message, "error", None):
+        return from_error_in_reply(error, tokens)
+    text = "".join(block.text for block in message.content if block.type == "text")
+    details = message.stop_details
+    explanation = ": ".join(filter(None, (details.category, details.explanation))) if details else ""
+    return ended(text, tokens, message.stop_reason, message.model, explanation)
 
 
 def _tokens(usage: MessageUsage | None) -> Tokens | None:

@@ -198,6 +198,9 @@ async def _rejudge(
     results, evidence = await decide(settings.guided(task), evidence, screenshots, panel, confirm)
     grades = await grade(settings.guided(task), evidence, screenshots, panel)
     card = Scorecard(settings.rule, task, results, evidence.checks, grades, old.undrafted, old.started)
+    agent, versions = str(settings.agent_model), panel.meter.versions
+    if gathered_by := old.versions.get(agent):
+        versions[agent] = tuple(sorted({*gathered_by, *versions.get(agent, ())}))
     record = Record.judged(
         entry,
         evidence,
@@ -209,6 +212,7 @@ async def _rejudge(
         | panel.meter.by_role,
         browser=old.browser,
         reused=old.reused + panel.meter.reused,
+        versions=versions,
     )
     return Judgment(record, task, evidence, screenshots, libraries)
 

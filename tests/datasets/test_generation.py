@@ -114,3 +114,34 @@ def test_a_file_of_someone_elses_replies_is_left_alone(generate, tmp_path):
     with pytest.raises(InputError, match="line 1: this is not a row that `generate` wrote"):
         generate()
     assert file.read_text() == text
+
+
+def test_an_outage_in_the_middle_of_a_reply_is_not_the_models_answer(generate, fake):
+    fake.replies(Raw("```html\n<p>Half", stop="error"))
+    (app,) = apps_in(generate(tasks=TASKS[:1])).values()
+    assert "the server ended the reply with error" in app.problem
+
+
+def test_the_effort_and_the_servers_version_are_kept_and_another_effort_is_another_system(generate):
+    (row,) = generate("openai/m,effort=low", TASKS[:1]).replies["m"]
+    assert (row.effort, row.version) == ("low", "m-0101")
+    with pytest.raises(InputError, match="with effort=low"):
+        generate("openai/m,effort=high")
+
+
+@pytest.mark.parametrize("half", ["", "```html\n<p>Half", "<html><body><p>Half"])
+def test_an_unfinished_reply_of_an_earlier_version_is_pointed_out_and_can_be_replaced(generate, fake, caplog, half):
+    fake.replies(Raw(half), Raw(REPLY))
+    file = generate(concurrency=1).folder / "org_writer.jsonl"
+    generate(ask_again=True)
+    assert (len(fake.requests), caplog.text) == (2, "")  # This version saw that the model itself ended it.
+
+    rows, new = map(json.loads, file.read_text().splitlines()), ("effort", "extra_body", "version", "checked")
+    file.write_text("".join(json.dumps({key: row[key] for key in row if key not in new}) + "\n" for row in rows))
+    apps_in(generate())
+    assert (len(fake.requests), caplog.text.count("org_writer has 1 empty or unfinished reply")) == (2, 2)
+
+    generated = generate(ask_again=True)
+    assert (len(fake.requests), generated.warnings()) == (3, [])
+    assert [app.reply for app in apps_in(generated).values()] == [REPLY, REPLY]
+    assert json.loads(file.with_name(".org_writer.replaced.jsonl").read_text())["response"] == half

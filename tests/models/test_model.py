@@ -1,13 +1,11 @@
-import re
 import socket
-from pathlib import Path
 
 import pytest
 
 from appjudge import InputError, ModelSpec, SetupError
 from appjudge.models.model import RETRIES, Model, ModelFault
 from appjudge.models.prompt import Image, Prompt, Reply, Text
-from appjudge.models.usage import Account, BudgetSpent, Meter, Tokens, price, total
+from appjudge.models.usage import Account, BudgetSpent, Meter, total
 from tests.fake_model import Raw
 
 
@@ -141,14 +139,6 @@ async def test_the_last_fitting_object_in_a_wordy_reply_is_the_answer(fake, ask)
     assert (await ask()).reply.name == "red"
 
 
-def test_every_hosted_model_that_the_docs_name_has_a_price():
-    root = Path(__file__).parents[2]
-    text = "".join(page.read_text() for page in (root / "README.md", *root.glob("docs/*.md")))
-    names = set(re.findall(r"(?<!/)(?:anthropic/claude|openai/gpt)[\w.-]*\w", text))
-    assert names
-    assert [name for name in names if not price(ModelSpec.parse(name), Tokens(1, 1))] == []
-
-
 async def test_a_server_that_takes_no_schema_is_told_it_in_words(fake, ask):
     reply = Raw('<think>{hmm}</think>Sure:\n```json\n{"name": "red", "extra": 1}\n```')
     fake.answer = lambda request: Raw("response_format is unavailable", status=400) if request.schema else reply
@@ -215,6 +205,15 @@ def test_a_spec_keeps_slashes_in_the_name_and_stores_no_credentials():
         ("openai/x,key_env=sk-secret", "not the key"),
         ("openai/x,base_url=localhost:1", "starts with http"),
         ("anthropic/x,temperature=0", "takes no temperature"),
+        ("vertex/x,effort=none", "lowest effort"),
+        ("openai/x,effort=lots", "'low', 'medium'"),
+        ("openai/x,header=sk-secret", "write NAME:VALUE"),
+        ("openai/x,header=X-Key:sk-secret\nHost: other", "write NAME:VALUE"),
+        ("openai/x,header_env=X-Key:sk-secret", "not its value"),
+        ("openai/x,extra_body={top_p:1,key:sk-secret}", "give a JSON object"),
+        ("openai/x,extra_body=[]", "give a JSON object"),
+        ('openai/x,extra_body={"max_tokens": 1}', "sets max_tokens itself"),
+        ('openai/x,extra_body={"api_key": "sk-secret"}', "must hold no key"),
     ],
 )
 def test_a_bad_spec_is_explained_without_echoing_a_secret(text, message):

@@ -38,6 +38,8 @@ class AgentAnswer(Frozen):
     """None if the reply does not follow the protocol."""
     usage: Usage
     cut_off: bool = False
+    checked: bool = False
+    """Whether a model's server was seen to end the reply properly. Earlier versions of appjudge did not look."""
 
 
 class NoAnswer(Exception):
@@ -72,7 +74,11 @@ class ModelAgent:
             raise NoAnswer(str(fault)) from None
         usage = total(call.usage for call in meter.calls[earlier:])
         return AgentAnswer(
-            reply=written.text, files=files_in(written.text), usage=usage, cut_off=written.stop == "cut_off"
+            reply=written.text,
+            files=files_in(written.text),
+            usage=usage,
+            cut_off=written.stop == "cut_off",
+            checked=True,
         )
 
 

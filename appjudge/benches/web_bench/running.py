@@ -9,7 +9,7 @@ from appjudge.benches.scoreboard import Scoreboard, scoreboard
 from appjudge.benches.web_bench.agents import CodingAgent, HttpAgent, ModelAgent
 from appjudge.benches.web_bench.checkout import Project, read_projects
 from appjudge.benches.web_bench.executor import ProjectExecutor
-from appjudge.benches.web_bench.sequence import AgentSolver, ReferenceSolver, run_project
+from appjudge.benches.web_bench.sequence import AgentSolver, ReferenceSolver, run_project, tries_in_doubt
 from appjudge.benches.web_bench.specs import DEFAULT_TIME_LIMIT
 from appjudge.benches.web_bench.toolchain import Toolchain
 from appjudge.datasets.contestants import Contestants, check_system_name, contestants, how_to_name_systems
@@ -28,6 +28,7 @@ from appjudge.runs.manifest import Manifest
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import open_store
 from appjudge.tasks.app import App
+from appjudge.tasks.readers.replies import doubt_warning
 
 DEFAULT_OUT = "runs/web-bench"
 REFERENCE = "reference"
@@ -47,12 +48,14 @@ async def web_bench_async(
     out: StrPath = DEFAULT_OUT,
     base_url: str | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
+    ask_again: bool = False,
     **options: Unpack[SandboxOptions],
 ) -> Scoreboard:
     """Run the named projects, or all the stable ones. The same call again resumes, and pays for nothing twice.
 
     `agents` are the URLs of outside agents, or a map from systems' names to them. `time_limit` is the seconds that
-    one build, or one run of the specs, may take.
+    one build, or one run of the specs, may take. `ask_again` replaces the empty or unfinished replies that an earlier
+    version of appjudge stored.
     """
     checkout, out = Path(checkout), Path(out)
     specs, outsiders = contestants(models, base_url), _outsiders(agents)
@@ -79,7 +82,7 @@ async def web_bench_async(
         with open_store(out) as store:
             runner = Runner(store, store.account(max_cost), options["on_progress"])
             invocation = _Invocation(runner, chosen, systems, tools, time_limit)
-            finished = await invocation.run(at_once)
+            finished = await invocation.run(at_once, ask_again)
     run = Run(out, stopped=not finished)
     figures = {"pass@1": "pass@1", "pass@2": "pass@2"}
     return scoreboard(run, figures, by=["project"], remarks=invocation.remarks(run), broken=invocation.broken)
@@ -115,10 +118,10 @@ class _Invocation:
         self._executors = {each.name: ProjectExecutor(each, tools, seconds, controls) for each in projects}
         self._kept = 0
 
-    async def run(self, concurrency: int) -> bool:
+    async def run(self, concurrency: int, ask_again: bool) -> bool:
         """Returns False if the cost cap stopped it."""
         self._runner.store.check_holds(self._settings)
-        entries = tuple(self._entry(system, project) for project in self._tasks for system in self._systems)
+        entries = tuple(self._entry(system, project, ask_again) for project in self._tasks for system in self._systems)
         manifest = Manifest(settings=self._settings, entries=entries)
         with self._runner.planned(manifest, list(self._tasks.values()), lambda entry: self._start(entry.task)):
             return await self._runner.run(self._work, concurrency, is_done=self._is_done)
@@ -130,13 +133,21 @@ class _Invocation:
     def _start(self, project: str) -> App:
         return App(self._executors[project].project.start)
 
-    def _entry(self, system: str, project: str) -> Entry:
+    def _entry(self, system: str, project: str, ask_again: bool) -> Entry:
         agent = self._systems[system]
         key = digest(system, agent and agent.identity, project, self._executors[project].key)
         entry = Entry(system=system, task=project, app=self._start(project).digest, key=key)
+        if ask_again and (tries := self._in_doubt(system, project)):
+            self._layout.record(entry).unlink(missing_ok=True)  # It is made again from the tries that are left.
+            for file in tries:
+                file.replace(file.with_name(f".replaced-{file.name}"))
         record = self._layout.read_record(entry)
         self._kept += bool(record and self._is_done(record))
         return record.entry if record else entry
+
+    def _in_doubt(self, system: str, project: str) -> list[Path]:
+        is_model = isinstance(self._systems[system], ModelAgent)
+        return tries_in_doubt(self._layout.generated / system / project) if is_model else []
 
     def _is_done(self, record: Record) -> bool:
         """A reference that falls short is run again, since its point is to show whether the set-up has been fixed."""
@@ -159,6 +170,9 @@ class _Invocation:
         if self._kept:
             held = plural(self._kept, "result")
             remarks.append(f"It already held {held}, which stand. To start anew, change {argument('out')}.")
+        for system in self._systems:
+            if doubtful := sum(len(self._in_doubt(system, project)) for project in self._tasks):
+                remarks.append(doubt_warning(system, doubtful, f"To replace them, add {argument('ask_again', True)}."))
         for record in run.records:
             miss = next((each for each in record.checkpoints if each.verdict in ("no", "partial")), None)
             if miss and self._systems[record.system] is None:

@@ -15,6 +15,7 @@ from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.runs.folder import read_model
 from appjudge.tasks.app import App
+from appjudge.tasks.readers.replies import looks_interrupted
 from appjudge.tasks.task import Verdict
 from appjudge.writing import write_atomically
 
@@ -91,6 +92,14 @@ class AgentSolver:
             raise Failure("fault", str(error)) from None
         _write(file, stored := StoredTry(task=task.id, error_given=request.error, answer=answer))
         return stored
+
+
+def tries_in_doubt(folder: Path) -> list[Path]:
+    """The stored tries of a model that may hold its server's outage in place of an answer."""
+    answers = {file: read_model(file, StoredTry).answer for file in sorted(folder.glob("[!.]*.json"))}
+    return [
+        file for file, each in answers.items() if not (each.checked or each.cut_off) and looks_interrupted(each.reply)
+    ]
 
 
 def _write(file: Path, stored: StoredTry) -> None:

@@ -54,6 +54,7 @@ async def webapp1k_async(
     out: StrPath = "runs/webapp1k",
     base_url: str | None = None,
     time_limit: float = DEFAULT_TIME_LIMIT,
+    ask_again: bool = False,
     **options: Unpack[SandboxOptions],
 ) -> Scoreboard:
     """Test what `models` write, and what the folder `solutions` holds. The same call again resumes.
@@ -61,6 +62,7 @@ async def webapp1k_async(
     `suite` is by default the one that most of the `solutions` answer, or else the first. `problems` are names or
     patterns. `skip_flawed` leaves out those whose test file no solution can pass, which are otherwise `unscored`.
     `k` lists the pass@k to give beside pass@1. `time_limit` is the seconds that one test file may take.
+    `ask_again` replaces the empty or unfinished replies that an earlier version of appjudge stored.
     """
     checkout, out, specs = Path(checkout), Path(out), contestants(models, base_url)
     if not specs and solutions is None:
@@ -88,7 +90,9 @@ async def webapp1k_async(
         account, written = store.account(options["max_cost"]), None
         if specs:
             asked = {problem.id: problem.asked for problem in chosen}
-            written = await write_replies(asked, specs, store.layout.generated, account, samples, options)
+            written = await write_replies(
+                asked, specs, store.layout.generated, account, samples, options, ask_again=ask_again
+            )
         found |= generated_in(store.layout.generated, chosen, dict.fromkeys(specs, samples))
         if not any(found.slots(problem.id for problem in chosen)):
             raise InputError(f"No solution is left to test. Raise {argument('max_cost')}, or choose other problems.")

@@ -6,16 +6,20 @@ from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.judges.bench import Bench
 from appjudge.judges.guidance import prompt_key
+from appjudge.models.cache import read_calls
 from appjudge.report.page.run_statistics import RunStatistics
 from appjudge.report.sheets import shown
 from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.conditions import Conditions
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import Task
 
 
 def methods(run: Run, statistics: RunStatistics) -> str:
     if (bench := run.settings.bench) and not run.settings.rule.has_judge:
-        return " ".join(filter(None, (_testing(run, bench), bench.method, *_statistics(run, statistics))))
+        return " ".join(
+            filter(None, (_testing(run, bench), bench.method, *_writers(run), *_statistics(run, statistics)))
+        )
     return " ".join((*_judging(run), *_statistics(run, statistics), *_people(run, statistics), *_agreement(statistics)))
 
 
@@ -73,6 +77,8 @@ def _judging(run: Run) -> Iterator[str]:
             combines = settings.tuning and settings.tuning.use == "combiner"
             panel = f"{'a fitted combination' if combines else 'the median'} of the verdicts of {panel}"
         yield f"{lead} and the rest by {panel}, on evidence gathered by {settings.agent_model or 'no model'}."
+    yield from _models(run)
+    yield from _writers(run)
     if Layout(run.path).drafts.exists():
         yield "Checkpoints that a task lacked were drafted by a model from its prompt alone."
     thresholds = sorted({record.threshold for record in records if record.judged_at}) or [settings.threshold]
@@ -93,6 +99,29 @@ def _judging(run: Run) -> Iterator[str]:
         yield f"In {plural(substituted, 'app')}, files from CDNs were replaced by local substitutes."
     if settings.repeats > 1:
         yield f"Each app was judged {settings.repeats} times with consecutive seeds, and its outcomes averaged."
+
+
+def _models(run: Run) -> Iterator[str]:
+    """An alias may come to stand for another model, so only the version that the server reported identifies one."""
+    for spec in dict.fromkeys(run.settings.specs):
+        versions = sorted({each for record in run.all_records for each in record.versions.get(str(spec), ())})
+        effort = f"reasoning effort {spec.effort}" if spec.effort else "its server's default reasoning effort"
+        fields = f" and the request fields {spec.extra_body}" if spec.extra_body else ""
+        if versions or spec.effort or fields:
+            reported = f"; the server reported it as {listing(versions, 20)}" if versions else ""
+            yield f"We called {spec} with {effort}{fields}{reported}."
+
+
+def _writers(run: Run) -> Iterator[str]:
+    calls = (call for call in read_calls(Layout(run.path).calls) if call.role == "generate" and call.checked)
+    answered = grouped(((call.model, call.effort), call.version) for call in calls if not call.usage.failed_calls)
+    models = [
+        f"{model} (reasoning effort {effort or 'as by default'}; reported as "
+        f"{listing(sorted(filter(None, versions)), 20) or 'no version'})"
+        for (model, effort), versions in answered.items()
+    ]
+    if models:
+        yield f"The models that were asked for code in this run were {listing(sorted(models), 50)}."
 
 
 def _guidance(run: Run, tasks: Sequence[Task]) -> Iterator[str]:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from appjudge.base import InputError, StrPath, clean, listing, plural
+from appjudge.base import InputError, StrPath, argument, clean, listing, plural
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, GenerationPrompt, assemble
 from appjudge.tasks.ids import composed, match_groups, match_ids
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES, children, folder_files, zip_files
 from appjudge.tasks.readers.chats import chat_reply
 from appjudge.tasks.readers.documents import Row, decode, encoding_of, log, normalize_text, read_bytes, read_rows
 from appjudge.tasks.readers.fences import looks_like_a_reply
-from appjudge.tasks.readers.replies import app_from_reply
+from appjudge.tasks.readers.replies import app_from_reply, doubt_warning, in_doubt
 from appjudge.tasks.readers.sheets import cell_text, column_name
 
 _REPLY_SUFFIXES = (".md", ".txt")
@@ -79,6 +79,7 @@ class _Candidate(NamedTuple):
     sample: str | None
     read: Callable[[], App]
     label: str
+    is_in_doubt: bool = False
 
     @property
     def interpretations(self) -> list[tuple[str, str | None]]:
@@ -103,6 +104,9 @@ def read_apps(folder: StrPath, task_ids: Collection[str], *, may_be_one_system: 
     places: dict[AppId, str] = {}
     all_matches = match_groups([_names(source.candidates) for source in sources], task_ids)
     for (system, candidates), matches in zip(sources, all_matches, strict=True):
+        if doubtful := sum(candidate.is_in_doubt for candidate in candidates):
+            remedy = f"To replace them, generate again with {argument('ask_again', True)}."
+            log.warning(doubt_warning(system, doubtful, remedy))
         for candidate in candidates:
             ids = [
                 AppId(system=system, task=matches[name], sample=sample)
@@ -205,9 +209,8 @@ def _row_candidate(row: Row) -> _Candidate:
         raise InputError(f"{row.place}: the row has no `id`. Give it its task's id.")
     # Data frames write the sample 1 as 1.0.
     sample = re.sub(r"^(\d+)\.0$", r"\1", cell_text(fields.get("sample"))) or None
-    return _Candidate(
-        row.place, id, sample, partial(_app_in_row, row.place, fields), f"{row.place} (id {fields['id']!r})"
-    )
+    label = f"{row.place} (id {fields['id']!r})"
+    return _Candidate(row.place, id, sample, partial(_app_in_row, row.place, fields), label, in_doubt(fields))
 
 
 def _app_in_row(place: str, fields: Mapping[str, object]) -> App:

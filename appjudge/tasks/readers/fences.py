@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-_REASONING_TAGS = "think|thinking|thought|reasoning|reflection"
+REASONING_TAGS = "think|thinking|thought|reasoning|reflection"
 _OPENING = re.compile(
-    rf"<(?P<reasoning>{_REASONING_TAGS})>"
+    rf"<(?P<reasoning>{REASONING_TAGS})>"
     r"|(?P<inline>`{3,}[^\n`<]+`{3,})"
     r"|<boltAction\b(?P<bolt>[^>]*)>"
     r"|(?P<fence>`{3,}|^[ \t]*~{3,})[ \t]*(?P<info>[^\n`<]*)(?:\n|(?=<))"
@@ -79,7 +79,7 @@ def blocks_in(reply: str) -> list[Block]:
 
 def looks_like_a_reply(text: str) -> bool:
     """Whether text that was given as an HTML page is really a model's reply that contains a page."""
-    wrapped = re.match(rf"\s*(<({_REASONING_TAGS}|answer|boltArtifact)\b|[^<\s])", text, re.IGNORECASE)
+    wrapped = re.match(rf"\s*(<({REASONING_TAGS}|answer|boltArtifact)\b|[^<\s])", text, re.IGNORECASE)
     return bool(wrapped and (wrapped[2] or any(block.family == "html" for block in blocks_in(text))))
 
 
@@ -93,7 +93,7 @@ def _suffix(path: str) -> str:
 
 def _after_unopened_reasoning(reply: str) -> str:
     """Drop leading reasoning that has only a closing tag, as when a chat template holds the opening one."""
-    closing = re.search(rf"""(?<!['"`\\])</({_REASONING_TAGS})>""", reply, re.IGNORECASE)
+    closing = re.search(rf"""(?<!['"`\\])</({REASONING_TAGS})>""", reply, re.IGNORECASE)
     if not closing or f"<{closing[1]}>".lower() in (reasoning := reply[: closing.start()].lower()):
         return reply
     in_code = _inside_element(reasoning) and not reasoning.endswith("\n")

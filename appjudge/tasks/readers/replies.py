@@ -2,9 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
-from appjudge.base import listing
+from appjudge.base import listing, plural
 from appjudge.tasks.app import App, assemble, starts_a_server
 from appjudge.tasks.readers.fences import Block, blocks_in
 
@@ -38,6 +39,29 @@ def app_from_reply(reply: str) -> App:
     if not files and any("</html>" in block.code.lower() for block in blocks):
         return replace(app, problem="the reply has a page in a form that appjudge cannot read")
     return app
+
+
+def looks_interrupted(reply: str) -> bool:
+    """Whether a reply has no code, or ends in the middle of a file."""
+    if reply.count("```") > MAX_FENCES:
+        return False
+    if not (blocks := blocks_in(reply)):
+        return True
+    last = blocks[-1]
+    return not last.closed or (not last.fenced and "</html" not in last.code.lower())
+
+
+def in_doubt(row: Mapping[str, object]) -> bool:
+    """Whether a row that `generate` wrote may hold a server's outage, which earlier versions took for a whole reply."""
+    is_old = "written_at" in row and row.get("stop") == "end" and not row.get("checked")
+    return is_old and isinstance(reply := row.get("response"), str) and looks_interrupted(reply)
+
+
+def doubt_warning(whose: object, count: int, remedy: str) -> str:
+    return (
+        f"{whose} has {plural(count, 'empty or unfinished reply')} from an earlier version of appjudge, which could "
+        f"not tell a server's outage from the model's own answer. Each counts against the model as it is. {remedy}"
+    )
 
 
 def _named_files(blocks: list[Block]) -> Files:
