@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from appjudge import Run
+from appjudge import Run, write_report
 from appjudge.benches.web_bench.running import web_bench_async
 from tests.benches.web_bench.lamp import SERVER, checkout, page
 from tests.fake_model import Raw
@@ -64,6 +64,26 @@ def test_a_model_goes_from_generation_to_a_ranking_and_is_never_paid_twice(tmp_p
     assert 'Expected substring: "bulb"' in retry
     assert not any(re.search("executor|createServer|cord|/app/", each.text) for each in fake.requests)
     assert contents(root) == before
+
+
+async def test_a_try_that_an_earlier_version_may_have_lost_to_an_outage_can_be_asked_for_again(tmp_path, fake):
+    root, out = checkout(tmp_path / "checkout", ("shade",)), tmp_path / "run"
+    options = {"models": "openai/m,effort=low", "base_url": fake.url, "out": out}
+    fake.replies(Raw("```html\nindex.html\n<html>"), reply("shade"))
+    await web_bench_async(root, **options)
+    for file in (out / "generated/m/lamp").iterdir():
+        stored = json.loads(file.read_text())
+        del stored["answer"]["checked"]
+        file.write_text(json.dumps(stored))
+
+    board = await web_bench_async(root, **options)
+    assert (verdicts(board.run, "m"), len(fake.requests)) == (["partial"], 2)
+    assert "m has 1 empty or unfinished reply" in " ".join(board.remarks)
+    board = await web_bench_async(root, ask_again=True, **options)
+    assert (verdicts(board.run, "m"), len(fake.requests)) == (["yes"], 3)
+    assert "unfinished reply" not in " ".join(board.remarks)
+    write_report(board.run, tmp_path / "report.html")
+    assert "openai/m (reasoning effort low; reported as m-0101)" in (tmp_path / "report.html").read_text()
 
 
 async def test_an_outside_agent_gets_the_protocols_requests_and_goes_on_after_an_outage(tmp_path, agent):
