@@ -1,5 +1,6 @@
 """Statistics laid out as tables and sentences, ready for a terminal, Markdown or LaTeX."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ _METRICS = {
     "score": "Mean score",
     "appearance": "Appearance, as a share of the top grade",
 }
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
 
 
 def metric_name(metric: str) -> str:

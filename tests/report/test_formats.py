@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -55,3 +56,27 @@ def test_the_forest_plot_is_drawn_as_svg_and_png(ranking, tmp_path):
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(InputError, match=r"\.svg or \.png"):
         forest_plot(ranking, tmp_path / "d.gif")
+
+
+def test_latex_has_a_label_proper_dashes_and_every_note_inside_the_first_table():
+    rows = [
+        row | {"system": "gpt-4--mini" if row["system"] == ODD else "3-5", "half": row["task"] < 30} for row in SCORES
+    ]
+    ranking = rank(rows, by="half")
+    text = render(ranking, "latex", pairs=True)
+    first, *others = re.findall(r"\\begin\{table\}.*?\\end\{table\}", text, re.DOTALL)
+    assert "\n\n".join([first, *others]) + "\n" == text
+    labels = re.findall(r"\\label\{(.*?)\}", text)
+    assert (labels[0], len(set(labels))) == ("tab:ranking-score", 1 + len(others))
+    assert r"1--2 & gpt-4-\/-mini & " in first
+    assert "1--2 & 3-5 & " in first
+    assert r"(95\% interval $-$" in first
+    assert ranking.notes
+    assert all(note[:25] in first for note in ranking.notes)
+
+
+def test_latex_passes_only_the_characters_of_every_font_to_the_engine_unguarded(ranking):
+    text = render(rank([row | {"system": "Zoë 模"} for row in SCORES[:60]]), "latex")
+    assert r"Zoë \appjudgechar{6A21}{模} & " in text
+    assert text.index(r"\providecommand{\appjudgechar}") < text.index("模")
+    assert "appjudgechar" not in render(ranking, "latex")
