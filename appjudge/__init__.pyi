@@ -14,6 +14,9 @@ from .agents.visit import Visit as Visit
 from .base import AppjudgeError as AppjudgeError
 from .base import InputError as InputError
 from .base import SetupError as SetupError
+from .caches import CacheInfo as CacheInfo
+from .caches import list_caches as list_caches
+from .caches import prune_caches as prune_caches
 from .calibration.agreement import Agreement as Agreement
 from .calibration.agreement import agree as agree
 from .calibration.alignment.running import Alignment as Alignment

@@ -13,6 +13,7 @@ from appjudge.base import AppjudgeError
 from appjudge.cli import (
     aligning,
     benches,
+    caches,
     doctor,
     generating,
     judging,
@@ -43,7 +44,8 @@ for command in (
 app.add_typer(labelling.app, name="label")
 app.add_typer(benches.app, name="bench")
 app.add_typer(task_sets.app, name="tasks")
-for group in (app, labelling.app, benches.app, task_sets.app):
+app.add_typer(caches.app, name="cache")
+for group in (app, labelling.app, benches.app, task_sets.app, caches.app):
     for registered in group.registered_commands:
         registered.cls = Command
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from appjudge.base import digest
+from appjudge.cache_folder import claim, mark_used
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Call
 from appjudge.writing import append_line
@@ -30,7 +31,11 @@ class ReplyCache:
     only_from: tuple[ModelSpec, ...] | None = None
     """Where runs share the folder, one name may stand for several models, so a reply must be from the same server."""
 
+    def __post_init__(self) -> None:
+        claim(self.folder)
+
     def read(self, *subject: object) -> list[Call]:
+        mark_used(self._file(subject))
         calls = read_calls(self._file(subject))
         if self.only_from is None:
             return calls

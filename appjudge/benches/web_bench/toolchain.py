@@ -14,6 +14,7 @@ from playwright.async_api import async_playwright
 
 from appjudge.base import SetupError
 from appjudge.browser.locate import REMEDY, candidates
+from appjudge.cache_folder import claim
 from appjudge.hosting.projects.failures import Failure, first_error
 from appjudge.hosting.projects.installs import install
 from appjudge.hosting.projects.packages import Dependencies
@@ -62,6 +63,7 @@ class Toolchain:
         if (complete := modules.parent / "with-sqlite3/node_modules").exists():
             return complete
         binding = modules.parent.with_name(f"sqlite3-{version}-{self.sandbox.node.platform}.node")
+        claim(binding)
         async with self.slots:
             compiled = binding.read_bytes() if binding.exists() else await self._compile_sqlite(modules)
             try:

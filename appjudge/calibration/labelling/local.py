@@ -18,8 +18,8 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from appjudge.base import Frozen, SetupError, argument
+from appjudge.cache_folder import cache_folder, claim
 from appjudge.calibration.labelling.app_server import DOMAIN
-from appjudge.hosting.cdn.cache import cache_folder
 from appjudge.runs.folder import read_model
 
 VERSION = "1.23.2"
@@ -72,6 +72,7 @@ def install() -> Path:
     """The server's Python, installed on first use."""
     home = cache_folder() / f"label-studio-{VERSION}"
     python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    claim(home)
     home.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{home}.lock"):
         if (home / "ready").exists() and python.exists():

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import tempfile
 import time
 from collections.abc import Callable, Coroutine, Iterator
@@ -10,19 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
-
 from appjudge.base import digest, parse_json
+from appjudge.cache_folder import claim
 from appjudge.hosting.cdn.library import AssetUnavailable
 
 T = TypeVar("T")
 
 _FRESH_SECONDS = 24 * 3600
 _RETRY_SECONDS = 60
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("APPJUDGE_CACHE") or platformdirs.user_cache_path("appjudge")).expanduser().resolve()
 
 
 class Cache:
@@ -33,6 +27,7 @@ class Cache:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A temporary folder on the cache's own disk, from which a rename is atomic."""
+        claim(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".part-", dir=self.folder) as folder:
             yield Path(folder)
@@ -62,6 +57,7 @@ class Cache:
         file = self.folder / "answers" / f"{digest(key)}.json"
 
         async def read_or_fetch() -> Any:
+            claim(self.folder)
             cached = None
             with suppress(FileNotFoundError, ValueError):
                 cached = parse_json(file.read_bytes())

@@ -3,7 +3,8 @@
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 
-from appjudge.hosting.cdn.cache import Cache, cache_folder
+from appjudge.cache_folder import cache_folder
+from appjudge.hosting.cdn.cache import Cache
 from appjudge.hosting.cdn.library import Cdn, CdnMode, NoCdn
 from appjudge.hosting.cdn.live import Live
 from appjudge.hosting.cdn.mirror import Mirror

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from appjudge.base import Frozen, digest, listing, parse_json
+from appjudge.cache_folder import claim
 from appjudge.hosting.cdn.addresses import address_of
 from appjudge.hosting.cdn.library import Asset, AssetUnavailable
 from appjudge.hosting.cdn.packages import CachedPackage, PackageCache
@@ -81,6 +82,7 @@ async def _bundle(packages: PackageCache, package: CachedPackage, path: str) -> 
         for name in (output["file"], path):
             packages.cache.write(stored(name), json.dumps(output).encode())
 
+    claim(packages.cache.folder)
     if not stored(path).exists():
         await packages.cache.once(f"a module of {package}/{path}", build)
     return _Bundle.model_validate_json(stored(path).read_bytes())

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from appjudge.base import parse_json
+from appjudge.cache_folder import claim
 from appjudge.hosting.cdn.cache import Cache
 from appjudge.hosting.cdn.library import Asset, AssetUnavailable
 from appjudge.hosting.files import File, content_type
@@ -64,6 +65,7 @@ class PackageCache:
         """`wanted` is a version, a range or a tag."""
         spec = _spec(name, wanted)
         version = wanted if is_exact(wanted) else await self.cache.lookup(spec, lambda: self._download(name, spec))
+        claim(self._folder(name, version))
         if not self._folder(name, version).is_dir():
             exact = _spec(name, version)
             version = await self.cache.once(exact, lambda: self._download(name, exact))

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from appjudge.base import Frozen, clip, digest, listing
-from appjudge.hosting.cdn.cache import cache_folder
+from appjudge.cache_folder import cache_folder, claim
 from appjudge.hosting.npm import WELL_KNOWN, Node, NpmError, NpmResult, registry_works, run_npm
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.locks import lock_file, versions_in
@@ -37,6 +37,7 @@ async def install(wanted: Dependencies, node: Node) -> tuple[Path, InstallReceip
     """The shared node_modules for these dependencies."""
     folder = _folder_for(wanted, node)
     file = folder / "receipt.json"
+    claim(folder)
     try:
         if not file.exists():
             async with AsyncFileLock(folder.with_suffix(".lock"), run_in_executor=False):
@@ -86,6 +87,7 @@ async def _install_into(folder: Path, wanted: Dependencies) -> None:
 async def _reset_folder(folder: Path, wanted: Dependencies) -> None:
     if folder.is_symlink():  # The install that it led to was deleted.
         folder.unlink()
+        claim(folder)
     await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)  # A killed process may have left files.
     folder.mkdir()
     (folder / "package.json").write_text(wanted.model_dump_json(exclude={"locked"}))

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from appjudge.hosting.cdn.cache import cache_folder
+from appjudge.cache_folder import cache_folder
 from appjudge.hosting.projects.builder import Builder
 from appjudge.hosting.projects.failures import Failure
 from appjudge.hosting.projects.installs import install_again
