@@ -10,6 +10,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from appjudge import format_1
+from appjudge.agents import readouts
 from appjudge.base import Frozen
 from appjudge.browser.observations import Conditions, Event, Snapshot, Status
 from appjudge.hosting.cdn.library import Library
@@ -127,12 +128,19 @@ class Trajectory(Frozen):
         """Whether a step had written to the app's storage by then."""
         return any(each.step.do == "set_storage" and each.status == "ok" for each in self.steps[: index + 1])
 
+    def changes_on_both_pages(self, index: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """A step's changes and its repeat's, apart from the readings of lines that keep changing and are not tested."""
+        first, again = self.steps[index].changes, self.repeat[index].changes
+        ticking = readouts.readouts(self.steps) if first != again else ()
+        return readouts.without(first, ticking), readouts.without(again, ticking)
+
     def recurs(self, index: int) -> bool:
         """Whether the step at this index ended the same way on the second page, after the same steps were taken."""
         if index >= len(self.repeat):
             return False
         first, again = self.steps[index], self.repeat[index]
-        same = first.status == again.status and (first.status != "ok" or first.changes == again.changes)
+        changes, changes_again = self.changes_on_both_pages(index)
+        same = first.status == again.status and (first.status != "ok" or changes == changes_again)
         same &= first.recording is None or first.recording.recurs_in(again.recording)
         earlier = zip(self.steps[:index], self.repeat, strict=False)
         same_path = all((one.status == "missed") == (other.status == "missed") for one, other in earlier)

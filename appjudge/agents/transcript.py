@@ -1,20 +1,22 @@
 """Evidence as lines of text, for a model or for a person."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 
+from appjudge.agents import readouts
 from appjudge.agents.evidence import Finding, Prediction, Recording, Search, StepResult, Trajectory
+from appjudge.agents.repetition import ShownChanges
 from appjudge.base import clip, plural, quote
-from appjudge.browser.changes import fit
+from appjudge.browser.changes import fit, folded
 from appjudge.browser.observations import Event
 
 MAX_PAGE = 12_000
 MAX_EVENTS = 8
-_FEW_CHANGES = 4
-_FEW_CHARACTERS = 300
+_MAX_READING = 60
 
 _STATUS_WORDS = {"missed": "NOT DONE", "unmet": "NOT MET", "hang": "HANG", "crash": "CRASH", "fault": "TESTER'S FAULT"}
-_SELECTOR = r'"(?:css|xpath|role|text)=(?:[^"\\]|\\.)*"'
+_SELECTOR = r'"(?:css|xpath|role|text)=(?:[^"\\]|\\.)*(?:"|(?=…$))'
 _SAME_AGAIN = "Repeated on a fresh page, with the same results."
 _EVENTS_FIRST = ("hang", "syntax", "error", "dialog", "limit", "library", "blocked", "missing", "notice", "console")
 
@@ -23,7 +25,7 @@ def page_lines(lines: Sequence[str]) -> list[str]:
     """A snapshot, cut to a size that a prompt can hold. Long runs of like cells are thinned first."""
     kept: list[str] = []
     run: list[str] = []
-    for line in (*lines, ""):
+    for line in (*folded(lines), ""):
         if run and line.partition("target=")[0] != run[0].partition("target=")[0]:
             kept += run if len(run) <= 12 else [*run[:3], f"[… {len(run) - 4} more like these …]", run[-1]]
             run = []
@@ -62,27 +64,26 @@ def event_lines(events: Sequence[Event]) -> list[str]:
     return [*map(str, gravest), f"({plural(len(events) - MAX_EVENTS, 'lesser event')} not shown)"]
 
 
-class ShownChanges:
-    """The long changes that one request has spelt out. Checkpoints often start by going to the same screen."""
-
-    def __init__(self) -> None:
-        self._steps: dict[tuple[str, ...], str] = {}
-
-    def once(self, id: str, changes: Sequence[str]) -> Sequence[str]:
-        is_long = len(changes) > _FEW_CHANGES or sum(map(len, changes)) > _FEW_CHARACTERS
-        first = self._steps.setdefault(tuple(changes), id) if is_long else id
-        return changes if first == id else (f"(the same {len(changes)} changes as at {first})",)
-
-
 def trajectory_lines(trajectory: Trajectory, shown: ShownChanges | None = None) -> Iterator[str]:
-    doubt = None
-    for id, result in trajectory.numbered():
-        yield f"{id} {step_line(result)}"
-        yield from (f"    {change}" for change in (shown.once(id, _changes(result)) if shown else _changes(result)))
+    """`shown` is for a request to a model, which is not told again what it has been told."""
+    doubt, ticking = None, readouts.readouts(trajectory.steps)
+    shared, earlier = shown.set_up(trajectory) if shown else (0, "")
+    if shared:
+        own = trajectory.id
+        yield f"{own}.1 to {own}.{shared}: the same steps as {earlier}.1 to {earlier}.{shared}, with the same results"
+    for id, result in list(trajectory.numbered())[shared:]:
+        line, changes = step_line(result), _changes(result, ticking)
+        if shown and not shown.selectors:
+            # An expectation's selector is all that says what was read or counted.
+            line = without_selectors(line) if result.step.acts else line
+            changes = list(map(without_selectors, changes))
+        yield f"{id} {line}"
+        yield from (f"    {change}" for change in (shown.once(id, folded(changes)) if shown else folded(changes)))
         yield from (f"    ! {line}" for line in event_lines(result.events))
         if result.doubt and result.doubt != doubt:
             yield f"    ! LIMIT of the test, from here on: {result.doubt}"
         doubt = result.doubt
+    yield from _readout_lines(trajectory, ticking)
     # A model's steps are repeated because a judge found a failure in them, which another judge must not be told.
     is_blind = shown is not None and trajectory.author == "model"
     if trajectory.repeat and not ((line := _repeat_line(trajectory)) == _SAME_AGAIN and is_blind):
@@ -91,9 +92,11 @@ def trajectory_lines(trajectory: Trajectory, shown: ShownChanges | None = None) 
         yield f"Tester's opinion: {clip(trajectory.note, 500)}"
 
 
-def _changes(result: StepResult) -> Sequence[str]:
-    step, changes = result.step, result.changes
-    if step.do in ("fill", "select") and result.status == "ok":
+def _changes(result: StepResult, ticking: Collection[str]) -> Sequence[str]:
+    step = result.step
+    # How a clock behaves while time passes may be what the wait is for.
+    changes = result.changes if step.waits else readouts.without(result.changes, ticking)
+    if step.do in ("fill", "select") and result.status == "ok" and "that match" not in result.found:
         # That the field now holds what was put in it goes without saying.
         echo = f"value={quote(step.value or '')}"
         for at in range(1, len(changes)):
@@ -101,17 +104,32 @@ def _changes(result: StepResult) -> Sequence[str]:
             if echo in changes[at] and was == changes[at][1:]:
                 return (*changes[: at - 1], *changes[at + 1 :])
     if not changes and result.status == "ok" and step.do in ("click", "hover", "press", "drag", "reload"):
-        return ("(no text changed)",)
+        return ("(only lines that keep changing did)" if result.changes else "(no text changed)",)
     return changes
 
 
+def _readout_lines(trajectory: Trajectory, ticking: Collection[str]) -> Iterator[str]:
+    for pattern in sorted(ticking):
+        values = ((id, readouts.readings(result.changes, pattern)) for id, result in trajectory.numbered())
+        series = "; ".join(f"{id} {clip(value, _MAX_READING)}" for id, value in values if value)
+        yield f"{quote(without_selectors(pattern))} keeps changing, so only waits show it above. It became: {series}"
+
+
 def _repeat_line(trajectory: Trajectory) -> str:
-    for (id, first), again in zip(trajectory.numbered(), trajectory.repeat, strict=False):
+    for at, ((id, first), again) in enumerate(zip(trajectory.numbered(), trajectory.repeat, strict=False)):
         if first.status != again.status:
             return f"Repeated on a fresh page, {id} went differently: {step_line(again)}"
-        if first.changes != again.changes:
-            return f"Repeated on a fresh page, {id} showed other text: {clip(' '.join(again.changes), 300)}"
+        was, now = trajectory.changes_on_both_pages(at)
+        if was != now:
+            return f"Repeated on a fresh page, {id} showed other text: {_first_difference(was, now)}"
     return _SAME_AGAIN
+
+
+def _first_difference(was: Sequence[str], now: Sequence[str]) -> str:
+    first, again = (without_selectors(" ".join(lines)) for lines in (was, now))
+    start = max(sum(takewhile(bool, map(str.__eq__, first, again))) - 60, 0)
+    first, again = (quote("…" * bool(start) + clip(text[start:], 200)) for text in (first, again))
+    return f"{again} in place of {first}"
 
 
 def motion_line(motion: Recording) -> str:

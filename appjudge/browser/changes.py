@@ -6,7 +6,7 @@ A line starts with `+` if it was added, `-` if it was removed, and `=` if it is 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from appjudge.base import clip, plural
 
@@ -17,6 +17,9 @@ MAX_CHANGES = 9000
 _MAX_LINES = 3000
 _MAX_REMOVED = 8
 _SHORT_LINE = 200
+_BUTTON = r"\[(?:button|radio|clickable|image)[^\[\]=]*\]"
+_CONTROL = re.compile(rf"(?:[-+=] )?{_BUTTON}")
+_RUN = re.compile(rf"({_BUTTON})(?: \| \1)+")
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
 
 
@@ -24,6 +27,7 @@ def changes_between(before: Sequence[str], after: Sequence[str], under_test: Col
     """Lines that hold one of the texts `under_test` are the last to be cut."""
     if before == after:
         return ()
+    before, after = folded(before), folded(after)
     old, new = set(before), set(after)
     added, deleted = [line for line in after if line not in old], [line for line in before if line not in new]
     is_mostly_new = 2 * _size(added) > _size(after)
@@ -36,6 +40,20 @@ def changes_between(before: Sequence[str], after: Sequence[str], under_test: Col
     if before[_MAX_LINES:] != after[_MAX_LINES:]:
         lines.append(f"(the page also changed below its first {_MAX_LINES:,} lines, which is not shown)")
     return tuple(fit(lines, MAX_CHANGES, under_test))
+
+
+def folded(lines: Sequence[str]) -> list[str]:
+    """The lines, with a count in place of a control that comes several times running, such as a rating's stars."""
+    counted = []
+    for line, run in groupby(map(_folded_line, lines)):
+        count = len(list(run))
+        counted += [f"{line} x{count}"] if count > 1 and _CONTROL.fullmatch(line) else [line] * count
+    return counted
+
+
+def _folded_line(line: str) -> str:
+    # A line that was cut short may have lost some of a run.
+    return line if line.endswith("…") else _RUN.sub(lambda run: f"{run[1]} x{run[0].count(run[1])}", line)
 
 
 def _size(lines: Sequence[str]) -> int:
@@ -56,8 +74,8 @@ def _differences(before: Sequence[str], after: Sequence[str], under_test: Collec
     # The matcher's shortcut ignores common lines, which only a long page can afford.
     operations = SequenceMatcher(None, before, after, autojunk=len(after) > 500).get_opcodes()
     edits = [each[1:] for each in operations if each[0] != "equal"]
-    removed = {line for start, end, _, _ in edits for line in before[start:end]}
-    moved = removed & {line for _, _, start, end in edits for line in after[start:end]}
+    removed = {line for start, end, _, _ in edits for line in _outside_dialog(before[start:end])}
+    moved = removed & {line for _, _, start, end in edits for line in _outside_dialog(after[start:end])}
     context = _context(before, after, edits, moved)
     for kind, start, end, new_start, new_end in operations:
         if kind == "equal":
@@ -79,6 +97,11 @@ def _differences(before: Sequence[str], after: Sequence[str], under_test: Collec
         yield from added
     if moved:
         yield "(the order changed; the lines above are in the new order)"
+
+
+def _outside_dialog(lines: Sequence[str]) -> Iterator[str]:
+    """A dialog that comes or goes often repeats a line of the page, such as its button's name. That is no move."""
+    return takewhile(lambda line: not line.startswith("[dialog"), lines)
 
 
 def _is_an_edit(old: str, new: str) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from appjudge.agents.evidence import Evidence
+from appjudge.agents.repetition import ShownChanges
 from appjudge.agents.request import task_text
 from appjudge.agents.screenshots import Shot, ShownScreenshots
 from appjudge.agents.transcript import (
-    ShownChanges,
     event_lines,
     finding_line,
     page_lines,
@@ -85,7 +85,7 @@ def _record(
     # An observation about another checkpoint is shown with that one.
     own = {checkpoint.id for checkpoint in task.checkpoints}
     general = [each for each in evidence.observations if each.checkpoint not in own]
-    images, shown = ShownScreenshots(screenshots), ShownChanges()
+    images, shown = ShownScreenshots(screenshots), ShownChanges(selectors=False)
 
     parts: list[Part] = [Text(task_text(task), cache=True)]
     parts += images.show("page, as it opens", inspection.whole_screenshot or load_result.screenshot)
@@ -94,10 +94,12 @@ def _record(
         ids.append("motion")
     page = [*page_lines(load_result.snapshot.lines), *(f"! {line}" for line in event_lines(load_result.events))]
     page += [f"! LIMIT of the test: {load_result.doubt}"] if load_result.doubt else []
+    page = list(map(without_selectors, page))
+    shown.note("page", page)
     overview = render(
         "overview",
         _PACKAGE,
-        page=list(map(without_selectors, page)),
+        page=page,
         conditions=load_result.conditions,
         inspection=inspection,
         motion=inspection.motion,
@@ -125,9 +127,7 @@ def _record(
         ids += [id for trajectory in trajectories for id, _ in trajectory.numbered()] + [
             search.id for search in searches
         ]
-        record = [
-            without_selectors(line) for trajectory in trajectories for line in trajectory_lines(trajectory, shown)
-        ]
+        record = [line for trajectory in trajectories for line in trajectory_lines(trajectory, shown)]
         record += [line for search in searches for line in search_lines(search)]
         observations = [each for each in evidence.observations if each.checkpoint == checkpoint.id]
         record += [f"{each.id}, observed by a custom agent: {each.text}" for each in observations]

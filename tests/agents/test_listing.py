@@ -92,3 +92,14 @@ def test_boilerplate_is_left_out_and_announced_but_behaviour_and_colours_stay():
     assert not any(text in listing for text in ("never-used", "sidebar", ".logo", "How to lint"))
     assert all(text in listing.partition("\n")[0] for text in ("dependencies", "Tailwind classes", "CSS variables"))
     assert own_files(app_of(files))["src/App.tsx"] == files["src/App.tsx"].split("\n")
+
+
+def test_a_long_import_is_one_line_and_link_previews_are_left_out_and_announced():
+    files = {
+        "package.json": "{}",
+        "index.html": '<meta property="og:title" content="Shop" />\n<script type="module" src="/src/App.tsx"></script>',
+        "src/App.tsx": "import {\n  Bell,\n  Star,\n} from 'lucide-react'\nconst rate = 5",
+    }
+    listing, _ = source_listing(app_of(files))
+    assert "1|import { Bell, Star, } from 'lucide-react'\n5|const rate = 5" in listing
+    assert ("og:title" in listing, "link previews" in listing.partition("\n")[0]) == (False, True)

@@ -105,3 +105,20 @@ def test_what_is_cut_is_the_middle_of_a_list_and_is_counted():
     gaps = [int(line[1:].split()[0]) for line in kept if line.endswith("not shown)")]
     assert sum(gaps) + len(kept) - len(gaps) == len(lines)
     assert sum(len(line) for line in kept if line in lines) <= 1000
+
+
+def test_a_dialog_that_repeats_a_line_of_the_page_is_no_change_of_order():
+    before = ['[button "Add"]', *ROWS[:5]]
+    after = ['[button "Add" expanded]', *ROWS[:5], "[dialog]", "# New", '[button "Add"]']
+    assert changes_between(before, after) == (f"- {before[0]}", *(f"+ {line}" for line in (after[0], *after[-3:])))
+
+
+async def test_scrolling_does_not_move_a_chart_and_a_field_is_told_from_its_namesakes(take):
+    chart = "<svg width=200 height=200></svg>"
+    html = f"""{chart}<div id=pane style="height: 220px; overflow: auto">{chart}<p style="height: 900px"></div>
+    <input placeholder=Mark><input placeholder=Mark id=second><p style="height: 3000px">"""
+    visit = await take(
+        after_click("scrollTo(0, 300); pane.scrollTop = 100", html), GO, step("fill", "css=#second", value="7")
+    )
+    assert (visit.results[0].changes, sum(line.startswith("[svg") for line in visit.lines)) == ((), 2)
+    assert visit.results[1].found.endswith("number 2 of 2 that match its name")

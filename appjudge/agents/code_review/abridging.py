@@ -15,6 +15,7 @@ _COSMETIC_CLASS = re.compile(
 )
 _VARIABLE = re.compile(r"\s*--([a-z]\w*)[\w-]*:[^;{}]*;\s*$")
 _DEPENDENCY = re.compile(r'\s*"([^"]+)": *"[^"]*",?\s*$')
+_LINK_PREVIEW = re.compile(r"""\s*<meta (?:property|name)="(?:og|twitter):[^<>]*>\s*$""")
 _CLOSERS = re.compile(r"(?:[)\]}>;,]|/>|</[\w.]*>|\s)+")
 
 
@@ -26,6 +27,7 @@ def abridged(files: Mapping[str, Sequence[str]], code: str) -> tuple[dict[str, l
     selected = set(re.findall(r"""(?:^[ \t]*|["'`])\.([\w-]+)""", code, re.MULTILINE))
     rules: list[tuple[str, str, Callable[[list[str]], list[str]]]] = [
         (r"(^|/)package\.json$", "dependencies that no code names", lambda lines: _named_dependencies(lines, code)),
+        (r"\.html$", "meta tags for link previews", lambda lines: [_LINK_PREVIEW.sub("", line) for line in lines]),
     ]
     if has_tailwind:
         cosmetic = "Tailwind classes for spacing, alignment, small sizes, corners, shadows, type and transitions"
@@ -73,17 +75,22 @@ def _named_dependencies(lines: list[str], code: str) -> list[str]:
 
 
 def _joined(path: str, lines: list[str]) -> list[str]:
-    """Join to the previous line each line that only closes brackets or tags, and each line of a list of settings."""
+    """Join to the previous line each line that only closes brackets or tags, or goes on with an import or settings."""
     name = posixpath.basename(path)
     if not re.search(r"\.([cm]?[jt]s|[jt]sx|css|json|vue|svelte)$", name):
         return lines
     is_settings = name == "package.json" or name.startswith("tailwind.config.")
     groups: list[list[str]] = []
     last: list[str] = []
+    in_import = False
     for line in map(str.strip, lines):
         follows = (
-            is_settings or _CLOSERS.fullmatch(line) or (last and _VARIABLE.match(line) and _VARIABLE.match(last[-1]))
+            is_settings
+            or in_import
+            or _CLOSERS.fullmatch(line)
+            or (last and _VARIABLE.match(line) and _VARIABLE.match(last[-1]))
         )
+        in_import = (in_import and "}" not in line) or line == "import {"
         groups.append([])
         if line:
             last = last if last and follows and "//" not in last[-1] and len(last) < 40 else groups[-1]

@@ -9,10 +9,10 @@ from appjudge.agents.dynamic.leads import sweep_leads
 from appjudge.agents.dynamic.plans import MAX_STEPS
 from appjudge.agents.dynamic.recorder import Recorder
 from appjudge.agents.evidence import Evidence, Trajectory
+from appjudge.agents.repetition import ShownChanges
 from appjudge.agents.request import task_text
 from appjudge.agents.screenshots import Shot, ShownScreenshots
 from appjudge.agents.transcript import (
-    ShownChanges,
     event_lines,
     finding_line,
     page_lines,

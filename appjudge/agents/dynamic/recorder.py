@@ -6,7 +6,7 @@ from typing import Literal
 
 from appjudge.agents.context import AppContext
 from appjudge.agents.dynamic.confirming import fault_in, repeat
-from appjudge.agents.dynamic.searching import mentions
+from appjudge.agents.dynamic.searching import around, mentions
 from appjudge.agents.evidence import Evidence, Exploration, Search, StepResult, Trajectory
 from appjudge.base import clip
 
@@ -55,7 +55,8 @@ class Recorder:
         results = itertools.chain(recent, *(trajectory.steps for trajectory in self.trajectories))
         seen = (*self._load_result.snapshot.lines, *(line for result in results for line in result.changes))
         lines = dict.fromkeys(line.lstrip("+-= ") for line in seen)
-        on_pages = [f"page: {clip(line, 140)}" for line in lines if any(term.lower() in line.lower() for term in terms)]
+        excerpts = (next(filter(None, (around(term, line) for term in terms)), None) for line in lines)
+        on_pages = [f"page: {excerpt}" for excerpt in dict.fromkeys(excerpts) if excerpt]
         in_source = mentions(self._context.app, terms)
         hits = (*on_pages[:MAX_PAGE_HITS], *in_source[:MAX_SOURCE_HITS])
         more = len(on_pages) + len(in_source) - len(hits)

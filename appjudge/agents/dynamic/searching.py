@@ -10,6 +10,7 @@ from appjudge.tasks.app import App
 
 _NOT_CODE = re.compile(r"\.(md|txt|map)$|(^|/)package\.json$", re.IGNORECASE)
 _IMPORT = re.compile(r"""\s*import\b.*\bfrom\s*["']|\s*import\s*["']""")
+_WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])|(?<=\\[nt]))"
 _CLASSES = re.compile(r'\bclassName="[^"]*"')
 
 
@@ -25,18 +26,18 @@ def mentions(app: App, terms: Sequence[str]) -> list[str]:
         for number, line in enumerate(texts, 1)
         if not _IMPORT.match(line) or len(line) > 300
     ]
-    by_term = [
-        [
-            (place, line[max(match.start() - 60, 0) : match.end() + 60].strip())
-            for place, line in lines
-            if (match := re.search(re.escape(term), line, re.IGNORECASE))
-        ]
-        for term in terms
-    ]
+    by_term = [[(place, excerpt) for place, line in lines if (excerpt := around(term, line))] for term in terms]
     excerpts: dict[str, str] = {}
     for place, excerpt in filter(None, (hit for hits in zip_longest(*by_term) for hit in hits)):
         excerpts.setdefault(place, excerpt)
     return [f"{place}: {excerpt}" for place, excerpt in excerpts.items()]
+
+
+def around(term: str, line: str) -> str | None:
+    """The term with the text around it, if a word begins with it. "sort" is in `onSorted`, and not in "resort"."""
+    start = _WORD_START if re.match(r"[A-Za-z]", term) else ""
+    match = re.search(f"{start}(?i:{re.escape(term)})", line)
+    return line[max(match.start() - 60, 0) : match.end() + 60].strip() if match else None
 
 
 def _is_bundle(path: str, app: App) -> bool:

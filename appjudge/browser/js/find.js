@@ -197,6 +197,15 @@ api.count = (query) => {
   return matches ? { count: equals(matches).length } : { invalid: true };
 };
 
+// Which of several fields of one name and kind a node is, as in a table of inputs.
+const among = (node, purpose) => {
+  if (purpose !== "field") return "";
+  const label = (each) => `${api.kindOf(each)} ${api.namesOf(each)[0]}`;
+  const alike = scan().filter((each) => each.shown && each.control && label(each) === label(node));
+  const at = alike.findIndex(({ element }) => element === node.element);
+  return alike.length > 1 && at >= 0 ? `, number ${at + 1} of ${alike.length} that match its name` : "";
+};
+
 // `purpose` is "point" (to click or drag), "field" (to fill or select), "file" (to upload), "state" (to see whether it
 // is disabled) or "read" (to look within or focus). With the key `follows`, matches after that element come first.
 // Returns {rank} and keeps the element under `key`, or returns {} if none matches. `described` says what was found, if
@@ -231,7 +240,7 @@ api.find = (query) => {
   const placed = Boolean(alike > 1 || near || query.selector);
   return {
     rank: best.rank,
-    described: isPlain || isClear || best.node.spot ? "" : api.describe(best.node, { placed }) + which,
+    described: isPlain || isClear || best.node.spot ? "" : api.describe(best.node, { placed }) + (which || among(best.node, purpose)),
   };
 };
 

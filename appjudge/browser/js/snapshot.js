@@ -52,6 +52,18 @@ const sharesItsLine = ({ inline, parent, children }) =>
 const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
 const isPicture = (node) => node.element.matches("canvas, video") || (node.element.matches("svg") && isLarge(node));
 
+// Where a node would be if nothing had been scrolled, so that scrolling alone changes no line.
+const placeOf = (node) => {
+  let { left, top } = node.box;
+  let at = node;
+  for (; at.parent && at.style.position !== "fixed"; at = at.parent) {
+    const { element } = at.parent;
+    if (element !== document.scrollingElement) [left, top] = [left + element.scrollLeft, top + element.scrollTop];
+  }
+  if (at.style.position !== "fixed") [left, top] = [left + scrollX, top + scrollY];
+  return `${Math.round(left)},${Math.round(top)}`;
+};
+
 const isRow = ({ element, style, parent }) =>
   element.matches("tr, li, article, [role=row], [role=listitem]") ||
   (style.borderTopWidth !== "0px" && style.borderLeftWidth !== "0px") ||
@@ -148,7 +160,7 @@ api.snapshot = api.cached(() => {
 
   const addPicture = (node) => {
     const { element, box } = node;
-    const place = `at ${Math.round(box.left)},${Math.round(box.top)} size ${Math.round(box.width)}x${Math.round(box.height)}`;
+    const place = `at ${placeOf(node)} size ${Math.round(box.width)}x${Math.round(box.height)}`;
     addLine(
       element.localName,
       namesOf(node)[0] && quote(namesOf(node)[0]),

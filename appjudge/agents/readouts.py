@@ -1,0 +1,77 @@
+"""Lines that keep changing by themselves: a clock, a simulation's readings, a spinner, falling glyphs."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Protocol
+
+from appjudge.tasks.step import Step
+
+_MIN_CHANGES = 3
+_NUMBER = r"[-+\u2212]?\d+(?:[.,:]\d+)*(?:e[-+]?\d+)?"
+_GLYPHS = r'"[^"\s]{1,2}"(?: "[^"\s]{1,2}")*'
+_SPINNER = r"[\u2190-\u21ff\u2580-\u25ff\u2800-\u28ff]+|\.{1,3}$"
+_READING = re.compile(f"(?<=drawn on it: ){_GLYPHS}$|{_NUMBER}|{_SPINNER}")
+# A long removal ends with a count of the lines that it leaves out, and the last of them.
+_MORE_DRAWN = re.compile(r"^\(and \d+ more lines?, down to drawn on it: .*")
+_CLOCK = re.compile(r"\d:\d\d")
+
+
+class Taken(Protocol):
+    @property
+    def step(self) -> Step: ...
+    @property
+    def changes(self) -> tuple[str, ...]: ...
+
+
+def readouts(results: Sequence[Taken]) -> set[str]:
+    """The patterns of the lines that changed at half of the steps or more, twice with nobody touching the page.
+
+    A clock needs no such proof. A line that an expectation names is under test, and so is never among them.
+    """
+    changed: Counter[str] = Counter()
+    unprompted: Counter[str] = Counter()
+    tested: set[str] = set()
+    named = {text for each in results if each.step.do == "expect" for text in _named_by(each.step)}
+    for result in results:
+        lines = list(patterned(result.changes))
+        came, went = ({pattern for pattern, line in lines if line[0] == sign} for sign in "+-")
+        changed.update(came & went)
+        clocks = {pattern for pattern, line in lines if _CLOCK.search(line)}
+        unprompted.update(came & went if result.step.waits or not result.step.acts else came & went & clocks)
+        tested |= {pattern for pattern, line in lines if any(text in line for text in named)}
+    least = max(_MIN_CHANGES, len(results) / 2)
+    return {pattern for pattern, count in changed.items() if count >= least and unprompted[pattern] > 1} - tested - {""}
+
+
+def patterned(changes: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each change with its pattern, which is its text with `#` for each reading, or empty if it has none."""
+    label = ""
+    for line in changes:
+        pattern, count = _READING.subn("#", _MORE_DRAWN.sub("drawn on it: 0", line[2:]))
+        if count and (line[:2] in ("+ ", "- ") or line.startswith("= drawn on it: ")):
+            # A bare number is told from the others by the label above it.
+            yield pattern if re.search(r"[^\W\d]", pattern) else label + pattern, line
+        else:
+            label = f"{line[2:]} " if line.startswith("= ") else ""
+            yield "", line
+
+
+def without(changes: Sequence[str], patterns: Collection[str]) -> tuple[str, ...]:
+    """The changes other than those to these readouts. A readout that only came or only went is still a change."""
+    lines = list(patterned(changes))
+    ticked = {each for each in patterns if {"+", "-"} <= {line[0] for pattern, line in lines if pattern == each}}
+    kept = tuple(line for pattern, line in lines if pattern not in ticked)
+    signs = {line[0] for line in kept}
+    # What is left may be only a readout's label, or only the remark that its lines changed places.
+    return () if ticked and signs in ({"="}, {"("}) else kept
+
+
+def readings(changes: Sequence[str], pattern: str) -> str:
+    """What a readout came to show."""
+    lines = (line[2:] for each, line in patterned(changes) if each == pattern and line[0] == "+")
+    return " ".join(reading for line in lines for reading in _READING.findall(line))
+
+
+def _named_by(step: Step) -> Iterator[str]:
+    return filter(None, (step.text, step.absent, step.never, step.target))
