@@ -136,7 +136,7 @@ def print_estimate(estimate: "Estimate") -> None:
     say("High: every checkpoint takes three more turns, and each reply has 2,000 tokens of reasoning.")
     say("Neither is a bound; --max-cost is. No discount for cached input is taken off.")
     if estimate.high.cost is None:
-        say("A price is unknown. State it in dollars per million tokens: --model NAME,price=1.25/10", "yellow")
+        say("A price is unknown. State it in dollars per million tokens: --model NAME,price=IN/OUT", "yellow")
 
 
 def _noise(run: Run) -> str:

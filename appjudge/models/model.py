@@ -120,6 +120,8 @@ class Model:
                 problem = "reply_limit"  # The same request fitted before its limit was raised.
             failures[problem] += 1
             ran_out = failures[problem] > RETRIES.get(problem, 0)
+            if ran_out and problem in ("no_schema", "no_chat", "no_breakpoints", "reply_limit"):
+                problem = "rejected"  # Changing the request did not help.
             self._stop_if_fatal(problem, detail, ran_out, turned_away=problem == "rejected" or retry_after > MAX_PAUSE)
             if ran_out or retry_after > MAX_PAUSE:
                 raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}")
@@ -219,8 +221,10 @@ class Model:
         # Some gateways leave the cached tokens out of the count.
         if tokens.input >= _SHORTEST_CONTEXT and tokens.input + tokens.cache_read < token_lower_bound(prompt):
             self._cuts_input_at.add(tokens.input)
+        remedy, both = self.spec.service.context_remedy, tokens.input + tokens.output
+        if completion.problem == "cut_off" and both in self._cuts_input_at:
+            raise CallFailed("too_long", f"the reply filled the server's context of {both:,} tokens. {remedy}")
         if tokens.input in self._cuts_input_at:
-            remedy = self.spec.service.context_remedy
             raise CallFailed("too_long", f"the server read only {tokens.input:,} tokens of the request. {remedy}")
 
     def _usage(self, completion: Completion | None, failed: bool) -> Usage:

@@ -19,7 +19,7 @@ from appjudge.models.prompt import Image, Prompt, Reply, Text
 from appjudge.models.providers import PROVIDERS
 from appjudge.models.sizes import token_lower_bound
 from appjudge.models.usage import Account, Call, Meter, Tokens, Usage, price, total
-from tests.fake_model import Raw
+from tests.fake_model import OUTPUT_TOKENS, Raw
 
 
 class Colour(Reply):
@@ -396,6 +396,20 @@ async def test_a_request_that_the_server_silently_cut_is_too_long(fake, models, 
     assert (answer.reply.name, answer.shortened) == ("red", True)
     assert f"read only {context:,} tokens" in model.warnings["too_long"]
     assert ("OLLAMA_CONTEXT_LENGTH" in model.warnings["too_long"]) == (provider == "ollama")
+
+
+async def test_a_reply_that_filled_ollamas_default_context_is_not_the_contestants_cut_off(fake, models):
+    fake.replies(Raw("Half", stop="length", input_tokens=4096 - OUTPUT_TOKENS))
+    with pytest.raises(ModelFault, match=r"filled the server's context.*OLLAMA_CONTEXT_LENGTH"):
+        await models("ollama/m").write(PROMPT, Meter())
+
+
+async def test_a_server_with_neither_api_stops_the_run(fake, models):
+    fake.replies(Raw("This is not a chat model", status=404))
+    model = models()
+    for expected in (ModelFault, ModelFault, SetupError):
+        with pytest.raises(expected, match="not a chat model"):
+            await model.ask(PROMPT, Colour, Meter())
 
 
 @pytest.mark.parametrize(
