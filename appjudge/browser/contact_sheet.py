@@ -98,6 +98,10 @@ def _crop(motion: Motion) -> Box:
         if area.surface or amount >= _MINOR * max(amounts)
     ]
     box, view = Box.around(area.box for area in main), motion.viewport
+    if not any(area.surface for area in main):
+        # If only a clock or a button changed, the canvas that did not is what the recording was for.
+        still = (Box(*surface.box).within(view) for surface in motion.still)
+        box = Box.around([box, *(each for each in still if each.area)])
     surfaces = [Box(*area.surface.box).within(view) for area in main if area.surface]
     if surfaces and (whole := Box.around(surfaces)).within(box) == box:
         view = whole

@@ -180,7 +180,7 @@ def print_record(run: Run, record: Record, *, every_step: bool, files: bool = Tr
             _indented(trajectory_lines(trajectory))
             for id, step in trajectory.numbered():
                 if step.recording and (sheet := screenshots.get(step.screenshot or "")):
-                    say(f"    Frames of {id}: {sheet}", "dim")
+                    say(f"    {'Frames' if step.recording.moved else 'Screenshot'} of {id}: {sheet}", "dim")
             last = (trajectory.repeat or trajectory.steps)[-1]
             if not last.recording and (shot := screenshots.get(last.screenshot or "")):
                 say(f"    Screenshot: {shot}", "dim")
