@@ -1,12 +1,15 @@
 """Turning the frames of a page into evidence: a contact sheet, and words for what moved."""
 
 import asyncio
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Recording, SheetFrame
 from appjudge.browser.filming import Footage, film
 from appjudge.browser.page import Page
+
+if TYPE_CHECKING:
+    from appjudge.browser.motion import Area
 
 Subject = Literal["canvas", "elements"]
 """Why an app's opening is recorded: it has a canvas, or its elements move by themselves."""
@@ -15,7 +18,7 @@ _MAX_INDICATOR = 96  # Pixels. A change that stays within this is a spinner or t
 
 
 async def record(context: AppContext, page: Page, seconds: float, opening: Subject | None = None) -> Recording:
-    """Let the seconds pass. An opening gets a sheet only if more moves than an indicator or a line of text."""
+    """Let the seconds pass. A step gets a sheet if anything changed, and an opening only if it is worth one."""
     footage = await film(page, seconds)
     recording, jpeg = await asyncio.to_thread(_develop, footage, opening)
     screenshot = context.keep(jpeg) if jpeg else None
@@ -29,12 +32,17 @@ def _develop(footage: Footage, opening: Subject | None) -> tuple[Recording, byte
 
     motion = measure_motion(footage, is_opening=opening is not None)
     recording = Recording(seconds=motion.times[-1] / 1000, summary=str(motion))
-    extent = max if opening == "elements" else min
-    if not any(
-        not opening or (area.surface and area.surface.kind == "canvas") or extent(area.box.size) > _MAX_INDICATOR
-        for area in motion.areas
-    ):
+    if not any(opening is None or _is_worth_a_sheet(area, opening) for area in motion.areas):
         return recording, None if opening else footage.frames[motion.times[-1]]
     sheet = contact_sheet(footage, motion)
     frames = tuple(SheetFrame(time=time / 1000, box=(*box[:2], *box.size)) for time, box in sheet.frames.items())
     return recording.model_copy(update={"frames": frames}), sheet.jpeg
+
+
+def _is_worth_a_sheet(area: "Area", subject: Subject) -> bool:
+    """Beside a canvas, the elements were not watched, so a line of text that changes may be only a clock."""
+    if area.is_faint and area.is_sparse:
+        return False
+    if area.surface and area.surface.kind == "canvas":
+        return True
+    return (max if subject == "elements" else min)(area.box.size) > _MAX_INDICATOR

@@ -1,7 +1,5 @@
 """The static-DOM agent: inspects the page as it first appears."""
 
-from contextlib import suppress
-
 from appjudge.agents.checks import page
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Evidence, Inspection, LoadResult, Recording
@@ -34,9 +32,11 @@ class StaticDomAgent:
         except Interrupted as interruption:
             faults.append(f"the page could not be inspected: {interruption.detail}")
         if measured.has_canvas or measured.is_animated:
-            # A hang is for the sweep to find and confirm, and the tester can record for itself.
-            with suppress(Interrupted):
+            try:
                 motion = await _record_opening(context, "canvas" if measured.has_canvas else "elements")
+            except Interrupted as interruption:
+                if interruption.status == "fault":  # A hang or a crash is the app's, and for the sweep to confirm.
+                    faults.append(f"the first seconds could not be recorded: {interruption.detail}")
         try:
             description = await _describe(context, evidence.opening)
         except ModelFault as fault:
@@ -56,8 +56,10 @@ class StaticDomAgent:
 async def _record_opening(context: AppContext, subject: Subject) -> Recording | None:
     """The first seconds, on a page that has not been left to settle. A canvas that stays still is evidence too."""
     async with visit(context, patient=True, filmed=True) as fresh:
-        if fresh.broken or (page := fresh.page) is None:
-            return None
+        if fresh.broken:
+            raise fresh.broken
+        page = fresh.page
+        assert page
         scrolled = await page.guard(lambda: page.call(page.raw.main_frame, "scrollToCanvas"))
         recording = await record(context, page, OPENING_SECONDS, subject)
     if scrolled:

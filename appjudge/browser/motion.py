@@ -15,13 +15,17 @@ from appjudge.browser.filming import Footage, Surface
 
 _BLOCK = 8  # Pixels. JPEG spreads a change over a block of this size.
 _VISIBLE = 12  # Of 255 levels, in any colour channel, over the whole recording.
+_FAINT = 32
 _NOISE = 3  # The same, between two frames.
+_SPARSE = 0.05
 _JOINED = 2  # Changes are parts of one area if they touch after growing by this many blocks.
 _BRIEF = 2  # Intervals. Something that passes through a place changes it twice.
+_ENTRANCE = 2  # A page is appearing if it changes this many times as much at first as in any later interval.
 _MAX_AREAS = 4
 _NAMES = {"canvas": "canvas", "svg": "SVG drawing"}
 
 Mask = NDArray[np.bool_]
+Levels = NDArray[np.uint8]
 
 
 class Box(NamedTuple):
@@ -62,6 +66,9 @@ class Area:
     surface: Surface | None
     from_start: bool
     """Whether it changed in the first interval that counts."""
+    is_faint: bool
+    is_sparse: bool
+    """Whether little of the box ever changed."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,8 @@ class Motion:
     def _sentence(self, area: Area) -> str:
         place = f"In the {self._name(area.surface)}, an area" if area.surface else "An area"
         share = f"{area.share:.0%}" if area.share >= 0.01 else "under 1%"
-        return f"{place} of {area.box} changed {self._when(area)} ({share} of it from frame to frame)"
+        how = "only faintly, " if area.is_faint else ""
+        return f"{place} of {area.box} changed {how}{self._when(area)} ({share} of it from frame to frame)"
 
     def _when(self, area: Area) -> str:
         first, last = area.intervals[0], area.intervals[-1]
@@ -133,7 +141,7 @@ def measure_motion(footage: Footage, *, is_opening: bool = False) -> Motion:
     if len(set(frames)) == 1:
         return Motion(times, viewport, (), canvases, is_exact=True)
 
-    changes = _changes(frames, viewport)
+    changes, strength = _changes(frames, viewport)
     owners = np.full(changes.shape[1:], -1)
     for number, surface in enumerate(surfaces):  # The largest comes first, so one that lies on another has its place.
         left, top, right, bottom = Box(*surface.box).within(viewport)
@@ -142,14 +150,19 @@ def measure_motion(footage: Footage, *, is_opening: bool = False) -> Motion:
     starts = _first_intervals(footage, surfaces) if is_opening else dict.fromkeys((None, *surfaces), 0)
     entrance = 0
     for number, owner in enumerate((None, *surfaces), -1):
-        early = changes[: starts[owner], owners == number].any(axis=1)
-        entrance = max([entrance, *(times[interval + 1] for interval in np.flatnonzero(early))])
-        changes[: starts[owner], owners == number] = False
+        early, later = np.split(changes[:, owners == number].sum(axis=1), [starts[owner]])
+        if early.max(initial=0) <= _ENTRANCE * later.max(initial=0):
+            starts[owner] = 0  # It changed no more than it goes on to do, so that was its motion beginning.
+        else:
+            entrance = max(entrance, times[np.flatnonzero(early)[-1] + 1])
+            changes[: starts[owner], owners == number] = False
 
     changed = changes.any(axis=0)
     parts: list[tuple[Mask, Surface | None]] = [(changed & (owners == at), each) for at, each in enumerate(surfaces)]
     parts += [(mask, None) for mask in _grouped(changed & (owners < 0), changes)]
-    areas = [_area(mask, changes, surface, viewport, starts[surface]) for mask, surface in parts if mask.any()]
+    areas = [
+        _area(mask, changes, strength, surface, viewport, starts[surface]) for mask, surface in parts if mask.any()
+    ]
     moving = [area.surface for area in areas]
     still = tuple(surface for surface in canvases if surface not in moving)
     return Motion(times, viewport, tuple(areas), still, is_exact=False, entrance=entrance)
@@ -162,14 +175,14 @@ def _distinct(surfaces: Sequence[Surface]) -> list[Surface]:
     return sorted(places, key=lambda surface: -Box(*surface.box).area)[:_MAX_AREAS]
 
 
-def _changes(frames: Sequence[bytes], viewport: Box) -> Mask:
-    """For each interval, the blocks that changed. A slow change counts if it adds up to a visible one."""
+def _changes(frames: Sequence[bytes], viewport: Box) -> tuple[Mask, Levels]:
+    """For each interval, the blocks that changed, and by how much each did in all. So a slow change counts too."""
     rows, columns = (-(-side // _BLOCK) for side in reversed(viewport.size))
     whole = (0, 0, columns * _BLOCK, rows * _BLOCK)
 
-    def difference(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def difference(one: Levels, other: Levels) -> Levels:
         pixels = np.maximum(one, other) - np.minimum(one, other)
-        blocks: NDArray[np.uint8] = pixels.reshape(rows, _BLOCK, -1).max(axis=1).reshape(rows, columns, -1).max(axis=2)
+        blocks: Levels = pixels.reshape(rows, _BLOCK, -1).max(axis=1).reshape(rows, columns, -1).max(axis=2)
         return blocks
 
     pictures = (np.asarray(decode(frame).convert("RGB").crop(whole)) for frame in frames)
@@ -178,7 +191,8 @@ def _changes(frames: Sequence[bytes], viewport: Box) -> Mask:
     for picture in pictures:
         steps.append(difference(previous, picture) > _NOISE)
         lowest, highest, previous = np.minimum(lowest, picture), np.maximum(highest, picture), picture
-    return np.array(steps) & (difference(lowest, highest) > _VISIBLE)
+    strength = difference(lowest, highest)
+    return np.array(steps) & (strength > _VISIBLE), strength
 
 
 def _first_intervals(footage: Footage, surfaces: Sequence[Surface]) -> dict[Surface | None, int]:
@@ -200,11 +214,19 @@ def _grouped(changed: Mask, changes: Mask) -> list[Mask]:
     return [*lasting, changed & ~np.any([np.zeros_like(changed), *lasting], axis=0)]
 
 
-def _area(mask: Mask, changes: Mask, surface: Surface | None, viewport: Box, start: int) -> Area:
+def _area(mask: Mask, changes: Mask, strength: Levels, surface: Surface | None, viewport: Box, start: int) -> Area:
     rows, columns = np.nonzero(mask)
     edges = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
     box = Box(*(int(edge) * _BLOCK for edge in edges)).within(viewport)
     box = box.within(Box(*surface.box)) if surface else box
     counts = changes[:, mask].sum(axis=1)
     share = min(float(counts[counts > 0].mean()) * _BLOCK**2 / max(box.area, 1), 1)
-    return Area(box, tuple(map(int, np.flatnonzero(counts))), share, surface, bool(counts[start]))
+    return Area(
+        box,
+        tuple(map(int, np.flatnonzero(counts))),
+        share,
+        surface,
+        from_start=bool(counts[start]),
+        is_faint=bool(strength[mask].max() <= _FAINT),
+        is_sparse=len(rows) * _BLOCK**2 < _SPARSE * box.area,
+    )

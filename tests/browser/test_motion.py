@@ -12,13 +12,13 @@ from appjudge.browser.motion import decode, measure_motion
 CANVAS = Surface(kind="canvas", box=(160, 80, 480, 320))
 
 
-def footage(squares, *surfaces, entrance=0, size=(640, 400), times=range(0, 2500, 500)):
-    """`squares` gives the top left corners of the black squares at each time."""
+def footage(squares, *surfaces, entrance=0, colour="black", size=(640, 400), times=range(0, 2500, 500)):
+    """`squares` gives the top left corners of the squares at each time."""
     frames = {}
     for time in times:
         picture, file = Image.new("RGB", size, "white"), io.BytesIO()
         for x, y in squares(time):
-            ImageDraw.Draw(picture).rectangle((x, y, x + 15, y + 15), "black")
+            ImageDraw.Draw(picture).rectangle((x, y, x + 15, y + 15), colour)
         picture.save(file, "JPEG", quality=70)
         frames[time] = file.getvalue()
     return Footage(frames, Stage(surfaces=surfaces, entrance=entrance), Stage(surfaces=surfaces))
@@ -50,10 +50,20 @@ def test_nothing_is_claimed_of_the_part_of_a_canvas_that_is_out_of_view(top, wor
     assert str(measure_motion(footage(lambda _: [], canvas))).endswith(f"at 0,{top}) {words}.")
 
 
+def test_a_change_that_is_hard_to_see_is_called_faint():
+    motion = measure_motion(footage(lambda time: [(176 + time // 10, 96)], CANVAS, colour="#ebebeb"))
+    assert "changed only faintly, throughout" in str(motion)
+
+
 def test_sliding_in_is_no_motion_when_the_page_opens():
     sliding = footage(lambda time: [(min(time, 1000) // 10, 16)], entrance=800)
     assert str(measure_motion(sliding, is_opening=True)) == "Nothing in view changed visibly after the first 1 s."
     assert measure_motion(sliding).areas
+
+
+def test_a_motion_that_goes_on_is_measured_from_its_first_frame_when_the_page_opens():
+    moving = footage(lambda time: [(176 + time // 10, 96)], CANVAS, entrance=800)
+    assert measure_motion(moving, is_opening=True) == measure_motion(moving)
 
 
 def test_a_sheet_is_cropped_to_the_motion_and_leaves_out_frames_that_show_nothing_new():
