@@ -9,10 +9,11 @@ from typing import NamedTuple, Unpack
 from appjudge.agents.code_review.listing import source_listing
 from appjudge.agents.dynamic.explorer import CHECKPOINTS_PER_PLAN
 from appjudge.agents.dynamic.plans import MAX_STEPS
+from appjudge.agents.screenshots import PER_IMAGE
 from appjudge.base import Frozen, StrPath, batches
 from appjudge.judges.ablations import task_without
 from appjudge.judges.options import RunOptions, takes_options
-from appjudge.judges.prompting import CHECKPOINTS_PER_CALL
+from appjudge.judges.prompting import CHECKPOINTS_PER_CALL, MAX_IMAGES, judge_prompts
 from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
 from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
@@ -27,7 +28,7 @@ from appjudge.tasks.app import App
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.app_files import read_apps
 from appjudge.tasks.step import SIGNATURES
-from appjudge.tasks.task import Task
+from appjudge.tasks.task import DIMENSIONS, Task
 
 _DRAFTED = 5
 _CHECKPOINT_TOKENS = 30
@@ -57,12 +58,14 @@ class _Case(NamedTuple):
     page: int
     record: int
     """Of one checkpoint's steps, for each turn."""
+    screenshots: int
+    """How many different ones each checkpoint's steps give the judges."""
     reply: int
     """For one checkpoint."""
     reasoning: int
 
 
-_LOW, _HIGH = _Case(0, 100, 60, 50, 0), _Case(3, 1500, 400, 150, 2000)
+_LOW, _HIGH = _Case(0, 100, 60, 0, 50, 0), _Case(3, 1500, 400, 3, 150, 2000)
 
 
 @takes_options
@@ -132,7 +135,10 @@ class _Sizer:
         self._review = likely_tokens(render("review"))
         explore = render("explore", signatures=SIGNATURES, conditions=self.settings.conditions, max_steps=MAX_STEPS)
         self._explore = likely_tokens(explore)
-        self._judge = likely_tokens(render("judge", "appjudge.judges"))
+        is_holistic, is_tested = self.settings.rule.is_holistic, "dynamic" not in self.settings.without
+        judge = judge_prompts(self.settings.rule, tested=is_tested)[0]
+        self._judge = likely_tokens(render(judge, "appjudge.judges", holistic=is_holistic))
+        self._appearance = likely_tokens(render("appearance", "appjudge.judges"))
 
     def _call(self, spec: ModelSpec, text: int, images: int, checkpoints: int) -> tuple[ModelSpec, Tokens]:
         read = _FRAMING + text + IMAGE_TOKENS * images * spec.images
@@ -147,10 +153,10 @@ class _Sizer:
         agent, case = self.settings.agent_model, self.case
         checkpoints = [likely_tokens(each.text) for each in task.unscripted]
         checkpoints += [_CHECKPOINT_TOKENS] * _DRAFTED * len(self.settings.undrafted(task))
-        if not (agent and checkpoints and (app.entry or app.needs_build)):
+        if not (agent and (app.entry or app.needs_build)):
             return
         request = likely_tokens(task.prompt + self.settings.guided(task).guidance)
-        if "code_review" not in self.settings.without:
+        if checkpoints and "code_review" not in self.settings.without:
             source = likely_tokens(source_listing(app)[0])
             yield self._call(
                 agent, self._review + request + case.page + sum(checkpoints) + source, 1, 2 + len(checkpoints) // 2
@@ -160,6 +166,15 @@ class _Sizer:
                 text = self._explore + request + case.page + sum(batch) + turn * case.record * len(batch)
                 yield self._call(agent, text, turn == 0, len(batch))
         for member in self.settings.models:
-            for batch in batches(checkpoints, CHECKPOINTS_PER_CALL):
-                text = self._judge + request + case.page + sum(batch) + (case.turns + 1) * case.record * len(batch)
-                yield self._call(member, text, 1 + bool(case.turns), len(batch))
+            yield from self._judging(member, request, checkpoints)
+
+    def _judging(self, member: ModelSpec, request: int, checkpoints: list[int]) -> Iterator[tuple[ModelSpec, Tokens]]:
+        case, is_holistic = self.case, self.settings.rule.is_holistic
+        # A holistic judge reads all the evidence at once, and answers for each dimension, not for each checkpoint.
+        for batch in [checkpoints] if is_holistic else batches(checkpoints, CHECKPOINTS_PER_CALL):
+            tested = 0 if "dynamic" in self.settings.without else len(batch)
+            text = self._judge + request + case.page + sum(batch) + (case.turns + 1) * case.record * tested
+            images = min(1 + bool(case.turns) + math.ceil(case.screenshots * tested / PER_IMAGE), MAX_IMAGES)
+            yield self._call(member, text, images, len(DIMENSIONS if is_holistic else batch))
+        if self.settings.grades_appearance and member.images:
+            yield self._call(member, self._appearance + request, 1, 2)

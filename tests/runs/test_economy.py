@@ -5,6 +5,7 @@ import pytest
 import appjudge
 from appjudge.browser.chromium import Chromium
 from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
+from appjudge.tasks.task import DIMENSIONS
 from tests.fake_model import FakeModel
 from tests.helpers import COUNTER, COUNTER_TASK, cli, outcomes, without_steps, write
 
@@ -83,3 +84,14 @@ def test_a_dry_run_needs_no_key_and_says_when_a_price_is_unknown(tmp_path):
     done = cli("judge", "tasks.json", "apps", "--out", "run", "--model", "openai/home-made", "--dry-run", cwd=tmp_path)
     assert (done.returncode, (tmp_path / "run").exists()) == (0, False)
     assert ("To judge: 1 app" in done.stdout, "A price is unknown" in done.stdout) == (True, True)
+
+
+def test_a_holistic_judge_is_estimated_at_one_call_and_three_scores_however_many_checkpoints(tmp_path):
+    checkpoints = [{"id": f"c{at}", "dimension": DIMENSIONS[at % 3], "text": "It counts."} for at in range(30)]
+    write(tmp_path, {"tasks.json": [COUNTER_TASK | {"checkpoints": checkpoints}], "apps/a/counter.html": COUNTER})
+    usual, holistic = (
+        appjudge.estimate(tmp_path / "tasks.json", tmp_path / "apps", models="openai/gpt-5", **options).low
+        for options in ({}, {"scorer": "holistic"})
+    )
+    assert usual.calls - holistic.calls == 1
+    assert usual.output_tokens - holistic.output_tokens == (30 - 3) * 50
