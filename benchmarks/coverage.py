@@ -1,20 +1,22 @@
 """How often the 95% intervals cover the true value, and how often equal systems are found to differ significantly.
 
-    python -m benchmarks.coverage [REPLICATIONS]
+    python -m benchmarks.coverage [REPLICATIONS] [--only grid|layouts|samples]
 
 It exits with 1 if a target is missed.
 """
 
+import argparse
 import itertools
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from appjudge.calibration.stats.comparisons import compare
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemScores, estimate
+from benchmarks.layouts import CHOSEN, HONEST, LAYOUTS, layout_grid, layout_results, rejections
 from benchmarks.simulation import JUDGES, difficulty, layout, system
 
 TASKS = (20, 100, 500)
@@ -154,15 +156,54 @@ def report_minimum(replications: int) -> bool:
     return enough[:1] == [MINIMUM_LABELS]
 
 
-if __name__ == "__main__":
-    replications = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
-    sys.exit(
-        not all(
-            [
-                report_coverage(replications),
-                report_unequal_sampling(replications),
-                report_separation(replications // 2),
-                report_minimum(replications // 2),
-            ]
-        )
+def report_layouts(replications: int) -> bool:
+    print(
+        f"\nEqual systems in unequal tables, {replications} replications per cell\n\n| Layout | Cells | Lowest "
+        "coverage | Lowest coverage of the difference | Most separated | Mean |"
     )
+    met = True
+    for name in LAYOUTS:
+        cells = [cell for cell in layout_grid() if cell.layout == name]
+        own, difference, wrong = np.transpose([layout_results(cell, replications) for cell in cells])
+        print(
+            f"| {name} | {len(cells)} | {own.min():.1%} | {difference.min():.1%} | {wrong.max():.1%} | "
+            f"{wrong.mean():.1%} |",
+            flush=True,
+        )
+        met &= min(own.min(), difference.min()) >= 0.92
+        met &= wrong.max() <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / replications)
+    return bool(met)
+
+
+def report_samples(replications: int) -> bool:
+    print(
+        f"\nSamples of labels that are found not to be random, {replications} replications per cell\n\n| Sample | "
+        "Cells | 20 labels | 50 labels | 150 labels | Most in a cell |"
+    )
+    met = True
+    for design in (*HONEST, *CHOSEN):
+        found = rejections(design, replications)
+        means = [np.mean([share for cell, share in found.items() if cell[-1] == labels]) for labels in LABELS]
+        cells = " | ".join(f"{each:.3%}" for each in (*means, max(found.values())))
+        print(f"| {design} | {len(found)} | {cells} |", flush=True)
+        met &= design in CHOSEN or np.mean(means) <= 0.001
+    return bool(met)
+
+
+def report_grid(replications: int) -> bool:
+    full = [report_coverage(replications), report_unequal_sampling(replications)]
+    return all([*full, report_separation(replications // 2), report_minimum(replications // 2)])
+
+
+if __name__ == "__main__":
+    parts: dict[str, Callable[[int], bool]] = {
+        "grid": report_grid,
+        "layouts": lambda replications: report_layouts(replications // 2),
+        "samples": lambda replications: report_samples(replications // 4),
+    }
+    parser = argparse.ArgumentParser()
+    parser.add_argument("replications", nargs="?", type=int, default=2000)
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
+    met = [report(options.replications) for name, report in parts.items() if options.only in (None, name)]
+    sys.exit(not all(met))

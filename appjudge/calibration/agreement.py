@@ -13,6 +13,7 @@ from appjudge.calibration.labels import HumanLabels, Sampling, read_labels
 from appjudge.calibration.measures import STATISTICS, InterRaterAgreement, LeniencyGap, Measures, PairedScores
 from appjudge.calibration.metrics import METRICS, Metric
 from appjudge.calibration.results import Resampling, TabularResult, check_threshold
+from appjudge.calibration.sample_checks import for_agreement
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.concordance import Level
 from appjudge.calibration.tables import Key, Source, Table, table_option
@@ -50,6 +51,8 @@ class Agreement(TabularResult):
     """This judge minus the one given as `against`."""
     unblinded: UnblindedAgreement | None = None
     """A second figure, on the items of `overall`, if a labelled app has a second look or an overrule."""
+    warning: str | None = None
+    """Why the figures hold for the labelled items only, if the labels cannot be a random sample."""
 
     @property
     def leniency(self) -> tuple[LeniencyGap, ...]:
@@ -58,7 +61,13 @@ class Agreement(TabularResult):
 
     @property
     def summary(self) -> str | None:
-        """Whether the judge is more lenient to some systems than to others, in words."""
+        """Whether the judge is more lenient to some systems than to others, in words, after any `warning`."""
+        return " ".join(filter(None, (self.warning, self._leniency_sentence()))) or None
+
+    def _leniency_sentence(self) -> str | None:
+        if not self.leniency and len([each for each in self.systems.values() if each.n]) > 1:
+            why = "needs random samples" if self.warning else "needs labels on tasks that two systems both have"
+            return f"Differential bias is not tested, because that {why}."
         if not self.leniency:
             return None
         top = max(self.leniency, key=lambda pair: (pair.separated, pair.difference))
@@ -120,9 +129,11 @@ def agree(
     if judged.run and metric is None:
         metric = next((each for each in METRICS if labelled.of(judged.items(each))), None)
     items = judged.items(metric)
-    if not (matched := labelled.of(items)):
+    if not labelled.of(items):
         raise InputError(f"There are no labels for {argument('metric', metric)}. Omit it, or choose another metric.")
 
+    labelled = for_agreement(labelled, items)
+    matched = labelled.of(items)
     paired = PairedScores(items, matched, threshold, resampling)
     scored, settled = paired.scored(), paired.headline()
     paired = replace(paired, binarise=not paired.is_exact(settled))
@@ -152,12 +163,13 @@ def agree(
         notes += [f"Of the other judge: {note}" for note in other.notes(other_items) if note not in notes]
     notes += _partial_note(paired, settled)
     systems = {system: [key for key in settled if key.system == system] for system in by_system(items)}
+    doubts = labelled.doubts
     return Agreement(
         overall=paired.measure(settled),
         systems={system: paired.measure(keys) for system, keys in systems.items()},
         dimensions={name: part.measure(part.headline()) for name, part in dimensions.items()},
         humans=paired.humans(alpha_level),
-        kindness=paired.leniency_gaps({system: keys for system, keys in systems.items() if keys}),
+        kindness=paired.leniency_gaps({name: keys for name, keys in systems.items() if keys and name not in doubts}),
         ties=ties,
         with_ties=paired.measure(scored) if ties else None,
         unscored=unscored,
@@ -168,6 +180,7 @@ def agree(
         notes=tuple(notes),
         against=comparison,
         unblinded=_unblinded(judged, paired) if labels is None else None,
+        warning=labelled.warning,
     )
 
 

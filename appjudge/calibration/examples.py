@@ -1,7 +1,7 @@
 """The training data of a calibration: labelled items, each with every judge's own score."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from appjudge.calibration.agreement import labels_for
 from appjudge.calibration.items import Items, JudgeScores, Scores
 from appjudge.calibration.labels import HumanLabels, Label, agreement_weights
 from appjudge.calibration.metrics import app_key
+from appjudge.calibration.sample_checks import for_agreement
 from appjudge.calibration.tables import Key, Source, Table, text_of
 from appjudge.judges.calibration import Given, given_in
 from appjudge.judges.record import Record
@@ -32,6 +33,8 @@ class Example(NamedTuple):
 class Examples:
     judges: tuple[str, ...]
     threshold: float
+    families: Mapping[str, str]
+    """The family of every task, labelled or not."""
     graded: list[Example]
     """For thresholds. In a run these are apps, each with the lowest of its three scores."""
     voted: list[Example]
@@ -41,6 +44,7 @@ class Examples:
     """A fitted threshold must be above this."""
     notes: tuple[str, ...] = ()
     run: Run | None = None
+    warning: str | None = None
 
 
 def read_examples(
@@ -65,6 +69,7 @@ def read_examples(
             )
         return _of_run(judged.run, judged, labelled)
 
+    labelled = for_agreement(labelled, judged.items())
     threshold = judged.threshold if threshold is None else threshold
     examples = [
         Example(key.task, weight, label.value >= threshold, given[key], _majority(given[key]))
@@ -74,7 +79,8 @@ def read_examples(
     judges = tuple(dict.fromkeys(columns or sorted({name for each in given.values() for name in each if name})))
     matched = len(labelled.of(judged.items()))
     notes = (*labelled.notes(matched), *_left_out(matched - len(examples), "item"))
-    return Examples(judges, threshold, examples, examples if len(judges) > 1 else [], notes=notes)
+    voted = examples if len(judges) > 1 else []
+    return Examples(judges, threshold, judged.families, examples, voted, notes=notes, warning=labelled.warning)
 
 
 def _score(items: Items, key: Key) -> float | None:
@@ -116,6 +122,7 @@ def _of_run(run: Run, judged: JudgeScores, labelled: HumanLabels) -> Examples:
     if len(set(judges)) < len(judges):
         raise InputError(f"{run.path}: two members of its panel have one name, so their votes cannot be told apart.")
     records = {app_key(record): record.under(uncalibrated, run.tasks[record.task]) for record in run.records}
+    labelled = for_agreement(for_agreement(labelled, judged.items("pass")), judged.items("checkpoints"))
     graded = []
     for key, label, weight in _usable(labelled, judged.items("pass")):
         if (panel := _lowest(run, records[key], None)) is not None:
@@ -129,7 +136,8 @@ def _of_run(run: Run, judged: JudgeScores, labelled: HumanLabels) -> Examples:
     ]
     notes = (*labelled.remarks, *_left_out(len(labelled.of(judged.items("pass"))) - len(graded), "app"))
     # At or below a half, an app that hangs or fails a critical checkpoint could pass.
-    return Examples(judges, threshold, graded, voted, ("app", "checkpoint"), float(CRITICAL_CAP), notes, run)
+    floor, units = float(CRITICAL_CAP), ("app", "checkpoint")
+    return Examples(judges, threshold, judged.families, graded, voted, units, floor, notes, run, labelled.warning)
 
 
 def _lowest(run: Run, record: Record, judge: str | None) -> float | None:

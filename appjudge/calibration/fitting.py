@@ -1,6 +1,6 @@
 """Fitting the judge to human labels, and evaluating the fit by cross-validation over tasks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Source, Table
 from appjudge.judges.calibration import Combiner, Fit, FittedCalibration, Fold, feature
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
 from appjudge.writing import write_atomically
 
 FOLDS = 5
@@ -68,6 +69,8 @@ class Calibration(TabularResult):
     seed: int
     notes: tuple[str, ...]
     tuning: FittedCalibration
+    warning: str | None = None
+    """Why the fit and its figures hold for the labelled items only."""
 
     def save(self, file: StrPath) -> None:
         """Write it as JSON, for `judge` and `rejudge` to apply."""
@@ -123,12 +126,15 @@ def calibrate(
     check_threshold(threshold)
     examples = read_examples(scores, labels, judges, threshold)
     fitter = _Fitter.of(examples, defer)
-    tasks = [each.task for each in (*examples.graded, *examples.voted)]
-    folds = tuple(Fold(tasks=part, fit=fitter.fit(without=part)) for part in learning.folds_of(tasks, FOLDS, seed))
-    fit, validation = (
-        fitter.fit(),
-        _CrossValidation({task: fold.fit for fold in folds for task in fold.tasks}, resampling),
-    )
+    labelled = [examples.families[each.task] for each in (*examples.graded, *examples.voted)]
+    # An unlabelled variant joins its family's fold, or a fit to its relatives would flatter its later labels.
+    members = grouped((family, task) for task, family in examples.families.items())
+    parts = [
+        tuple(task for name in fold for task in members[name]) for fold in learning.folds_of(labelled, FOLDS, seed)
+    ]
+    folds = tuple(Fold(tasks=part, fit=fitter.fit(without=part)) for part in parts)
+    held_out = {task: fold.fit for fold in folds for task in fold.tasks}
+    fit, validation = fitter.fit(), _CrossValidation(held_out, examples.families, resampling)
 
     alone = examples.judges if len(examples.judges) > 1 else ()
     thresholds = tuple(
@@ -142,7 +148,7 @@ def calibrate(
     if combiner is None or (panel and panel.helps and not combiner.helps):
         use = "threshold"
     used = combiner if use == "combiner" else panel
-    helps = bool(used and used.helps)
+    helps = bool(used and used.helps and not examples.warning)
     tuning = FittedCalibration(
         judges=examples.judges, bar=examples.threshold, use=use, helps=helps, fit=fit, folds=folds
     )
@@ -155,6 +161,7 @@ def calibrate(
         seed=seed,
         notes=(*deferring, *examples.notes),
         tuning=tuning,
+        warning=examples.warning,
     )
 
 
@@ -181,10 +188,11 @@ def _truth(examples: Sequence[Example]) -> tuple[Floats, Floats]:
     return np.array([each.truth for each in examples], dtype=float), np.array([each.weight for each in examples])
 
 
-def _why_unusable(examples: Sequence[Example]) -> str | None:
-    tasks = len({each.task for each in examples})
+def _why_unusable(examples: Sequence[Example], families: Mapping[str, str]) -> str | None:
+    tasks = len({families[each.task] for each in examples})
     if len(examples) < MINIMUM_LABELS or tasks < FOLDS:
         have = f"{len(examples):,} on {plural(tasks, 'task')}"
+        have += ", counting a task's variants as one" * (tasks < len({each.task for each in examples}))
         return f"Calibration needs {MINIMUM_LABELS} labelled and scored items on {FOLDS} tasks, but there are {have}."
     if len({each.truth for each in examples}) == 1:
         return (
@@ -207,12 +215,12 @@ class _Fitter:
         graded = tuple(
             judge
             for judge, pairs in scored.items()
-            if not _why_unusable([each for each, _ in pairs])
+            if not _why_unusable([each for each, _ in pairs], examples.families)
             and (examples.floor or {score for _, score in pairs} - {0, 1})
         )
-        fitter = cls(examples, defer, graded, combines=not _why_unusable(examples.voted))
+        fitter = cls(examples, defer, graded, combines=not _why_unusable(examples.voted, examples.families))
         if not (graded or fitter.combines):
-            why = _why_unusable(max(examples.graded, examples.voted, key=len)) or (
+            why = _why_unusable(max(examples.graded, examples.voted, key=len), examples.families) or (
                 "A single judge's binary scores have no threshold to fit. Give graded scores, or name several judges "
                 f"in a `rater` column or with {argument('judges')}."
             )
@@ -251,6 +259,7 @@ class _CrossValidation:
     """Evaluates each fold's fit on its held-out tasks."""
 
     held_out: dict[str, Fit]
+    families: Mapping[str, str]
     resampling: Resampling
 
     def threshold(
@@ -285,7 +294,8 @@ class _CrossValidation:
         )
 
     def _sample(self, examples: Sequence[Example]) -> ItemSample:
-        return sample_of([each.task for each in examples], [each.weight for each in examples], self.resampling)
+        families = [self.families[each.task] for each in examples]
+        return sample_of(families, [each.weight for each in examples], self.resampling)
 
     def _figures(self, examples: Sequence[Example], predicted: Sequence[bool]) -> Figures:
         if not examples:

@@ -3,18 +3,21 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from appjudge.base import InputError, argument, listing, plural
+from appjudge.calibration.columns import COLUMNS, FAMILY
 from appjudge.calibration.metrics import METRICS, Metric, ScoreBounds, check_metric, run_bounds
-from appjudge.calibration.tables import Key, Source, Table, read_table, tag_text, text_of
+from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option, tag_text, text_of
 from appjudge.judges.scorecard import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
+from appjudge.tasks.families import linked, originals
 from appjudge.tasks.grouping import grouped
-from appjudge.tasks.task import VARIANT_OF
+from appjudge.tasks.readers.sheets import column_name
+from appjudge.tasks.task import DIMENSIONS, VARIANT_OF
 
 Scores = Run | Table | Source
 
@@ -37,11 +40,16 @@ class Item:
     def unscored(self) -> bool:
         return any(score.low < score.high for score in self.scores)
 
+    @property
+    def family(self) -> str:
+        return self.scores[0].family or self.scores[0].key.task
+
     def tag(self, name: str) -> str | None:
         """The tag's value, which is None if the tag does not exist and empty if it has no value."""
-        values = {
-            tag_text(value) for score in self.scores for tag, value in score.tags.items() if tag.lower() == name.lower()
-        }
+        values = set()
+        for tags in (score.tags for score in self.scores):
+            spellings = [name] if name in tags else [tag for tag in tags if column_name(tag) == column_name(name)]
+            values |= {tag_text(tags[tag]) for tag in spellings}
         if len(values) > 1:
             raise InputError(f"The rows for {self.scores[0].key} differ in {name}: {listing(sorted(values))}.")
         return values.pop() if values else None
@@ -64,7 +72,10 @@ class JudgeScores:
             scores = Run(scores)
         self.run = scores if isinstance(scores, Run) else None
         self.table = None if isinstance(scores, Run) else scores if isinstance(scores, Table) else Table(scores)
-        self._rows = [] if self.table is None else read_table(self.table, "scores")
+        rows = [] if self.table is None else read_table(self.table, "scores")
+        scored = {row.judgement for row in rows if row.score is not None}
+        self._rows = [row for row in rows if row.score is not None or row.judgement not in scored]
+        self._retried = len(rows) - len(self._rows)
         self._items: dict[Metric | None, Items] = {}
 
     @property
@@ -76,14 +87,31 @@ class JudgeScores:
         """Whether a benchmark's own tests gave the scores, so that there is no judge to validate."""
         return self.run is not None and not self.run.settings.rule.has_judge
 
+    @cached_property
+    def families(self) -> dict[str, str]:
+        """The family of each task. A table states them, or else they follow from its `variant_of` column."""
+        if self.run:
+            return self.run.families
+        links: list[tuple[str, Hashable]] = [(row.key.task, (FAMILY, row.family)) for row in self._rows if row.family]
+        stated = {task for task, _ in links}
+        for row in self._rows:
+            if VARIANT_OF in row.cells and row.key.task not in stated:
+                links += [(row.key.task, original) for original in originals({VARIANT_OF: row.cells[VARIANT_OF]})]
+        return linked({row.key.task for row in self._rows}, links)
+
+    def collect(self, scores: Iterable[ScoreBounds]) -> Items:
+        """Group the scores by item, and sort the items."""
+        own = grouped((each.key, ScoreBounds(*each[:4], self.families[each.key.task])) for each in scores)
+        return {key: Item(own[key]) for key in sorted(own)}
+
     def items(self, metric: Metric | None = None) -> Items:
         """A run's default metric is its benchmark's, or else `pass`."""
         if metric is not None:
             check_metric(metric)
         if metric not in self._items:
-            self._items[metric] = (
-                collect(run_bounds(self.run, metric or self.run.settings.metric)) if self.run else self._select(metric)
-            )
+            run = self.run
+            found = self.collect(run_bounds(run, metric or run.settings.metric)) if run else self._select(metric)
+            self._items[metric] = found
         return self._items[metric]
 
     def knows(self, key: Key) -> bool:
@@ -97,10 +125,14 @@ class JudgeScores:
         for row in self._rows:
             low, high = (0, 1) if row.score is None else (row.score, row.score)
             scores.append(ScoreBounds(row.key._replace(system=row.key.system or UNNAMED_SYSTEM), low, high, row.cells))
-        return collect(scores)
+        return self.collect(scores)
 
     def _select(self, metric: Metric | None) -> Items:
         if metric is None:
+            # A column that has one value for each task, such as 2D or 3D, describes the tasks and is not a level.
+            levels = {(key.task, key.dimension) for key in self.every_row}
+            if len(dict(levels)) == len(levels) and {level for _, level in levels}.isdisjoint(DIMENSIONS):
+                return self.every_row
             # The dimensions' own scores are not averaged in with the overall ones.
             return {key: item for key, item in self.every_row.items() if not key.dimension} or self.every_row
         if chosen := {key: item for key, item in self.every_row.items() if item.tag("dimension") == metric}:
@@ -128,45 +160,97 @@ class JudgeScores:
                 "were learned without its labels."
             )
             notes += guidance.warnings
+        return [*notes, *self._row_notes(items), *_layout_notes(items), *self._omissions(items)]
+
+    def left_out(self, items: Items) -> dict[str, str]:
+        """The systems that have none of these items, each with the reason."""
+        ranked = {key.system for key in items}
+        if self.run:
+            return dict.fromkeys(sorted(self.run.counts().keys() - ranked), "it has too few samples for this metric")
+        absent = grouped(
+            (key.system, item.tag("dimension") or "whole tasks")
+            for key, item in self.every_row.items()
+            if key.system not in ranked
+        )
+        return {
+            system: f"it has no score for this metric, but only for {listing(sorted(set(levels)))}"
+            for system, levels in absent.items()
+        }
+
+    def _row_notes(self, items: Items) -> Iterator[str]:
+        if self._retried:
+            yield (
+                f"Ignored {plural(self._retried, 'unscored row')}, because a retry scored the same item. If they are "
+                "separate judgements, number them in a `repeat` column."
+            )
         if averaged := sum(len(item.scores) > 1 for item in items.values()):
-            notes.append(f"Repeated scores were averaged for {plural(averaged, 'item')}.")
+            yield f"Repeated scores were averaged for {plural(averaged, 'item')}."
+        if averaged and self.table and (columns := _distinguishing(self._rows, self.table)):
+            yield (
+                f"The averaged rows differ in {listing(map(repr, columns))}. If a column names different systems or "
+                f"items, map `system` or `item` to it with {table_option('columns', 'scores')}."
+            )
+
+    def _omissions(self, items: Items) -> Iterator[str]:
         if others := max(len(self.every_row) - len(items), 0):
-            notes.append(f"This metric excludes {plural(others, 'item')} at another level or in another dimension.")
-        distinct = {key._replace(system="", sample="") for key in items}
-        covered = Counter(key.system for key in {key._replace(sample="") for key in items})
-        if partial := sorted(system for system, count in covered.items() if count < len(distinct)):
-            notes.append(
-                f"Not every system has all {len(distinct):,} items ({listing(partial)}). Each is scored on those that "
-                "it has, which is unfair if they are easier. To count a missing item as unscored, give it an empty "
-                "score."
-            )
-        if related := _related_tasks(items):
-            notes.append(
-                f"The intervals are too narrow: they assume independent tasks, but {related:,} of the tasks are "
-                "variants of others. Keep one task of each family, with `appjudge tasks balance --per-family 1`."
-            )
-        if self.run and (empty := {record.task for record in self.run.records} - {key.task for key in distinct}):
-            notes.append(f"Left out {plural(len(empty), 'task')} with no checkpoint: {listing(sorted(empty))}.")
-        if self.run and (absent := {record.system for record in self.run.records} - set(covered)):
-            notes.append(f"Left out {listing(sorted(absent))}, with too few samples for this metric.")
-        return notes
+            yield f"This metric excludes {plural(others, 'item')} at another level or in another dimension."
+        tasks = {each.task for each in self.run.records} if self.run else {key.task for key in self.every_row}
+        if empty := tasks - {key.task for key in items}:
+            lack = "checkpoint" if self.run else "score for this metric"
+            yield f"Left out {plural(len(empty), 'task')} with no {lack}: {listing(sorted(empty))}."
+        yield from (left_out_sentence(*each) for each in self.left_out(items).items())
 
 
-def _related_tasks(items: Items) -> int:
-    """How many more tasks there are than families."""
-    families = {key.task: item.scores[0].tags.get(VARIANT_OF) or key.task for key, item in items.items()}
-    return len(families) - len(set(map(text_of, families.values())))
+def left_out_sentence(system: str, reason: str) -> str:
+    return f"{system} is left out, because {reason}."
 
 
-def collect(scores: Iterable[ScoreBounds]) -> Items:
-    """Group the scores by item, and sort the items."""
-    return {key: Item(own) for key, own in sorted(grouped((score.key, score) for score in scores).items())}
+def _distinguishing(rows: list[TableRow], table: Table) -> list[str]:
+    """The unused columns that tell repeated rows apart with a few values, as the name of a system would."""
+    repeated = [own for own in grouped((row.judgement, row) for row in rows).values() if len(own) > 1]
+    used = {column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
+    found = []
+    for column in (name for name in (repeated[0][0].cells if repeated else ()) if name not in used):
+        values = [{text_of(row.cells.get(column)) for row in own} for own in repeated]
+        if list(map(len, values)) == list(map(len, repeated)) and len(set().union(*values)) <= 2 * max(
+            map(len, values)
+        ):
+            found.append(column)
+    return found
+
+
+def _layout_notes(items: Items) -> Iterator[str]:
+    samples = Counter((key.system, key.across_samples) for key in items)
+    counts = grouped((system, count) for (system, _), count in samples.items())
+    if uneven := [system for system, own in counts.items() if len(set(own)) > 1]:
+        yield (
+            f"Some tasks have more samples than others ({listing(uneven)}). A ranking averages each item's samples "
+            "first, so that it counts once."
+        )
+    distinct = len({item for _, item in samples})
+    if partial := [system for system, own in counts.items() if len(own) < distinct]:
+        yield (
+            f"Not every system has all {distinct:,} items ({listing(partial)}). Each estimate is over the system's own "
+            "items, and each pair is compared on those that both have. To count a missing item as unscored, give it "
+            "an empty score."
+        )
+    numbers = family_numbers(items, items)
+    if (count := len(set(numbers.values()))) < len(numbers):
+        yield (
+            f"Some of the {len(numbers):,} tasks are variants of others, or share a prompt. Each family of them is "
+            f"resampled as one, so the intervals rest on {plural(count, 'independent task')}."
+        )
 
 
 def by_system(keys: Iterable[Key]) -> dict[str, list[Key]]:
     return grouped((key.system, key) for key in keys)
 
 
-def task_numbers(keys: Iterable[Key]) -> dict[str, int]:
-    """Number the tasks by name, so that neither the order of the rows nor the systems' names change a resample."""
-    return {task: number for number, task in enumerate(sorted({key.task for key in keys}))}
+def family_numbers(keys: Iterable[Key], items: Items) -> dict[str, int]:
+    """The number of each task's family, which is what every interval resamples.
+
+    They follow the tasks' names, so that neither the order of the rows nor the systems' names change a resample.
+    """
+    names = {task: items[key].family for task, key in {key.task: key for key in keys}.items()}
+    numbers: dict[str, int] = {}
+    return {task: numbers.setdefault(names[task], len(numbers)) for task in sorted(names)}

@@ -4,12 +4,13 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from appjudge.base import InputError, argument, listing, plural
+from appjudge.calibration.columns import system_columns
 from appjudge.calibration.items import Items, JudgeScores
 from appjudge.calibration.tables import Key, Source, Table, TableRow, read_table, table_option, text_of
 from appjudge.tasks.grouping import grouped
@@ -19,6 +20,7 @@ from appjudge.tasks.readers.sheets import column_name
 ADJUDICATOR = "adjudicator"
 
 _NOTE_COLUMNS = ("note", "notes", "comment", "comments")
+_MOST_REASONS = 3
 
 Sampling = Literal["drawn", "assumed", "not random"]
 
@@ -48,6 +50,15 @@ class HumanLabels:
     sampling: Sampling = "assumed"
     every_level: bool = False
     """Whether they are a run's own, where one answer gives labels at several levels."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """The systems whose labels were found not to be a random sample, each with the reason."""
+
+    @property
+    def warning(self) -> str | None:
+        """Why the figures from these labels do not hold for all the items."""
+        return (
+            f"{in_brief(self.doubts.values())} The figures hold for the labelled items only." if self.doubts else None
+        )
 
     def of(self, items: Items) -> dict[Key, Label]:
         return {key: label for key, label in self.labels.items() if key in items}
@@ -57,6 +68,13 @@ class HumanLabels:
         others = 0 if self.every_level else len(self.labels) - used
         unused = f"Labels for {plural(others, 'item')} are at another level than this metric, and are not used."
         return [*[unused] * bool(others), *self.remarks]
+
+
+def in_brief(sentences: Iterable[str]) -> str:
+    """The first few of some sentences, each of which is about one system."""
+    every = list(sentences)
+    rest = f"The same is true of {plural(len(every) - _MOST_REASONS, 'other system')}."
+    return " ".join([*every[:_MOST_REASONS], *[rest] * (len(every) > _MOST_REASONS)])
 
 
 def matched_rows(table: Table, judged: JudgeScores) -> list[TableRow]:
@@ -137,6 +155,9 @@ def _with_systems(rows: list[TableRow], judged: JudgeScores) -> list[TableRow]:
     if rows[0].key.system:
         return rows
     systems = list(dict.fromkeys(key.system for key in judged.items()))
+    for column, names in system_columns([row.cells for row in rows]).items():
+        if names <= set(systems) or (len(systems) > 1 and not names.isdisjoint(systems)):
+            return [row._replace(key=row.key._replace(system=text_of(row.cells[column]))) for row in rows]
     if len(systems) > 1:
         raise InputError(
             f"{rows[0].place}: the labels need a `system` column, to say which of {listing(systems)} each is for."
@@ -203,14 +224,14 @@ def _respelt(rows: list[TableRow], judged: JudgeScores, *, from_sheet: bool) -> 
     known = [*judged.items(), *judged.items("checkpoints")] if judged.run else list(judged.every_row)
     given = {row.key: row.place for row in reversed(rows)}
     spelt = {key: key for key in given}
-    for field in ("system", "task", "sample", "item"):
+    for part in ("system", "task", "sample", "item"):
         # An item's id is unique only within its task.
-        choices = grouped((key.task if field == "item" else "", getattr(key, field)) for key in known)
-        groups = grouped((spelt[key].task if field == "item" else "", key) for key in given)
+        choices = grouped((key.task if part == "item" else "", getattr(key, part)) for key in known)
+        groups = grouped((spelt[key].task if part == "item" else "", key) for key in given)
         for scope, keys in groups.items():
-            places = {getattr(key, field): given[key] for key in keys}
+            places = {getattr(key, part): given[key] for key in keys}
             matches = match_ids(places, choices.get(scope, ()), from_sheet=from_sheet)
             for key in keys:
-                name = getattr(key, field)
-                spelt[key] = spelt[key]._replace(**{field: matches.get(name, name)})
+                name = getattr(key, part)
+                spelt[key] = spelt[key]._replace(**{part: matches.get(name, name)})
     return [row._replace(key=spelt[row.key]) for row in rows]

@@ -1,18 +1,19 @@
 """The measures of agreement, over items that have both a judge's score and a human label."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import combinations
 
 import numpy as np
 
 from appjudge.base import Frozen
-from appjudge.calibration.items import Items, task_numbers
+from appjudge.calibration.items import Items, by_system, family_numbers
 from appjudge.calibration.labels import Label, agreement_weights
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.stats import concordance, estimates
 from appjudge.calibration.stats.bootstrap import Floats
-from appjudge.calibration.stats.comparisons import compare
+from appjudge.calibration.stats.comparisons import difference, holm
 from appjudge.calibration.stats.concordance import ItemSample, Level, Value, proportion
 from appjudge.calibration.tables import Key
 
@@ -75,8 +76,6 @@ class PairedScores:
     resampling: Resampling
     binarise: bool = False
     """Whether to binarise even yes/partial/no scores, so that they are comparable with graded ones."""
-    families: Mapping[str, str] = field(default_factory=dict)
-    """For tasks that are not independent, the name under which they are resampled together."""
 
     @cached_property
     def _weights(self) -> Mapping[Key, float]:
@@ -97,8 +96,8 @@ class PairedScores:
         return np.array(judge), np.array([self.labels[key].value for key in keys])
 
     def _sample(self, keys: Sequence[Key]) -> ItemSample:
-        clusters = [self.families.get(key.task, key.task) for key in keys]
-        return sample_of(clusters, [self._weights[key] for key in keys], self.resampling)
+        family = family_numbers(keys, self.items)
+        return sample_of([family[key.task] for key in keys], [self._weights[key] for key in keys], self.resampling)
 
     def is_exact(self, keys: Sequence[Key]) -> bool:
         return not self.binarise and _are_verdicts(np.concatenate(self._scores(keys)))
@@ -172,19 +171,24 @@ class PairedScores:
         )
 
     def leniency_gaps(self, systems: Mapping[str, Sequence[Key]]) -> tuple[LeniencyGap, ...]:
-        """Each system's bias is a mean on shared tasks, so they are compared as a ranking's systems are."""
-        if len(systems) < 2:
-            return ()
-        tasks, gaps = task_numbers([key for keys in systems.values() for key in keys]), []
-        for keys in systems.values():
+        """Each system's bias is a mean, so they are compared as a ranking's systems are, on tasks that both have."""
+        family = family_numbers([key for keys in systems.values() for key in keys], self.items)
+        tasks = {system: frozenset(key.task for key in keys) for system, keys in by_system(self.items).items()}
+
+        @cache
+        def leniency(system: str, shared: frozenset[str]) -> estimates.SystemEstimate | None:
+            if not (keys := [key for key in systems[system] if key.task in shared]):
+                return None
             judge, human = self._scores(keys)
-            half_gap = (judge - human + 1) / 2
-            gaps.append(
-                estimates.SystemScores(
-                    np.array([tasks[key.task] for key in keys]), half_gap, half_gap, weight=self._sample(keys).weight
-                )
-            )
-        names = list(systems)
+            half_gap, cluster = (judge - human + 1) / 2, np.array([family[key.task] for key in keys])
+            gaps = estimates.SystemScores(cluster, half_gap, half_gap, weight=self._sample(keys).weight)
+            return estimates.estimate([gaps], len(set(family.values())), *self.resampling)[0]
+
+        names, pairs = list(systems), []
+        for (i, a), (j, b) in combinations(enumerate(names), 2):
+            shared = tasks[a] & tasks[b]
+            if (of_a := leniency(a, shared)) and (of_b := leniency(b, shared)):
+                pairs.append(difference(i, j, of_a, of_b))
         return tuple(
             LeniencyGap(
                 a=names[each.a],
@@ -194,20 +198,22 @@ class PairedScores:
                 high=2 * each.high,
                 separated=each.separated,
             )
-            for each in compare(estimates.estimate(gaps, len(tasks), *self.resampling))
+            for each in holm(pairs)
         )
 
 
 def sample_of(
-    tasks: Sequence[str], weights: Sequence[float] | None = None, resampling: Resampling | None = None
+    families: Sequence[str] | Sequence[int],
+    weights: Sequence[float] | None = None,
+    resampling: Resampling | None = None,
 ) -> ItemSample:
-    """A sample of items, given the task of each. The weights are equal by default."""
-    weight = np.ones(len(tasks)) if weights is None else np.array(weights)
-    return ItemSample(np.unique(tasks, return_inverse=True)[1], weight, *(resampling or Resampling()))
+    """A sample of items, given the family of each one's task. The weights are equal by default."""
+    weight = np.ones(len(families)) if weights is None else np.array(weights)
+    return ItemSample(np.unique(families, return_inverse=True)[1], weight, *(resampling or Resampling()))
 
 
-def share_of(tasks: Sequence[str], hits: Sequence[bool], if_empty: str = "there are no items") -> Value:
-    return proportion(sample_of(tasks), np.array(hits, dtype=float), if_empty)
+def share_of(families: Sequence[str], hits: Sequence[bool], if_empty: str = "there are no items") -> Value:
+    return proportion(sample_of(families), np.array(hits, dtype=float), if_empty)
 
 
 def _are_verdicts(scores: Iterable[float]) -> bool:

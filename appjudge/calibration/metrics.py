@@ -31,6 +31,8 @@ class ScoreBounds(NamedTuple):
     low: float
     high: float
     tags: Mapping[str, Any]
+    family: str = ""
+    """The family of its task. If it is empty, the task is on its own."""
 
 
 def check_metric(metric: Metric) -> None:

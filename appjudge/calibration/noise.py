@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from appjudge.base import Frozen, InputError, argument
-from appjudge.calibration.items import Items, JudgeScores, collect
+from appjudge.calibration.items import Items, JudgeScores
 from appjudge.calibration.measures import sample_of
 from appjudge.calibration.metrics import ScoreBounds, app_key
 from appjudge.calibration.results import Resampling
@@ -34,7 +34,7 @@ def noise(judged: JudgeScores, resampling: Resampling) -> Noise | None:
     ]
 
     def flipped(cases: Sequence[tuple[str, set[str]]]) -> Value:
-        sample = sample_of([task for task, _ in cases], resampling=resampling)
+        sample = sample_of([judged.families[task] for task, _ in cases], resampling=resampling)
         changed = np.array([len(seen) > 1 for _, seen in cases], dtype=float)
         return proportion(sample, changed, "nothing was judged twice")
 
@@ -62,7 +62,7 @@ def by_threshold(judged: JudgeScores, graded: Items | None, resampling: Resampli
             raise InputError(f"{argument('thresholds')} needs graded scores or a run folder, but these are all 0 or 1.")
 
     def binarised(threshold: float) -> Items:
-        return collect(
+        return judged.collect(
             each._replace(low=float(each.low >= threshold), high=float(each.high >= threshold)) for each in scores
         )
 

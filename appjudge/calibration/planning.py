@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from appjudge.base import Frozen, InputError, argument, listing
+from appjudge.calibration.estimation import Estimator
 from appjudge.calibration.items import JudgeScores, Scores, by_system
 from appjudge.calibration.metrics import Metric
 from appjudge.calibration.ranking import gather
 from appjudge.calibration.results import Resampling, TabularResult
-from appjudge.calibration.standings import estimate_systems
 from appjudge.calibration.stats import sizes
 from appjudge.calibration.stats.bootstrap import RESAMPLES
-from appjudge.calibration.stats.comparisons import compare, worst_case_lead
+from appjudge.calibration.stats.comparisons import holm, worst_case_lead
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemEstimate
 from appjudge.calibration.tables import Source, Table
 
@@ -80,14 +80,16 @@ def plan(
 ) -> Plan:
     """Estimate the sample size for a significant difference between two systems (by default the top two), or for
     every interval to be at most `width` wide."""
-    items, labels, notes = gather(JudgeScores(scores), human, metric)
+    items, labels, doubts, notes = gather(JudgeScores(scores), human, metric)
+    labels = {key: label for key, label in labels.items() if key.system not in doubts}
+    estimator = Estimator(items, labels, Resampling(resamples, seed).checked())
     decided = {key for key, label in labels.items() if not label.undecided}
     keys = by_system(items)
     systems = {
         name: _System(
             name=name, judged=judged, best=best, items=len(keys[name]), labels=len(decided.intersection(keys[name]))
         )
-        for name, (judged, best) in estimate_systems(items, labels, Resampling(resamples, seed).checked()).items()
+        for name, (judged, best) in estimator.systems.items()
     }
     ranked = sorted(systems.values(), key=lambda system: -system.best.value)
     needs = []
@@ -105,12 +107,12 @@ def plan(
                 f"Name two of the systems ({listing(systems, 20)}) with {argument('separate')}, or give "
                 f"{argument('width')}."
             )
-        needs.append(_to_separate(ranked, *(system for system in ranked if system.name in names)))
+        needs.append(_to_separate(estimator, *(system for system in ranked if system.name in names)))
     caution = (
         "These sizes are approximate, because they treat the current estimates as the true values. Fix the sample "
         "size before collecting more data, since stopping once a result is significant inflates the error rate."
     )
-    return Plan(needs=tuple(needs), notes=(caution, *notes))
+    return Plan(needs=tuple(needs), notes=(caution, *doubts.values(), *notes))
 
 
 def _for_width(system: _System, width: float) -> Need:
@@ -130,16 +132,22 @@ def _for_width(system: _System, width: float) -> Need:
     return _need(goal, [system], tasks, why_not, system.floor, sizes.variance_for_width(width))
 
 
-def _to_separate(ranked: Sequence[_System], a: _System, b: _System) -> Need:
-    goal, pairs = f"A significant difference between {a.name} and {b.name}", math.comb(len(ranked), 2)
-    names = [system.name for system in ranked]
-    significant = {
-        (names[each.a], names[each.b]) for each in compare([system.best for system in ranked]) if each.separated
-    }
-    if (a.name, b.name) in significant:
+def _to_separate(estimator: Estimator, a: _System, b: _System) -> Need:
+    names = list(estimator.systems)
+    (shared,) = estimator.pairs([a.name, b.name])
+    if shared.sides:
+        a, b = (each._replace(**side._asdict()) for each, side in zip((a, b), shared.sides, strict=True))
+        a, b = (a, b) if a.best.value >= b.best.value else (b, a)
+    goal, pairs = f"A significant difference between {a.name} and {b.name}", math.comb(len(names), 2)
+    if not shared.sides:
+        return Need(goal=goal, advice="They have no task in common. Score both on the same tasks, and plan again.")
+    tests = holm([each.comparison(*map(names.index, each.names)) for each in estimator.pairs(names)])
+    if any(each.separated and (names[each.a], names[each.b]) == (a.name, b.name) for each in tests):
         return Need(goal=goal, met=True, more_tasks=0, more_labels=0, advice="The difference is already significant.")
-    if a.best.corrected != b.best.corrected:
-        uncorrected = b if a.best.corrected else a
+    if shared.reason and min(a.labels, b.labels) >= MINIMUM_LABELS:
+        return Need(goal=goal, advice=f"The difference is not tested, because {shared.reason}.")
+    if shared.reason:
+        uncorrected = min(a, b, key=lambda system: system.labels)
         if uncorrected.items < MINIMUM_LABELS:
             return Need(
                 goal=goal,
@@ -155,7 +163,7 @@ def _to_separate(ranked: Sequence[_System], a: _System, b: _System) -> Need:
                 "again."
             ),
         )
-    if a.best.value == b.best.value:
+    if math.isclose(a.best.value, b.best.value):
         return Need(goal=goal, advice="The systems are tied, so there is no difference to plan for.")
     lead, draws = worst_case_lead(a.best, b.best)
     tasks = None

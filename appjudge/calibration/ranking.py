@@ -1,15 +1,17 @@
 """Ranking systems, with confidence intervals and with the caveats that a reader needs."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from appjudge.base import InputError, argument, listing, plural
-from appjudge.calibration.items import Items, JudgeScores, Scores
+from appjudge.calibration.columns import tag_column
+from appjudge.calibration.items import Items, JudgeScores, Scores, left_out_sentence
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
 from appjudge.calibration.metrics import Metric
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
+from appjudge.calibration.sample_checks import not_random
 from appjudge.calibration.standings import Standing, Standings, standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
@@ -30,6 +32,12 @@ class Ranking(Standings):
     """A ranking for each value of the tag `by`. All their pairs share one family-wise error rate of 5%."""
     thresholds: dict[float, Standings] = {}  # noqa: RUF012
     noise: Noise | None = None
+    left_out: dict[str, str] = {}  # noqa: RUF012
+    """The systems that have no score for this metric, each with the reason."""
+
+    def _warnings(self) -> Iterator[str]:
+        yield from super()._warnings()
+        yield from (left_out_sentence(*each) for each in self.left_out.items())
 
     def to_records(self) -> list[dict[str, Any]]:
         """A row for each system. With a breakdown or thresholds their rows follow, and two columns say which."""
@@ -39,6 +47,15 @@ class Ranking(Standings):
         parts += [(self.by or "", value, part) for value, part in self.groups.items()]
         parts += [("threshold", value, part) for value, part in self.thresholds.items()]
         return [{"by": by, "group": value, **row.model_dump()} for by, value, part in parts for row in part.systems]
+
+
+class Gathered(NamedTuple):
+    items: Items
+    labels: dict[Key, Label]
+    """Those at the items' level."""
+    doubts: dict[str, str]
+    """The systems whose labels cannot be a random sample, each with the reason."""
+    notes: list[str]
 
 
 def rank(
@@ -54,14 +71,15 @@ def rank(
     """Rank the systems in a run folder or a score table.
 
     Labels passed as `human` are assumed to be a random sample of each system's items. Each system that has enough is
-    corrected by prediction-powered inference. Without `human`, a run's own randomly sampled labels are used.
+    corrected by prediction-powered inference, unless the judge's scores show that they cannot be one. Without `human`,
+    a run's own randomly sampled labels are used.
 
     With `thresholds`, the judge's ranking is also given at each threshold from 0.6 to 0.9.
     """
     resampling, judged = Resampling(resamples, seed).checked(), JudgeScores(scores)
-    items, labels, notes = gather(judged, human, metric)
-    overall = standings(items, labels, resampling, tested=judged.tested)
-    groups = _grouped(items, by) if by else {}
+    items, labels, doubts, notes = gather(judged, human, metric)
+    overall = standings(items, labels, resampling, tested=judged.tested, doubts=doubts)
+    groups = _grouped(items, by, in_table=not judged.run) if by else {}
     metric = metric or (judged.run.settings.metric if judged.run else "score")
     passing = judged.run is not None and metric == "pass"
     return Ranking(
@@ -69,20 +87,19 @@ def rank(
         metric=metric,
         resamples=resamples,
         seed=seed,
-        notes=(*_caveats(overall.systems, labelled=human is not None or bool(labels)), *notes),
+        notes=(*_caveats(overall.systems, labelled=human is not None or bool(labels), doubts=doubts), *notes),
         by=by,
         groups={
-            value: standings(group, labels, resampling, len(groups), tested=judged.tested)
+            value: standings(group, labels, resampling, len(groups), tested=judged.tested, doubts=doubts)
             for value, group in groups.items()
         },
         thresholds=by_threshold(judged, None if passing else items, resampling) if thresholds else {},
         noise=noise(judged, resampling),
+        left_out=judged.left_out(items),
     )
 
 
-def gather(
-    judged: JudgeScores, human: Table | Source | None, metric: Metric | None
-) -> tuple[Items, dict[Key, Label], list[str]]:
+def gather(judged: JudgeScores, human: Table | Source | None, metric: Metric | None) -> Gathered:
     """The metric's items, the labels at their level, and notes on both."""
     if not (items := judged.items(metric)):
         bench = judged.run and judged.run.settings.bench
@@ -91,10 +108,21 @@ def gather(
     if human is not None:
         labelled = read_labels(human, judged)
         labels = labelled.of(items)
-        notes = ["The labels are assumed to be a random sample of each system's items.", *labelled.notes(len(labels))]
+        notes = labelled.notes(len(labels))
     else:
         stored = StoredLabels.of(judged)
         labels, notes = stored.for_correction(items) if stored else ({}, [])
+    doubts = not_random(labels, items, refuse_weights=human is not None) if labels else {}
+    if human is not None and not doubts:
+        notes.insert(0, "The labels are assumed to be a random sample of each system's items.")
+    elif human is not None and any(key.system not in doubts for key in labels):
+        notes.insert(0, "The labels of each corrected system are assumed to be a random sample of its items.")
+    if doubts:
+        notes.insert(
+            0,
+            f"Not validated: the labels of {listing(doubts, 20)} cannot be a random sample. Label a random sample, or "
+            "give each item's true chance of being chosen in a `probability` column.",
+        )
     if skipped := sum(label.skipped for label in labels.values()):
         notes.append(
             f"Raters skipped {plural(skipped, 'item')} that nobody else labelled. A corrected estimate excludes "
@@ -105,11 +133,13 @@ def gather(
             f"Raters could not decide {plural(undecided, 'item')}, including any missing apps. Such items count as 0 "
             "in a corrected estimate, and as 1 in the upper limit of its interval."
         )
-    return items, labels, [*notes, *judged.notes(items)]
+    return Gathered(items, labels, doubts, [*notes, *judged.notes(items)])
 
 
-def _grouped(items: Items, tag: str) -> dict[str, Items]:
-    values = {key: item.tag(tag) for key, item in items.items()}
+def _grouped(items: Items, tag: str, *, in_table: bool) -> dict[str, Items]:
+    """In a run's export, a tag with a reserved name is in a column of another name, which takes precedence."""
+    is_renamed = in_table and any(item.tag(tag_column(tag)) is not None for item in items.values())
+    values = {key: item.tag(tag_column(tag) if is_renamed else tag) for key, item in items.items()}
     if all(value is None for value in values.values()):
         known = listing((name for item in items.values() for name in item.scores[0].tags), 12) or "none"
         raise InputError(f"{argument('by', tag)}: there is no such tag or column. The available ones are: {known}.")
@@ -117,7 +147,7 @@ def _grouped(items: Items, tag: str) -> dict[str, Items]:
     return {value: {key: items[key] for key in keys} for value, keys in sorted(groups.items())}
 
 
-def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
+def _caveats(systems: Sequence[Standing], *, labelled: bool, doubts: Collection[str]) -> list[str]:
     notes = []
     uncorrected = [each for each in systems if not each.corrected]
     if systems[0].tested:
@@ -128,8 +158,8 @@ def _caveats(systems: Sequence[Standing], *, labelled: bool) -> list[str]:
             f"not the judge's errors. Correcting for those needs at least {MINIMUM_LABELS} human labels per system "
             "(see `appjudge label`)."
         )
-    elif uncorrected:
-        counts = listing((f"{each.system} has {each.labels}" for each in uncorrected), 20)
+    elif too_few := [each for each in uncorrected if each.system not in doubts]:
+        counts = listing((f"{each.system} has {each.labels}" for each in too_few), 20)
         notes.append(f"Not validated: correction needs at least {MINIMUM_LABELS} labels per system, but {counts}.")
     if unscored := sum(each.unscored for each in uncorrected):
         notes.append(

@@ -1,18 +1,17 @@
 """What a ranking consists of, and how one is computed from items and labels."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import combinations
 from typing import Any
 
-import numpy as np
-
-from appjudge.base import Frozen
-from appjudge.calibration.items import Items, by_system, task_numbers
-from appjudge.calibration.labels import Label, weights
+from appjudge.base import Frozen, listing, plural
+from appjudge.calibration.estimation import Estimator
+from appjudge.calibration.items import Items, by_system
+from appjudge.calibration.labels import Label, in_brief
 from appjudge.calibration.results import Resampling, TabularResult
-from appjudge.calibration.stats import estimates
-from appjudge.calibration.stats.comparisons import compare, rank_ranges
-from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemEstimate
+from appjudge.calibration.stats.comparisons import holm, rank_ranges
+from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Key
 
 
@@ -41,121 +40,144 @@ class Standing(Frozen):
     """How many items no label represents, according to the inclusion probabilities."""
     tested: bool = False
     """Whether a benchmark's own tests gave the scores, with no judge."""
+    families: int = 0
+    """How many independent tasks it has, counting a task and its variants as one."""
+    missing: int = 0
+    """How many items other systems have and this one lacks. If any does, the estimates are not comparable."""
+    reason: str | None = None
+    """Why it is not corrected, although it has labels."""
 
 
 class Pair(Frozen):
-    """`a` minus `b`.
+    """`a` minus `b`, on the items that both have.
 
     `separated` means statistically significant. It and `p` are Holm-adjusted for all pairs, and the interval is not.
     """
 
     a: str
     b: str
-    difference: float
+    difference: float | None
+    """None if they have no task in common. The interval is then from -1 to 1."""
     low: float
     high: float
     p: float
     separated: bool
     validated: bool
     """Whether both systems are corrected by human labels, or were scored by tests."""
+    tasks: int = 0
+    """How many tasks both have."""
+    unshared_tasks: int = 0
+    """How many tasks only one of them has."""
+    unshared_items: int = 0
+    """How many items of the shared tasks only one of them has."""
+    reason: str | None = None
+    """Why the difference is not tested."""
 
 
 class Standings(TabularResult):
     systems: tuple[Standing, ...]
-    """Best first."""
+    """Best first, by how many of the others each leads. On the same items, that is the order of the estimates."""
     pairs: tuple[Pair, ...]
 
     @property
     def summary(self) -> str | None:
-        """The top comparison, in a sentence."""
-        return self.sentence(self.pairs[0]) if self.pairs else None
+        """The top comparison in a sentence, and the reason for any result that is withheld."""
+        return " ".join([*map(self.sentence, self.pairs[:1]), *self._warnings()]) or None
+
+    def _warnings(self) -> Iterator[str]:
+        if untested := [pair for pair in self.pairs[1:] if pair.reason]:
+            reasons = listing(dict.fromkeys(pair.reason or "" for pair in untested), separator=", or ")
+            yield f"No test was made of {plural(len(untested), 'other pair')}, because {reasons}."
+        if any(pair.unshared_tasks or pair.unshared_items for pair in self.pairs):
+            yield "The systems' own estimates rest on different items, so they cannot be compared directly."
+        if withheld := [each for each in self.systems if each.reason]:
+            names = listing((each.system for each in withheld), 20)
+            yield f"No correction was made for {names}. {in_brief(each.reason or '' for each in withheld)}"
+        if skewed := [each.system for each in self.systems if each.unrepresented > each.n / 10]:
+            names = listing(skewed, 20)
+            yield f"The correction of {names} is unreliable, because the labels stand for too few of the items."
 
     def sentence(self, pair: Pair) -> str:
+        if pair.difference is None:
+            return f"{pair.a} and {pair.b} cannot be compared, because {pair.reason}."
         gap = f"leads {pair.b} by {100 * pair.difference:.1f} points" if pair.difference else f"is tied with {pair.b}"
         result = "significant" if pair.separated else "not significant"
-        if len({each.corrected for each in self.systems if each.system in (pair.a, pair.b)}) > 1:
-            result = "not tested, because only one of them is corrected by human labels"
+        if pair.reason:
+            result = f"not tested, because {pair.reason}"
         elif pair.low > 0 and not pair.separated and len(self.pairs) > 1:
             result += f" after adjusting for all {len(self.pairs)} pairs"
+        scope = ""
+        if pair.unshared_items:
+            scope = f"On the items that both have, in {plural(pair.tasks, 'task')}, "
+        elif pair.unshared_tasks:
+            scope = f"On the {plural(pair.tasks, 'task')} that both have, "
         interval = f"95% interval {100 * pair.low:.1f} to {100 * pair.high:.1f}"
         caveat = "" if pair.validated else " (not validated)"
-        return f"{pair.a} {gap} ({interval}). The difference is {result}{caveat}."
+        return f"{scope}{pair.a} {gap} ({interval}). The difference is {result}{caveat}."
 
     def to_records(self) -> list[dict[str, Any]]:
         return [standing.model_dump() for standing in self.systems]
 
 
-def estimate_systems(
-    items: Items, labels: Mapping[Key, Label], resampling: Resampling
-) -> dict[str, tuple[SystemEstimate, SystemEstimate]]:
-    """Each system's estimate from the judge alone, and its best one: corrected, if it has enough labels."""
-    tasks, raw, corrected = task_numbers(items), {}, {}
-    weight = weights({key: label for key, label in labels.items() if key in items}, items)
-    for system, keys in by_system(items).items():
-        raw[system] = estimates.SystemScores(
-            np.array([tasks[key.task] for key in keys]),
-            np.array([items[key].low for key in keys]),
-            np.array([items[key].high for key in keys]),
-        )
-        labelled = [(at, labels[key], weight[key]) for at, key in enumerate(keys) if key in labels]
-        if sum(not label.undecided for _, label, _ in labelled) >= MINIMUM_LABELS:
-            corrected[system] = [raw[system]._replace(labels=each) for each in _label_scenarios(labelled)]
-    found = iter(estimates.estimate([*raw.values(), *chain(*corrected.values())], len(tasks), *resampling))
-    judged = {system: next(found) for system in raw}
-    best = {
-        system: next(found) if len(scenarios) == 1 else estimates.spanning(*islice(found, 3))
-        for system, scenarios in corrected.items()
-    }
-    return {system: (each, best.get(system, each)) for system, each in judged.items()}
-
-
-def _label_scenarios(labelled: Sequence[tuple[int, Label, float]]) -> list[estimates.Labels]:
-    """The labels as given and, if any are undecided, also with those set to 0 and to 1."""
-    item, value, weight, undecided, skipped = map(
-        np.array, zip(*((at, each.value, w, each.undecided, each.skipped) for at, each, w in labelled), strict=True)
-    )
-    given = ~skipped
-    stated = estimates.Labels(item[given], value[given], weight[given] * (weight.sum() / weight[given].sum()))
-    ends = [estimates.Labels(item, np.where(undecided, end, value), weight) for end in (0, 1)]
-    return [stated, *ends] if undecided.any() else [stated]
-
-
 def standings(
-    items: Items, labels: Mapping[Key, Label], resampling: Resampling, families: int = 1, *, tested: bool = False
+    items: Items,
+    labels: Mapping[Key, Label],
+    resampling: Resampling,
+    groups: int = 1,
+    *,
+    tested: bool = False,
+    doubts: Mapping[str, str] | None = None,
 ) -> Standings:
-    found, keys = estimate_systems(items, labels, resampling), by_system(items)
-    names = sorted(found, key=lambda system: -found[system][1].value)
-    comparisons = compare([found[system][1] for system in names], families)
-    systems = []
+    """`doubts` has the reason for each system whose labels are not to be used. `groups` rankings share the 5%."""
+    doubts, keys = doubts or {}, by_system(items)
+    estimator = Estimator(items, {key: each for key, each in labels.items() if key.system not in doubts}, resampling)
+    names = sorted(keys, key=lambda system: -round(estimator.systems[system].best.value, 12))
+    number = {name: at for at, name in enumerate(names)}
+    raw, details = [], []
+    for each in estimator.pairs(names):
+        raw.append(each.comparison(*(number[name] for name in each.names)))
+        validated = tested or (each.sides is not None and all(side.best.corrected for side in each.sides))
+        undefined = {} if each.sides else {"difference": None}
+        details.append({**each.overlap._asdict(), "reason": each.reason, "validated": validated, **undefined})
+    comparisons = holm(raw, groups)
+    pairs = {
+        frozenset((names[each.a], names[each.b])): Pair(
+            **each._asdict() | {"a": names[each.a], "b": names[each.b], "separated": each.separated} | detail
+        )
+        for each, detail in zip(comparisons, details, strict=True)
+    }
+
+    distinct, systems = len({key.across_samples for key in items}), {}
     for system, ranks in zip(names, rank_ranges(len(names), comparisons), strict=True):
-        judged, best = found[system]
-        systems.append(
-            Standing(
-                system=system,
-                estimate=best.value,
-                low=best.interval[0],
-                high=best.interval[1],
-                rank_low=ranks[0],
-                rank_high=ranks[1],
-                judge_estimate=judged.value,
-                judge_low=judged.interval[0],
-                judge_high=judged.interval[1],
-                corrected=best.corrected,
-                n=len(keys[system]),
-                unscored=sum(items[key].unscored for key in keys[system]),
-                tasks=judged.tasks,
-                labels=sum(key in labels and not labels[key].undecided for key in keys[system]),
-                label_gain=best.gain,
-                unrepresented=round(best.unrepresented),
-                tested=tested,
-            )
+        (judged, best), own = estimator.systems[system], keys[system]
+        count = sum(key in labels and not labels[key].undecided for key in own)
+        too_few = f"{system} has {plural(count, 'label')}, and correction needs {MINIMUM_LABELS}."
+        systems[system] = Standing(
+            system=system,
+            estimate=best.value,
+            low=best.interval[0],
+            high=best.interval[1],
+            rank_low=ranks[0],
+            rank_high=ranks[1],
+            judge_estimate=judged.value,
+            judge_low=judged.interval[0],
+            judge_high=judged.interval[1],
+            corrected=best.corrected,
+            n=len(own),
+            unscored=sum(items[key].unscored for key in own),
+            tasks=len({key.task for key in own}),
+            labels=count,
+            label_gain=best.gain,
+            unrepresented=round(best.unrepresented),
+            tested=tested,
+            families=judged.tasks,
+            missing=distinct - len({key.across_samples for key in own}),
+            reason=doubts.get(system, too_few if count and not best.corrected else None),
         )
-    pairs = (
-        Pair(
-            **each._asdict() | {"a": names[each.a], "b": names[each.b]},
-            separated=each.separated,
-            validated=tested or (systems[each.a].corrected and systems[each.b].corrected),
-        )
-        for each in comparisons
+    leads = Counter(pair.a for pair in pairs.values() if pair.difference)
+    leads.subtract(pair.b for pair in pairs.values() if pair.difference)
+    order = sorted(names, key=lambda system: -leads[system])
+    return Standings(
+        systems=tuple(systems[name] for name in order),
+        pairs=tuple(pairs[frozenset(both)] for both in combinations(order, 2)),
     )
-    return Standings(systems=tuple(systems), pairs=tuple(pairs))

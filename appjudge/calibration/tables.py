@@ -1,10 +1,12 @@
 """Reading a score table: CSV, TSV, XLSX, JSON Lines, records or a data frame."""
 
+import json
 import math
 import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -12,12 +14,11 @@ from statistics import fmean, multimode
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from appjudge.base import FLAGS, InputError, argument, clip, listing
+from appjudge.calibration.columns import COLUMNS, FAMILY, system_columns, tag_columns, with_tags_renamed
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
 from appjudge.tasks.readers.documents import Row, read_rows
 from appjudge.tasks.readers.sheets import cell_text, column_name, table_rows
-
-COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability")
 
 _WORDS = {"yes": 1.0, "pass": 1.0, "true": 1.0, "partial": 0.5, "no": 0.0, "fail": 0.0, "false": 0.0}
 _JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
@@ -70,6 +71,11 @@ class Key(NamedTuple):
         """The key of the whole app that this item belongs to."""
         return Key(self.system, self.task, self.sample)
 
+    @property
+    def across_samples(self) -> tuple[str, str, str]:
+        """What the samples of an item have in common, in every system."""
+        return self.task, self.item, self.dimension
+
     def __str__(self) -> str:
         return ", ".join(f"{name} {value!r}" for name, value in self._asdict().items() if value)
 
@@ -84,12 +90,25 @@ class TableRow(NamedTuple):
     """The whole row, by lower-case column name."""
     note: str = ""
     """A rater's note on a label."""
+    repeat: str = ""
+    family: str = ""
+
+    @property
+    def judgement(self) -> tuple[Key, str, str]:
+        """Rows that share this are attempts at one score."""
+        return self.key, self.rater, self.repeat
 
 
 text_of = cell_text
 
 
 def tag_text(value: object) -> str:
+    """A list or a map reads the same in a task as in a CSV export, which holds it as JSON."""
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     return ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
 
 
@@ -107,7 +126,8 @@ def read_table(table: Table, what: str) -> list[TableRow]:
     name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
     columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
     needed = ("task", "score", *table.columns)
-    rows = list(_rows(table.source, name, [columns[ours] for ours in needed]))
+    expected = [columns[ours] for ours in needed]
+    rows = [Row(place, with_tags_renamed(cells, expected)) for place, cells in _rows(table.source, name, expected)]
     if not rows:
         raise InputError(f"{name}: the table has no rows.")
     present = dict.fromkeys(column for row in rows for column in row.fields)
@@ -117,6 +137,8 @@ def read_table(table: Table, what: str) -> list[TableRow]:
                 f"{name}: there is no column {columns[ours]!r}; it has {listing(map(repr, present), 12)}. "
                 f"Map `{ours}` to the right column with {table_option('columns', what)}."
             )
+    if what == "scores" and columns["system"] not in present:
+        columns["system"] = _system_column(rows, name, taken=columns.values()) or "system"
     required = [ours for ours in ("task", "system") if columns[ours] in present]
     scored = [_scored(row, columns, required, table.scale, what) for row in rows]
     _refuse_summaries(scored)
@@ -125,6 +147,20 @@ def read_table(table: Table, what: str) -> list[TableRow]:
     if table.is_sheet:
         _refuse_merged_ids(scored)
     return _with_shared_tasks(scored)
+
+
+def _system_column(rows: list[Row], name: str, taken: Collection[str]) -> str | None:
+    """The column that tells the systems apart under another usual name."""
+    found = system_columns([row.fields for row in rows])
+    if not (columns := [column for column, values in found.items() if len(values) > 1 and column not in taken]):
+        return None
+    together = {tuple(text_of(row.fields[column]) for column in columns) for row in rows}
+    if any(len(found[column]) < len(together) for column in columns):
+        raise InputError(
+            f"{name}: there is no column 'system', and {listing(map(repr, columns), separator=' or ')} could be it. "
+            f"Map `system` to the right column with {table_option('columns', 'scores')}."
+        )
+    return columns[0]
 
 
 def _by_system(rows: list[TableRow]) -> list[list[TableRow]]:
@@ -145,12 +181,12 @@ def _refuse_summaries(rows: list[TableRow]) -> None:
 
 def _refuse_merged_ids(rows: list[TableRow]) -> None:
     """Rows for one item are averaged, which is wrong if they were for 1.1 and 1.10 before a spreadsheet saved them."""
-    counts = Counter((row.key, row.rater) for row in rows)
+    counts = Counter(row.judgement for row in rows)
     usual = min(multimode(counts.values()))
     for own, name in product(_by_system(rows), ("task", "item")):
         ids = [getattr(row.key, name) for row in own]
         for id, row in () if keeps_zeros(set(ids)) else zip(ids, own, strict=True):
-            if (count := counts[row.key, row.rater]) > (1 if is_rounded(id) else usual) and may_be_several(id):
+            if (count := counts[row.judgement]) > (1 if is_rounded(id) else usual) and may_be_several(id):
                 raise InputError(
                     f"{row.place}: {count} rows are for {row.key}. A spreadsheet may have made several ids into "
                     f"{id}, by dropping final zeros or digits. {KEEP_AS_TEXT} If the rows are for one item, number "
@@ -180,7 +216,7 @@ def _scored(
             raise InputError(
                 f"{row.place}: the {ours} is empty. Fill it in, or remove the row if it is a total or a note."
             )
-    probability = _number(cell["probability"]) if cell["probability"] else None
+    probability = _number(cell["probability"]) if cell["probability"] and what == "labels" else None
     if probability is not None and not 1e-9 <= probability <= 1:
         raise InputError(
             f"{row.place}: the probability {cell['probability']!r} is not between 1e-9 and 1. "
@@ -190,7 +226,8 @@ def _scored(
         cell["system"], cell["task"], cell["sample"], cell["item"], "" if cell["item"] else cell["dimension"].lower()
     )
     cells = {**row.fields, "dimension": cell["dimension"].lower()} if cell["dimension"] else row.fields
-    return TableRow(row.place, key, _score(cell["score"], scale, row.place, what), cell["rater"], probability, cells)
+    score = _score(cell["score"], scale, row.place, what)
+    return TableRow(row.place, key, score, cell["rater"], probability, cells, "", cell["repeat"], cell[FAMILY])
 
 
 def _number(text: str, whole: float = 1) -> float:
@@ -229,21 +266,35 @@ def _score(text: str, scale: tuple[float, float], place: str, what: str) -> floa
 def _rows(source: Source, name: str, expected: Collection[str]) -> Iterable[Row]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        return _flattened(read_rows(path)) if path.suffix.lower() in _JSON_SUFFIXES else table_rows(path, expected)
+        is_json = path.suffix.lower() in _JSON_SUFFIXES
+        return _flattened(read_rows(path), expected) if is_json else table_rows(path, expected)
     if isinstance(source, DataFrame):
         source = (source.reset_index() if any(source.index.names) else source).to_dict("records")
-    return _flattened(Row((f"{name}, row {number}"), record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
+    rows = (Row(f"{name}, row {number}", record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
+    return _flattened(rows, expected)
 
 
-def _flattened(rows: Iterable[Row]) -> Iterator[Row]:
+def _flattened(rows: Iterable[Row], expected: Collection[str]) -> Iterator[Row]:
     """Our own export keeps its tags in a map, and its scores in `outcome`, once for each repeat."""
-    for place, record in rows:
-        if not isinstance(record, Mapping):
-            raise InputError(f"{place}: expected a dictionary for each row, such as {{'task': 'a', 'score': 1}}.")
-        if len(set(map(column_name, record))) < len(record):
-            raise InputError(f"{place}: two fields differ only in case. Rename one.")
-        tags = record["tags"] if isinstance(record.get("tags"), Mapping) else {}
-        repeats = record["repeats"] if isinstance(record.get("repeats"), list) and "outcome" in record else [record]
-        for repeat in repeats or [record]:
-            outcome = {"score": repeat["outcome"]} if isinstance(repeat, Mapping) and "outcome" in repeat else {}
-            yield Row(place, {column_name(name): cell for name, cell in {**tags, **outcome, **record}.items()})
+    parts = [(place, *_fields_and_tags(place, record, expected)) for place, record in rows]
+    tag_names = {name for *_, tags in parts for name in tags}.difference(expected)
+    for place, fields, tags in parts:
+        repeats = fields["repeats"] if isinstance(fields.get("repeats"), list) and "outcome" in fields else ()
+        # A tag may be named like a field of the export, such as `threshold`, and then hides it in every row.
+        shown = {name: cell for name, cell in fields.items() if not (repeats and name in tag_names)}
+        for number, repeat in enumerate(repeats or [fields]):
+            own = {"score": repeat["outcome"]} if isinstance(repeat, Mapping) and "outcome" in repeat else {}
+            yield Row(place, tags | own | ({"repeat": number} if repeats else {}) | shown)
+
+
+def _fields_and_tags(place: str, record: object, expected: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Both by column. A tag takes a reserved column only if that is `expected`."""
+    if not isinstance(record, Mapping):
+        raise InputError(f"{place}: expected a dictionary for each row, such as {{'task': 'a', 'score': 1}}.")
+    if len(fields := {column_name(name): cell for name, cell in record.items()}) < len(record):
+        raise InputError(f"{place}: two fields differ only in case. Rename one.")
+    if not isinstance(fields.get("tags"), Mapping):
+        return fields, {}
+    tags = {str(name): cell for name, cell in fields["tags"].items()}
+    asked_for = {name: cell for name, cell in tags.items() if column_name(name) in expected}
+    return fields, {column_name(name): cell for name, cell in (tag_columns(tags) | asked_for).items()}

@@ -34,8 +34,8 @@ Writer = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Replace --out if it exists.")]
 
 _NOT_INDEPENDENT = (
-    "Variants of one task are not independent, but intervals take every task to be, and so come out too narrow. "
-    "For a set to rank on, use `appjudge tasks balance --per-family 1`."
+    "A task and its variants are resampled as one, so variants narrow an interval less than new tasks do. "
+    "To keep one of each, use `appjudge tasks balance --per-family 1`."
 )
 
 

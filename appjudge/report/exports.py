@@ -10,6 +10,7 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 from appjudge.base import InputError, StrPath, argument
+from appjudge.calibration.columns import EXPORT_COLUMNS, FAMILY, OVERRULE_COLUMNS, USAGE_COLUMNS, tag_columns
 from appjudge.calibration.labelling.unblinded import Unblinded, overrule_of, overruled_outcome, unblinded_answers
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key
@@ -18,11 +19,12 @@ from appjudge.models.usage import total
 from appjudge.report.phrases import task_name
 from appjudge.report.training import Bars, training_rows
 from appjudge.runs.folder import Run
+from appjudge.tasks.grouping import grouped
+from appjudge.tasks.readers.sheets import column_name
 from appjudge.tasks.task import DIMENSIONS
 
 Format = Literal["jsonl", "csv", "junit", "chat"]
 
-_USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "cost")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -77,6 +79,7 @@ def as_row(run: Run, record: Record, answers: Unblinded | None = None) -> dict[s
     return {
         **record.model_dump(include={"system", "task", "sample", "outcome", "reason", "scores", "threshold"}),
         "tags": run.tasks[record.task].tags,
+        FAMILY: run.families[record.task],
         "checkpoints": [
             {**result.model_dump(), "split": result.split, **_unblinded(answers, key._replace(item=result.id))}
             for result in record.checkpoints
@@ -106,19 +109,21 @@ def _jsonl(run: Run) -> str:
 
 
 def _csv(run: Run) -> str:
-    tags = list(dict.fromkeys(name for task in run.tasks.values() for name in task.tags))
-    columns = ["system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *_USAGE_COLUMNS, "repeat"]
+    tags = {id: tag_columns(task.tags) for id, task in run.tasks.items()}
+    spellings = grouped((column_name(name), name) for own in tags.values() for name in own)
     answers = unblinded_answers(run)
-    if has_overrules := any(overrule_of(answers, key) for key in answers):
-        columns += ["overruled_outcome", "overruled"]
-    rows: list[Iterable[object]] = [[*columns, *(f"tag_{name}" if name in columns else name for name in tags)]]
+    has_overrules = any(overrule_of(answers, key) for key in answers)
+    has_families = any(task != family for task, family in run.families.items())
+    columns = [*EXPORT_COLUMNS, *OVERRULE_COLUMNS * has_overrules, *[FAMILY] * has_families]
+    rows: list[Iterable[object]] = [[*columns, *(names[0] for names in spellings.values())]]
     for record in run.all_records:
         row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
-        row += [getattr(record.usage, column) for column in _USAGE_COLUMNS] + [record.repeat]
+        row += [getattr(record.usage, column) for column in USAGE_COLUMNS] + [record.repeat]
         if has_overrules:
             row += [overruled_outcome(record, run.tasks[record.task], answers), "\n".join(_overrules(record, answers))]
-        rows.append([*row, *map(run.tasks[record.task].tags.get, tags)])
+        own = {column_name(name): value for name, value in tags[record.task].items()}
+        rows.append([*row, *[run.families[record.task]] * has_families, *map(own.get, spellings)])
     return "".join(map(csv_line, rows))
 
 

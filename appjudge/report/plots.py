@@ -79,7 +79,8 @@ def _draw_forest(ranking: Ranking) -> Figure:
         beside(row, 14, in_points(each.estimate, each.low, each.high))
         beside(row, 145, f"rank {ranks(each)}")
         unscored = f", {each.unscored:,} unscored" if each.unscored else ""
-        beside(row, 210, f"{each.labels:,} labels" if each.corrected else f"{status(each)}{unscored}", JUDGE)
+        basis = f"{each.labels:,} labels" if each.corrected else f"{status(each)}{unscored}"
+        beside(row, 210, basis + f", {each.missing:,} missing" * bool(each.missing), JUDGE)
 
     names = [label(each.system) for each in systems]
     axes.set_yticks(range(len(systems)), names)
@@ -87,6 +88,10 @@ def _draw_forest(ranking: Ranking) -> Figure:
     axes.set(
         xlim=(0, right), ylim=(len(systems) - 0.4, -0.6), xlabel=f"{metric_name(ranking.metric)}, with 95% intervals"
     )
+    if any(each.missing for each in systems):
+        axes.set_xlabel(
+            f"{axes.get_xlabel()}\nThe estimates rest on different items, so they cannot be compared directly."
+        )
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0 if right > 0.15 else 1))
     axes.grid(axis="x", color=GRID)
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -10,7 +10,7 @@ from appjudge.calibration.comparison import Comparison
 from appjudge.calibration.fitting import Calibration, CombinerEffect, Effect, Figures
 from appjudge.calibration.noise import Noise
 from appjudge.calibration.ranking import Ranking
-from appjudge.calibration.standings import Standing, Standings
+from appjudge.calibration.standings import Pair, Standing, Standings
 from appjudge.calibration.stats.concordance import Value
 from appjudge.judges.scorecard import VERDICTS
 
@@ -81,6 +81,8 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
         yield pairs_sheet("Pairwise differences in points", ranking)
     for value, group in ranking.groups.items():
         yield _standings(f"{ranking.by}: {value}", group)
+        if group.summary and any(each.missing for each in group.systems):
+            yield group.summary
         if pairs and group.pairs:
             yield pairs_sheet(f"{ranking.by}: {value}, pairwise differences in points", group)
     if ranking.thresholds:
@@ -96,7 +98,7 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
         )
     if ranking.noise:
         yield noise_sentence(ranking.noise)
-    yield from ranking.notes
+    yield from (note for note in ranking.notes if note not in (ranking.summary or ""))
 
 
 def pairs_sheet(title: str, standings: Standings) -> Sheet:
@@ -104,14 +106,24 @@ def pairs_sheet(title: str, standings: Standings) -> Sheet:
         [
             pair.a,
             pair.b,
-            ("significant" if pair.separated else "not significant") + ("" if pair.validated else ", not validated"),
-            in_points(pair.difference, pair.low, pair.high),
+            _result(pair),
+            "-" if pair.difference is None else in_points(pair.difference, pair.low, pair.high),
             f"{pair.p:.3f}" if pair.p >= 0.001 else "< 0.001",
         ]
         for pair in standings.pairs
     ]
     title += ". The p-values are Holm-adjusted for multiple comparisons, and the intervals are not"
-    return Sheet(title, ["System", "Against", "Result", "Difference", "p"], rows, left=3)
+    header = ["System", "Against", "Result", "Difference", "p"]
+    if any(each.missing for each in standings.systems):
+        header.append("Shared tasks")
+        rows = [[*row, f"{pair.tasks:,}"] for row, pair in zip(rows, standings.pairs, strict=True)]
+    return Sheet(title, header, rows, left=3)
+
+
+def _result(pair: Pair) -> str:
+    if pair.reason:
+        return "not tested"
+    return ("significant" if pair.separated else "not significant") + ("" if pair.validated else ", not validated")
 
 
 def _standings(title: str, standings: Standings) -> Sheet:
@@ -127,6 +139,9 @@ def _standings(title: str, standings: Standings) -> Sheet:
         header[3:4] = ["Estimate", judge, "Labels"]
         for row, each in zip(rows, systems, strict=True):
             row[4:4] = [in_points(each.judge_estimate, each.judge_low, each.judge_high), f"{each.labels:,}"]
+    if any(each.missing for each in systems):
+        header.append("Missing")
+        rows = [[*row, f"{each.missing:,}"] for row, each in zip(rows, systems, strict=True)]
     return Sheet(title, header, rows, left=3)
 
 
@@ -139,6 +154,8 @@ def noise_sentence(noise: Noise) -> str:
 
 
 def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
+    if agreement.warning and agreement.summary:
+        yield agreement.summary
     # With only one system, its row would repeat the overall row.
     parts = [part for part in agreement.parts() if part[0] != "system" or len(agreement.systems) > 1]
     names = [name or part for part, name, _ in parts]
@@ -185,7 +202,7 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
         }
     else:
         yield "No item has two raters, so inter-rater agreement is unknown."
-    if agreement.summary:
+    if agreement.summary and not agreement.warning:
         yield agreement.summary
     yield (
         "Bias is the judge's mean score minus the mean human score, so a positive bias means that the judge is lenient."
@@ -262,6 +279,8 @@ def comparison_blocks(comparison: Comparison, metric: str, ours: str, other: str
 
 def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
     tuning = calibration.tuning
+    if calibration.warning:
+        yield calibration.warning
     method = f"from {len(tuning.folds)}-fold cross-validation grouped by task, with 95% intervals"
     panel = "the panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "the judge")
     if calibration.thresholds:

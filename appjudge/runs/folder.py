@@ -20,6 +20,7 @@ from appjudge.judges.settings import Settings
 from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.manifest import FORMAT, Manifest
 from appjudge.tasks.app import App, GenerationPrompt, safe_path
+from appjudge.tasks.families import families
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import composed
 from appjudge.tasks.readers.documents import read_bytes
@@ -166,6 +167,11 @@ class Run:
     def tasks(self) -> dict[str, Task]:
         """The tasks as they were judged, drafted checkpoints included."""
         return {task.id: task for task in read_tasks(self._layout.tasks)}
+
+    @cached_property
+    def families(self) -> dict[str, str]:
+        """Each task's family, which is the task with its variants. It is named after the first of them by id."""
+        return families(self.tasks.values())
 
     @cached_property
     def all_records(self) -> list[Record]:

@@ -67,9 +67,3 @@ def test_a_run_that_tests_decided_has_no_judge_to_doubt_or_change(tmp_path):
     assert r"lt;b\u0026gt;Expected" in page
     with pytest.raises(InputError, match="no judge to change"):
         appjudge.rejudge(run, out=tmp_path / "again")
-
-
-@pytest.mark.parametrize(("parent", "warns"), [("a", True), ("absent", False)])
-def test_a_ranking_says_when_its_tasks_are_variants_of_one_another(tmp_path, parent, warns):
-    (file := tmp_path / "scores.csv").write_text(f"task,score,variant_of\na,1,\nb,0,\nc,1,{parent}\n")
-    assert any("too narrow" in note for note in appjudge.rank(file).notes) == warns

@@ -11,14 +11,15 @@ from appjudge.calibration.labels import Label
 from appjudge.calibration.measures import PairedScores
 from appjudge.calibration.metrics import METRICS, Metric, app_key
 from appjudge.calibration.results import Resampling
+from appjudge.calibration.sample_checks import for_agreement
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.stats.learning import folds_of
-from appjudge.calibration.tables import Key, Source, Table, text_of
+from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.guidance import prompt_key
 from appjudge.runs.folder import Run
 from appjudge.tasks.app import AppId
 from appjudge.tasks.grouping import grouped
-from appjudge.tasks.task import DIMENSIONS, VARIANT_OF, Task
+from appjudge.tasks.task import DIMENSIONS
 
 MINIMUM_TASKS = 5
 
@@ -35,15 +36,13 @@ class TrainingLabels:
     apps: set[AppId]
     folds: list[tuple[str, ...]]
     """The `prompt_key` of each fold's tasks."""
-    families: dict[str, str]
-    """The family of each labelled task, by its id."""
     remarks: tuple[str, ...]
 
     def beside(self, run: Run, resampling: Resampling) -> PairedScores:
         """If no rater said `partial`, it counts as `no`. Otherwise merely avoiding that word would look like a gain."""
         binarise = all(label.value in (0, 1) for label in self.labels.values())
         items = JudgeScores(run).items(self.metric)
-        return PairedScores(items, self.labels, run.settings.threshold, resampling, binarise, self.families)
+        return PairedScores(items, self.labels, run.settings.threshold, resampling, binarise)
 
 
 def training_labels(
@@ -59,7 +58,9 @@ def training_labels(
         source = list(source)
     elif isinstance(source, Table) and isinstance(source.source, Iterator):
         source = replace(source, source=list(source.source))
-    found, family_of = labels_for(judged, source), _families(run.tasks.values())
+    found, family_of = labels_for(judged, source), judged.families
+    if len({prompt_key(task) for task in run.tasks.values()}) == 1:  # Folds name their tasks by their prompts.
+        family_of = dict.fromkeys(family_of, "")
     records = {app_key(record): record for record in run.records if record.judged_at}
 
     def usable(metric: Metric) -> dict[Key, Label]:
@@ -75,6 +76,7 @@ def training_labels(
 
     if metric is None:
         metric = max(_PREFERRED, key=lambda each: (are_enough(usable(each)), bool(usable(each))))
+    found = for_agreement(found, judged.items(metric))
     labels = usable(metric)
     if labels and not run.settings.rule.is_holistic and not any(_needs_a_model(key, run) for key in labels):
         raise InputError("Every labelled checkpoint is decided by its steps, so no guidance could change a verdict.")
@@ -91,7 +93,6 @@ def training_labels(
             f"All {len(labels):,} labels {side} the threshold, so they cannot show where the raters draw the line. "
             "Label more apps, until there are labels on both sides."
         )
-    families = {task: family_of[task] for task in sorted({key.task for key in labels})}
     # An unlabelled variant joins its family's fold, or rules learned from its relatives would flatter its later labels.
     prompts = grouped(dict.fromkeys((family_of[id], prompt_key(task)) for id, task in sorted(run.tasks.items())))
     held_out = folds_of(families_in(labels), folds, seed)
@@ -103,31 +104,10 @@ def training_labels(
         rater_notes={key: [note for _, note in notes] for key, notes in rater_notes(judged, source).items()},
         apps={records[key.app].id for key in labels},
         folds=[tuple(each for name in fold for each in prompts[name]) for fold in held_out],
-        families=families,
-        remarks=(*found.remarks, *[remark] * bool(left_out)),
+        remarks=(*filter(None, [found.warning]), *found.remarks, *[remark] * bool(left_out)),
     )
 
 
 def _needs_a_model(key: Key, run: Run) -> bool:
     checkpoints = run.tasks[key.task].unscripted
     return any(key.item in ("", each.id) and key.dimension in ("", each.dimension) for each in checkpoints)
-
-
-def _families(tasks: Collection[Task]) -> dict[str, str]:
-    """A name for each task's family, which is all the tasks that `variant_of` or an equal prompt links it to.
-
-    A family must share a fold, or its labels would leak into it.
-    """
-    parents: dict[str, str] = {}
-
-    def root(name: str) -> str:
-        while name in parents:
-            name = parents[name]
-        return name
-
-    first_with: dict[str, str] = {}
-    for task in tasks:
-        for relative in (first_with.setdefault(prompt_key(task), task.id), text_of(task.tags.get(VARIANT_OF))):
-            if relative and root(relative) != root(task.id):
-                parents[root(task.id)] = root(relative)
-    return {task.id: root(task.id) for task in tasks}

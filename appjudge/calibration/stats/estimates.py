@@ -31,7 +31,7 @@ class SystemScores(NamedTuple):
     high: Floats
     labels: Labels | None = None
     weight: Floats | None = None
-    """For items that are themselves an unequal sample."""
+    """How much each item counts in the mean. By default they count equally."""
 
     @property
     def weights(self) -> Floats:
@@ -116,10 +116,10 @@ def _judged(items: SystemScores, table: Floats, resampled: Resampled) -> SystemE
 def _labelled_table(items: SystemScores, tasks: int) -> Floats:
     assert items.labels is not None
     labelled, human, weight = items.labels
-    judge = items.imputed
+    judge, weight = items.imputed, weight * items.weights[labelled]
     return np.hstack(
         [
-            by_task(items.task, tasks, judge, np.ones(len(judge))),
+            by_task(items.task, tasks, items.weights * judge, items.weights),
             by_task(items.task[labelled], tasks, weight * human, weight * judge[labelled], weight),
         ]
     )
@@ -153,13 +153,11 @@ def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Syst
 
     labels = items.labels
     assert labels is not None
-    part = bootstrap.pseudo_task_share(
-        items.task[labels.item], labels.weight, labels.score - judge_weight * items.imputed[labels.item]
-    )
+    residual = labels.score - judge_weight * items.imputed[labels.item]
+    part = bootstrap.pseudo_task_share(items.task[labels.item], labels.weight * items.weights[labels.item], residual)
     size, labelled_size = part * bootstrap.typical_size(count), part * bootstrap.typical_size(weight)
-    # Weights that add up to far fewer items than there are show that a rarely sampled stratum was missed.
-    unrepresented = max(float(count.sum() - weight.sum() - 2 * np.sqrt(weight @ weight)), 0)
-    labelled_size += unrepresented
+    missed = unrepresented(count.sum(), weight)
+    labelled_size += missed
     too_lenient = np.array([size, size, 0, labelled_size, labelled_size])
     too_harsh = np.array([0, size, labelled_size, 0, labelled_size])
     totals = resampled.with_pseudo_task(too_lenient, too_harsh)
@@ -175,5 +173,10 @@ def _corrected(items: SystemScores, table: Floats, resampled: Resampled) -> Syst
     unseen = (labelled_size / weight.sum()) ** 2
     gain = float((of_labels @ of_labels + unseen) / (left @ left + unseen))
     return SystemEstimate(
-        value, value, interval, draws, draws, int(np.count_nonzero(weight)), judge_weight, gain, unrepresented
+        value, value, interval, draws, draws, int(np.count_nonzero(weight)), judge_weight, gain, missed
     )
+
+
+def unrepresented(items: float, weight: Floats) -> float:
+    """Weights that add up to far fewer items than there are show that a rarely sampled stratum was missed."""
+    return max(float(items - weight.sum() - 2 * np.sqrt(weight @ weight)), 0)

@@ -14,7 +14,8 @@ from scipy import sparse
 from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.quotas import Quotas
-from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
+from appjudge.datasets.task_sets.sources import Tasks, read_source
+from appjudge.tasks.families import families
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import composed
 from appjudge.tasks.task import Task
@@ -57,7 +58,7 @@ class Balanced:
     @property
     def families(self) -> int:
         """The number of independent tasks, counting a task and its variants as one."""
-        return len(set(map(family_of, self.tasks)))
+        return len(set(families(self.tasks).values()))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -97,16 +98,17 @@ def balance_tasks(
     if not pool:
         raise InputError(f"No task has a value from the mix for all of {listing(mix)}. Widen the mix.")
     outside, family_cap, random = len(source.tasks) - len(pool), per_family or len(pool), np.random.default_rng(seed)
-    repeats = _repeats([(family_of(task), *cells[task.id]) for task in pool], random)
+    family_of = families(source.tasks)
+    repeats = _repeats([(family_of[task.id], *cells[task.id]) for task in pool], random)
     # Variants mostly share their tags, so after this filter few families need a constraint in the solver.
     pool = [task for task, nth in zip(pool, repeats, strict=True) if nth < family_cap]
     repeats = repeats[repeats < family_cap]
     members = [[at for at, task in enumerate(pool) if row in cells[task.id]] for row in range(len(shares))]
-    families = grouped((family_of(task), at) for at, task in enumerate(pool))
-    over_cap = [family for family in families.values() if len(family) > family_cap]
+    relatives = grouped((family_of[task.id], at) for at, task in enumerate(pool))
+    over_cap = [family for family in relatives.values() if len(family) > family_cap]
     quotas = Quotas(_matrix(members, len(pool)), list(shares.values()), _matrix(over_cap, len(pool)), family_cap)
 
-    largest, capacity = quotas.largest(), sum(min(len(family), family_cap) for family in families.values())
+    largest, capacity = quotas.largest(), sum(min(len(family), family_cap) for family in relatives.values())
     if not (size := size or largest):
         raise InputError(
             f"No sample of these tasks has that mix. Set {argument('size')} to get the nearest, or change the mix."

@@ -14,8 +14,9 @@ from appjudge.base import InputError, StrPath, argument, clip
 from appjudge.datasets.task_sets.embeddings import Embedder
 from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.similarity import Limits, Match, Measure, Texts
-from appjudge.datasets.task_sets.sources import Tasks, TaskSource, family_of, read_source
+from appjudge.datasets.task_sets.sources import Tasks, TaskSource, read_source
 from appjudge.models.queue import OnProgress
+from appjudge.tasks.families import families
 from appjudge.tasks.task import Task
 
 
@@ -76,9 +77,10 @@ def decontaminate_tasks(
     overlaps = texts.overlaps(len(names), limits) if names else {}
     removed = {at: removal(at, match, names[match.other]) for at, match in overlaps.items()}
     # Variants keep their parent's intent, so a family leaks a test task however each member is worded.
-    leaks = {family_of(everything[at]): at for at in reversed(overlaps)}
+    family_of = families(source.tasks)
+    leaks = {family_of[everything[at].id]: at for at in reversed(overlaps)}
     for at in ours:
-        if at not in removed and (leak := leaks.get(family_of(everything[at]))) is not None:
+        if at not in removed and (leak := leaks.get(family_of[everything[at].id])) is not None:
             removed[at] = removal(at, Match(leak, "family", 1), removed[leak].test_set)
     remaining = np.array([at in ours and at not in removed for at in range(len(everything))])
     removed |= {at: removal(at, match, None) for at, match in texts.duplicates(remaining, limits).items()}

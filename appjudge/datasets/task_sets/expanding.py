@@ -10,13 +10,14 @@ from appjudge.base import InputError, StrPath, argument, listing
 from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
 from appjudge.datasets.task_sets.drafting import with_checkpoints
 from appjudge.datasets.task_sets.similarity import Limits, Texts
-from appjudge.datasets.task_sets.sources import Tasks, family_of, read_source
+from appjudge.datasets.task_sets.sources import Tasks, read_source
 from appjudge.judges.options import WorkOptions, takes_options
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
 from appjudge.models.spec import ModelSpec
 from appjudge.models.templates import render
 from appjudge.models.usage import Meter
+from appjudge.tasks.families import originals
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import VARIANT_OF, Task
 
@@ -64,7 +65,7 @@ async def expand_tasks_async(
         raise InputError(f"{argument('variants')} must be from 1 to {MAX_VARIANTS}, not {variants}.")
     source = read_source(tasks)
     taken = {task.id for task in source.tasks}
-    families = grouped((family_of(task), task) for task in source.tasks)
+    families = grouped((next(originals(task.tags), task.id), task) for task in source.tasks)
     if orphans := [members[0].id for family, members in families.items() if family not in taken]:
         logging.getLogger("appjudge").warning(f"Skipped variants whose parent task is missing: {listing(orphans)}.")
 
@@ -72,7 +73,7 @@ async def expand_tasks_async(
 
         async def work(parent: Task, meter: Meter, produced: TaskOutput) -> None:
             produced.tasks.append(parent)
-            if family_of(parent) != parent.id:
+            if next(originals(parent.tags), parent.id) != parent.id:
                 return
             siblings = [task.prompt for task in families[parent.id] if task is not parent]
             free = (id for number in itertools.count(1) if (id := f"{parent.id}-v{number}") not in taken)

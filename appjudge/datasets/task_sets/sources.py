@@ -14,7 +14,7 @@ from appjudge.tasks.readers.benchmarks import TRANSLATED, Fields, translate
 from appjudge.tasks.readers.documents import read_rows, read_text
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES
 from appjudge.tasks.readers.task_files import parse_tasks, read_tasks
-from appjudge.tasks.task import VARIANT_OF, Task
+from appjudge.tasks.task import Task
 
 Tasks = StrPath | Sequence[Task]
 
@@ -35,11 +35,6 @@ class TaskSource:
         if is_foreign and Task.model_validate(translate(row)) == task:
             return row
         return task.as_row() | {name: value for name, value in row.items() if _is_extra(name, is_foreign)}
-
-
-def family_of(task: Task) -> str:
-    """The id of a task's family, which is an original task together with its variants."""
-    return str(task.tags.get(VARIANT_OF) or task.id)
 
 
 def read_source(tasks: Tasks) -> TaskSource:

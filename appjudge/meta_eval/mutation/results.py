@@ -30,6 +30,8 @@ class Edit(Frozen):
     run: str
     judged_as: AppId
     """The mutant's id in `run`, where its evidence is stored."""
+    family: str = ""
+    """The family of the original's task, which the intervals resample."""
 
     @property
     def moved(self) -> bool:
@@ -50,7 +52,7 @@ class Share(Frozen):
             edits=len(edits),
             moved=sum(edit.moved for edit in edits),
             unscored=sum(edit.moved and edit.after == "unscored" for edit in edits),
-            share=share_of([edit.original.task for edit in edits], [edit.moved for edit in edits]),
+            share=share_of([edit.family or edit.original.task for edit in edits], [edit.moved for edit in edits]),
         )
 
 

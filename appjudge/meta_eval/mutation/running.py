@@ -145,4 +145,5 @@ def _edit(source: Run, mutant: Mutant, run: Run, record: Record) -> Edit:
         noticed_by=(*worse, *(check.id for check in record.checks if check.passed is False and check.id in passed)),
         run=str(run.path),
         judged_as=record.id,
+        family=source.families[original.task],
     )

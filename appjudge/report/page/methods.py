@@ -155,6 +155,10 @@ def _statistics(run: Run, statistics: RunStatistics) -> Iterator[str]:
         f"We report 95% intervals from a Bayesian bootstrap clustered by task ({ranking.resamples:,} resamples, seed "
         f"{ranking.seed}), paired across systems, with a mid-P adjustment for small counts."
     )
+    if any(each.families < each.tasks for each in ranking.systems):
+        yield "A task and its variants were resampled as one cluster."
+    if any(record.sample for record in run.records) and not ranking.metric.startswith("pass@"):
+        yield "Each item's samples were averaged first, so that it counts once."
     if ranking.pairs:
         yield (
             "Differences between systems were tested at a family-wise error rate of 5% over "
@@ -183,6 +187,7 @@ def _people(run: Run, statistics: RunStatistics) -> Iterator[str]:
     if raw := [each.system for each in systems if not each.corrected]:
         which = f" for {listing(raw, 50)}" if corrected else ""
         yield f"The {rates}{which} are the judge's own, and were not validated against human labels."
+        yield from (each.reason for each in systems if each.reason)
 
 
 def _agreement(statistics: RunStatistics) -> Iterator[str]:
