@@ -265,6 +265,8 @@ class Exploration(Frozen):
     screens: tuple[Screen, ...] = ()
     untestable: dict[str, str] = Field(default_factory=dict)
     """The checkpoints that the dynamic agent says cannot be tested here, each with its reason."""
+    fatal_error: str | None = None
+    """The error on load after which nothing on the page responds. No tester is asked about such a page."""
     skipped: bool = False
     """Whether the dynamic agent was switched off, so that verdicts must do without it."""
     faults: tuple[str, ...] = ()

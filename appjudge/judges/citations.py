@@ -43,6 +43,10 @@ def objection(
     # Whoever wrote a custom agent answers for what it says that it saw.
     if any(each.id in cited and each.checkpoint == checkpoint.id for each in evidence.observations):
         return None
+    if evidence.exploration.fatal_error and verdict != "yes":
+        return None
+    if evidence.exploration.fatal_error and checkpoint.dimension == "intention" and _has_canvas(evidence):
+        return "the page is dead on load, so nothing shows that its canvas does what was asked"
     steps = cited_steps(cited, evidence)
     seen = [(trajectory, index) for trajectory, index in steps if _shows_something(trajectory, index, checkpoint)]
     looked = _cites_a_view(cited, evidence)
@@ -130,6 +134,10 @@ def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, 
         taken = (result.step for result in trajectory.steps[: last + 1] if result.status != "missed")
         return tuple(step for step in taken if step.do not in ("expect", "screenshot"))
     return () if _cites_a_view(cited, evidence) else None
+
+
+def _has_canvas(evidence: Evidence) -> bool:
+    return bool(evidence.opening.snapshot.holding("[canvas "))
 
 
 def _cites_a_view(cited: Collection[str], evidence: Evidence) -> bool:

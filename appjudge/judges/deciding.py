@@ -68,6 +68,8 @@ def to_try_again(results: Sequence[CheckpointResult], evidence: Evidence) -> dic
     for result in results:
         if not result.by or result.id in evidence.exploration.untestable:
             continue
+        if evidence.exploration.fatal_error and not any(vote.fault for vote in result.votes):
+            continue
         untried = [
             finding.id
             for finding in evidence.review.findings

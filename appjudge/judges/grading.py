@@ -47,7 +47,7 @@ async def _grade_dimensions(
     limitation = next(_limitations(evidence), None)
     steps = (step for each in evidence.exploration.trials if each.author != "sweep" for step in each.steps)
     used = any(each.step.acts and each.status not in ("missed", "fault") for each in steps)
-    is_unused = not (used or evidence.exploration.skipped)
+    is_unused = not (used or evidence.exploration.skipped or evidence.exploration.fatal_error)
     return [
         Grade(
             name=name,

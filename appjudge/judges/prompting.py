@@ -100,6 +100,7 @@ def _record(
         "overview",
         _PACKAGE,
         page=page,
+        fatal_error=evidence.exploration.fatal_error,
         conditions=load_result.conditions,
         inspection=inspection,
         motion=inspection.motion,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from appjudge.activity import doing
 from appjudge.agents.checks import behaviour
 from appjudge.agents.context import AppContext
+from appjudge.agents.dynamic.dead import fatal_error
 from appjudge.agents.dynamic.explorer import Explorer
 from appjudge.agents.dynamic.recorder import Recorder
 from appjudge.agents.dynamic.sweep import sweep
@@ -29,10 +30,14 @@ class DynamicAgent:
                     results = await _follow_script(context, each.steps, patient=recorder.patient)
                     await recorder.add(each.id, "task", results)
         unscripted = [checkpoint for checkpoint in checkpoints if not checkpoint.steps]
+        needs_tester = bool(context.model and unscripted)
         if not any(trajectory.author == "sweep" for trajectory in recorder.trajectories):
             with doing("sweeping the controls"):
-                await _sweep(context, recorder, covered=bool(context.model and unscripted))
-        if context.model and unscripted:
+                await _sweep(context, recorder, covered=needs_tester)
+                if needs_tester:
+                    taken = [result for each in recorder.trajectories for result in each.steps]
+                    recorder.fatal_error = await fatal_error(context, evidence, taken)
+        if context.model and unscripted and not recorder.fatal_error:
             await Explorer(context, context.model, evidence, recorder).explore(unscripted)
         return recorder.close()
 

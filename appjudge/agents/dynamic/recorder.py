@@ -24,6 +24,7 @@ class Recorder:
         self.uncovered = evidence.exploration.unrun
         self.screens = evidence.exploration.screens
         self.untestable = dict(evidence.exploration.untestable)
+        self.fatal_error = evidence.exploration.fatal_error
         self.faults = list(evidence.exploration.faults)
 
     async def add(
@@ -71,5 +72,6 @@ class Recorder:
             unrun=self.uncovered,
             screens=self.screens,
             untestable=self.untestable,
+            fatal_error=self.fatal_error,
             faults=tuple(dict.fromkeys(self.faults)),
         )

@@ -45,6 +45,7 @@ const nextAnswer = () => {
 api.listening = new WeakSet();
 api.takingDrops = new WeakSet();
 const ourListeners = [];
+api.isOurs = (listener) => ourListeners.some((each) => each[2] === listener);
 const addListener = EventTarget.prototype.addEventListener;
 EventTarget.prototype.addEventListener = function (type, ...rest) {
   if (!api.carried) ourListeners.push([this ?? globalThis, type, ...rest]); // The app has not started yet.

@@ -1,0 +1,58 @@
+// Removes the app's listeners that can only throw, and returns a function that sends events to all the others.
+// That function returns whether the page may have changed.
+//
+// It needs the DevTools console's `getEventListeners`, and spoils the page for any other use.
+(() => {
+  const MAX_ELEMENTS = 2000;
+  const NOT_INPUT = `DOMContentLoaded readystatechange load unload beforeunload pageshow pagehide error
+    unhandledrejection resize orientationchange visibilitychange`.split(/\s+/);
+
+  const within = (root) =>
+    [...root.querySelectorAll("*")].flatMap((each) => [each, ...(each.shadowRoot ? within(each.shadowRoot) : [])]);
+  const elements = within(document);
+  // Code that is compiled in the page has no address, so coverage cannot tell whether it ran.
+  if (elements.length > MAX_ELEMENTS || document.querySelector("script[type*=babel], script[type*=jsx]")) {
+    return () => true;
+  }
+
+  let mutated = false;
+  const mutations = new MutationObserver(() => (mutated = true));
+  mutations.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+
+  const eventOf = (type, bubbles) => {
+    const kind = type.startsWith("key") ? KeyboardEvent : type === "wheel" ? WheelEvent : PointerEvent;
+    return new kind(type, { bubbles, composed: true, cancelable: true, key: "Enter", code: "Enter", deltaY: 100 });
+  };
+
+  const canOnlyThrow = (target, { type, listener }) => {
+    let error;
+    const call = (event) => {
+      try {
+        Object.defineProperty(event, "type", { value: type });
+        typeof listener === "function" ? listener.call(target, event) : listener.handleEvent(event);
+      } catch (thrown) {
+        error = thrown;
+      }
+    };
+    target.addEventListener("appjudge", call, { once: true });
+    target.dispatchEvent(eventOf("appjudge", false));
+    // Our event may lack what the listener reads, but that gives no ReferenceError, and does not matter to a button.
+    return error instanceof ReferenceError || (error && type === "click" && target instanceof HTMLButtonElement);
+  };
+
+  const types = new Set();
+  for (const target of [globalThis, document, ...elements]) {
+    for (const each of Object.values(getEventListeners(target)).flat()) {
+      if (NOT_INPUT.includes(each.type) || __appjudge.isOurs(each.listener)) continue;
+      if (!canOnlyThrow(target, each)) types.add(each.type);
+      else if (target[`on${each.type}`] === each.listener) target[`on${each.type}`] = null;
+      else target.removeEventListener(each.type, each.listener, each.useCapture);
+    }
+  }
+
+  return () => {
+    addEventListener("click", (event) => event.preventDefault());
+    for (const type of types) for (const element of elements) element.dispatchEvent(eventOf(type, true));
+    return new Promise((resolve) => __appjudge.native.setTimeout(() => resolve(mutated)));
+  };
+})();
