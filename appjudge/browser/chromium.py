@@ -117,7 +117,10 @@ class Chromium:
         """The file that the browser's process runs. What is on PATH is often a script that starts it."""
         session = await (await self.start()).new_browser_cdp_session()
         processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-        return psutil.Process(next(each["id"] for each in processes if each["type"] == "browser")).exe()
+        try:
+            return psutil.Process(next(each["id"] for each in processes if each["type"] == "browser")).exe()
+        except psutil.Error:  # A browser in a container of its own has other ids.
+            return self.program or "chromium"
 
     @contextlib.asynccontextmanager
     async def page(

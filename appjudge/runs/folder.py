@@ -129,7 +129,13 @@ def read_manifest(path: Path) -> Manifest:
         format = FORMAT  # Reading it in full will say what is wrong.
     if isinstance(format, int) and format > FORMAT:
         raise InputError(f"{path}: this run has format {format}, and this appjudge reads up to {FORMAT}. Upgrade it.")
-    return read_model(file, Manifest)
+    manifest = read_model(file, Manifest)
+    for id, entries in grouped((entry.id, entry) for entry in manifest.entries).items():
+        if sorted(entry.repeat for entry in entries) != list(range(len(entries))):
+            raise InputError(f"{file}: this file is damaged ({id} is listed twice, or lacks a repeat). Restore it.")
+        if any((entry.app is None) != (entry.key is None) for entry in entries):
+            raise InputError(f"{file}: this file is damaged ({id} has only one of `app` and `key`). Restore it.")
+    return manifest
 
 
 def read_build(file: Path) -> Build | None:

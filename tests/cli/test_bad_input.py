@@ -71,6 +71,8 @@ def test_each_command_that_reads_a_damaged_file_names_it(run, pattern):
         ("tasks.json", lambda tasks: tasks[0]["checkpoints"].reverse(), "another order"),
         ("tasks.json", lambda tasks: tasks[0]["checkpoints"][0].update(dimension="static"), "starts (intention)"),
         ("tasks.json", lambda tasks: tasks[0].update(id="other"), "is missing"),
+        ("run.json", lambda run: run["entries"].extend(run["entries"]), "listed twice"),
+        ("run.json", lambda run: run["entries"][0].update(key=None), "only one of"),
         ("records/*.json", lambda record: record["checkpoints"].pop(0), "has no verdict"),
         ("records/*.json", lambda record: record.update(system="other"), "is not the record of"),
         ("records/*.json", lambda record: record.update(repeat=1), "is not the record of"),
