@@ -131,7 +131,7 @@ class Trajectory(Frozen):
     def changes_on_both_pages(self, index: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """A step's changes and its repeat's, apart from the readings of lines that keep changing and are not tested."""
         first, again = self.steps[index].changes, self.repeat[index].changes
-        ticking = readouts.readouts(self.steps) if first != again else ()
+        ticking = readouts.readouts(self.steps) if first != again else {}
         return readouts.without(first, ticking), readouts.without(again, ticking)
 
     def recurs(self, index: int) -> bool:

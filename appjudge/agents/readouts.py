@@ -1,8 +1,8 @@
 """Lines that keep changing by themselves: a clock, a simulation's readings, a spinner, falling glyphs."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 from appjudge.tasks.step import Step
@@ -17,31 +17,44 @@ _MORE_DRAWN = re.compile(r"^\(and \d+ more lines?, down to drawn on it: .*")
 _CLOCK = re.compile(r"\d:\d\d")
 
 
+Readouts = Mapping[str, set[int]]
+"""Each readout's pattern, with the places of its numbers that mostly stand still, such as a score beside a clock."""
+
+
 class Taken(Protocol):
+    """A step's result. `evidence` needs this module, so its class cannot be named here."""
+
     @property
     def step(self) -> Step: ...
     @property
     def changes(self) -> tuple[str, ...]: ...
 
 
-def readouts(results: Sequence[Taken]) -> set[str]:
-    """The patterns of the lines that changed at half of the steps or more, twice with nobody touching the page.
+def readouts(results: Sequence[Taken]) -> Readouts:
+    """The lines that changed at half of the steps or more, twice with nobody touching the page.
 
     A clock needs no such proof. A line that an expectation names is under test, and so is never among them.
     """
     changed: Counter[str] = Counter()
     unprompted: Counter[str] = Counter()
+    moved: defaultdict[str, Counter[int]] = defaultdict(Counter)
     tested: set[str] = set()
     named = {text for each in results if each.step.do == "expect" for text in _named_by(each.step)}
     for result in results:
         lines = list(patterned(result.changes))
         came, went = ({pattern for pattern, line in lines if line[0] == sign} for sign in "+-")
         changed.update(came & went)
+        for pattern in came & went:
+            moved[pattern].update({place: int(did) for place, did in _places_changed(lines, pattern).items()})
         clocks = {pattern for pattern, line in lines if _CLOCK.search(line)}
         unprompted.update(came & went if result.step.waits or not result.step.acts else came & went & clocks)
         tested |= {pattern for pattern, line in lines if any(text in line for text in named)}
     least = max(_MIN_CHANGES, len(results) / 2)
-    return {pattern for pattern, count in changed.items() if count >= least and unprompted[pattern] > 1} - tested - {""}
+    return {
+        pattern: {place for place, times in moved[pattern].items() if times < count / 2}
+        for pattern, count in changed.items()
+        if pattern and pattern not in tested and count >= least and unprompted[pattern] > 1
+    }
 
 
 def patterned(changes: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -57,10 +70,15 @@ def patterned(changes: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield "", line
 
 
-def without(changes: Sequence[str], patterns: Collection[str]) -> tuple[str, ...]:
+def without(changes: Sequence[str], ticking: Readouts) -> tuple[str, ...]:
     """The changes other than those to these readouts. A readout that only came or only went is still a change."""
     lines = list(patterned(changes))
-    ticked = {each for each in patterns if {"+", "-"} <= {line[0] for pattern, line in lines if pattern == each}}
+    ticked = {
+        each
+        for each, steady in ticking.items()
+        if {"+", "-"} <= {line[0] for pattern, line in lines if pattern == each}
+        and not any(changed for place, changed in _places_changed(lines, each).items() if place in steady)
+    }
     kept = tuple(line for pattern, line in lines if pattern not in ticked)
     signs = {line[0] for line in kept}
     # What is left may be only a readout's label, or only the remark that its lines changed places.
@@ -71,6 +89,12 @@ def readings(changes: Sequence[str], pattern: str) -> str:
     """What a readout came to show."""
     lines = (line[2:] for each, line in patterned(changes) if each == pattern and line[0] == "+")
     return " ".join(reading for line in lines for reading in _READING.findall(line))
+
+
+def _places_changed(lines: Sequence[tuple[str, str]], pattern: str) -> dict[int, bool]:
+    """Whether each of a readout's numbers changed. Nothing can be said if several lines share the pattern."""
+    pair = [_READING.findall(line[2:]) for each, line in lines if each == pattern]
+    return dict(enumerate(map(str.__ne__, *pair))) if len(pair) == 2 else {}
 
 
 def _named_by(step: Step) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Evidence as lines of text, for a model or for a person."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from appjudge.agents import readouts
@@ -92,7 +92,7 @@ def trajectory_lines(trajectory: Trajectory, shown: ShownChanges | None = None) 
         yield f"Tester's opinion: {clip(trajectory.note, 500)}"
 
 
-def _changes(result: StepResult, ticking: Collection[str]) -> Sequence[str]:
+def _changes(result: StepResult, ticking: readouts.Readouts) -> Sequence[str]:
     step = result.step
     # How a clock behaves while time passes may be what the wait is for.
     changes = result.changes if step.waits else readouts.without(result.changes, ticking)
@@ -104,15 +104,15 @@ def _changes(result: StepResult, ticking: Collection[str]) -> Sequence[str]:
             if echo in changes[at] and was == changes[at][1:]:
                 return (*changes[: at - 1], *changes[at + 1 :])
     if not changes and result.status == "ok" and step.do in ("click", "hover", "press", "drag", "reload"):
-        return ("(only lines that keep changing did)" if result.changes else "(no text changed)",)
+        return ("(no text changed, apart from what keeps changing)" if result.changes else "(no text changed)",)
     return changes
 
 
-def _readout_lines(trajectory: Trajectory, ticking: Collection[str]) -> Iterator[str]:
+def _readout_lines(trajectory: Trajectory, ticking: readouts.Readouts) -> Iterator[str]:
     for pattern in sorted(ticking):
         values = ((id, readouts.readings(result.changes, pattern)) for id, result in trajectory.numbered())
         series = "; ".join(f"{id} {clip(value, _MAX_READING)}" for id, value in values if value)
-        yield f"{quote(without_selectors(pattern))} keeps changing, so only waits show it above. It became: {series}"
+        yield f"{quote(without_selectors(pattern))} keeps changing, so most steps above omit it. It became: {series}"
 
 
 def _repeat_line(trajectory: Trajectory) -> str:

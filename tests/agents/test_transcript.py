@@ -1,5 +1,7 @@
 """How a trajectory is written out for a model."""
 
+from itertools import pairwise
+
 from appjudge.agents.evidence import StepResult, Trajectory
 from appjudge.agents.repetition import ShownChanges
 from appjudge.agents.transcript import page_lines, trajectory_lines
@@ -107,14 +109,14 @@ def game(start=0, score="+ Score 1", check="Score"):
 def test_a_ticking_clock_is_one_line_with_every_reading_and_still_shows_at_a_wait():
     assert written(trajectory(*game())) == [
         't1.1 click "Start"',
-        "(only lines that keep changing did)",
+        "(no text changed, apart from what keeps changing)",
         't1.2 click "Hit"',
         "- Score 0",
         "+ Score 1",
         't1.3 wait "1"',
         *ticks(3),
         't1.4 expect text="Score": met',
-        '"Time #" keeps changing, so only waits show it above. It became: t1.1 0:01; t1.2 0:02; t1.3 0:03; t1.4 0:04',
+        '"Time #" keeps changing, so most steps above omit it. It became: t1.1 0:01; t1.2 0:02; t1.3 0:03; t1.4 0:04',
     ]
 
 
@@ -124,6 +126,15 @@ def test_a_clock_does_not_make_a_repeat_differ_unless_it_is_under_test():
     timed = trajectory(*game(check="0:04"), repeat=game(1, check="0:04"))
     assert not timed.recurs(1)
     assert written(timed)[1:3] == list(ticks(1))
+
+
+def test_a_score_that_shares_a_line_with_a_clock_is_shown_where_it_changes_and_must_recur():
+    def play(points):
+        shown = [f"0:0{second} | Score {score}" for second, score in enumerate((0, 0, points, points, points))]
+        return tuple(did("Hit", f"- {old}", f"+ {new}") for old, new in pairwise(shown))
+
+    assert [line for line in written(trajectory(*play(1))) if line[0] == "+"] == ["+ 0:02 | Score 1"]
+    assert not trajectory(*play(1), repeat=play(2)).recurs(1)
 
 
 def test_a_number_that_only_actions_change_is_no_readout():
