@@ -96,9 +96,14 @@ def _with_labels(rng: np.random.Generator, truth: Rows, labels: int) -> tuple[Ro
 
 def layout_results(cell: LayoutCell, replications: int, seed: int = 0) -> tuple[float, float, float]:
     """The coverage of the less well covered system, that of the difference, and the share of false separations."""
-    rng, results = np.random.default_rng([seed, *str(tuple(cell)).encode()]), []
+    a, b, difference, separated = np.mean(list(itertools.islice(_replications(cell, seed), replications)), axis=0)
+    return float(min(a, b)), float(difference), float(separated)
+
+
+def _replications(cell: LayoutCell, seed: int) -> Iterator[tuple[bool, ...]]:
+    rng = np.random.default_rng([seed, *str(tuple(cell)).encode()])
     truth = {"a": cell.rate * (EASY if cell.layout == "unequal coverage" else 1), "b": cell.rate}
-    for _ in range(replications):
+    while True:
         is_easy = rng.random(cell.tasks) < 0.5
         odds = np.where(is_easy, *(difficulty(rng, cell.tasks, cell.rate * each) for each in (EASY, HARD)))
         rows = list(LAYOUTS[cell.layout](rng, _Tasks(odds, is_easy)))
@@ -106,9 +111,7 @@ def layout_results(cell: LayoutCell, replications: int, seed: int = 0) -> tuple[
         ranking = rank(*tables, resamples=1000, seed=int(rng.integers(2**31)))
         covered = {each.system: each.low <= truth[each.system] <= each.high for each in ranking.systems}
         (pair,) = ranking.pairs
-        results.append((covered["a"], covered["b"], pair.low <= 0 <= pair.high, pair.separated))
-    a, b, difference, separated = np.mean(results, axis=0)
-    return float(min(a, b)), float(difference), float(separated)
+        yield covered["a"], covered["b"], pair.low <= 0 <= pair.high, pair.separated
 
 
 HONEST = (

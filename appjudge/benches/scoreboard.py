@@ -63,6 +63,7 @@ class Scoreboard:
             "run": str(self.run.path),
             "systems": [self._row(each.system) for each in self.headline.systems],
             "pairs": [pair.model_dump() for pair in self.headline.pairs],
+            "left_out": self.headline.left_out,
             "notes": self.notes,
             "broken": list(self.broken),
         }
@@ -93,7 +94,7 @@ def standing_of(system: str, standings: Standings) -> Standing | None:
 
 def _figure(standing: Standing, scale: int = 1) -> dict[str, Any]:
     scaled = {name: scale * getattr(standing, name) for name in ("estimate", "low", "high")}
-    return scaled | standing.model_dump(include={"rank_low", "rank_high", "n", "unscored", "corrected"})
+    return scaled | standing.model_dump(include={"rank_low", "rank_high", "n", "unscored", "corrected", "reason"})
 
 
 def scoreboard(

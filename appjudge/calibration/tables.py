@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from statistics import fmean, multimode
@@ -100,6 +101,7 @@ class TableRow(NamedTuple):
 
 
 text_of = cell_text
+_column_name = lru_cache(maxsize=1024, typed=True)(column_name)  # Every record repeats the names.
 
 
 def tag_text(value: object) -> str:
@@ -210,7 +212,7 @@ def _with_shared_tasks(rows: list[TableRow]) -> list[TableRow]:
 def _scored(
     row: Row, columns: Mapping[str, str], required: Sequence[str], scale: tuple[float, float], what: str
 ) -> TableRow:
-    cell = {ours: text_of(row.fields.get(theirs)) for ours, theirs in columns.items()}
+    cell = {ours: text_of(row.fields[theirs]) if theirs in row.fields else "" for ours, theirs in columns.items()}
     for ours in required:
         if not cell[ours]:
             raise InputError(
@@ -291,7 +293,7 @@ def _fields_and_tags(place: str, record: object, expected: Collection[str]) -> t
     """Both by column. A tag takes a reserved column only if that is `expected`."""
     if not isinstance(record, Mapping):
         raise InputError(f"{place}: expected a dictionary for each row, such as {{'task': 'a', 'score': 1}}.")
-    if len(fields := {column_name(name): cell for name, cell in record.items()}) < len(record):
+    if len(fields := {_column_name(name): cell for name, cell in record.items()}) < len(record):
         raise InputError(f"{place}: two fields differ only in case. Rename one.")
     if not isinstance(fields.get("tags"), Mapping):
         return fields, {}

@@ -29,6 +29,7 @@ Block = Sheet | str
 MAX_MOVED = 30
 
 _SCORE_NAMES: dict[str, Mapping[float | None, str]] = {"pass": {1: "pass", 0: "fail"}, "checkpoints": VERDICTS}
+_NOT_RANDOM = " The labels are not a random sample, so that may not hold for other items."
 _COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 _METRICS = {
     "pass": "Pass rate",
@@ -222,7 +223,8 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
     if against := agreement.against:
         yield from comparison_blocks(against, agreement.metric, "this judge", "the other judge")
         if against.better or against.worse:
-            yield f"This judge agrees with the labels significantly {'better' if against.better else 'less well'}."
+            how = "better" if against.better else "less well"
+            yield f"This judge agrees with the labels significantly {how}.{_NOT_RANDOM * bool(agreement.warning)}"
         elif caveat := counting_caveat(against):
             yield f"Neither judge is shown to be better. {caveat}"
         else:
@@ -283,6 +285,7 @@ def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
         yield calibration.warning
     method = f"from {len(tuning.folds)}-fold cross-validation grouped by task, with 95% intervals"
     panel = "the panel" if len(tuning.judges) > 1 else next(iter(tuning.judges), "the judge")
+    caveat = _NOT_RANDOM * bool(calibration.warning)
     if calibration.thresholds:
         rows = []
         for each in calibration.thresholds:
@@ -292,16 +295,16 @@ def calibration_blocks(calibration: Calibration) -> Iterator[Block]:
             f"Thresholds on {calibration.threshold_unit}s, {method}", ["Judge", "Threshold", *_COLUMNS], rows, 2
         )
         for each in calibration.thresholds:
-            yield _conclusion(f"For {each.judge or panel}, the fitted threshold", each, f"{tuning.bar:g}")
+            yield _conclusion(f"For {each.judge or panel}, the fitted threshold", each, f"{tuning.bar:g}") + caveat
     if combiner := calibration.combiner:
-        yield from _combiner(combiner, f"The panel on {calibration.combiner_unit}s, {method}")
+        yield from _combiner(combiner, f"The panel on {calibration.combiner_unit}s, {method}", caveat)
     if len(tuning.judges) > 1 and (calibration.combiner or tuning.fit.panel_threshold):
         alone = " Applied to one of these judges alone, it uses that judge's threshold." * bool(tuning.fit.thresholds)
         yield f"Applied to {listing(tuning.judges, 10)}, this calibration uses the {tuning.use}.{alone}"
     yield from calibration.notes
 
 
-def _combiner(combiner: CombinerEffect, title: str) -> Iterator[Block]:
+def _combiner(combiner: CombinerEffect, title: str, caveat: str) -> Iterator[Block]:
     best = max(combiner.judges, key=lambda judge: combiner.judges[judge].accuracy.value or 0)
     rows = [
         [judge + " (best single judge)" * (judge == best), *_cells(each)] for judge, each in combiner.judges.items()
@@ -312,7 +315,7 @@ def _combiner(combiner: CombinerEffect, title: str) -> Iterator[Block]:
         ["combiner, on items not deferred", *_cells(combiner.kept)],
     ]
     yield Sheet(title, ["Judge", *_COLUMNS], rows)
-    yield _conclusion("The combiner", combiner, "a majority vote")
+    yield _conclusion("The combiner", combiner, "a majority vote") + caveat
     yield f"The combiner defers {shown(combiner.deferred, points=True)} per cent of the items to human raters."
 
 

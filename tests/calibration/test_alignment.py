@@ -8,6 +8,7 @@ import appjudge
 from appjudge import InputError, Run, SetupError
 from appjudge.calibration.alignment.examples import examples_of
 from appjudge.calibration.alignment.labels import training_labels
+from appjudge.calibration.items import Item
 from appjudge.calibration.results import Resampling
 from appjudge.judges.guidance import MAX_GUIDANCE_LENGTH, CrossFitting, Guidance
 from appjudge.runs.store import open_store
@@ -91,7 +92,8 @@ def test_variants_are_resampled_together_and_a_chain_of_them_is_one_family(tmp_p
     training = training_labels(source, iter(rows), None, 15, 0)
     assert [len(fold) for fold in training.folds] == [3] * 5
     scores = training.beside(source, Resampling(1000, 0))
-    together, apart = (each.measure(scores.headline()).accuracy for each in (scores, replace(scores, families={})))
+    alone = {key: Item([each._replace(family="") for each in item.scores]) for key, item in scores.items.items()}
+    together, apart = (each.measure(scores.headline()).accuracy for each in (scores, replace(scores, items=alone)))
     assert together.high - together.low > apart.high - apart.low
 
 
