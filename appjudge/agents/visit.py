@@ -84,7 +84,7 @@ class Visit:
             if step.do == "record" and status == "ok":
                 recording = await record(self._context, page, step.number)
                 detail, screenshot = recording.summary, recording.screenshot
-            self.snapshot = await page.guard(lambda: _observe(page, step))
+            self.snapshot = await page.guard(lambda: page.observe(keep_messages=is_action(step) if step.acts else None))
             if step.do == "expect" and step.target is None and step.source is None:
                 detail = with_context(step, status, detail, self.snapshot, self.opened_as if self._has_acted else None)
             if not recording and (shoot or status != "ok" or step.do == "screenshot"):
@@ -170,13 +170,6 @@ async def _let_settle(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
         await page.settle(timers=upcoming[0].acts if upcoming else step.acts)
 
 
-async def _observe(page: Page, step: Step) -> Snapshot:
-    for texts in await page.each("takeBrief", is_action(step) if step.acts else None):
-        for text in texts:
-            page.note("notice", f"shown for a moment: {text}")
-    return await page.snapshot()
-
-
 async def _load(page: Page) -> Snapshot:
     snapshot = await page.load()
     await page.each("takeBrief", False)
@@ -198,6 +191,7 @@ async def visit(
     new_tab: bool = False,
     covered: bool = False,
     filmed: bool = False,
+    controls: bool = True,
 ) -> AsyncIterator[Visit]:
     current = Visit(context)
     async with AsyncExitStack() as stack:
@@ -208,7 +202,7 @@ async def visit(
                 hosting, context.conditions, context.time_limit, patient=patient, alone=alone, new_tab=new_tab
             )
             current.page = await stack.enter_async_context(fresh)
-            current.page.is_filmed_next = filmed
+            current.page.is_filmed_next, current.page.lists_controls = filmed, controls
             if covered:
                 await current.page.guard(current.page.start_coverage)
             current.opened_as = current.snapshot = await current.page.guard(partial(_load, current.page))

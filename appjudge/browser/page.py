@@ -70,6 +70,8 @@ class Page:
         self._listener = listener = Listener(tab, hosting)
         self.conditions = conditions
         self.patient = patient
+        self.lists_controls = True
+        """Whether snapshots list the controls that can be used, which takes a hit test for each."""
         self.timed = False
         """Whether the last action was a `wait`, so that the next must come at exactly this time."""
         self.is_filmed_next = False
@@ -295,7 +297,17 @@ class Page:
             await asyncio.sleep(seconds)
 
     async def snapshot(self) -> Snapshot:
-        parts = [Snapshot.model_validate(part) for part in await self.each("snapshot")]
+        return self._joined(await self.each("snapshot", self.lists_controls))
+
+    async def observe(self, *, keep_messages: bool | None) -> Snapshot:
+        """Note the messages that have come and gone, and take a snapshot. `takeBrief` explains `keep_messages`."""
+        brief, parts = await self.each_of(("takeBrief", keep_messages), ("snapshot", self.lists_controls))
+        for text in itertools.chain.from_iterable(brief):
+            self.note("notice", f"shown for a moment: {text}")
+        return self._joined(parts)
+
+    def _joined(self, by_frame: list[Any]) -> Snapshot:
+        parts = [Snapshot.model_validate(part) for part in by_frame]
         path = self.raw.url.removeprefix(ORIGIN)
         has_no_address = self.raw.url.startswith(("blob:", "about:"))  # That of a blob differs on every visit.
         lines = [] if has_no_address or self.raw.url == self._site.url else [f"[address {clip(path, 200)}]"]

@@ -11,8 +11,8 @@ _PAINTING = ("painting", "painting-2d", "painting-webgl")
 _PARTS = (
     "contain", "time", "animations", "work", "workers", *_PAINTING, "requests", "storage",
     "canvas", "clipboard", "downloads", "uploads", "calls",
-    "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot", "measure",
-    "motion", "reuse",
+    "generated", "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot",
+    "measure", "motion", "reuse",
 )  # fmt: skip
 
 

@@ -51,3 +51,19 @@ async def test_the_window_seems_as_large_as_the_page(take):
     (onresize = () => out.textContent = [outerWidth, outerHeight, innerWidth, innerHeight].join(" "))()</script>"""
     visited = await take(page(html), step("resize", value="375x667"))
     assert (visited.opened_as.lines, visited.snapshot.lines) == (("1280 800 1280 800",), ("375 667 375 667",))
+
+
+async def test_generated_text_is_found_wherever_its_rule_is(take):
+    styles = (
+        '<style>*, ::before { color: red } @media screen { .list > ::after { content: "Shown" } }</style>',
+        '<style>.list { & > p { &::before { content: "Shown" } } }</style>',
+        '<style>p::before { @media screen { content: "Shown" } }</style>',
+        '<style>@scope (.list) { :scope > p::before { content: "Shown" } }</style>',
+        '<style>@import "other.css";</style>',
+        """<div><template shadowrootmode=open><style>p::after { content: "Shown" }</style><p></p></template></div>""",
+        """<style></style><script>
+        setTimeout(() => document.styleSheets[0].insertRule('p::after { content: "Shown" }'), 3000)</script>""",
+    )
+    for style in styles:
+        app = page(f"<h1>Title</h1>{style}<div class=list><p></p></div>", other_css='p:before { content: "Shown" }')
+        assert (await take(app, step("wait", value="4"))).lines == ("# Title", "Shown"), style

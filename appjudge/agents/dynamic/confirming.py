@@ -18,7 +18,7 @@ async def repeat(
     A task's `script` is taken up to its first failure, which may come later than it did on the first page.
     """
     failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
-    async with visit(context, patient=True, alone=froze, new_tab=failed) as second:
+    async with visit(context, patient=True, alone=froze, new_tab=failed, controls=False) as second:
         shots: Screenshots = "all" if failed else "last"
         await (second.run(script, shots) if script else replay(second, first, shots))
         return tuple(second.results)

@@ -99,7 +99,7 @@ class Episode:
         context = (
             replace(self.context, time_limit=TimeLimit(limit.seconds)) if earlier and limit.left > 0 else self.context
         )
-        async with visit(context, patient=self.recorder.patient) as page:
+        async with visit(context, patient=self.recorder.patient, controls=False) as page:
             loaded = page.broken is None
             await replay(page, earlier, then=steps)
             if page.page:

@@ -126,6 +126,9 @@ const scan = (limit, only = null) => {
   const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
   const isLocked = document.body?.style.pointerEvents === "none";
 
+  const generating = only ? null : api.withGeneratedText();
+  let hasShadowRoots = false; // One that is declared in HTML is not among `api.shadowRoots`, and has styles of its own.
+
   const visit = (element, parent) => {
     const name = element.localName;
     if (only?.has(element) === false || NOT_CONTENT.test(name)) return;
@@ -189,7 +192,9 @@ const scan = (limit, only = null) => {
     };
     nodes.push(node);
     const addText = (text) => text && (node.showsText ??= isTextVisible(node)) && node.children.push(text);
-    const generates = !only && !(element instanceof SVGElement);
+    hasShadowRoots ||= Boolean(element.shadowRoot);
+    const generates =
+      !only && !(element instanceof SVGElement) && (generating?.has(element) !== false || hasShadowRoots);
     if (generates) addText(generated(element, "::before"));
     for (const child of childrenOf(element, name)) {
       if ((nodes.truncated ||= nodes.length >= limit)) break;
@@ -202,6 +207,7 @@ const scan = (limit, only = null) => {
   };
 
   if (document.documentElement) visit(document.documentElement, null);
+  if (hasShadowRoots) api.forgetScan();
   return nodes;
 };
 

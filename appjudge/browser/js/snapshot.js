@@ -89,7 +89,7 @@ const revealOnScroll = (nodes) => {
   }
 };
 
-api.snapshot = api.cached(() => {
+api.snapshot = api.cached((withControls) => {
   const nodes = api.scan(MAX_ELEMENTS);
   revealOnScroll(nodes);
   for (const node of nodes.toReversed()) {
@@ -125,7 +125,7 @@ api.snapshot = api.cached(() => {
     // A slider's label often shows its value, and so stops being its name as soon as it is moved.
     const lasting = name && name.length <= 80 && !(kind === "range" && /\d/.test(name));
     const byName = lasting && isUnique(node, name);
-    const target = byName ? name : `css=${api.selectorOf(element)}`;
+    const target = () => (byName ? name : `css=${api.selectorOf(element)}`);
     // A board's empty cell has only its few classes to show its state by.
     const isBare = !name && element.classList.length <= 4;
     const classes = [...element.classList].filter((each) => (isBare || STATE_CLASS.test(each)) && !/[:[]/.test(each));
@@ -142,13 +142,13 @@ api.snapshot = api.cached(() => {
       ...statesOf(node),
       ...marks,
       node.faint && !showsOnHover && "transparent",
-      needsTarget && `target=${api.native.stringify(target)}`,
+      needsTarget && `target=${api.native.stringify(target())}`,
     );
-    if (!element.matches(":disabled, [readonly]") && !node.behind && !api.isCovered(element)) {
+    if (withControls && !element.matches(":disabled, [readonly]") && !node.behind && !api.isCovered(element)) {
       const choices = kind === "select" ? [...(element.options ?? [])].filter((each) => !each.disabled) : [];
       controls.push({
         kind,
-        target,
+        target: target(),
         name: clip(name, 80).toWellFormed(),
         href: element.href?.toString() ?? null,
         options: choices.slice(0, 3).flatMap((each) => fold(each.label).toWellFormed() || []),
