@@ -1,11 +1,14 @@
 """Running a command beside a stand-in for the model, and measuring it from outside."""
 
+import ctypes
 import json
+import math
 import os
 import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,20 +22,25 @@ from appjudge.models.sizes import IMAGE_TOKENS, likely_tokens
 from benchmarks.judging.workload import steps
 from tests.fake_model import FakeModel, Raw, Request, diligent
 
+HERE = Path(__file__).parents[2]
+
 _SAMPLING = 1.0
+_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
 class Measured:
     seconds: float
     cpu_seconds: float
-    """Of the whole machine, less this process's, which holds the stand-in. So nothing else should be running."""
+    """Of the command and all its descendants."""
     megabytes: float
     """The peak, over all its processes, of the proportional set size."""
     own_megabytes: float
     """The same for the Python process alone."""
     calls: int
     tokens: int
+    was_stopped: bool
+    """Whether it reached its time limit, so that its times are lower bounds."""
 
 
 def machine() -> str:
@@ -58,26 +66,34 @@ def stand_in(latency: float) -> FakeModel:
     return model
 
 
-def measure(arguments: Sequence[object], model: FakeModel | None = None) -> Measured:
-    """Run `python -m` with these arguments."""
+def measure(
+    arguments: Sequence[object], model: FakeModel | None = None, *, cwd: Path = HERE, limit: float = math.inf
+) -> Measured:
+    """Run `python -m` with these arguments in a checkout, and stop it after `limit` seconds."""
     if model:
         model.requests.clear()
-    began, worked, peak, own_peak = time.perf_counter(), _others_cpu(), 0.0, 0.0
-    process = psutil.Popen(
-        [sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            status = process.wait(_SAMPLING)
-            break
-        with suppress(psutil.Error):
-            own = _megabytes(process)
-            own_peak, peak = max(own_peak, own), max(peak, own + sum(map(_megabytes, process.children(recursive=True))))
-    seconds, cpu_seconds = time.perf_counter() - began, _others_cpu() - worked
-    if status:
-        sys.exit(f"python -m {' '.join(map(str, arguments))} exited with {status}")
+    # A process's time is added to its parent's when that waits for it, so those that are orphaned must come to us.
+    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)
+    earlier = set(psutil.Process().children(recursive=True))
+    began, worked, peak, own_peak, status = time.perf_counter(), _children_cpu(), 0.0, 0.0, None
+    with tempfile.TemporaryFile("w+") as errors:
+        command, environment = [sys.executable, "-m", *map(str, arguments)], os.environ | {"PYTHONPATH": str(cwd)}
+        process = psutil.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
+        while status is None and time.perf_counter() - began < limit:
+            with suppress(psutil.Error):
+                own = _megabytes(process)
+                others = sum(map(_megabytes, process.children(recursive=True)))
+                own_peak, peak = max(own_peak, own), max(peak, own + others)
+            with suppress(psutil.TimeoutExpired):
+                status = process.wait(_SAMPLING)
+        seconds = time.perf_counter() - began
+        _end_descendants(earlier)
+        if status:
+            errors.seek(0)
+            sys.exit(f"{errors.read()[-2000:]}\npython -m {' '.join(command[2:])} exited with {status}")
     requests = model.requests if model else []
-    return Measured(seconds, cpu_seconds, peak, own_peak, len(requests), sum(map(input_tokens, requests)))
+    tokens = sum(map(input_tokens, requests))
+    return Measured(seconds, _children_cpu() - worked, peak, own_peak, len(requests), tokens, status is None)
 
 
 def measure_judge(folder: Path, *options: object, model: FakeModel | None = None, out: str = "run") -> Measured:
@@ -92,9 +108,18 @@ def measure_judge(folder: Path, *options: object, model: FakeModel | None = None
     return measured
 
 
-def _others_cpu() -> float:
-    times = psutil.cpu_times()
-    return times.user + times.nice + times.system - time.process_time()
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def _end_descendants(earlier: set[psutil.Process]) -> None:
+    """End whatever the command has left running, parents first, and wait for each so that its time is counted."""
+    while children := set(psutil.Process().children()) - earlier:
+        for child in children:
+            with suppress(psutil.NoSuchProcess, ChildProcessError):
+                child.kill()
+                os.waitpid(child.pid, 0)
 
 
 def _megabytes(process: psutil.Process) -> float:

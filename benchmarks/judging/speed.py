@@ -1,4 +1,4 @@
-"""appjudge against bare Playwright and a plain agent, and against the ceilings on its throughput.
+"""appjudge against a plain agent on small pages, and against the ceilings on its throughput.
 
 python -m benchmarks.judging.speed [APPS]
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.judging.measuring import Measured, machine, measure, measure_judge, stand_in
 from benchmarks.judging.workload import CHECKPOINTS, write_workload
 
-RIVALS = "benchmarks.judging.rivals"
+BASELINE = "benchmarks.judging.baseline"
 LATENCY = 2
 
 
@@ -25,22 +25,10 @@ def show(name: str, measured: Measured, apps: int) -> Measured:
     return measured
 
 
-def one_checkpoint(scratch: Path) -> None:
-    """The time that 40 more checkpoints add, one at a time, so that starting up and the rest of an app cancel out."""
-    few, many = (write_workload(scratch / f"with-{count}", 4, count, scripted=True) for count in (2, 12))
-    ours, floor = (
-        (run(many).seconds - run(few).seconds) / 40
-        for run in (lambda each: measure_judge(each, "--concurrency", 1), lambda each: measure([RIVALS, "floor", each]))
-    )
-    print(
-        f"One scripted checkpoint: {ours * 1000:.0f} ms, against {floor * 1000:.0f} ms: {ours / floor:.2f} x the floor"
-    )
-
-
 def whole_job(scratch: Path, apps: int) -> None:
     scripted = write_workload(scratch / "scripted", apps, scripted=True)
     planned = write_workload(scratch / "planned", apps, scripted=False)
-    # The rivals take as long over each app as over the last, so a part of the job tells their pace.
+    # The baseline takes as long over each app as over the last, so a part of the job tells its pace.
     part, tiny = max(apps // 4, 1), max(apps // 24, 1)
     part_folder, tiny_folder = (
         write_workload(scratch / name, count, scripted=False) for name, count in (("part", part), ("tiny", tiny))
@@ -49,9 +37,8 @@ def whole_job(scratch: Path, apps: int) -> None:
 
     print("\n| | Apps | Seconds an app | CPU seconds an app | Calls a checkpoint | Input tokens an app | Peak MB |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    show("Floor", measure([RIVALS, "floor", part_folder]), part)
-    plain = show("Baseline, instant model", measure([RIVALS, "baseline", part_folder, quick.url], quick), part)
-    plain_slow = show("Baseline, 2 s a call", measure([RIVALS, "baseline", tiny_folder, slow.url], slow), tiny)
+    plain = show("Baseline, instant model", measure([BASELINE, part_folder, quick.url], quick), part)
+    plain_slow = show("Baseline, 2 s a call", measure([BASELINE, tiny_folder, slow.url], slow), tiny)
     by_script = show("appjudge, scripted", measure_judge(scripted), apps)
     at_once = show("appjudge, instant model", measure_judge(planned, model=quick), apps)
     waiting = show("appjudge, 2 s a call", measure_judge(planned, model=slow, out="slow"), apps)
@@ -78,5 +65,4 @@ def whole_job(scratch: Path, apps: int) -> None:
 if __name__ == "__main__":
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
-        one_checkpoint(Path(folder))
         whole_job(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 48)

@@ -1,7 +1,6 @@
-"""What appjudge is measured against. Each goes through the workload one checkpoint at a time.
+"""A plain agent, which goes through the workload one checkpoint at a time.
 
-python -m benchmarks.judging.rivals floor FOLDER
-python -m benchmarks.judging.rivals baseline FOLDER MODEL_URL
+python -m benchmarks.judging.baseline FOLDER MODEL_URL
 """
 
 import base64
@@ -10,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import openai
 from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
 from appjudge.browser.locate import find_chromium
@@ -44,20 +44,8 @@ def take(page: Page, step: Step) -> None:
         page.get_by_text(step["text"]).wait_for()
 
 
-def floor(playwright: Playwright, folder: Path) -> None:
-    """Bare Playwright: one browser, a fresh context for each checkpoint, its steps, and no record of them."""
-    browser = launch(playwright)
-    for html, number in checkpoints(folder):
-        page = open_app(browser, html)
-        for step in steps(number):
-            take(page, step)
-        page.close()
-
-
 def baseline(playwright: Playwright, folder: Path, url: str) -> None:
-    """A plain agent: a new browser for each checkpoint, and a screenshot and a call for each step. It never sleeps."""
-    import openai
-
+    """A new browser for each checkpoint, and a screenshot and a call for each step. It never sleeps."""
     client = openai.OpenAI(base_url=url, api_key="none")
     for html, number in checkpoints(folder):
         browser = launch(playwright)
@@ -83,4 +71,4 @@ def baseline(playwright: Playwright, folder: Path, url: str) -> None:
 
 if __name__ == "__main__":
     with sync_playwright() as driver:
-        {"floor": floor, "baseline": baseline}[sys.argv[1]](driver, Path(sys.argv[2]), *sys.argv[3:])
+        baseline(driver, Path(sys.argv[1]), sys.argv[2])
