@@ -2,17 +2,17 @@
 
 import asyncio
 import math
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from appjudge.activity import doing
 
 HEAVY_SECONDS = 3
-"""An app is heavy while its slowest recent operation took this long."""
+"""An app is heavy while two of its recent operations took this long."""
 SECONDS_PER_CORE = 10
-"""A heavy app reserves a core for each such part of that time. It is a quarter of what one step may take."""
+"""A heavy app reserves a core for each such part of its slowest one. It is a quarter of what one step may take."""
 
 _DECAY = 0.95
 _LIGHT_SLOTS = 2
@@ -44,25 +44,25 @@ class PageLimiter:
 
     def __init__(self, cores: int) -> None:
         self._cores, self._slots = _Slots(cores), _Slots(cores + _LIGHT_SLOTS)
-        self._slowest: WeakKeyDictionary[object, float] = WeakKeyDictionary()
+        self._slowest: WeakKeyDictionary[object, list[float]] = WeakKeyDictionary()
 
     def note(self, app: object, seconds: float) -> None:
         """Learn from how long one of the app's operations took."""
-        self._slowest[app] = max(seconds, self._slowest.get(app, 0) * _DECAY)
+        self._slowest[app] = sorted([seconds, *(each * _DECAY for each in self._slowest.get(app, [0]))])[-2:]
+
+    def _cores_for(self, app: object) -> int:
+        """One slow operation may be another app's doing, so it counts only if it came close to timing out."""
+        second, slowest = self._slowest.get(app, [0, 0])
+        is_heavy = second >= HEAVY_SECONDS or slowest >= 2 * SECONDS_PER_CORE
+        return min(math.ceil(slowest / SECONDS_PER_CORE), self._cores.size) if is_heavy else 0
 
     @asynccontextmanager
-    async def enter(self, app: object = None, *, alone: bool = False) -> AsyncIterator[None]:
-        """Wait for the right to work. Work for no `app`, such as opening a tab, is light."""
-        slowest = self._slowest.get(app, 0) if app else 0
-        cores = min(math.ceil(slowest / SECONDS_PER_CORE), self._cores.size) if slowest >= HEAVY_SECONDS else 0
+    async def enter(self, app: object = None, *, alone: bool = False) -> AsyncIterator[Callable[[float], None]]:
+        """Wait for the right to work, and yield the function to tell how long that took. Work for no `app` is light."""
+        cores = self._cores.size if alone else self._cores_for(app) if app else 0
         async with AsyncExitStack() as taken:
             with doing("waiting for other apps' pages"):
                 # In this order, a page that is to be alone stops no light page until the heavy ones have paused.
-                await taken.enter_async_context(self._cores.take(self._cores.size if alone else cores))
+                await taken.enter_async_context(self._cores.take(cores))
                 await taken.enter_async_context(self._slots.take(self._slots.size if alone else 1))
-            began = time.monotonic()
-            try:
-                yield
-            finally:
-                if app:
-                    self.note(app, time.monotonic() - began)
+            yield partial(self.note, app)

@@ -63,7 +63,7 @@ class Page:
         hosting: Hosting,
         conditions: Conditions,
         limit: TimeLimit,
-        slot: Callable[[], AbstractAsyncContextManager[None]],
+        slot: Callable[[], AbstractAsyncContextManager[Callable[[float], None]]],
         *,
         patient: bool,
     ) -> None:
@@ -147,7 +147,7 @@ class Page:
         """Run an operation, telling a page that has stopped answering (a hang) from one that is slow."""
         if self._limit.left <= 0:
             raise Interrupted("fault", self._limit.reason)
-        async with self._slot():
+        async with self._slot() as took:
             work, began = asyncio.ensure_future(operation()), self._site.stopwatch.read()
             try:
                 await self._watch(work)
@@ -161,6 +161,7 @@ class Page:
                 work.cancel()
                 self._limit.spent += (worked := self._site.stopwatch.read() - began)
                 self.spent += worked
+                took(worked)
         if loop := self._log.hang:
             self.is_dirty = True
             raise Interrupted("hang", loop.text)

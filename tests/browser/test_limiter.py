@@ -12,6 +12,7 @@ async def test_heavy_pages_take_turns_while_light_ones_go_on():
     apps = {name: App() for name in ("heavy", "also heavy", "suspect", "light", "also light")}
     for name in ("heavy", "also heavy"):
         limiter.note(apps[name], 25)
+    limiter.note(apps["light"], 8)  # It was held up once.
 
     async def work(name):
         async with limiter.enter(apps[name], alone=name == "suspect"):
