@@ -49,7 +49,9 @@ async def loaded(raw: playwright.Page, site: Site) -> bool:
     """Wait for the load event, and return whether it came. It never does while a document is open for writing."""
     loading = asyncio.ensure_future(raw.wait_for_load_state())
     try:
-        while not await any_done(0.03, loading):
+        pause = 0.03
+        while not await any_done(pause, loading):
+            pause = min(2 * pause, 0.5)  # Asking slows a page that is busy loading.
             with contextlib.suppress(Error):
                 if await raw.evaluate("__appjudge.isHeldOpen()"):
                     await site.quiet()

@@ -5,7 +5,7 @@ import base64
 import contextlib
 import itertools
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +27,8 @@ from appjudge.browser.waits import run_wait
 from appjudge.browser.watchdog import watch
 
 T = TypeVar("T")
+Call = tuple[Any, ...]
+"""The name of one of our scripts' functions, and its arguments."""
 Button = Literal["left", "right", "middle"]
 
 # Page time, in milliseconds.
@@ -192,7 +194,7 @@ class Page:
         results = [await self.call(frame, name, *arguments) for frame in await self.frames()]
         return [result for result in results if result is not None]
 
-    async def each_of(self, *calls: tuple[Any, ...]) -> list[list[Any]]:
+    async def each_of(self, *calls: Call) -> list[list[Any]]:
         """What `each` gives for several calls, with one round trip to each frame."""
         by_frame = await self.each("callAll", calls)
         return [[results[at] for results in by_frame if results[at] is not None] for at in range(len(calls))]
@@ -272,13 +274,17 @@ class Page:
         """Let fetches, finite animations and, with `timers`, delayed updates end. Returns the page time that took."""
         left = within
         while left > 0:
-            await self._site.quiet()
-            *_, unsettled = await self.each_of(("finishWork",), ("updateHover",), ("unsettledFor", timers))
-            if not (pending := min(left, max(unsettled, default=0))):
+            if not (pending := min(left, await self.unsettled_for(timers=timers))):
                 break
             await self.advance(pending)
             left -= pending
         return within - left
+
+    async def unsettled_for(self, *, timers: bool, before: Sequence[Call] = (), after: Sequence[Call] = ()) -> int:
+        """Let what takes no page time end, and return the page time that the rest needs. Other calls may go along."""
+        await self._site.quiet()
+        results = await self.each_of(*before, ("finishWork",), ("updateHover",), ("unsettledFor", timers), *after)
+        return int(max(results[-1 - len(after)], default=0))
 
     async def poll(self) -> AsyncIterator[int]:
         """Advance page time in small steps for up to two seconds, and yield the time spent before each attempt."""

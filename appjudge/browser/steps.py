@@ -23,12 +23,7 @@ def is_timed(step: Step) -> bool:
 
 async def perform(page: Page, step: Step) -> str:
     """Carry out the step inside `page.guard`. Returns a remark, or raises `Interrupted`."""
-    await page.each("beginStep")
-    if step.acts and not is_timed(step) and not page.timed:
-        await page.settle()
-    if step.acts and not step.waits:
-        page.alerts.clear()
-        await page.each("beginAction")
+    await _begin(page, step)
     was_dirty, page.is_dirty = page.is_dirty, True
     remark = await _perform(page, step)
     page.is_dirty = was_dirty or step.do in ("hold", "mouse_down")
@@ -37,6 +32,19 @@ async def perform(page: Page, step: Step) -> str:
         if not step.waits and step.do not in ("reload", "goto", "set_storage"):
             await page.advance(MOMENT)
     return remark
+
+
+async def _begin(page: Page, step: Step) -> None:
+    """The last step has mostly left the page settled, and then this takes one round trip."""
+    if not step.acts or step.waits:
+        await page.each("beginStep")
+        return
+    if is_timed(step) or page.timed:
+        await page.each_of(("beginStep",), ("beginAction",))
+    elif await page.unsettled_for(timers=True, before=[("beginStep",)], after=[("beginAction",)]):
+        await page.settle()
+        await page.each("beginAction")
+    page.alerts.clear()
 
 
 async def _perform(page: Page, step: Step) -> str:

@@ -21,6 +21,8 @@ const visibleText = (wasSeen = () => false) => {
   return new Map(seen.map((node) => [node, node.data]));
 };
 
+const allVisibleText = api.cached(() => visibleText());
+
 const textAmong = (node, visible) => {
   if (node.nodeType === Node.TEXT_NODE) return visible.has(node) || !/\S/.test(node.data) ? node.data : "";
   return [...node.childNodes].map((child) => textAmong(child, visible)).join("");
@@ -111,7 +113,7 @@ const byPresence = (messages, visible) => {
 api.takeBrief = (keep) => {
   const isMessage = (text) => /\p{L}{2}/u.test(text) && text.length <= 300;
   const messages = newMessages();
-  known = sampled = visibleText();
+  known = sampled = allVisibleText();
   const { present, gone } = byPresence(messages, known);
   [appeared, samples] = [new Map(), 0];
   if (keep !== null) [brief, lingering] = keep ? [gone, present] : [[], []];
