@@ -8,8 +8,12 @@ from contextlib import contextmanager, suppress
 
 from appjudge.models.client import CallFailed, Completion, Problem, Tokens
 from appjudge.models.providers import STATUSES, STOP_REASONS, WORDINGS
+from appjudge.models.throttle import MAX_PAUSE
 
-_WAIT_IN_BODY = re.compile(r"""(?:retryDelay[\\"': ]+|(?:retry|try again) (?:in|after) )(\d+(?:\.\d+)?) ?s""", re.I)
+_DAILY_LIMIT = re.compile(r"(?!.*per.(min|sec)).*per.day", re.I | re.DOTALL)
+_WAIT_IN_BODY = re.compile(
+    r"""(?:retryDelay[\\"': ]+|(?:retry|try again) (?:in|after) )(?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?) ?(m?)s""", re.I
+)
 
 
 def from_status(status: int, body: object, fallback: str, headers: Mapping[str, str]) -> CallFailed:
@@ -18,6 +22,8 @@ def from_status(status: int, body: object, fallback: str, headers: Mapping[str, 
     problem = next(worded, None) or STATUSES.get(status, "rejected" if 400 <= status < 500 else "busy")
     if status == 402 and "retry-after" in headers:
         problem = "rate_limit"  # OpenRouter: the calls in flight could cost more than the balance.
+    elif problem == "rate_limit" and _DAILY_LIMIT.match(message) and not 0 < wait <= MAX_PAUSE:
+        problem = "no_credit"  # Some daily quotas refill bit by bit, and then the server names a short wait.
     return CallFailed(problem, f"HTTP {status}: {message}", wait)
 
 
@@ -29,11 +35,13 @@ def from_connection(error: Exception) -> CallFailed:
 
 def from_error_in_reply(error: object, tokens: Tokens | None) -> Completion:
     """An error that came with status 200, as it does from a gateway whose provider fails in the middle of a reply."""
-    code = error.get("code") if isinstance(error, dict) else None
+    code = str(error.get("code")) if isinstance(error, dict) else ""
     # Other codes are about the gateway's own key or request, and the next try may go to another of its providers.
-    failure = from_status(code if code in (402, 429) else 200, error, "the answer has no reply in it", {})
+    failure = from_status(int(code) if code in ("402", "429") else 200, error, "the answer has no reply in it", {})
+    is_outage = re.fullmatch(r"5\d\d", code) and failure.problem in ("wrong_key", "wrong_model", "no_credit")
     # Only the reply itself can be the model's refusal.
-    return Completion("", tokens, "busy" if failure.problem == "refusal" else failure.problem, failure.detail)
+    problem: Problem = "busy" if is_outage or failure.problem == "refusal" else failure.problem
+    return Completion("", tokens, problem, failure.detail)
 
 
 def ended(text: str, tokens: Tokens | None, reason: object, version: object, explanation: str = "") -> Completion:
@@ -41,6 +49,8 @@ def ended(text: str, tokens: Tokens | None, reason: object, version: object, exp
     reason = reason if isinstance(reason, str) else ""
     problem = STOP_REASONS.get(reason.partition(":")[0].lower(), "busy")  # Gemini writes `content_filter: RECITATION`.
     detail = f"the server ended the reply with {reason or 'no reason'}{explanation and f' ({explanation})'}"
+    if not (problem or text or (tokens and tokens.output)):  # A model that chooses to say nothing still bills a token.
+        problem, detail = "busy", "the server sent an empty reply, and counted no output tokens"
     return Completion(text, tokens, problem, detail, version if isinstance(version, str) and version else None)
 
 
@@ -55,9 +65,12 @@ def reading_reply() -> Iterator[None]:
 
 def _wait(body: object, headers: Mapping[str, str]) -> float:
     """The seconds that the server asks us to wait. Gemini has them only in the body."""
-    in_body = _WAIT_IN_BODY.search(str(body))
+    in_body = 0.0
+    if found := _WAIT_IN_BODY.search(str(body)):
+        hours, minutes, seconds = (float(each or 0) for each in found.groups()[:3])
+        in_body = 3600 * hours + 60 * minutes + seconds / (1000 if found[4] else 1)
     with suppress(ValueError):
-        if math.isfinite(wait := float(headers.get("retry-after") or (in_body[1] if in_body else 0))):
+        if math.isfinite(wait := float(headers.get("retry-after") or in_body)):
             return wait
     return 0
 

@@ -129,8 +129,8 @@ class Model:
                 self.takes_images = False
                 self._warn(f"its server takes no images, so it judges without screenshots ({detail})", problem)
             elif problem == "too_many_images":
-                stated = re.search(r"at most (\d+) image", detail, re.IGNORECASE)
-                self._most_images = max(min(self._most_images, int(stated[1]) if stated else images // 2), 1)
+                stated = re.search(r"(?:at most (\d+)|supports (?:one|a single)) image", detail, re.IGNORECASE)
+                self._most_images = max(min(self._most_images, int(stated[1] or 1) if stated else images // 2), 1)
                 self._warn(f"its server takes few images, so it sees only some of the screenshots ({detail})", problem)
             elif problem == "no_schema":
                 self.takes_schema = False
@@ -219,7 +219,8 @@ class Model:
         if self.spec.client or not (tokens := completion.tokens) or completion.problem not in ANSWERS:
             return
         # Some gateways leave the cached tokens out of the count.
-        if tokens.input >= _SHORTEST_CONTEXT and tokens.input + tokens.cache_read < token_lower_bound(prompt):
+        read = tokens.input + tokens.cache_read + tokens.cache_write
+        if tokens.input >= _SHORTEST_CONTEXT and read < token_lower_bound(prompt):
             self._cuts_input_at.add(tokens.input)
         remedy, both = self.spec.service.context_remedy, tokens.input + tokens.output
         if completion.problem == "cut_off" and both in self._cuts_input_at:

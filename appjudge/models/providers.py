@@ -119,15 +119,17 @@ TAKES_CACHE_BREAKPOINTS = re.compile(r"(^|/)gpt-(5\.([6-9]|\d\d)|[6-9])(?!\d)")
 """OpenAI's models from GPT-5.6 on, which bill extra for writing to the cache, and read it only at a breakpoint."""
 
 STOP_REASONS: dict[str, Problem | None] = {
-    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "completed")),
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed")),
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "cut_off"),
-    **dict.fromkeys(("content_filter", "refusal"), "refusal"),
+    **dict.fromkeys(("content_filter", "refusal", "content_filtered", "guardrail_intervened", "sensitive"), "refusal"),
     # Gemini's own words, which some gateways pass on.
     **dict.fromkeys(("recitation", "safety", "prohibited_content", "blocklist", "spii"), "refusal"),
     "model_context_window_exceeded": "too_long",
     "schema_enforcement_failed": "malformed",
+    # Listed because a gateway may report them as `stop`, with the provider's own word beside it.
+    **dict.fromkeys(("error", "network_error", "abort", "aborted", "insufficient_system_resource", "other"), "busy"),
 }
-"""Any other way of ending a reply, such as `error`, `abort` or none at all, is a fault of the server."""
+"""Any other way of ending a reply, or none at all, is a fault of the server."""
 
 
 class Wording(NamedTuple):
@@ -144,9 +146,10 @@ WORDINGS = (
     Wording(
         "no_credit",
         (*_BAD_REQUEST, 403, 429),
-        r"insufficient_quota|credit.balance|spend.limit|usage limits|usage_limit_exceeded"  # OpenAI and Anthropic
-        r"|\blimit: 0(?![\d.])|RequestsPerDay"  # Gemini
-        r"|budget.(limit |has been )?exceeded|exceeded.?budget",  # LiteLLM and OpenRouter
+        r"insufficient_quota|credit.balance|usage limits|usage_limit_exceeded|billing_hard_limit"  # OpenAI, Anthropic
+        r"|spend(ing)?.(limit|cap)|insufficient.balance|arrearage"  # Also xAI, Moonshot and DashScope
+        r"|\blimit: 0(?![\d.])|RequestsPerDay|credits are depleted"  # Gemini
+        r"|budget.(limit |has been )?exceeded|exceeded.?budget|key limit exceeded",  # LiteLLM and OpenRouter
     ),
     Wording("wrong_key", _BAD_REQUEST, r"api.key not valid|invalid.api.key|incorrect api key|pass a valid api key"),
     Wording("no_chat", (400, 404), r"v1/responses|not a chat model|chatCompletion operation does not work"),
@@ -154,7 +157,7 @@ WORDINGS = (
     Wording(
         "too_many_images",
         (*_BAD_REQUEST, 500),
-        r"at most [1-9]\d* image|too many images|too much media",
+        r"at most [1-9]\d* image|too many images|too much media|number of images|only supports (one|a single) image",
     ),
     Wording(
         "no_images",
@@ -172,8 +175,9 @@ WORDINGS = (
     Wording(
         "too_long",
         (*_BAD_REQUEST, 500),
-        r"context.(length|size|window|limit)|too (long|many tokens)|request too large|maximum model length"
-        r"|range of input length|input token count.{0,30}exceeds",  # DashScope and Gemini
+        r"context.(length|size|window|limit)|too many tokens|request too large|maximum model length"
+        r"|(?<!took )(?<!taking )(?<!takes )(?<!waited )too long"  # The others are time-outs.
+        r"|range of input length|input token count.{0,30}exceeds|tokens \+ .max_new_tokens",  # DashScope, Gemini, TGI
     ),
     Wording("too_long", (429,), r"request too large"),  # It alone is over OpenAI's limit on tokens a minute.
     Wording("rejected", (400, 422), r"effort"),  # Anthropic has it in `output_config`, beside the schema.

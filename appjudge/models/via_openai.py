@@ -8,13 +8,14 @@ from typing import Any
 import openai
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion
+from openai.types.chat.chat_completion import Choice
 from openai.types.responses import Response, ResponseUsage
 
 from appjudge.models.client import Completion, Tokens
 from appjudge.models.connection import Connection
 from appjudge.models.failures import ended, from_connection, from_error_in_reply, from_status, reading_reply
 from appjudge.models.prompt import Image, Prompt
-from appjudge.models.providers import TAKES_CACHE_BREAKPOINTS
+from appjudge.models.providers import STOP_REASONS, TAKES_CACHE_BREAKPOINTS
 from appjudge.models.spec import ModelSpec
 
 Fields = dict[str, Any]
@@ -66,7 +67,7 @@ class OpenAIClient:
         )
         reply = await self._client.chat.completions.create(**request)
         with reading_reply():
-            return _from_chat(reply)
+            return _from_chat(reply, has_schema=format is not None)
 
     async def _respond(self, prompt: Prompt, format: Fields | None, max_tokens: int) -> Completion:
         request = self._request(
@@ -114,12 +115,12 @@ def _headers(spec: ModelSpec, connection: Connection) -> Fields:
     return headers | connection.headers
 
 
-def _from_chat(reply: ChatCompletion) -> Completion:
+def _from_chat(reply: ChatCompletion, *, has_schema: bool) -> Completion:
     choice, tokens = next(iter(reply.choices or ()), None), _chat_tokens(reply.usage)
     error = getattr(reply, "error", None) or getattr(choice, "error", None)
     if error or not choice:
         return from_error_in_reply(error or reply.model_extra, tokens)
-    message, reason = choice.message, choice.finish_reason
+    message, reason = choice.message, _stop_reason(choice, has_schema)
     if message and message.refusal:
         return ended(str(message.refusal), tokens, "refusal", reply.model)
     content: Any = message.content or "" if message else ""
@@ -129,6 +130,16 @@ def _from_chat(reply: ChatCompletion) -> Completion:
     if not isinstance(content, str) or not (message or completion.problem):
         return Completion("", tokens, "malformed", "the reply's content is not text")
     return completion
+
+
+def _stop_reason(choice: Choice, has_schema: bool) -> str:
+    """OpenRouter and LiteLLM put their own word in `finish_reason`, and keep the provider's beside it."""
+    extra = choice.model_extra or {}
+    native = (extra | (extra.get("provider_specific_fields") or {})).get("native_finish_reason")
+    if choice.finish_reason == "stop" and str(native).lower() in STOP_REASONS:
+        return str(native)
+    # Some gateways enforce a schema through a tool, and move its arguments to the content.
+    return "stop" if has_schema and choice.finish_reason == "tool_calls" else choice.finish_reason
 
 
 def _from_response(reply: Response) -> Completion:

@@ -168,6 +168,12 @@ SERVER_FAULTS = {
     "openai no choices": Raw(body=json.dumps({"choices": [], "usage": USAGE})),
     "openai error in the choice": chat(message={"content": HALF}, finish_reason="stop", error={"message": "Down"}),
     "openai content that is an object": chat(message={"content": RED}, finish_reason="stop"),
+    "openai error that a gateway calls stop": chat(
+        message={"content": HALF}, finish_reason="stop", native_finish_reason="error"
+    ),
+    "openai error that LiteLLM calls stop": chat(
+        message={"content": HALF}, finish_reason="stop", provider_specific_fields={"native_finish_reason": "OTHER"}
+    ),
     "openai no message": chat(finish_reason="stop"),
     **{f"anthropic {stop}": Raw(HALF, stop=stop) for stop in ("schema_enforcement_failed", "pause_turn", "new", None)},
 }
@@ -201,13 +207,45 @@ async def test_an_answer_in_another_form_is_a_fault_that_leaves_the_cap_in_force
     [
         (chat(message={"role": "assistant"}, finish_reason="content_filter: RECITATION"), "refusal"),
         (chat(finish_reason="SAFETY"), "refusal"),
+        (chat(message={"content": "Blocked."}, finish_reason="guardrail_intervened"), "refusal"),
         (chat(finish_reason="length"), "cut_off"),
+        (chat(message={"content": "Hi"}, finish_reason="stop", native_finish_reason="MAX_TOKENS"), "cut_off"),
+        (chat(message={"content": "Hi"}, finish_reason="stop", native_finish_reason="a word of its own"), "end"),
+        (chat(message={"content": "Hi"}, finish_reason="COMPLETE"), "end"),
+        (chat(message={"content": ""}, finish_reason="stop"), "end"),
         (chat(message={"content": [{"type": "thinking"}, {"text": "Hi"}]}, finish_reason="eos"), "end"),
     ],
 )
 async def test_other_words_for_a_refusal_a_cut_off_and_an_end_are_understood(fake, models, reply, stop):
     fake.replies(reply)
     assert (await models("gemini/m").write(PROMPT, Meter())).stop == stop
+
+
+async def test_a_schema_that_was_enforced_through_a_tool_gives_an_answer(fake, models):
+    fake.replies(Raw(HALF, stop="tool_calls"))
+    assert (await models().ask(PROMPT, Colour, Meter())).reply.name == "red"
+    with pytest.raises(ModelFault, match="tool_calls"):
+        await models().write(PROMPT, Meter())
+
+
+EMPTY = [{"message": {"content": None}, "finish_reason": "stop"}]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Raw(body=json.dumps({"choices": EMPTY, "usage": {"prompt_tokens": 9, "completion_tokens": 0}})),
+        Raw(body=json.dumps({"choices": EMPTY, "usage": {"prompt_tokens": 0, "completion_tokens": 0}})),
+        error(200, code=504, message="The upstream request took too long"),
+        error(500, message="Inference is taking too long"),
+        error(200, code=502, message="Provider returned error", metadata={"raw": "Invalid API key"}),
+        error(200, code="503", message="model replica not found"),
+    ],
+)
+async def test_an_outage_neither_stops_the_run_nor_costs_a_contestant_its_reply_or_any_room(fake, models, reply):
+    fake.replies(reply, Raw("Whole"))
+    assert (await models("openai/m,price=1/1").write(PROMPT, Meter(Account(cap=1)))).text == "Whole"
+    assert fake.requests[0].body == fake.requests[1].body
 
 
 async def test_anthropics_reason_for_a_refusal_is_given(fake, models):
@@ -244,6 +282,15 @@ GEMINI_QUOTA = QUOTA + "\n* Quota exceeded for metric: generate_content_free_tie
         error(400, message="ExceededBudget: Crossed spend within team"),
         error(403, message="Budget limit exceeded"),
         error(402, message="Insufficient credits"),
+        error(403, message="Key limit exceeded (total limit)"),
+        error(429, message="Rate limit exceeded: free-models-per-day"),
+        error(429, message="Rate limit reached on tokens per day (TPD). Please try again in 17m12.5s."),
+        error(429, message="Your prepayment credits are depleted."),
+        error(429, message="Your project has exceeded its monthly spending cap."),
+        error(429, message="Your team has either used all available credits or reached its monthly spending limit."),
+        error(429, message="Your account is suspended due to insufficient balance"),
+        error(400, message="Billing hard limit has been reached", code="billing_hard_limit_reached"),
+        error(400, message="Access denied, please make sure your account is in good standing.", code="Arrearage"),
         error(429, message="Free allocated quota exceeded.", code="insufficient_quota"),
     ],
 )
@@ -263,6 +310,9 @@ async def test_an_empty_account_stops_the_run_at_once(fake, models, reply):
         (error(429, message=GEMINI_QUOTA.format(10) + "\nPlease retry in 57.2s."), 57.2),
         (error(429, message=QUOTA, details=[{"@type": "google.rpc.RetryInfo", "retryDelay": "41s"}]), 41),
         (error(429, message="Rate limit reached. Please try again in 20ms."), 0.5),
+        (error(429, message="Your plan allows 10 requests per minute and 1000 per day."), 0.5),
+        (error(429, message="Rate limit reached on requests per day (RPD). Please try again in 864ms."), 0.864),
+        (error(429, message="Rate limit reached on tokens per day (TPD). Please try again in 1m5s."), 65),
     ],
 )
 async def test_a_passing_limit_is_waited_out_for_as_long_as_the_server_says(fake, models, pauses, reply, wait):
@@ -290,6 +340,7 @@ async def test_backing_off_outlasts_a_minute_and_stops_the_run_only_if_no_call_h
         error(400, message="Range of input length should be [1, 30720]", code="invalid_parameter_error"),
         error(400, message="The input token count (9000) exceeds the maximum number of tokens allowed (8000)."),
         error(400, message="Provider returned error", metadata={"raw": '{"error": {"message": "prompt is too long"}}'}),
+        error(422, message="Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8000."),
         error(429, message="Request too large for m on tokens per min (TPM)"),
     ],
 )
@@ -302,7 +353,12 @@ async def test_a_request_that_is_too_long_in_any_servers_words_is_shortened_and_
 
 @pytest.mark.parametrize(
     ("message", "most", "sent"),
-    [("At most 1 image(s) may be provided in one request.", 1, [40, 1, 1]), ("Too many images", 10, [40, 20, 10, 10])],
+    [
+        ("At most 1 image(s) may be provided in one request.", 1, [40, 1, 1]),
+        ("Too many images", 10, [40, 20, 10, 10]),
+        ("Total number of images exceeds the maximum allowed of 8", 5, [40, 20, 10, 5, 5]),
+        ("this model only supports one image while more than one image requested", 1, [40, 1, 1]),
+    ],
 )
 async def test_a_limit_on_images_is_remembered_and_the_model_is_told_what_it_lacks(fake, models, message, most, sent):
     fake.answer, model = lambda request: RED if request.images <= most else Raw(message, status=400), models("vllm/m")
@@ -396,6 +452,14 @@ async def test_a_request_that_the_server_silently_cut_is_too_long(fake, models, 
     assert (answer.reply.name, answer.shortened) == ("red", True)
     assert f"read only {context:,} tokens" in model.warnings["too_long"]
     assert ("OLLAMA_CONTEXT_LENGTH" in model.warnings["too_long"]) == (provider == "ollama")
+
+
+@pytest.mark.parametrize("cached", ["cached_tokens", "cache_write_tokens"])
+async def test_a_gateway_that_counts_cached_tokens_apart_has_not_cut_the_request(fake, models, cached):
+    usage = {"prompt_tokens": 3000, "completion_tokens": 5, "prompt_tokens_details": {cached: 17_000}}
+    choices = [{"message": {"content": HALF}, "finish_reason": "stop"}]
+    fake.replies(Raw(body=json.dumps({"choices": choices, "usage": usage})))
+    assert not (await models().ask(Prompt("colour", "", (Text("word " * 20_000),)), Colour, Meter())).shortened
 
 
 async def test_a_reply_that_filled_ollamas_default_context_is_not_the_contestants_cut_off(fake, models):
