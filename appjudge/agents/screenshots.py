@@ -55,7 +55,7 @@ class ShownScreenshots:
             return [Text(f"Screenshot {caption}: identical to screenshot {self._sent[name]}.")]
         self._sent[name] = caption.partition(",")[0]
         self.images += 1
-        return [Image(f"Screenshot {caption}:", self._screenshots[name])]
+        return [Image(f"Screenshot {caption}:", self._screenshots[name], (name,))]
 
     def show_steps(self, shots: Sequence[Shot], limit: int, full_size: int) -> dict[str, list[Part]]:
         """Each group's parts, with at most `limit` images in all. What is left out is named.
@@ -120,7 +120,8 @@ class ShownScreenshots:
         self._sent |= {shot.name: shot.id for shot in shots}
         self.images += 1
         ids = ", ".join(shot.id for shot in shots)
-        return Image(f"Screenshots {ids}, at half size, each under a yellow bar with its id:", jpeg.getvalue())
+        caption = f"Screenshots {ids}, at half size, each under a yellow bar with its id:"
+        return Image(caption, jpeg.getvalue(), tuple(shot.name for shot in shots))
 
 
 def _images_for(shots: Sequence[Shot], whole: Sequence[Shot]) -> int:

@@ -16,6 +16,7 @@ Limit = Literal["none", "harmless", "matters"]
 """A judge's answer on whether a limit of ours could have changed what it cites."""
 
 NO_EVIDENCE = "it cites no recorded evidence"
+NOT_SHOWN = "it rests on a screenshot that the judge was not shown"
 NOT_REPEATED = "the failure that it cites could not be tried again on a fresh page"
 
 _VIEWS = (
@@ -28,6 +29,18 @@ def recorded(cited: Sequence[str], shown: Collection[str]) -> tuple[str, ...]:
     words = [word.rstrip(".") for citation in cited for word in re.findall(r"[\w.]+", citation.lower())]
     ids = (id for word in words for id in shown if id == word or (word != "check" and id.startswith(f"{word}.")))
     return tuple(dict.fromkeys(ids))
+
+
+def unseen(evidence: Evidence, sent: Collection[str]) -> set[str]:
+    """The ids of evidence that tells nothing without its screenshot, where that is not among those `sent`."""
+    pictures = {"phone": evidence.inspection.phone_screenshot}
+    for trajectory in evidence.exploration.trials:
+        for id, result in trajectory.numbered():
+            is_drawn = result.graphical and result.screenshot and result.step.acts and result is trajectory.steps[-1]
+            has_text = result.failed or result.changes or result.events or result.recording
+            if (result.step.do == "screenshot" or is_drawn) and not has_text:
+                pictures[id] = result.screenshot
+    return {id for id, name in pictures.items() if name not in sent}
 
 
 def objection(

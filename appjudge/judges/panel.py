@@ -11,6 +11,7 @@ from appjudge.base import batches, clip
 from appjudge.blocking import together
 from appjudge.judges.citations import (
     NO_EVIDENCE,
+    NOT_SHOWN,
     Limit,
     cited_steps,
     objection,
@@ -18,6 +19,7 @@ from appjudge.judges.citations import (
     steps_to_reproduce,
     to_confirm,
     unrepeated,
+    unseen,
 )
 from appjudge.judges.prompting import JudgePrompt, checkpoints_per_call, checkpoints_prompt
 from appjudge.judges.verdicts import CheckpointResult, Defect, Vote, by_median
@@ -59,6 +61,8 @@ class _Ballot(NamedTuple):
     given: _GivenVerdict | ModelFault
     ids: Sequence[str] = ()
     """What the member was shown, and so may cite."""
+    withheld: Collection[str] = ()
+    """What was named to the member, but whose screenshot it was not sent."""
 
 
 Confirm = Callable[[Evidence, Collection[str]], Awaitable[Evidence]]
@@ -93,7 +97,9 @@ class Panel:
             id: rejected for id, result in earlier.items() for vote in result.votes if (rejected := vote.rejected)
         }
         replies = await together(
-            self.poll(partial(self._ask, batch, checkpoints_prompt(task, batch, evidence, screenshots, objections)))
+            self.poll(
+                partial(self._ask, batch, evidence, checkpoints_prompt(task, batch, evidence, screenshots, objections))
+            )
             for batch in batches(checkpoints, checkpoints_per_call(evidence))
         )
         ballots = [ballot for batch in replies for of_member in batch for ballot in of_member]
@@ -107,7 +113,9 @@ class Panel:
             results.append(by_median(checkpoint.id, checkpoint.dimension, votes, predicted))
         return results, evidence
 
-    async def _ask(self, batch: Sequence[Checkpoint], shown: JudgePrompt, member: ChatModel) -> list[_Ballot]:
+    async def _ask(
+        self, batch: Sequence[Checkpoint], evidence: Evidence, shown: JudgePrompt, member: ChatModel
+    ) -> list[_Ballot]:
         def validate(reply: _Verdicts) -> str | None:
             for checkpoint in batch:
                 given = {each.verdict for each in reply.verdicts if each.checkpoint == checkpoint.id}
@@ -120,14 +128,15 @@ class Panel:
             answer = await member.ask(shown.prompt, _Verdicts, self.meter, validate)
         except ModelFault as fault:
             return [_Ballot(name, checkpoint, fault) for checkpoint in batch]
-        ids = [id for id in shown.ids if answer.saw_images or id != "phone"]
+        withheld = unseen(evidence, answer.screenshots).intersection(shown.ids)
+        ids = [id for id in shown.ids if id not in withheld]
         given = {each.checkpoint: each for each in reversed(answer.reply.verdicts)}
-        return [_Ballot(name, checkpoint, given[checkpoint.id], ids) for checkpoint in batch]
+        return [_Ballot(name, checkpoint, given[checkpoint.id], ids, withheld) for checkpoint in batch]
 
 
 def _rests_on(ballot: _Ballot, evidence: Evidence) -> set[str]:
     """The trajectories that must be repeated before the verdict and its defects can count."""
-    _, checkpoint, given, ids = ballot
+    _, checkpoint, given, ids, _ = ballot
     if isinstance(given, ModelFault):
         return set()
     of_defects = [id for defect in given.defects for id in recorded(defect.evidence, ids)]
@@ -136,11 +145,13 @@ def _rests_on(ballot: _Ballot, evidence: Evidence) -> set[str]:
 
 
 def _vote(ballot: _Ballot, evidence: Evidence) -> Vote:
-    model, checkpoint, given, ids = ballot
+    model, checkpoint, given, ids, withheld = ballot
     if isinstance(given, ModelFault):
         return Vote(model=model, verdict="unknown", reason=str(given), fault=True)
     cited = recorded(given.evidence, ids)
     rejected = objection(checkpoint, given.verdict, cited, evidence, given.limit)
+    if rejected and not cited and recorded(given.evidence, withheld):
+        rejected = NOT_SHOWN
     steps = cited_steps(cited, evidence)
     # Only what was seen in the browser can bear on a finding.
     is_seen = not (rejected or evidence.exploration.skipped) and (steps or "page" in cited)

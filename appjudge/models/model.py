@@ -47,6 +47,8 @@ class Answer(Generic[R]):
     reply: R
     saw_images: bool
     shortened: bool
+    screenshots: frozenset[str] = frozenset()
+    """The names of the screenshots that the model was sent, which a server's limits may have made fewer."""
 
 
 class ChatModel(Protocol):
@@ -111,7 +113,8 @@ class Model:
                         self._warn(_unchecked(), "unchecked")
                 else:
                     reply = await self._call(request.plus(correction), name, shape, check, max_tokens, meter)
-                return Answer(reply, images > 0, shortened=failures["too_long"] > 0)
+                sent = frozenset(each for image in request.images for each in image.screenshots)
+                return Answer(reply, images > 0, shortened=failures["too_long"] > 0, screenshots=sent)
             except CallFailed as failure:
                 problem, detail, retry_after = failure.problem, self._scrubbed(failure.detail), failure.retry_after
                 if failure.from_concurrency and retry_after <= MAX_PAUSE:

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -36,6 +36,8 @@ class Image:
 
     caption: str
     jpeg: bytes
+    screenshots: tuple[str, ...] = field(default=(), compare=False)
+    """The names of the stored screenshots that it shows."""
 
     def within(self, side: int) -> Self:
         """Scaled down, if it is wider or taller than `side` pixels."""
@@ -105,9 +107,8 @@ class Prompt:
 
     def halved(self) -> Self:
         """The same request with half of each long, cuttable text, and half of its images."""
-        dropped = {id(image) for image in self.images[1::2]}
-        parts = (_halve(part) if isinstance(part, Text) else part for part in self.parts if id(part) not in dropped)
-        return replace(self, parts=tuple(parts))
+        parts = (_halve(part) if isinstance(part, Text) else part for part in self.parts)
+        return replace(self, parts=tuple(parts)).with_images((len(self.images) + 1) // 2)
 
 
 def _halve(part: Text) -> Text:

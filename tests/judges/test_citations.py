@@ -14,7 +14,7 @@ from appjudge.agents.evidence import (
     Trajectory,
 )
 from appjudge.browser.observations import Event
-from appjudge.judges.citations import NOT_REPEATED, objection, recorded, to_confirm
+from appjudge.judges.citations import NOT_REPEATED, objection, recorded, to_confirm, unseen
 from tests.helpers import step
 
 CLICK, EXPECT = step("click", "Go"), step("expect", text="Done")
@@ -193,3 +193,11 @@ def test_a_recording_that_shows_no_motion_counts_only_if_the_repeat_shows_none(a
     )
     evidence = with_motion(None, Trajectory(id="t1", checkpoint="c", author="model", steps=first, repeat=second))
     assert (objection(Checkpoint(id="c", dimension="dynamic", text="t"), "no", ["t1.1"], evidence) is None) is accepted
+
+
+def test_a_last_action_on_a_drawing_tells_nothing_without_its_picture_unless_text_changed():
+    drawn = StepResult(step=CLICK, status="ok", graphical=True, screenshot="a.jpg")
+    results = {"t1": drawn, "t2": drawn.model_copy(update={"changes": ("+ Score: 1",)})}
+    trials = tuple(Trajectory(id=id, checkpoint="c", author="model", steps=(each,)) for id, each in results.items())
+    evidence = EVIDENCE.with_exploration(trials=trials)
+    assert (unseen(evidence, ()) - {"phone"}, unseen(evidence, ["a.jpg"]) - {"phone"}) == ({"t1.1"}, set())

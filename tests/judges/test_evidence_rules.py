@@ -2,8 +2,9 @@
 
 import pytest
 
+from appjudge.judges.citations import NOT_SHOWN
 from appjudge.judges.verdicts import defects_in, standing_of
-from tests.fake_model import diligent, listed_checkpoints, read_the_record, records, verdict
+from tests.fake_model import Raw, diligent, listed_checkpoints, read_the_record, records, verdict
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, COUNTS, page, without_steps
 
 TASK = without_steps(COUNTER_TASK)
@@ -135,3 +136,18 @@ async def test_a_search_reads_the_apps_own_code_and_counts_what_it_leaves_out(ju
     fake.answer = diligent({}, plan={"plans": plans})
     evidence, _, _ = await judged(app, TASK, models())
     assert [(len(each.hits), each.more_hits) for each in evidence.exploration.searches[:2]] == [(8, 12), (0, 0)]
+
+
+async def test_a_verdict_rests_on_a_screenshot_only_if_its_judge_was_sent_it(judged, fake, models):
+    errors = {"few": "At most 1 image(s) may be provided in one request.", "short": "The prompt is too long."}
+
+    def judge(request):
+        if request.images > 1 and (error := errors.get(request.body["model"])):
+            return Raw(error, status=400)
+        return read_the_record(request)  # It cites the last step.
+
+    fake.answer = diligent({"counts": [COUNTS[0], {"do": "screenshot"}]}, judge=judge)
+    members = [models(f"openai/{name}") for name in ("all", "few", "short", "blind,images=no")]
+    _, checkpoints, _ = await judged(COUNTER, TASK, *members)
+    assert [vote.rejected for vote in checkpoints["counts"].votes] == [None, NOT_SHOWN, NOT_SHOWN, NOT_SHOWN]
+    assert [vote.rejected for vote in checkpoints["starts"].votes] == [None] * 4
