@@ -2,10 +2,11 @@
 
 import os
 import re
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote_plus, unquote, urlsplit
 
 from appjudge.base import SetupError, argument
 from appjudge.models.client import ModelClient
@@ -31,7 +32,11 @@ class Connection:
         """Servers echo keys and headers in their errors, and errors are stored."""
         tokens = (part for value in self.headers.values() for part in (value, *value.split()))
         query = (value for name, value in self.query.items() if name != "api-version")
-        secrets = (self.key or "", unquote(urlsplit(self.url or "").password or ""), *tokens, *query)
+        parts = urlsplit(self.url or "")
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        plain = (self.key or "", password, *tokens, *query)
+        # A query is sent percent-encoded, and a URL's user and password as basic authentication.
+        secrets = {*plain, *map(quote_plus, plain), b64encode(f"{user}:{password}".encode()).decode()}
         if self.url:
             text = text.replace(self.url, public_url(self.url))
         for secret in sorted(secrets, key=len, reverse=True):

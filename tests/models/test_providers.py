@@ -161,6 +161,13 @@ async def test_a_secret_in_a_header_or_a_query_is_sent_and_never_stored_or_shown
     assert pickle.loads(pickle.dumps(model.spec)) == model.spec  # As Ray's workers get it.
 
 
+async def test_a_secret_in_the_base_url_is_also_removed_in_the_form_in_which_it_was_sent(fake, models):
+    fake.answer = lambda it: Raw(f"{it.path} {it.headers['authorization']}", status=400)
+    url = fake.url.replace("//", "//me:pass%40word@") + "?code=a/secret=="
+    with pytest.raises(ModelFault, match=r"code=\[key\] Basic \[key\]"):
+        await models(f"openai/m,base_url={url}").ask(PROMPT, Colour, Meter())
+
+
 HALF = '{"name": "red"}'
 SERVER_FAULTS = {
     **{f"openai {stop}": Raw(HALF, stop=stop) for stop in ("error", "abort", "insufficient_system_resource", None)},
