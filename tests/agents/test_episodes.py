@@ -10,10 +10,10 @@ from appjudge.agents.dynamic.episode import Episode
 from appjudge.agents.dynamic.explorer import Explorer
 from appjudge.agents.dynamic.plans import CheckpointPlan
 from appjudge.agents.dynamic.recorder import Recorder
-from appjudge.agents.evidence import LoadResult
+from appjudge.agents.evidence import LoadResult, StepResult
 from appjudge.browser.observations import Interrupted
 from tests.fake_model import diligent, listed_checkpoints
-from tests.helpers import COUNTER, page
+from tests.helpers import COUNTER, page, step
 
 EVIDENCE = Evidence(opening=LoadResult(started=True, checks=()))
 # What it shows depends on how long the page was left to settle after the click.
@@ -133,3 +133,17 @@ async def test_plans_are_asked_for_together_and_each_keeps_its_own_set_up(episod
     await Explorer(one.context, models(), EVIDENCE, one.recorder).explore([checkpoint("first"), checkpoint("second")])
     taken = [(each.id, each.steps[0].step.absent) for each in one.recorder.trajectories]
     assert taken == [("t1", "first"), ("t2", "second")]
+
+
+async def test_an_app_that_keeps_hanging_stops_the_other_pages_only_once(episode, monkeypatch):
+    hung, asked = [StepResult(step=step("click", "Add"), status="hang")], []
+
+    async def hang_again(_, first, *, alone):
+        asked.append(alone)
+        return tuple(first)
+
+    monkeypatch.setattr("appjudge.agents.dynamic.recorder.repeat", hang_again)
+    recorder = episode(COUNTER).recorder
+    for _ in range(2):
+        await recorder.add("c", "model", hung)
+    assert asked == [True, False]

@@ -11,14 +11,14 @@ from appjudge.tasks.step import Step
 
 
 async def repeat(
-    context: AppContext, first: Sequence[StepResult], script: Sequence[Step] = ()
+    context: AppContext, first: Sequence[StepResult], script: Sequence[Step] = (), *, alone: bool = False
 ) -> tuple[StepResult, ...]:
-    """Take the steps on a second page, with longer limits, and on an idle machine if the first page froze.
+    """Take the steps on a second page, with longer limits, and with every other page paused if it is to be `alone`.
 
     A task's `script` is taken up to its first failure, which may come later than it did on the first page.
     """
-    failed, froze = any(result.status != "ok" for result in first), any(result.froze for result in first)
-    async with visit(context, patient=True, alone=froze, new_tab=failed, controls=False) as second:
+    failed = any(result.status != "ok" for result in first)
+    async with visit(context, patient=True, alone=alone, new_tab=failed, controls=False) as second:
         shots: Screenshots = "all" if failed else "last"
         await (second.run(script, shots) if script else replay(second, first, shots))
         return tuple(second.results)

@@ -35,12 +35,15 @@ class Recorder:
         note: str = "",
     ) -> None:
         again: tuple[StepResult, ...] = ()
+        # An app that has frozen on an idle machine has failed already, and must not keep stopping the others.
+        has_frozen = any(each.steps[-1].froze and each.repeat[-1].froze for each in self.trajectories if each.repeat)
+        alone = results[-1].froze and not has_frozen
         if author == "task" and results[-1].status != "ok":
             script = next(each.steps for each in self._context.task.checkpoints if each.id == checkpoint)
-            again = await repeat(self._context, results, script)
+            again = await repeat(self._context, results, script, alone=alone)
         # An episode has already tried again after a fault.
         elif results[-1].froze or (results[-1].status == "fault" and author != "model"):
-            again = await repeat(self._context, results)
+            again = await repeat(self._context, results, alone=alone)
         if fault := fault_in(results, again):
             self.faults.append(fault)
         id = f"t{len(self.trajectories) + 1}"
