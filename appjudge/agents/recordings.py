@@ -41,7 +41,7 @@ def _develop(footage: Footage, opening: Subject | None) -> tuple[Recording, byte
 
 def _is_worth_a_sheet(area: "Area", subject: Subject) -> bool:
     """Beside a canvas, the elements were not watched, so a line of text that changes may be only a clock."""
-    if area.is_faint and area.is_sparse:
+    if area.is_faint and area.pixels < _MAX_INDICATOR**2:
         return False
     if area.surface and area.surface.kind == "canvas":
         return True

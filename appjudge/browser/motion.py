@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
+from appjudge.base import plural
 from appjudge.browser.filming import Footage, Surface
 
 _BLOCK = 8  # Pixels. JPEG spreads a change over a block of this size.
 _VISIBLE = 12  # Of 255 levels, in any colour channel, over the whole recording.
 _FAINT = 32
 _NOISE = 3  # The same, between two frames.
-_SPARSE = 0.05
 _JOINED = 2  # Changes are parts of one area if they touch after growing by this many blocks.
 _BRIEF = 2  # Intervals. Something that passes through a place changes it twice.
 _ENTRANCE = 2  # A page is appearing if it changes this many times as much at first as in any later interval.
@@ -67,8 +67,8 @@ class Area:
     from_start: bool
     """Whether it changed in the first interval that counts."""
     is_faint: bool
-    is_sparse: bool
-    """Whether little of the box ever changed."""
+    pixels: int
+    """How much of the box ever changed."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,10 @@ class Motion:
     """The milliseconds at the start in which there were changes that do not count."""
 
     def __str__(self) -> str:
-        sentences = [self._sentence(area) for area in self.areas]
+        main = [area for area in self.areas if area.surface or not area.is_faint] or list(self.areas)
+        sentences = [self._sentence(area) for area in main]
+        if lesser := len(self.areas) - len(main):
+            sentences.append(f"{plural(lesser, 'other area')} changed only faintly")
         sentences += [self._still_sentence(surface) for surface in self.still[:_MAX_AREAS]]
         if self.areas:
             sentences.append("Nothing else in view changed")
@@ -228,5 +231,5 @@ def _area(mask: Mask, changes: Mask, strength: Levels, surface: Surface | None, 
         surface,
         from_start=bool(counts[start]),
         is_faint=bool(strength[mask].max() <= _FAINT),
-        is_sparse=len(rows) * _BLOCK**2 < _SPARSE * box.area,
+        pixels=len(rows) * _BLOCK**2,
     )
