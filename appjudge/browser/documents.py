@@ -7,9 +7,6 @@ import logging
 import zipfile
 from collections.abc import Iterator
 
-import openpyxl
-import pypdf
-
 MAX_BYTES = 20 * 2**20
 _MAX_CHARACTERS = 2_000_000
 _MAX_PAGES = 200
@@ -41,6 +38,8 @@ def _joined(parts: Iterator[str]) -> str:
 
 
 def _pages(content: bytes) -> Iterator[str]:
+    import pypdf  # It is slow to import, as is openpyxl, and few runs need either.
+
     pages = pypdf.PdfReader(io.BytesIO(content)).pages
     if len(pages) > _MAX_PAGES:
         raise ValueError("too many pages")
@@ -49,6 +48,8 @@ def _pages(content: bytes) -> Iterator[str]:
 
 def _rows(content: bytes) -> Iterator[str]:
     """Each sheet's name, and then its rows as CSV."""
+    import openpyxl
+
     if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_BYTES:
         raise ValueError("too large when unpacked")
     for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True):

@@ -1,5 +1,6 @@
 """The `appjudge` command."""
 
+import gc
 import logging
 import os
 import sys
@@ -88,5 +89,6 @@ def run(arguments: list[str] | None = None) -> NoReturn:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # With the default of 700, collecting takes a seventh of the time to start.
     guard_streams()
     run()
