@@ -24,7 +24,7 @@ def is_timed(step: Step) -> bool:
 async def perform(page: Page, step: Step) -> str:
     """Carry out the step inside `page.guard`. Returns a remark, or raises `Interrupted`."""
     await _begin(page, step)
-    was_dirty, page.is_dirty = page.is_dirty, True
+    was_dirty, page.is_dirty = page.is_dirty, page.is_dirty or step.acts
     remark = await _perform(page, step)
     page.is_dirty = was_dirty or step.do in ("hold", "mouse_down")
     if step.acts:
