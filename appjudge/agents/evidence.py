@@ -129,10 +129,10 @@ class Trajectory(Frozen):
         return any(each.step.do == "set_storage" and each.status == "ok" for each in self.steps[: index + 1])
 
     def changes_on_both_pages(self, index: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """A step's changes and its repeat's, apart from the readings of lines that keep changing and are not tested."""
-        first, again = self.steps[index].changes, self.repeat[index].changes
-        ticking = readouts.readouts(self.steps) if first != again else {}
-        return readouts.without(first, ticking), readouts.without(again, ticking)
+        """A step's changes and its repeat's, apart from the readings that a judge is not shown at that step."""
+        first, again = self.steps[index], self.repeat[index]
+        ticking = readouts.readouts(self.steps) if first.changes != again.changes else {}
+        return readouts.shown_at(first, ticking), readouts.shown_at(again, ticking)
 
     def recurs(self, index: int) -> bool:
         """Whether the step at this index ended the same way on the second page, after the same steps were taken."""

@@ -14,7 +14,8 @@ _SPINNER = r"[\u2190-\u21ff\u2580-\u25ff\u2800-\u28ff]+|\.{1,3}$"
 _READING = re.compile(f"(?<=drawn on it: ){_GLYPHS}$|{_NUMBER}|{_SPINNER}")
 # A long removal ends with a count of the lines that it leaves out, and the last of them.
 _MORE_DRAWN = re.compile(r"^\(and \d+ more lines?, down to drawn on it: .*")
-_CLOCK = re.compile(r"\d:\d\d")
+_CLOCK = re.compile(r"(\d+):(\d\d)(?!:\d)")
+_MAX_TICK = 5  # Seconds. An action and its animations take no longer.
 
 
 Readouts = Mapping[str, set[int]]
@@ -33,7 +34,8 @@ class Taken(Protocol):
 def readouts(results: Sequence[Taken]) -> Readouts:
     """The lines that changed at half of the steps or more, twice with nobody touching the page.
 
-    A clock needs no such proof. A line that an expectation names is under test, and so is never among them.
+    A clock that moves by a few seconds needs no such proof. A line that an expectation names is under test, and so is
+    never among them.
     """
     changed: Counter[str] = Counter()
     unprompted: Counter[str] = Counter()
@@ -46,8 +48,8 @@ def readouts(results: Sequence[Taken]) -> Readouts:
         changed.update(came & went)
         for pattern in came & went:
             moved[pattern].update({place: int(did) for place, did in _places_changed(lines, pattern).items()})
-        clocks = {pattern for pattern, line in lines if _CLOCK.search(line)}
-        unprompted.update(came & went if result.step.waits or not result.step.acts else came & went & clocks)
+        is_untouched = result.step.waits or not result.step.acts
+        unprompted.update(pattern for pattern in came & went if is_untouched or _has_ticked(lines, pattern))
         tested |= {pattern for pattern, line in lines if any(text in line for text in named)}
     least = max(_MIN_CHANGES, len(results) / 2)
     return {
@@ -70,9 +72,14 @@ def patterned(changes: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield "", line
 
 
-def without(changes: Sequence[str], ticking: Readouts) -> tuple[str, ...]:
-    """The changes other than those to these readouts. A readout that only came or only went is still a change."""
-    lines = list(patterned(changes))
+def shown_at(result: Taken, ticking: Readouts) -> tuple[str, ...]:
+    """A step's changes other than those to these readouts. A readout that only came or only went is still a change.
+
+    A wait keeps them all, since how a readout behaves while time passes may be what it is for.
+    """
+    if result.step.waits:
+        return result.changes
+    lines = list(patterned(result.changes))
     ticked = {
         each
         for each, steady in ticking.items()
@@ -89,6 +96,13 @@ def readings(changes: Sequence[str], pattern: str) -> str:
     """What a readout came to show."""
     lines = (line[2:] for each, line in patterned(changes) if each == pattern and line[0] == "+")
     return " ".join(reading for line in lines for reading in _READING.findall(line))
+
+
+def _has_ticked(lines: Sequence[tuple[str, str]], pattern: str) -> bool:
+    """Whether a clock moved by a few seconds. A time that an action sets or works out mostly jumps, or stands still."""
+    texts = (" ".join(line for each, line in lines if each == pattern and line[0] == sign) for sign in "-+")
+    was, now = ([60 * int(minutes) + int(seconds) for minutes, seconds in _CLOCK.findall(text)] for text in texts)
+    return any(0 < abs(new - old) <= _MAX_TICK for old, new in zip(was, now, strict=False))
 
 
 def _places_changed(lines: Sequence[tuple[str, str]], pattern: str) -> dict[int, bool]:

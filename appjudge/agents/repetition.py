@@ -82,7 +82,7 @@ class ShownChanges:
         texts, at = [line[2:] for line in changes], 0
         fresh: list[str] = []
         while at < len(texts):
-            count, source = self._longest_passage(texts, at)
+            count, source = self._longest_passage(changes[at:])
             passage = texts[at : at + count]
             if count >= _FEW_CHANGES and sum(map(len, passage)) > _FEW_CHARACTERS:
                 sign = "+" if any(line.startswith("+") for line in changes[at : at + count]) else "="
@@ -96,10 +96,10 @@ class ShownChanges:
                 at += 1
         self.note(id, fresh)
 
-    def _longest_passage(self, texts: Sequence[str], at: int) -> tuple[int, str]:
+    def _longest_passage(self, changes: Sequence[str]) -> tuple[int, str]:
         found = (
-            (sum(takewhile(bool, map(_is_same, texts[at:], lines[start:]))), id)
-            for id, lines, start in self._passages[texts[at][:_SHORT_LINE]][:50]
+            (sum(takewhile(bool, map(_is_same, changes, lines[start:]))), id)
+            for id, lines, start in self._passages[changes[0][2:][:_SHORT_LINE]][:50]
         )
         return max(found, key=lambda each: each[0], default=(0, ""))
 
@@ -125,9 +125,11 @@ def _sign(change: str, is_new_screen: bool) -> str:
     return "+" if is_new_screen and change.startswith("= ") else change[:1]
 
 
-def _is_same(line: str, shown: str) -> bool:
-    """A line that is only context was cut short when it was recorded."""
-    return line == shown or (line.endswith("…") and len(line) > _SHORT_LINE and shown.startswith(line[:-1]))
+def _is_same(change: str, shown: str) -> bool:
+    """A line that is only context was cut short when it was recorded. One that came was cut by the app, if at all."""
+    line = change[2:]
+    is_cut = change.startswith("= ") and line.endswith("…") and len(line) > _SHORT_LINE
+    return line == shown or (is_cut and shown.startswith(line[:-1]))
 
 
 def _edit(old: str, new: str, *, is_known: bool) -> str | None:

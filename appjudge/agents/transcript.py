@@ -94,8 +94,7 @@ def trajectory_lines(trajectory: Trajectory, shown: ShownChanges | None = None) 
 
 def _changes(result: StepResult, ticking: readouts.Readouts) -> Sequence[str]:
     step = result.step
-    # How a clock behaves while time passes may be what the wait is for.
-    changes = result.changes if step.waits else readouts.without(result.changes, ticking)
+    changes = readouts.shown_at(result, ticking)
     if step.do in ("fill", "select") and result.status == "ok" and "that match" not in result.found:
         # That the field now holds what was put in it goes without saying.
         echo = f"value={quote(step.value or '')}"
@@ -104,7 +103,7 @@ def _changes(result: StepResult, ticking: readouts.Readouts) -> Sequence[str]:
             if echo in changes[at] and was == changes[at][1:]:
                 return (*changes[: at - 1], *changes[at + 1 :])
     if not changes and result.status == "ok" and step.do in ("click", "hover", "press", "drag", "reload"):
-        return ("(no text changed, apart from what keeps changing)" if result.changes else "(no text changed)",)
+        return ("(no text changed, apart from the readings below)" if result.changes else "(no text changed)",)
     return changes
 
 
@@ -112,7 +111,7 @@ def _readout_lines(trajectory: Trajectory, ticking: readouts.Readouts) -> Iterat
     for pattern in sorted(ticking):
         values = ((id, readouts.readings(result.changes, pattern)) for id, result in trajectory.numbered())
         series = "; ".join(f"{id} {clip(value, _MAX_READING)}" for id, value in values if value)
-        yield f"{quote(without_selectors(pattern))} keeps changing, so most steps above omit it. It became: {series}"
+        yield f"{quote(without_selectors(pattern))} changed often, so most steps above omit it. It became: {series}"
 
 
 def _repeat_line(trajectory: Trajectory) -> str:

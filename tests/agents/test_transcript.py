@@ -48,6 +48,12 @@ def test_a_row_that_was_shown_loses_only_its_prose_unless_another_could_be_taken
     assert written(back, page=[row, f"Tea | {PROSE} Sold out. | $4"])[1] == f"+ {row}"
 
 
+def test_lines_that_the_app_cut_short_are_not_referred_to_as_if_they_were_whole():
+    posts = [f"Post {number}. {PROSE}" for number in range(4)]
+    previews = did("Previews", *(f"+ {post[:70]}…" for post in posts))
+    assert written(trajectory(previews), page=posts)[1:] == list(previews.changes)
+
+
 def test_a_small_change_to_a_long_line_is_one_line():
     old = f"{ROWS[0]} | 7 likes"
     new = old.replace("paid", "refunded").replace("7 likes", "8 likes")
@@ -109,14 +115,14 @@ def game(start=0, score="+ Score 1", check="Score"):
 def test_a_ticking_clock_is_one_line_with_every_reading_and_still_shows_at_a_wait():
     assert written(trajectory(*game())) == [
         't1.1 click "Start"',
-        "(no text changed, apart from what keeps changing)",
+        "(no text changed, apart from the readings below)",
         't1.2 click "Hit"',
         "- Score 0",
         "+ Score 1",
         't1.3 wait "1"',
         *ticks(3),
         't1.4 expect text="Score": met',
-        '"Time #" keeps changing, so most steps above omit it. It became: t1.1 0:01; t1.2 0:02; t1.3 0:03; t1.4 0:04',
+        '"Time #" changed often, so most steps above omit it. It became: t1.1 0:01; t1.2 0:02; t1.3 0:03; t1.4 0:04',
     ]
 
 
@@ -126,6 +132,23 @@ def test_a_clock_does_not_make_a_repeat_differ_unless_it_is_under_test():
     timed = trajectory(*game(check="0:04"), repeat=game(1, check="0:04"))
     assert not timed.recurs(1)
     assert written(timed)[1:3] == list(ticks(1))
+
+
+def test_what_a_clock_shows_after_a_wait_must_recur():
+    def countdown(*left):
+        return tuple(did(step("wait", value="5"), f"- {old} s left", f"+ {new} s left") for old, new in pairwise(left))
+
+    too_fast = countdown(60, 50, 40, 30)
+    assert trajectory(*too_fast, repeat=too_fast).recurs(2)
+    assert not trajectory(*too_fast, repeat=countdown(60, 55, 50, 45)).recurs(2)
+    assert not trajectory(*too_fast, repeat=(*too_fast[:2], did(step("wait", value="5")))).recurs(2)
+
+
+def test_a_time_that_actions_set_is_no_clock():
+    longer = [did("Longer", f"- {minutes}:00", f"+ {minutes + 1}:00") for minutes in range(25, 29)]
+    seats = [did("Book", f"- 19:30 | {left} seats", f"+ 19:30 | {left - 1} seats") for left in (9, 8, 7, 6)]
+    for steps in (longer, seats):
+        assert written(trajectory(*steps))[-2:] == list(steps[-1].changes)
 
 
 def test_a_score_that_shares_a_line_with_a_clock_is_shown_where_it_changes_and_must_recur():
@@ -149,4 +172,4 @@ def test_falling_glyphs_are_one_line():
 
     look = step("screenshot")
     lines = written(trajectory(rain("Faster", "a", "b"), rain(look, "b", "c"), rain(look, "c", "d")))
-    assert (len(lines), lines[-1].startswith('"drawn on it: #" keeps changing')) == (5, True)
+    assert (len(lines), lines[-1].startswith('"drawn on it: #" changed often')) == (5, True)
