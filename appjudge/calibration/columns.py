@@ -47,7 +47,6 @@ def with_tags_renamed(cells: dict[str, Any], mapped: Collection[str]) -> dict[st
 
 
 def system_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, set[str]]:
-    """The columns that other tools name their systems in, such as `model`, with their values. None has a gap."""
-    names = (name for name in rows[0] if _SYSTEM_NAMES.fullmatch(name))
-    values = {name: {cell_text(row.get(name)) for row in rows} for name in names}
-    return {name: seen for name, seen in values.items() if "" not in seen}
+    """The columns that other tools name their systems in, such as `model`, with their values."""
+    names = filter(_SYSTEM_NAMES.fullmatch, dict.fromkeys(name for row in rows for name in row))
+    return {name: {cell_text(row.get(name)) for row in rows} for name in names}

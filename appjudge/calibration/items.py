@@ -17,7 +17,7 @@ from appjudge.runs.folder import Run
 from appjudge.tasks.families import linked, originals
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.sheets import column_name
-from appjudge.tasks.task import DIMENSIONS, VARIANT_OF
+from appjudge.tasks.task import DIMENSIONS
 
 Scores = Run | Table | Source
 
@@ -95,8 +95,8 @@ class JudgeScores:
         links: list[tuple[str, Hashable]] = [(row.key.task, (FAMILY, row.family)) for row in self._rows if row.family]
         stated = {task for task, _ in links}
         for row in self._rows:
-            if VARIANT_OF in row.cells and row.key.task not in stated:
-                links += [(row.key.task, original) for original in originals({VARIANT_OF: row.cells[VARIANT_OF]})]
+            if row.key.task not in stated:
+                links += [(row.key.task, original) for original in originals(row.cells)]
         return linked({row.key.task for row in self._rows}, links)
 
     def collect(self, scores: Iterable[ScoreBounds]) -> Items:
@@ -229,10 +229,12 @@ def _layout_notes(items: Items) -> Iterator[str]:
         )
     distinct = len({item for _, item in samples})
     if partial := [system for system, own in counts.items() if len(own) < distinct]:
+        having = Counter(item for _, item in samples)
+        tasks = sorted({task for (task, *_), count in having.items() if count < len(counts)})
         yield (
-            f"Not every system has all {distinct:,} items ({listing(partial)}). Each estimate is over the system's own "
-            "items, and each pair is compared on those that both have. To count a missing item as unscored, give it "
-            "an empty score."
+            f"Not every system has all {distinct:,} items ({listing(partial)}). They differ in {listing(tasks, 3)}. "
+            "Each estimate is over the system's own items, and each pair is compared on those that both have. To "
+            "count a missing item as unscored, give it an empty score."
         )
     numbers = family_numbers(items, items)
     if (count := len(set(numbers.values()))) < len(numbers):

@@ -157,7 +157,7 @@ def _with_systems(rows: list[TableRow], judged: JudgeScores) -> list[TableRow]:
     systems = list(dict.fromkeys(key.system for key in judged.items()))
     for column, names in system_columns([row.cells for row in rows]).items():
         if names <= set(systems) or (len(systems) > 1 and not names.isdisjoint(systems)):
-            return [row._replace(key=row.key._replace(system=text_of(row.cells[column]))) for row in rows]
+            return [row._replace(key=row.key._replace(system=text_of(row.cells.get(column)))) for row in rows]
     if len(systems) > 1:
         raise InputError(
             f"{rows[0].place}: the labels need a `system` column, to say which of {listing(systems)} each is for."

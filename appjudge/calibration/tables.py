@@ -154,9 +154,9 @@ def read_table(table: Table, what: str) -> list[TableRow]:
 def _system_column(rows: list[Row], name: str, taken: Collection[str]) -> str | None:
     """The column that tells the systems apart under another usual name."""
     found = system_columns([row.fields for row in rows])
-    if not (columns := [column for column, values in found.items() if len(values) > 1 and column not in taken]):
+    if not (columns := [column for column, values in found.items() if len(values - {""}) > 1 and column not in taken]):
         return None
-    together = {tuple(text_of(row.fields[column]) for column in columns) for row in rows}
+    together = {tuple(text_of(row.fields.get(column)) for column in columns) for row in rows}
     if any(len(found[column]) < len(together) for column in columns):
         raise InputError(
             f"{name}: there is no column 'system', and {listing(map(repr, columns), separator=' or ')} could be it. "

@@ -1,6 +1,8 @@
 """Families: the sets of tasks that are not independent, and so are resampled, held out and removed together."""
 
+import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from appjudge.tasks.readers.sheets import cell_text, column_name
@@ -17,10 +19,16 @@ def families(tasks: Collection[Task]) -> dict[str, str]:
     return linked(prompts, [*links, *prompts.items()] if len(set(prompts.values())) > 1 else links)
 
 
+@cache
+def is_variant_tag(name: str) -> bool:
+    """Whether the name is `variant_of`, as a task file or a spreadsheet's header may write it."""
+    return re.sub(r"[ -]", "_", column_name(name)) == VARIANT_OF
+
+
 def originals(tags: Mapping[str, Any]) -> Iterator[str]:
     """The ids of the tasks that a task with these tags is a variant of."""
     for name, value in tags.items():
-        if column_name(name) == VARIANT_OF:
+        if is_variant_tag(name):
             yield from filter(None, map(cell_text, value if isinstance(value, list) else [value]))
 
 

@@ -111,6 +111,8 @@ def test_model_is_read_as_the_system_unless_it_is_mapped_to_something_else():
 def test_a_column_that_may_hold_the_systems_is_named():
     arms = [{"arm": arm, "task": task, "score": 1} for arm in "xy" for task in range(5)]
     assert any("differ in 'arm'" in note for note in rank(arms).notes)
+    with pytest.raises(InputError, match="row 1: the system is empty"):
+        rank([{"model": model, "task": 1, "score": 1} for model in (None, "x", "y")])
     with pytest.raises(InputError, match="'model' or 'agent' could be it"):
         rank([{"model": model, "agent": agent, "task": 1, "score": 1} for model in "xy" for agent in "pq"])
 
@@ -139,7 +141,7 @@ def with_copies(table):
     """Three variants of each task, each of the one before."""
     names = ["{}", "{}v1", "{}v2", "{}v3"]
     return [
-        row | {"task": name.format(row["task"]), "variant_of": before.format(row["task"])}
+        row | {"task": name.format(row["task"]), "Variant of": before.format(row["task"])}
         for row in table
         for name, before in zip(names, ["", *names], strict=False)
     ]
