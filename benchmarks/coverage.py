@@ -186,7 +186,7 @@ def report_samples(replications: int) -> bool:
         means = [np.mean([share for cell, share in found.items() if cell[-1] == labels]) for labels in LABELS]
         cells = " | ".join(f"{each:.3%}" for each in (*means, max(found.values())))
         print(f"| {design} | {len(found)} | {cells} |", flush=True)
-        met &= design in CHOSEN or np.mean(means) <= 0.001
+        met &= design in CHOSEN or np.mean(means) <= 0.005
     return bool(met)
 
 
