@@ -1,4 +1,4 @@
-"""Whether any input could reach code of the app's that works."""
+"""Whether any input could reach code of the app's that works, or a part of the page that needs none."""
 
 from playwright.async_api import CDPSession
 

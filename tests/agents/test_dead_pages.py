@@ -13,6 +13,10 @@ GAME = """<h1>Rocket</h1><canvas id=c></canvas><label>Fuel <input value=3></labe
 <script>{} new Engine(); let speed = 0; function launch() {{ speed += 1 }}</script>"""
 
 
+def added(html):
+    return f"document.body.insertAdjacentHTML('beforeend', '{html}');"
+
+
 async def test_a_page_that_is_dead_on_load_takes_no_plan_and_earns_only_its_looks(judged, fake, models):
     given = {"titled": ("static", "yes"), "flies": ("intention", "yes"), "launches": ("dynamic", "no")}
     fake.answer = diligent({}, judge={"verdicts": [verdict(id, said, "page") for id, (_, said) in given.items()]})
@@ -31,9 +35,15 @@ async def test_a_page_that_is_dead_on_load_takes_no_plan_and_earns_only_its_look
     [
         ("onkeydown = (event) => event.key === 'w' && c.remove();", (), False),
         ("setTimeout(() => c.getContext('2d').fillRect(0, 0, 50, 50), 8000);", (), False),
+        ("setTimeout(() => (onkeydown = () => c.remove()), 5000);", (), False),
+        ("(function poll() { c.width = document.querySelector('input').value; setTimeout(poll, 500) })();", (), False),
+        (added("<details><summary>Rules</summary>Fly.</details>"), (), False),
+        (added("<input type=checkbox><style>body:has(:checked) {background: black}</style>"), (), False),
+        (added("<style>label:hover input {rotate: 9deg}</style>"), (), False),
         ("", ("+ [address /rules.html]",), False),
         (
-            "onresize = () => {}; onmousemove = eval('() => {}\\n//# sourceURL=https://cdn.example/p5.js');",
+            added("<style>button:hover, h1:hover {color: red} .unused:checked + b::after {color: red}</style>")
+            + "onresize = () => {}; onmousemove = eval('() => {}\\n//# sourceURL=https://cdn.example/p5.js');",
             ('- [text "Fuel" value="3"]', '+ [text "Fuel" value="]"]'),
             True,
         ),

@@ -19,8 +19,8 @@ _CONTROL = re.compile(r'\[(\w+) (?:"(?:[^"\\]|\\.)*"|[^]"])*\]')
 async def fatal_error(context: AppContext, evidence: Evidence, taken: Sequence[StepResult]) -> str | None:
     """The error on load that left the page dead, or None if anything may still work.
 
-    Nothing may have moved, nor answered the steps `taken`. A fresh page must then throw the error again, respond to no
-    event, and still look the same some time later.
+    Nothing may have moved, nor answered the steps `taken`. A fresh page must then throw the error again, have no timer
+    left after a while, respond to no event, and still look the same.
     """
     errors, motion = _errors(evidence.opening.events), evidence.inspection.motion
     if not errors or evidence.opening.doubt or (motion and motion.moved) or any(map(_may_have_answered, taken)):
@@ -60,8 +60,12 @@ async def _is_inert(fresh: Visit) -> bool:
         return False
     page.is_dirty = True
     before = await page.guard(page.screenshot)
+    await fresh.run([_LATE_START])
+    # A loop that is still running may read the controls without listening to them.
+    if fresh.broken or any(await page.guard(lambda: page.each("hasTimers"))):
+        return False
     if await page.guard(lambda: may_respond(page.devtools)):
         return False
     await fresh.run([_LATE_START])
-    (waited,) = fresh.results
-    return not (waited.changes or _may_have_answered(waited)) and await page.guard(page.screenshot) == before
+    has_changed = any(waited.changes or _may_have_answered(waited) for waited in fresh.results)
+    return not has_changed and await page.guard(page.screenshot) == before

@@ -10,10 +10,32 @@
   const within = (root) =>
     [...root.querySelectorAll("*")].flatMap((each) => [each, ...(each.shadowRoot ? within(each.shadowRoot) : [])]);
   const elements = within(document);
+
+  // A hover style on the element itself is only a highlight, but one on another element may open a menu or turn a card.
+  const SWITCH = /:(checked|target|(in)?valid|user-(in)?valid)\b|:(hover|active|focus[\w-]*)(?=[^ ,]* )/g;
+  const selectorsIn = (owner) => {
+    try {
+      return [...(owner.cssRules ?? [])].flatMap((rule) => [rule.selectorText ?? "", ...selectorsIn(rule)]);
+    } catch {
+      return []; // A library's sheet from another site cannot be read.
+    }
+  };
+  const isSwitch = (selector) =>
+    selector.search(SWITCH) >= 0 &&
+    document.querySelector(`:is(${selector.replace(SWITCH, ":is(*)").replace(/::[\w-]+/g, "")})`);
+  const leadsOn = ({ protocol, origin, pathname }) =>
+    protocol === "javascript:" || (origin === location.origin && pathname !== location.pathname);
+  const worksWithoutScript = () =>
+    elements.some((each) => each.matches("details, [popovertarget], [commandfor], [controls]")) ||
+    [...document.links].some(leadsOn) ||
+    [...document.styleSheets].flatMap(selectorsIn).some(isSwitch);
+
   // Code that is compiled in the page has no address, so coverage cannot tell whether it ran.
   if (elements.length > MAX_ELEMENTS || document.querySelector("script[type*=babel], script[type*=jsx]")) {
     return () => true;
   }
+
+  if (worksWithoutScript()) return () => true;
 
   let mutated = false;
   const mutations = new MutationObserver(() => (mutated = true));

@@ -23,12 +23,19 @@ const mainCanvas = () =>
 
 api.hasCanvas = () => Boolean(mainCanvas());
 
+api.hasTimers = () => globalThis.__pwClock.controller._timers.size > 0 || api.drawingFor() !== undefined;
+
 // Whether nothing is set to happen, however much page time passes.
-api.isIdle = () =>
-  !globalThis.__pwClock.controller._timers.size &&
-  api.drawingFor() === undefined &&
-  !running().length &&
-  !api.svgAnimations().length;
+api.isIdle = () => !api.hasTimers() && !running().length && !api.svgAnimations().length;
+
+// These two follow the real clock, and not page time.
+api.playsMedia = () => all("video, audio").some((each) => !each.paused && !each.ended && each.readyState > 0);
+api.showsGifOrMarquee = () =>
+  all("img, marquee").some((each) => {
+    const { top, bottom } = each.getBoundingClientRect();
+    const moves = each.localName === "marquee" || /^data:image\/gif|\.gif($|[?#])/i.test(each.currentSrc);
+    return moves && bottom > 0 && top < innerHeight && areaOf(each) > MAX_INDICATOR ** 2;
+  });
 
 // Returns by how many pixels the page was scrolled.
 api.scrollToCanvas = () => {
