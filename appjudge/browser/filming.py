@@ -66,6 +66,8 @@ async def film(page: Page, seconds: float) -> Footage:
         frames[time], is_idle = await page.guard(partial(frame_after, time - now))
         # A video or a server can change a page that has no timer, so it must also be seen to stand still.
         now, is_idle = time, is_idle and frames[time] == previous
+    if any(await page.guard(lambda: page.each("showsGifOrMarquee"))):
+        page.add_doubt("the page shows a GIF or a marquee, whose motion a recording cannot follow")
     return Footage(frames, first, await page.guard(stage))
 
 

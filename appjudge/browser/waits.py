@@ -16,10 +16,15 @@ async def run_wait(page: "Page", seconds: float) -> None:
     await page.each("finishWork")
     had_worker_timers = any(await page.each("hasWorkerTimers"))
     await _run(page, round(seconds * 1000))
-    if any(await page.each("refreshesItself")):
+    refreshes, has_worker_timers, plays = await page.each_of(
+        ("refreshesItself",), ("hasWorkerTimers",), ("playsMedia",)
+    )
+    if any(refreshes):
         page.add_doubt("the page refreshes itself, by a clock that a wait cannot move")
-    if seconds and (had_worker_timers or any(await page.each("hasWorkerTimers"))):
+    if seconds and (had_worker_timers or any(has_worker_timers)):
         page.add_doubt("the page has a worker with a timer, which a wait cannot move")
+    if seconds and any(plays):
+        page.add_doubt("the page plays a video or a sound, which a wait cannot move")
 
 
 async def _run(page: "Page", left: int) -> None:

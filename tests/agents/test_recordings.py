@@ -21,6 +21,11 @@ KEYFRAMES = """<style>@keyframes fade {from {opacity: 0}} @keyframes spin {to {r
 SVG = (
     """<svg width=400 height=150><circle r=10 cy=50><animate attributeName=cx from=0 to=400 dur=3s /></circle></svg>"""
 )
+WORKER = """<p>Drawing</p><script>
+new Worker(URL.createObjectURL(new Blob(["(function frame() { requestAnimationFrame(frame) })()"])))</script>"""
+# Page time waits for work that is tracked, so the video has begun to play however slow the machine is.
+VIDEO = """<canvas id=c></canvas><video id=v muted></video><script>
+v.srcObject = c.captureStream(); c.getContext("2d").fillRect(0, 0, 9, 9); __appjudge.track(v.play())</script>"""
 
 
 @pytest.mark.parametrize("value", [None, "0", "-1", "soon", "inf"])
@@ -45,6 +50,21 @@ async def test_a_recording_leaves_the_app_where_a_wait_would(take):
 async def test_a_recording_after_a_reload_starts_before_the_page_settles(take, html):
     visit = await take(html, step("reload"), step("record", value="0.3"), **SMALL)
     assert "changed throughout" in visit.results[1].detail
+
+
+@pytest.mark.parametrize(
+    ("html", "cause"),
+    [
+        ("<img width=200 height=100 src='data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs='>", "a GIF"),
+        ("<marquee><h1>News</h1></marquee>", "a marquee"),
+        (WORKER, "a worker"),
+        (VIDEO, "a video"),
+    ],
+    ids=["gif", "marquee", "worker", "video"],
+)
+async def test_a_recording_of_what_moves_in_real_time_is_in_doubt(take, html, cause):
+    (recorded,) = (await take(html, step("record", value="0.1"), **SMALL)).results
+    assert cause in recorded.recording.doubt
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,19 @@ api.wrap(globalThis, ["setTimeout"], (call, _, [callback, delay, ...values]) => 
 });
 api.wrap(globalThis, ["setInterval"], (call) => remember(call()));
 api.wrap(globalThis, ["clearTimeout", "clearInterval"], (call, _, [id]) => (forget(id), call()));
+api.wrap(globalThis, ["requestAnimationFrame"], (call, _, [callback]) => {
+  const run = (time) => {
+    try {
+      callback(time);
+    } finally {
+      forget(`frame ${id}`);
+    }
+  };
+  const id = call([run]);
+  remember(`frame ${id}`);
+  return id;
+});
+api.wrap(globalThis, ["cancelAnimationFrame"], (call, _, [id]) => (forget(`frame ${id}`), call()));
 
 // The worker was started from a blob of ours, but its addresses are relative to the app's script.
 if (config.url.startsWith("http")) {
