@@ -199,9 +199,12 @@ def compare(kind: Kind, workloads: Sequence[Workload], folder: Path, options: ar
             yield judge("This checkout, plans as written", folder, workloads, HERE, limit, shared=False)
 
     write_inputs(folder, workloads)
-    if options.build if kind == "Project" else any(each.record.libraries for each in workloads):
-        opened = (Side(name, open_only(folder, path, limit)) for name, path in checkouts.items())
-        show(kind, "Building" if kind == "Project" else "Getting libraries", opened)
+    # Only a second build compares like with like, since one side may have had its packages cached and the other not.
+    preparations = ["Installing and building", "Building"] if kind == "Project" and options.build else []
+    if kind != "Project" and any(each.record.libraries for each in workloads):
+        preparations = ["Getting libraries"]
+    for work in preparations:
+        show(kind, work, (Side(name, open_only(folder, path, limit)) for name, path in checkouts.items()))
     show(kind, "Judging", judging())
 
 
