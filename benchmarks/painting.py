@@ -3,7 +3,9 @@
     python -m benchmarks.painting FOLDER [NAME ...]
 
 Each HTML file in the folder is an app, and so is each folder in it that has an index.html. Every app is taken through
-the same waits and input twice: as usual, and with every frame painted. The exit status is 1 if a screenshot differs.
+the same waits and input twice: with every frame painted, and as usual. If a screenshot differs, both are repeated,
+since an app that follows real time, as one that shows sound does, differs even from itself. The exit status is 1 if an
+app that is the same as itself differs between the two ways.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -23,8 +26,6 @@ from appjudge.agents.visit import visit
 from appjudge.browser.chromium import Chromium
 from appjudge.hosting.cdn.library import Cdn
 from appjudge.hosting.cdn.modes import open_cdn
-
-SWITCH = "APPJUDGE_PAINT_EVERY_FRAME"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def spent_since(before: dict[tuple[int, str], float]) -> Counter[str]:
     return spent
 
 
-async def play(app: App, browser: Chromium, cdn: Cdn, seconds: float) -> Played:
+async def play(app: App, browser: Chromium, cdn: Cdn, seconds: float, *, every_frame: bool) -> Played:
+    os.environ["APPJUDGE_PAINT_EVERY_FRAME"] = str(int(every_frame))
     context, screenshots = AppContext.of(Task(id="t", prompt="p"), app, browser, cdn), []
     began = processor_seconds()
     async with visit(context, patient=True) as current:
@@ -105,14 +107,19 @@ async def compare(apps: dict[str, App], seconds: float, keep: Path | None) -> bo
     async with Chromium() as browser, open_cdn("npm") as cdn:
         await browser.start()
         for name, app in apps.items():
-            os.environ[SWITCH] = "1"
-            full = await play(app, browser, cdn, seconds)
-            del os.environ[SWITCH]
-            usual = await play(app, browser, cdn, seconds)
-            same = sum(a == b for a, b in zip(full.screenshots, usual.screenshots, strict=False))
-            all_same &= same == len(rounds(seconds))
+            run = partial(play, app, browser, cdn, seconds)
+            full, usual, result = await run(every_frame=True), await run(every_frame=False), "the same"
+            if full.problem or usual.problem:
+                result = f"not compared: {full.problem or usual.problem}"
+            elif full.screenshots != usual.screenshots:
+                second_full, second_usual = await run(every_frame=True), await run(every_frame=False)
+                if second_full.screenshots != full.screenshots:
+                    result = "not compared: it differs from itself"
+                elif second_usual.screenshots == full.screenshots:
+                    result = "the same only on the second try"
+                else:
+                    result, all_same = "DIFFERENT", False
             ratio = full.steps.total() / max(usual.steps.total(), 0.01)
-            result = full.problem or usual.problem or f"{same} of {len(full.screenshots)} the same"
             print(f"| {name} | {described(full)} | {described(usual)} | {ratio:.1f} | {result} |", flush=True)
             for label, played in (("full", full), ("usual", usual)) if keep else ():
                 for number, screenshot in enumerate(played.screenshots, 1):

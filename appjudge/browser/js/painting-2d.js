@@ -44,6 +44,7 @@ class Queue extends api.PaintQueue {
   clippedAt = Infinity; // The depth of the first clip that is in effect.
   movedAt = Infinity; // The same for the transforms that the browser has yet to round.
   isPainting = false; // Whether the present task has asked for paint.
+  hasRoundedFont = false; // Whether it was given a size that `font` does not give back exactly.
   readers = new Set(); // The queues in which a `drawImage` of this canvas waits.
 
   constructor(context) {
@@ -192,6 +193,7 @@ const change = (name, path) => (queue, method, values) => {
 // How text is measured depends on the canvas's place in the document, so the real context does it.
 const measure = (queue, method, values) => {
   const { context, twin } = queue;
+  if (queue.hasRoundedFont) queue.flush();
   if (!queue.calls) return method.apply(context, values);
   native.save.value.call(context);
   try {
@@ -202,6 +204,12 @@ const measure = (queue, method, values) => {
   } finally {
     native.restore.value.call(context);
   }
+};
+
+const isRounded = (font) => {
+  const [, size = 0, unit] = /([\d.]+)(px|pt)/.exec(font) ?? [];
+  const pixels = unit === "pt" ? (size * 4) / 3 : Number(size);
+  return Math.fround(pixels) !== Math.fround(pixels.toPrecision(6));
 };
 
 const ask = (queue, method, values) => method.apply(queue.calls ? queue.twin : queue.context, values);
@@ -224,6 +232,7 @@ for (const [name, { value, get: getter, set: setter }] of Object.entries(native)
       set(given) {
         const queue = queues.get(this);
         if (typeof given === "string" && isRelative(given)) queue?.turnOff();
+        if (name === "font" && queue && isRounded(given)) queue.hasRoundedFont = true;
         queue && !queue.isOff ? set(queue, setter, [given]) : setter.call(this, given);
       },
     });

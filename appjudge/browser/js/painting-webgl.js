@@ -58,7 +58,7 @@ class Queue extends api.PaintQueue {
     this.masked = isWritten ? this.masked & ~buffer : this.masked | buffer;
   }
 
-  // A draw that may read what is attached to a framebuffer needs all of it.
+  // Goes back through the queue, noting for each target which of its buffers will be overwritten before they are read.
   discardPaint() {
     const overwritten = new Map();
     const isNeeded = ({ paint }) => {
@@ -81,6 +81,7 @@ class Queue extends api.PaintQueue {
     this.hold(calls);
   }
 
+  // The entry that this adds only tells `discardPaint` of the clear.
   overwriteScreen(clears) {
     this.calls?.push({ method() {}, paint: { target: SCREEN, writes: 0, clears, reads: [] } });
     this.discardPaint();
@@ -114,7 +115,12 @@ const attach = (queue, binding, image) => {
   if (framebuffer && image && !images.includes(image)) queue.attachments.set(framebuffer, [...images, image]);
 };
 
-const NOT_SAMPLERS = Object.keys(GL).filter((name) => /^(FLOAT|INT|UNSIGNED_INT|BOOL)(_VEC\d|_MAT\w+)?$/.test(name));
+let samplerTypes;
+const hasSamplers = (gl, program) => {
+  samplerTypes ??= Object.keys(GL).flatMap((name) => (name.includes("SAMPLER_") ? GL[name] : []));
+  const uniforms = { length: gl.getProgramParameter(program, GL.ACTIVE_UNIFORMS) };
+  return Array.from(uniforms).some((_, at) => samplerTypes.includes(gl.getActiveUniform(program, at)?.type));
+};
 
 // The state on which it depends what a draw reads and writes.
 const FOLLOWED = {
@@ -137,13 +143,7 @@ const FOLLOWED = {
   activeTexture: (queue, unit) => (queue.unit = unit - GL.TEXTURE0),
   bindTexture: (queue, kind, texture) => (queue.textures[queue.unit] ??= new Map()).set(kind, texture),
   useProgram: (queue, program) => (queue.program = program),
-  linkProgram(queue, program) {
-    const { gl } = queue;
-    const types = Array.from({ length: gl.getProgramParameter(program, GL.ACTIVE_UNIFORMS) }, (_, at) => {
-      return gl.getActiveUniform(program, at).type;
-    });
-    if (types.some((type) => !NOT_SAMPLERS.some((name) => GL[name] === type))) queue.units.set(program, new Set([0]));
-  },
+  linkProgram: (queue, program) => hasSamplers(queue.gl, program) && queue.units.set(program, new Set([0])),
   uniform1i: (queue, _, unit) => unit >= 0 && unit < 256 && queue.units.get(queue.program)?.add(Math.trunc(unit)),
   uniform1iv: (queue, _, units) => [...units].forEach((unit) => FOLLOWED.uniform1i(queue, _, unit)),
 };
@@ -173,6 +173,7 @@ const replace = (owner, name, method) => {
     if (!canWait || name.startsWith("tex")) for (const value of values) api.queueOf(value)?.beforeRead();
     if (isUnfollowed) queue?.turnOff();
     if (!queue || queue.isOff) return method.apply(this, values);
+    if (name === "readPixels" && queue.isSpent && !queue.hasFramebuffers) return method.apply(this, values);
     const isKnown = canWait && isAccepted(values);
     const paint = isPaint && queue.describe(isDraw ? undefined : values[0] >>> 0);
     let [size, result] = [1, undefined];
@@ -181,7 +182,6 @@ const replace = (owner, name, method) => {
       size += (value.byteLength ?? 0) / BYTES_PER_CALL;
       return kept(value) ?? (queue.flush(), value);
     };
-    if (name === "readPixels" && queue.isSpent && !queue.hasFramebuffers) return method.apply(this, values);
     if (!isKnown) queue.flush();
     const copies = queue.calls && values.map(copy);
     if (queue.calls) queue.add({ method, owner: this, values: copies, paint }, size);
