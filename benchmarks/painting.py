@@ -50,7 +50,7 @@ def rounds(seconds: float) -> list[list[Step]]:
     """A screenshot follows each round. A page that has no button to start it just misses that click."""
     wait, start = (
         Step(do="wait", value=str(seconds)),
-        "css=button:text-matches('start|play|launch', 'i'):visible >> nth=0",
+        "css=button:text-matches('start|play|launch|▶', 'i'):visible >> nth=0",
     )
     return [
         [wait],
