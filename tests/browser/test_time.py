@@ -67,7 +67,7 @@ async def test_every_frame_runs_in_a_long_wait(take):
 
 async def test_frames_that_cannot_be_afforded_are_our_fault_and_no_hang(take, monkeypatch):
     html = """<button id=go>Start</button><script>go.onclick = function frame() {
-    for (let i = 0; i < 1e5; i++) window.sum = Math.sin(i); requestAnimationFrame(frame) }</script>"""
+    for (let i = 0; i < 1e6; i++) window.sum = Math.sin(i); requestAnimationFrame(frame) }</script>"""
     wait = Page.wait
 
     async def wait_with_no_time_left(page, seconds):
