@@ -60,12 +60,14 @@ class _Case(NamedTuple):
     """Of one checkpoint's steps, for each turn."""
     screenshots: int
     """How many different ones each checkpoint's steps give the judges."""
+    sheets: int
+    """Of the app's first seconds, which the first plans and the judges are sent if it is animated."""
     reply: int
     """For one checkpoint."""
     reasoning: int
 
 
-_LOW, _HIGH = _Case(0, 100, 60, 0, 50, 0), _Case(3, 1500, 400, 3, 150, 2000)
+_LOW, _HIGH = _Case(0, 100, 60, 0, 0, 50, 0), _Case(3, 1500, 400, 3, 1, 150, 2000)
 
 
 @takes_options
@@ -164,7 +166,7 @@ class _Sizer:
         for turn in () if "dynamic" in self.settings.without else range(case.turns + 1):
             for batch in batches(checkpoints, CHECKPOINTS_PER_PLAN):
                 text = self._explore + request + case.page + sum(batch) + turn * case.record * len(batch)
-                yield self._call(agent, text, turn == 0, len(batch))
+                yield self._call(agent, text, 1 + case.sheets if turn == 0 else 0, len(batch))
         for member in self.settings.models:
             yield from self._judging(member, request, checkpoints)
 
@@ -174,7 +176,8 @@ class _Sizer:
         for batch in [checkpoints] if is_holistic else batches(checkpoints, CHECKPOINTS_PER_CALL):
             tested = 0 if "dynamic" in self.settings.without else len(batch)
             text = self._judge + request + case.page + sum(batch) + (case.turns + 1) * case.record * tested
-            images = min(1 + bool(case.turns) + math.ceil(case.screenshots * tested / PER_IMAGE), MAX_IMAGES)
+            opening = 1 + bool(case.turns) + case.sheets
+            images = min(opening + math.ceil(case.screenshots * tested / PER_IMAGE), MAX_IMAGES)
             yield self._call(member, text, images, len(DIMENSIONS if is_holistic else batch))
         if self.settings.grades_appearance and member.images:
             yield self._call(member, self._appearance + request, 1, 2)
