@@ -306,6 +306,12 @@ class Evidence(Frozen):
         outages = tuple(f"could not get {library}" for library in self.libraries if library.status == "outage")
         return self.opening.faults + self.review.faults + self.inspection.faults + self.exploration.faults + outages
 
+    @property
+    def has_canvas(self) -> bool:
+        """Whether the app draws on a canvas. A game's canvas may appear only once it has started."""
+        changes = (line[2:] for each in self.exploration.trials for result in each.steps for line in result.changes)
+        return any("[canvas " in line for line in (*self.opening.snapshot.lines, *changes))
+
     def with_exploration(self, **fields: object) -> Self:
         return self.model_copy(update={"exploration": self.exploration.model_copy(update=fields)})
 

@@ -58,7 +58,7 @@ def objection(
         return None
     if evidence.exploration.fatal_error and verdict != "yes":
         return None
-    if evidence.exploration.fatal_error and checkpoint.dimension == "intention" and _has_canvas(evidence):
+    if evidence.exploration.fatal_error and checkpoint.dimension == "intention" and evidence.has_canvas:
         return "the page is dead on load, so nothing shows that its canvas does what was asked"
     steps = cited_steps(cited, evidence)
     seen = [(trajectory, index) for trajectory, index in steps if _shows_something(trajectory, index, checkpoint)]
@@ -98,7 +98,9 @@ def objection(
     # Where no step failed, only the judge knows which of them shows the wrong result, so each must show it again.
     if lasting or (seen and not failures and all(trajectory.recurs(index) for trajectory, index in wrong_results)):
         return None
-    if failures or (seen and not by_looks):
+    # Citing the page as well does not make the result of an action a matter of looks.
+    acted = any(result.step.acts for trajectory, index in seen for result in trajectory.steps[: index + 1])
+    if failures or (seen and not by_looks) or (acted and checkpoint.dimension == "intention"):
         is_repeated = all(trajectory.repeat for trajectory, _ in failures or wrong_results)
         return "the failure that it cites did not happen again on a fresh page" if is_repeated else NOT_REPEATED
     # What the tester could not find on one screen may be on another.
@@ -147,10 +149,6 @@ def steps_to_reproduce(cited: Sequence[str], evidence: Evidence) -> tuple[Step, 
         taken = (result.step for result in trajectory.steps[: last + 1] if result.status != "missed")
         return tuple(step for step in taken if step.do not in ("expect", "screenshot"))
     return () if _cites_a_view(cited, evidence) else None
-
-
-def _has_canvas(evidence: Evidence) -> bool:
-    return bool(evidence.opening.snapshot.holding("[canvas "))
 
 
 def _cites_a_view(cited: Collection[str], evidence: Evidence) -> bool:

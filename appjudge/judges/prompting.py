@@ -38,7 +38,7 @@ class JudgePrompt:
 
 def checkpoints_per_call(evidence: Evidence) -> int:
     """One request repeats nothing, but a canvas app's evidence is its images, and one request can hold only so many."""
-    return CANVAS_CHECKPOINTS_PER_CALL if _has_canvas(evidence) else CHECKPOINTS_PER_CALL
+    return CANVAS_CHECKPOINTS_PER_CALL if evidence.has_canvas else CHECKPOINTS_PER_CALL
 
 
 def checkpoints_prompt(
@@ -120,7 +120,7 @@ def _record(
         ids.append(observation.id)
     shots = [shot for checkpoint in checkpoints for shot in _key_screenshots(evidence, checkpoint.id)]
     room = max(MAX_IMAGES - images.images, len(shots[:1]))
-    pictures = images.show_steps(shots, room, room if _has_canvas(evidence) else FULL_SIZE_IMAGES)
+    pictures = images.show_steps(shots, room, room if evidence.has_canvas else FULL_SIZE_IMAGES)
 
     for checkpoint in checkpoints:
         trajectories = evidence.trials_of(checkpoint.id)
@@ -155,9 +155,3 @@ def _key_screenshots(evidence: Evidence, checkpoint: str) -> Iterator[Shot]:
             was_asked_for = result.step.do in ("screenshot", "record")
             if result.screenshot and (was_asked_for or (is_last and (result.graphical or silent))):
                 yield shot
-
-
-def _has_canvas(evidence: Evidence) -> bool:
-    """Whether the app draws on a canvas. A game's canvas may appear only once it has started."""
-    changes = (line[2:] for each in evidence.exploration.trials for result in each.steps for line in result.changes)
-    return any(line.startswith("[canvas ") for line in (*evidence.opening.snapshot.lines, *changes))

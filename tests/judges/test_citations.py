@@ -92,6 +92,15 @@ def test_a_verdict_counts_only_on_the_right_kind_of_evidence(dimension, verdict,
     assert (objection(checkpoint, verdict, cited.split(), EVIDENCE) is None) == accepted
 
 
+@pytest.mark.parametrize(("dimension", "needs_repeat"), [("intention", True), ("static", False)])
+def test_citing_the_page_too_spares_only_a_failure_of_looks_its_repeat(dimension, needs_repeat):
+    checkpoint, cited = Checkpoint(id="c", dimension=dimension, text="t"), ["page", "works.1"]
+    once = EVIDENCE.with_exploration(trials=(trajectory("works", "ok ok").model_copy(update={"repeat": ()}),))
+    assert objection(checkpoint, "no", cited, once) == (NOT_REPEATED if needs_repeat else None)
+    assert to_confirm(checkpoint, "no", cited, once) == ({"works"} if needs_repeat else set())
+    assert objection(checkpoint, "no", cited, EVIDENCE) is None
+
+
 def test_only_what_was_shown_can_be_cited():
     shown = ["page", "t1.1", "t1.2", "t10.1", "check.errors"]
     assert recorded(["T1", "step t10.1.", "t9.9", "a check I made"], shown) == ("t1.1", "t1.2", "t10.1")
