@@ -1,9 +1,13 @@
+import io
+
 import pytest
+from PIL import Image
 
 from appjudge import Task
 from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
 from appjudge.browser import scripts
+from appjudge.browser.measurements import measure
 from tests.helpers import FIXTURES, page, step
 
 # It runs before appjudge's own scripts, so it counts the calls that reach the browser.
@@ -57,3 +61,14 @@ async def test_a_canvas_in_a_frame_is_painted_for_a_screenshot(watched):
     app = page("<h1>Game</h1><iframe src=inner.html></iframe>", inner_html=inner)
     screenshots, _, _ = await watched(app, every_frame=False)
     assert screenshots[0] != screenshots[1]
+
+
+@pytest.mark.parametrize("target", ["window", "visualViewport"])
+async def test_the_screenshot_of_a_whole_page_does_not_make_the_app_clear_its_canvas(browser, target):
+    app = page(f"""<canvas id=c style="height: 1500px; width: 100%"></canvas><script>
+    {target}.addEventListener("resize", () => c.width = innerWidth);
+    const pen = c.getContext("2d");
+    (function draw() {{ pen.fillRect(0, 0, c.width, c.height); requestAnimationFrame(draw) }})()</script>""")
+    async with visit(AppContext.of(Task(id="t", prompt="p"), app, browser)) as current:
+        measured = await measure(current.page)
+    assert Image.open(io.BytesIO(measured.whole)).convert("L").getpixel((200, 1200)) < 10

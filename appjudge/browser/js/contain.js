@@ -130,6 +130,18 @@ for (const [name, side] of Object.entries({ outerWidth: "width", outerHeight: "h
   Object.defineProperty(globalThis, name, { get: () => screen[side] });
 }
 
+// A full-page screenshot sends a resize event, though no size has changed. Many apps would clear their canvas.
+for (const target of [globalThis, visualViewport]) {
+  const size = () => [innerWidth, innerHeight, visualViewport?.width, visualViewport?.height].join();
+  let last = size();
+  const withhold = (event) => {
+    if (!event.isTrusted || event.target !== target) return;
+    if (last === size()) event.stopImmediatePropagation();
+    last = size();
+  };
+  target?.addEventListener("resize", withhold, true);
+}
+
 // A tab that closed in the middle of a click would fail the click, so we close it afterwards.
 if (top === globalThis) globalThis.close = () => api.tell("close");
 
