@@ -10,7 +10,7 @@ from appjudge.models.templates import fingerprint
 from appjudge.tasks.app import AppId
 from appjudge.tasks.task import Task
 
-METHOD = 6
+METHOD = 7
 """Raise this with any change to the code that could change a verdict, so that runs judge again."""
 
 _NOT_IN_KEY = {
