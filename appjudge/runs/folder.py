@@ -15,10 +15,12 @@ from appjudge.agents.evidence import Evidence
 from appjudge.base import Frozen, InputError, clip, digest, explain, listing, parse_json
 from appjudge.hosting.cdn.assets import AssetStore
 from appjudge.hosting.projects.build import Build, Summary
+from appjudge.judges.preferences import Preference
 from appjudge.judges.record import Entry, Record
 from appjudge.judges.settings import Settings
 from appjudge.models.usage import Call, Usage, total
 from appjudge.runs.manifest import FORMAT, Manifest
+from appjudge.runs.pairs import PreferenceSettings, choose_pairs
 from appjudge.tasks.app import App, GenerationPrompt, safe_path
 from appjudge.tasks.families import families
 from appjudge.tasks.grouping import grouped
@@ -30,6 +32,7 @@ from appjudge.tasks.task import Outcome, Task
 M = TypeVar("M", bound=Frozen)
 
 NOT_REACHED = "not judged yet; run the same command again to go on"
+NOT_COMPARED = "These apps have not been compared since they were judged. Run `prefer` again."
 
 
 class AppIndex(Frozen):
@@ -58,6 +61,8 @@ class Layout:
         self.earlier_tasks = self.labels / "earlier-tasks.jsonl"
         self.answers = path / "answers.jsonl"
         self.generated = path / "generated"
+        self.preference_settings = path / "preferences" / "settings.json"
+        self.preference_calls = path / "preferences" / "calls.jsonl"
         self._path = path
 
     def _named(self, folder: str, name: str | None) -> Path:
@@ -87,6 +92,9 @@ class Layout:
         """Its name has no key in it, so it outlasts new settings."""
         name = digest(entry.model_dump(include={"system", "task", "sample", "app", "repeat"}))
         return self._named("unfinished", name).with_suffix(".jsonl")
+
+    def preference(self, key: str) -> Path:
+        return self._named("preferences", key).with_suffix(".json")
 
     def app(self, entry: Entry) -> Path:
         return self._named("apps", entry.app) / "app.json"
@@ -210,6 +218,27 @@ class Run:
     def spent(self) -> Usage:
         """Every call made for this folder, including drafting and work that was interrupted or redone."""
         return total(call.usage for call in read_ledger(self._layout.calls))
+
+    @cached_property
+    def preference_settings(self) -> PreferenceSettings | None:
+        """The judges, guidance and warnings of the last `prefer`, if there was one."""
+        file = self._layout.preference_settings
+        return read_model(file, PreferenceSettings) if file.exists() else None
+
+    @cached_property
+    def preferences(self) -> tuple[Preference, ...]:
+        """One for every pair that `prefer` is to compare. A pair whose apps were judged since then is undecided."""
+        if (settings := self.preference_settings) is None:
+            return ()
+
+        def stored(a: Record, b: Record) -> Preference:
+            file = self._layout.preference(settings.key(self.tasks[a.task], a, b))
+            found = (
+                read_model(file, Preference) if file.exists() else Preference.by_rule(a, b, identical=a.app == b.app)
+            )
+            return found or Preference.of(a.id, b.id, None, NOT_COMPARED)
+
+        return tuple(stored(a, b) for a, b in choose_pairs(self.records, settings.opponents))
 
     @property
     def stalled(self) -> tuple[str, ...]:
