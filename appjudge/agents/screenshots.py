@@ -12,7 +12,7 @@ from typing import NamedTuple
 from PIL import Image as Pillow
 from PIL import ImageChops, ImageDraw, ImageFont, ImageStat
 
-from appjudge.agents.evidence import StepResult
+from appjudge.agents.evidence import Evidence, StepResult
 from appjudge.models.prompt import Image, Part, Text
 
 PER_IMAGE = 4
@@ -20,6 +20,8 @@ PER_IMAGE = 4
 _LABEL_HEIGHT = 18
 _GAP = 4
 _QUALITY = 90
+_ALIKE = 2
+"""The mean difference, summed over three channels of 255, under which two screenshots show the same screen."""
 
 
 class Shot(NamedTuple):
@@ -97,17 +99,11 @@ class ShownScreenshots:
         group = [shot for shot in candidates if shot.group == fullest]
         if len(group) < 3:
             return group[0]
-        small = [self._decoded(shot, 8) for shot in group[:-1]]
+        small = [_decoded(self._screenshots[shot.name], 8) for shot in group[:-1]]
         return group[min(range(1, len(small)), key=lambda at: _difference(small[at - 1], small[at]))]
 
-    def _decoded(self, shot: Shot, divisor: int) -> Pillow.Image:
-        picture = Pillow.open(io.BytesIO(self._screenshots[shot.name]))
-        size = math.ceil(picture.width / divisor), math.ceil(picture.height / divisor)
-        picture.draft("RGB", (2 * size[0], 2 * size[1]))
-        return picture.convert("RGB").resize(size, Pillow.Resampling.LANCZOS)
-
     def _grid(self, shots: Sequence[Shot]) -> Image:
-        tiles = [self._decoded(shot, 2) for shot in shots]
+        tiles = [_decoded(self._screenshots[shot.name], 2) for shot in shots]
         width, height = max(tile.width for tile in tiles) + _GAP, max(tile.height for tile in tiles) + _LABEL_HEIGHT
         grid = Pillow.new("RGB", (2 * width - _GAP, math.ceil(len(tiles) / 2) * height), "yellow")
         pen, font = ImageDraw.Draw(grid), ImageFont.load_default(_LABEL_HEIGHT - 3)
@@ -122,6 +118,36 @@ class ShownScreenshots:
         ids = ", ".join(shot.id for shot in shots)
         caption = f"Screenshots {ids}, at half size, each under a yellow bar with its id:"
         return Image(caption, jpeg.getvalue(), tuple(shot.name for shot in shots))
+
+
+def other_screens(evidence: Evidence, screenshots: Mapping[str, bytes], count: int) -> list[Shot]:
+    """The steps whose screenshots best show the rest of an app: each is the least like its first screen and the others.
+
+    There are fewer than `count` if the app has no more that differ. Those taken at another width are left out.
+    """
+    if (opening := evidence.opening.screenshot) is None:
+        return []
+    steps = (step for trajectory in evidence.exploration.trials for step in trajectory.numbered())
+    shots = [shot for step in steps if (shot := Shot(*step)).name and not shot.is_contact_sheet]
+    small = {name: _decoded(screenshots[name], 8) for name in {opening, *(shot.name for shot in shots)}}
+    distance = {
+        shot.name: _difference(small[shot.name], small[opening])
+        for shot in shots
+        if small[shot.name].size == small[opening].size
+    }
+    chosen: set[str] = set()
+    while len(chosen) < count and max(distance.values(), default=0) >= _ALIKE:
+        chosen.add(furthest := max(distance, key=distance.__getitem__))
+        distance = {name: min(gap, _difference(small[name], small[furthest])) for name, gap in distance.items()}
+    firsts = {shot.name: shot for shot in reversed(shots)}
+    return [shot for shot in shots if shot.name in chosen and firsts[shot.name] is shot]
+
+
+def _decoded(jpeg: bytes, divisor: int) -> Pillow.Image:
+    picture = Pillow.open(io.BytesIO(jpeg))
+    size = math.ceil(picture.width / divisor), math.ceil(picture.height / divisor)
+    picture.draft("RGB", (2 * size[0], 2 * size[1]))
+    return picture.convert("RGB").resize(size, Pillow.Resampling.LANCZOS)
 
 
 def _images_for(shots: Sequence[Shot], whole: Sequence[Shot]) -> int:
