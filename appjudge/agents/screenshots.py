@@ -20,7 +20,7 @@ PER_IMAGE = 4
 _LABEL_HEIGHT = 18
 _GAP = 4
 _QUALITY = 90
-_ALIKE = 2
+_ALIKE = 0.2
 """The mean difference, summed over three channels of 255, under which two screenshots show the same screen."""
 
 

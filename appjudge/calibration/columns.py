@@ -13,8 +13,9 @@ COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "p
 USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "cost")
 EXPORT_COLUMNS = ("system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *USAGE_COLUMNS, "repeat")
 OVERRULE_COLUMNS = ("overruled_outcome", "overruled")
+APPEARANCE = "appearance_grade"
 
-_RESERVED = {"", *COLUMNS, *EXPORT_COLUMNS, *OVERRULE_COLUMNS}
+_RESERVED = {"", *COLUMNS, *EXPORT_COLUMNS, *OVERRULE_COLUMNS, APPEARANCE}
 _EXPORT_MARKS = {"outcome", *DIMENSIONS, "reason"}
 _SYSTEM_NAMES = re.compile(r"(system|model|llm|agent|generator|contestant)([ _-]?(name|id))?|tag_system")
 

@@ -102,6 +102,8 @@ def rank(
 def gather(judged: JudgeScores, human: Table | Source | None, metric: Metric | None) -> Gathered:
     """The metric's items, the labels at their level, and notes on both."""
     if not (items := judged.items(metric)):
+        if metric == "appearance" and judged.run and judged.run.settings.rule.has_judge:
+            raise InputError(f"This run has no grades for appearance. Judge or rejudge it with {argument(metric)}.")
         bench = judged.run and judged.run.settings.bench
         why = f"a run of {bench.title} with {bench.scoring} scoring" if bench else "this run"
         raise InputError(f"There is nothing to rank by {metric}: {why} has no such scores. Omit {argument('metric')}.")

@@ -93,7 +93,8 @@ def print_run(run: Run) -> None:
     if skipped := run.manifest.skipped:
         say(f"Skipped {plural(len(skipped), 'task')} that no system attempted: {listing(skipped)}.")
     if faulted := [record for record in run.all_records if record.judged_at and not record.settled]:
-        say(f"Left unscored by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
+        state = "unscored" + " or ungraded" * run.settings.grades_appearance
+        say(f"Left {state} by a fault, and tried again by the same command: {plural(len(faulted), 'app')}.")
     if stood_in := sum(any(each.status == "stand-in" for each in record.libraries) for record in run.records):
         say(f"Stand-ins took the place of CDN files in {plural(stood_in, 'app')}; see `libraries` in the export.")
     if injecting := [str(record) for record in run.records if record.findings]:
@@ -108,6 +109,8 @@ def print_run(run: Run) -> None:
         say(f"See the evidence: {command_for('show', run, example)}")
     if len(run.counts()) > 1:
         say(f"Rank them, with error bars: {shlex.join(['appjudge', 'rank', str(run.path)])}")
+    if run.settings.appearance:
+        say(f"Their looks: {shlex.join(['appjudge', 'rank', str(run.path), '--metric', 'appearance'])}")
 
 
 def _overruled(run: Run) -> list[str]:

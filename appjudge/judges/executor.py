@@ -108,7 +108,7 @@ class LocalExecutor:
             builder=self._builder,
         )
         members = [models[spec] for spec in settings.models]
-        panel = Panel(members, meter, settings.rule.is_holistic, settings.grades_appearance)
+        panel = Panel(members, meter, settings.rule.is_holistic, settings.graded_screens)
         return {"task": job.task, "app": job.app, "context": context, "judges": panel}
 
     @cached_property

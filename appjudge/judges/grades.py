@@ -1,4 +1,4 @@
-"""A number that judges give to a whole dimension, or to an app's appearance, as some benchmarks ask."""
+"""A number that judges give to a whole dimension, or to an app's appearance, beside or in place of verdicts."""
 
 import statistics
 from typing import Literal
@@ -9,6 +9,9 @@ from appjudge.tasks.task import Dimension
 Graded = Dimension | Literal["appearance"]
 
 BEST_APPEARANCE = 5
+
+Screens = Literal["first", "several"]
+"""What an appearance grade rests on: the first page at one width, or several screens and both widths."""
 
 
 class JudgeScore(Frozen):

@@ -4,16 +4,19 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from appjudge.agents.evidence import Evidence
+from appjudge.agents.screenshots import ShownScreenshots, other_screens
 from appjudge.base import clip
 from appjudge.blocking import together
 from appjudge.judges.grades import BEST_APPEARANCE, Grade, JudgeScore
 from appjudge.judges.panel import Panel
 from appjudge.judges.prompting import holistic_prompt
 from appjudge.models.model import ChatModel, ModelFault
-from appjudge.models.prompt import Image, Prompt, Reply, Text
+from appjudge.models.prompt import Part, Prompt, Reply, Text
 from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.tasks.task import DIMENSIONS, Task
+
+OTHER_SCREENS = 3
 
 
 class _Scored(Reply):
@@ -35,7 +38,7 @@ class _Appearance(Reply):
 
 async def grade(task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel) -> tuple[Grade, ...]:
     """The grades that the panel's rule calls for. An app that does not start needs none."""
-    kinds = [_grade_dimensions] * panel.is_holistic + [_grade_appearance] * panel.grades_appearance
+    kinds = [_grade_dimensions] * panel.is_holistic + [_grade_appearance] * bool(panel.graded_screens)
     given = await together(kind(task, evidence, screenshots, panel) for kind in kinds if evidence.opening.started)
     return tuple(each for grades in given for each in grades)
 
@@ -84,18 +87,19 @@ async def _dimension_scores(prompt: Prompt, meter: Meter, member: ChatModel) -> 
 async def _grade_appearance(
     task: Task, evidence: Evidence, screenshots: Mapping[str, bytes], panel: Panel
 ) -> list[Grade]:
-    jpeg = screenshots.get(evidence.inspection.whole_screenshot or evidence.opening.screenshot or "")
+    several = panel.graded_screens == "several"
+    screens = _screens(evidence, screenshots, several=several)
     request = Text(render("task", task=task, checkpoints=()))
+    prompt = Prompt("appearance", render("appearance", "appjudge.judges", several=several), (request, *screens))
 
     def validate(reply: _Appearance) -> str | None:
         return None if 1 <= reply.grade <= BEST_APPEARANCE else f"the grade must be from 1 to {BEST_APPEARANCE}"
 
     async def score(member: ChatModel) -> JudgeScore:
         scored = partial(JudgeScore, model=str(member.spec))
-        if jpeg is None:
+        if not screens:
             return scored(value=None, reason="there is no screenshot")
         if member.takes_images:
-            prompt = Prompt("appearance", render("appearance", "appjudge.judges"), (request, Image("The site:", jpeg)))
             try:
                 answer = await member.ask(prompt, _Appearance, panel.meter, validate)
             except ModelFault as fault:
@@ -105,3 +109,13 @@ async def _grade_appearance(
         return scored(value=None, reason=f"{member.spec} takes no images")
 
     return [Grade(name="appearance", marks=tuple(await panel.poll(score)), may_be_higher=evidence.opening.doubt)]
+
+
+def _screens(evidence: Evidence, screenshots: Mapping[str, bytes], *, several: bool) -> list[Part]:
+    images, inspection = ShownScreenshots(screenshots), evidence.inspection
+    parts = images.show("page, as it opens", inspection.whole_screenshot or evidence.opening.screenshot)
+    if parts and several:
+        parts += images.show("phone, the page as it opens at 375 px", inspection.phone_screenshot)
+        for shot in other_screens(evidence, screenshots, OTHER_SCREENS):
+            parts += images.show(f"{shot.id}, in use", shot.name)
+    return parts

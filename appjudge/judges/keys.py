@@ -30,7 +30,7 @@ def panel_identity(settings: Settings) -> list[object]:
     prompts = judge_prompts(settings.rule, tested="dynamic" not in settings.without)
     prompts += ("appearance",) * settings.grades_appearance
     texts = fingerprint("appjudge.judges", *prompts), fingerprint("appjudge.models", "repair")
-    return [METHOD, texts, [model.identity for model in settings.models]]
+    return [METHOD, texts, [model.identity for model in settings.models], *["appearance"] * settings.appearance]
 
 
 def guidance_identity(task: Task, settings: Settings) -> list[str]:

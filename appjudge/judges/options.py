@@ -91,7 +91,13 @@ class PanelOptions(ModelOptions, total=False):
         None, "Your own standard for the judge, as a Markdown file that you or `align` wrote.", Path, "FILE")]
 
 
-class JudgeOptions(PanelOptions, ExecutionOptions, total=False):
+class GradingOptions(TypedDict, total=False):
+    appearance: Annotated[bool, Option(
+        False, "Also grade each app's looks from 1 to 5, on several screens and both widths. No outcome depends on it.",
+        bool)]
+
+
+class JudgeOptions(PanelOptions, GradingOptions, ExecutionOptions, total=False):
     """The options of `Judge`."""
 
     agent_model: Annotated[AnyModel | None, Option(
@@ -115,7 +121,7 @@ class RunOptions(JudgeOptions, total=False):
     repeats: Annotated[int, Option(1, "How many times to judge each app, to measure the judge's noise.", int, "N")]
 
 
-class RejudgeOptions(WorkOptions, PanelOptions, ScorerOptions, total=False):
+class RejudgeOptions(WorkOptions, PanelOptions, GradingOptions, ScorerOptions, total=False):
     threshold: Annotated[float | None, Option(None, "A new threshold. By default, the run's.", float)]
 
 

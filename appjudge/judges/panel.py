@@ -21,6 +21,7 @@ from appjudge.judges.citations import (
     unrepeated,
     unseen,
 )
+from appjudge.judges.grades import Screens
 from appjudge.judges.prompting import JudgePrompt, checkpoints_per_call, checkpoints_prompt
 from appjudge.judges.verdicts import CheckpointResult, Defect, Vote, by_median
 from appjudge.models.model import ChatModel, ModelFault
@@ -74,7 +75,7 @@ class Panel:
     members: Sequence[ChatModel]
     meter: Meter
     is_holistic: bool = False
-    grades_appearance: bool = False
+    graded_screens: Screens | None = None
 
     async def poll(self, ask: Callable[[ChatModel], Awaitable[T]]) -> list[T]:
         with doing("waiting for the judges"):

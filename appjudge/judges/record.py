@@ -86,15 +86,21 @@ class Record(Entry):
         return defects_in(self.checkpoints)
 
     @property
+    def appearance(self) -> Grade | None:
+        """The grade for its looks, if the run asks for one and the app started."""
+        return next((each for each in self.grades if each.name == "appearance"), None)
+
+    @property
     def settled(self) -> bool:
         """Whether judging it again with the same settings would be a waste."""
-        # Where the figure counts checkpoints or grades, a fault leaves it open even though the outcome is known.
+        return self.verdicts_settled and not (self.appearance and any(each.fault for each in self.appearance.marks))
+
+    @property
+    def verdicts_settled(self) -> bool:
+        """As `settled`, but whatever became of the grade for appearance."""
+        # Where the figure counts checkpoints, a fault leaves it open even though the outcome is known.
         is_open = self.outcome == "unscored" or (
-            not self.rule.has_dimensions
-            and (
-                any(each.verdict == "unknown" for each in self.checkpoints)
-                or any(score.fault for each in self.grades for score in each.marks)
-            )
+            not self.rule.has_dimensions and any(each.verdict == "unknown" for each in self.checkpoints)
         )
         return self.app is None or (self.judged_at is not None and not (is_open and self.faults))
 

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from appjudge.base import Frozen, InputError, StrPath, argument, explain
+from appjudge.base import Frozen, InputError, StrPath, argument, explain, listing
 from appjudge.browser.clocks import DEFAULT_TIME_LIMIT
 from appjudge.hosting.cdn.library import CdnMode
 from appjudge.judges.ablations import PARTS, Part
 from appjudge.judges.bench import Bench
 from appjudge.judges.calibration import FittedCalibration
+from appjudge.judges.grades import Screens
 from appjudge.judges.guidance import Guidance, joined
 from appjudge.judges.options import JudgeOptions, PluginOptions
 from appjudge.judges.plugins import Kind, Plugin, plugins_in
@@ -46,6 +47,8 @@ class Settings(Frozen):
     """The name of the scoring rule, if it is neither the default nor the benchmark's."""
     plugins: tuple[Plugin, ...] = ()
     guidance: Guidance | None = None
+    appearance: bool = False
+    """Whether the panel grades each app's looks on several screens."""
 
     @field_validator("without")
     @classmethod
@@ -95,7 +98,17 @@ class Settings(Frozen):
 
     @property
     def grades_appearance(self) -> bool:
-        return self.bench is not None and self.bench.grades_appearance
+        return self.graded_screens is not None
+
+    @property
+    def graded_screens(self) -> Screens | None:
+        """What the appearance grade rests on. Unless more is asked for, a benchmark keeps to its own protocol."""
+        return "several" if self.appearance else "first" if self.bench and self.bench.grades_appearance else None
+
+    @property
+    def other_metrics(self) -> tuple[str, ...]:
+        """What is reported beside `metric`."""
+        return tuple(dict.fromkeys((*(self.bench.others if self.bench else ()), *["appearance"] * self.appearance)))
 
     @property
     def ablation_warning(self) -> str | None:
@@ -164,9 +177,11 @@ class Settings(Frozen):
 
         spec = partial(ModelSpec.of, base_url=base_url)
         panel = tuple(map(spec, listed(models)))
-        if not panel and (agent_model or base_url or guidance):
-            option = argument("agent_model" if agent_model else "base_url" if base_url else "guidance")
-            raise InputError(f"{option} needs a model to judge with. Add {argument('models', 'PROVIDER/NAME')}.")
+        given = {"agent_model": agent_model, "base_url": base_url, "guidance": guidance} | others
+        for name in () if panel else ("agent_model", "base_url", "guidance", "appearance"):
+            if given.get(name):
+                add = argument("models", "PROVIDER/NAME")
+                raise InputError(f"{argument(name)} needs a model to judge with. Add {add}.")
         others["guidance"] = None if guidance is None else Guidance.read(guidance)
         try:
             return cls(
@@ -184,6 +199,8 @@ class Settings(Frozen):
             )
         if self.tuning and not self.tuning.helps:
             warnings.append("In cross-validation, this calibration was not shown to be more accurate than none.")
+        if self.grades_appearance and (blind := [str(model) for model in self.models if not model.images]):
+            warnings.append(f"A model that takes no images cannot grade appearance: {listing(blind)}.")
         warnings += self.guidance.warnings if self.guidance else []
         judges = dict.fromkeys(self.specs)
         warnings += [

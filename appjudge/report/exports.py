@@ -10,7 +10,14 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 from appjudge.base import InputError, StrPath, argument
-from appjudge.calibration.columns import EXPORT_COLUMNS, FAMILY, OVERRULE_COLUMNS, USAGE_COLUMNS, tag_columns
+from appjudge.calibration.columns import (
+    APPEARANCE,
+    EXPORT_COLUMNS,
+    FAMILY,
+    OVERRULE_COLUMNS,
+    USAGE_COLUMNS,
+    tag_columns,
+)
 from appjudge.calibration.labelling.unblinded import Unblinded, overrule_of, overruled_outcome, unblinded_answers
 from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key
@@ -115,15 +122,21 @@ def _csv(run: Run) -> str:
     has_overrules = any(overrule_of(answers, key) for key in answers)
     has_families = any(task != family for task, family in run.families.items())
     columns = [*EXPORT_COLUMNS, *OVERRULE_COLUMNS * has_overrules, *[FAMILY] * has_families]
+    columns += [APPEARANCE] * run.settings.appearance
     rows: list[Iterable[object]] = [[*columns, *(names[0] for names in spellings.values())]]
     for record in run.all_records:
-        row = [record.system, record.task, record.sample, record.outcome, {"pass": 1, "fail": 0}.get(record.outcome)]
+        row: list[object] = [record.system, record.task, record.sample, record.outcome]
+        row.append({"pass": 1, "fail": 0}.get(record.outcome))
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
         row += [getattr(record.usage, column) for column in USAGE_COLUMNS] + [record.repeat]
         if has_overrules:
             row += [overruled_outcome(record, run.tasks[record.task], answers), "\n".join(_overrules(record, answers))]
+        row += [run.families[record.task]] * has_families
+        if run.settings.appearance:
+            low, high = record.scorecard(run.tasks[record.task]).appearance()
+            row.append(low if low == high else None)
         own = {column_name(name): value for name, value in tags[record.task].items()}
-        rows.append([*row, *[run.families[record.task]] * has_families, *map(own.get, spellings)])
+        rows.append([*row, *map(own.get, spellings)])
     return "".join(map(csv_line, rows))
 
 

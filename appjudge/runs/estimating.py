@@ -12,6 +12,7 @@ from appjudge.agents.dynamic.plans import MAX_STEPS
 from appjudge.agents.screenshots import PER_IMAGE
 from appjudge.base import Frozen, StrPath, batches
 from appjudge.judges.ablations import task_without
+from appjudge.judges.grading import OTHER_SCREENS
 from appjudge.judges.options import RunOptions, takes_options
 from appjudge.judges.prompting import CHECKPOINTS_PER_CALL, MAX_IMAGES, judge_prompts
 from appjudge.judges.record import Entry
@@ -140,7 +141,7 @@ class _Sizer:
         is_holistic, is_tested = self.settings.rule.is_holistic, "dynamic" not in self.settings.without
         judge = judge_prompts(self.settings.rule, tested=is_tested)[0]
         self._judge = likely_tokens(render(judge, "appjudge.judges", holistic=is_holistic))
-        self._appearance = likely_tokens(render("appearance", "appjudge.judges"))
+        self._appearance = likely_tokens(render("appearance", "appjudge.judges", several=self.settings.appearance))
 
     def _call(self, spec: ModelSpec, text: int, images: int, checkpoints: int) -> tuple[ModelSpec, Tokens]:
         read = _FRAMING + text + IMAGE_TOKENS * images * spec.images
@@ -180,4 +181,5 @@ class _Sizer:
             images = min(opening + math.ceil(case.screenshots * tested / PER_IMAGE), MAX_IMAGES)
             yield self._call(member, text, images, len(DIMENSIONS if is_holistic else batch))
         if self.settings.grades_appearance and member.images:
-            yield self._call(member, self._appearance + request, 1, 2)
+            screens = 2 + OTHER_SCREENS * bool(case.turns) if self.settings.appearance else 1
+            yield self._call(member, self._appearance + request, screens, 2)

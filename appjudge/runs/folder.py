@@ -245,9 +245,9 @@ class Run:
         """The cause, for each system whose apps met faults, so that not one of them was opened and given a verdict."""
         causes = []
         for system, records in grouped((each.system, each) for each in self.records if each.judged_at).items():
-            faulted = [record for record in records if not record.settled]
+            faulted = [record for record in records if not record.verdicts_settled]
             verdicts = (result.verdict for each in records if each.started for result in each.checkpoints)
-            is_measured = any(each.started and each.settled for each in records) or set(verdicts) - {"unknown"}
+            is_measured = any(each.started and each.verdicts_settled for each in records) or {*verdicts} - {"unknown"}
             if faulted and not is_measured:
                 causes.append(f"no app of {system} could be judged ({clip(faulted[0].faults[0], 600)})")
         return tuple(causes)

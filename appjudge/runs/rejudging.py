@@ -54,7 +54,8 @@ async def rejudge_async(run: StrPath | Run, *, out: StrPath, **options: Unpack[R
             f"{out}: rejudge writes a new run and leaves the old one whole. Give another {argument('out')}."
         )
     threshold = source.settings.threshold if options["threshold"] is None else options["threshold"]
-    asked = Settings.resolve(options["models"], None, options["base_url"], options["guidance"], threshold=threshold)
+    others = {"threshold": threshold, "appearance": options["appearance"]}
+    asked = Settings.resolve(options["models"], None, options["base_url"], options["guidance"], **others)
     settings = settings_from(source, asked, options).calibrated(options["calibration"])
     for warning in warnings_for(source, settings):
         log.warning(warning)
@@ -62,12 +63,13 @@ async def rejudge_async(run: StrPath | Run, *, out: StrPath, **options: Unpack[R
 
 
 def settings_from(source: Run, asked: Settings, options: ScorerOptions) -> Settings:
-    """The run's settings with no calibration, and with the threshold, the panel and the guidance that are asked for."""
+    """The run's settings with no calibration, and with what is asked for of the threshold and the panel."""
     if not source.settings.rule.has_judge:
         raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to change.")
     if isinstance(scorer := options["scorer"], str) and scorer in BUILT_IN and scorer != source.settings.scoring:
         raise InputError(f"{source.path}: stored evidence keeps its scoring rule. Leave out {argument('scorer')}.")
-    given = {name: value for name in ("threshold", "models", "guidance") if (value := getattr(asked, name))}
+    names = ("threshold", "models", "guidance", "appearance")
+    given = {name: value for name in names if (value := getattr(asked, name))}
     settings = source.settings.model_copy(update={**given, "tuning": None}).reloaded({"scorer": scorer})
     if asked.models:
         settings.custom("scorer")
@@ -105,7 +107,7 @@ async def rejudge_run(
         members, confirmer = [opened[spec] for spec in specs], _Confirmer(source, browser)
 
         async def work(entry: Entry, meter: Meter) -> Judgment:
-            panel = Panel(members, meter, settings.rule.is_holistic, settings.grades_appearance)
+            panel = Panel(members, meter, settings.rule.is_holistic, settings.graded_screens)
             return await _rejudge(entry, olds[entry], source, panel, settings, confirmer)
 
         with open_store(out, cache) as store:

@@ -109,7 +109,7 @@ class Store:
         if record.settled:
             self.cache.add(read_calls(journal), record.app, record.repeat)
             journal.unlink(missing_ok=True)
-        elif journal.exists():
+        elif journal.exists() and not record.verdicts_settled:
             # The verdicts may be what was at fault, so the next attempt asks for them afresh.
             calls = (
                 call.model_dump_json(exclude={"reply"} if call.role == "judge" else None)

@@ -5,15 +5,15 @@ import io
 import pytest
 from PIL import Image as Pillow
 
-from appjudge.agents.evidence import StepResult
-from appjudge.agents.screenshots import Shot, ShownScreenshots
+from appjudge.agents.evidence import Evidence, Exploration, LoadResult, StepResult, Trajectory
+from appjudge.agents.screenshots import Shot, ShownScreenshots, other_screens
 from appjudge.models.prompt import Image, Text
 from appjudge.tasks.step import Step
 
 
-def jpeg(grey):
+def jpeg(grey, size=(320, 200)):
     file = io.BytesIO()
-    Pillow.new("RGB", (320, 200), (grey, grey, grey)).save(file, "JPEG")
+    Pillow.new("RGB", size, (grey, grey, grey)).save(file, "JPEG")
     return file.getvalue()
 
 
@@ -66,3 +66,18 @@ def test_over_the_limit_the_fullest_group_loses_its_near_duplicates_and_says_so(
         "The screenshots of a.2, a.4 are left out, to limit the images.",
     ]
     assert parts["b"] == []
+
+
+@pytest.mark.parametrize(
+    ("seen", "chosen"),
+    [
+        ((5, 250, 245, 120, 10), ["t1.2", "t1.4"]),
+        ((0, 100, 100, 0), ["t1.2"]),
+        (("narrow", 0), []),
+    ],
+)
+def test_an_apps_other_screens_are_those_least_like_its_first_and_each_other(seen, chosen):
+    tested = Trajectory(id="t1", checkpoint="c", author="model", steps=tuple(each.result for each in shots(*seen)))
+    opening = LoadResult(started=True, failed=False, checks=(), screenshot="0")
+    evidence = Evidence(opening=opening, exploration=Exploration(trials=(tested,)))
+    assert [each.id for each in other_screens(evidence, GREYS | {"narrow": jpeg(200, (90, 200))}, 2)] == chosen

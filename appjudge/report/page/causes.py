@@ -94,7 +94,7 @@ def _why_unscored(record: Record) -> str:
         return "The app could not be run here"
     if any(result.deferred for result in record.checkpoints):
         return "Deferred to human raters"
-    if record.grades or any(result.verdict == "unknown" and result.by for result in record.checkpoints):
+    if record.rule.is_holistic or any(result.verdict == "unknown" and result.by for result in record.checkpoints):
         return "The evidence is inconclusive"
     return "A judge model is needed"
 

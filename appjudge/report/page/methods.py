@@ -87,7 +87,8 @@ def _judging(run: Run) -> Iterator[str]:
     if custom := [f"the {each.kind} {each.name}" for each in settings.plugins if each.kind != "scorer"]:
         yield f"The judge was extended with {listing(custom, 20)}."
     if settings.grades_appearance:
-        yield "The same judges graded appearance from 1 to 5 on a screenshot, with 0 if the app does not start."
+        shown = "screenshots of several screens and two widths" if settings.appearance else "a screenshot"
+        yield f"The same judges graded appearance from 1 to 5 on {shown}, with 0 if the app does not start."
     if settings.tuning:
         yield (
             f"The judge was calibrated on human labels binarised at {settings.tuning.bar:g}, with "

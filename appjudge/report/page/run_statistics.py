@@ -33,7 +33,7 @@ class ScorePair(NamedTuple):
 class RunStatistics:
     ranking: Ranking
     others: list[Ranking]
-    """The rankings by a benchmark's other metrics."""
+    """The rankings by the run's other metrics."""
     breakdowns: dict[str, Ranking]
     skipped_tags: tuple[str, ...]
     """The tags that have too many values for a breakdown."""
@@ -69,10 +69,9 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
     agreement = agree(run, human, seed=seed) if labels else None
     compared = _compared(judged.items(agreement.metric), labels, agreement) if agreement else []
     disagreements = sorted((each for each, differ in compared if differ), key=_run_order(run))
-    others = run.settings.bench.others if run.settings.bench else ()
     return RunStatistics(
         ranking=rank(run, human, seed=seed),
-        others=[rank(run, metric=metric, seed=seed) for metric in others],
+        others=[rank(run, metric=metric, seed=seed) for metric in run.settings.other_metrics],
         breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MAX_GROUPS},
         skipped_tags=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
         agreement=agreement,
