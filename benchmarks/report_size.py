@@ -17,7 +17,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 import appjudge
-from appjudge.browser.locate import find_chromium
+from appjudge.browser.locate import candidates
 from appjudge.judges.record import Entry
 from appjudge.runs.folder import Layout
 from appjudge.runs.store import Store
@@ -64,7 +64,7 @@ def seconds(browser: Browser, page: Path) -> list[float]:
 if __name__ == "__main__":
     small = appjudge.Run(sys.argv[1])
     with tempfile.TemporaryDirectory(dir=small.path.parent) as scratch, sync_playwright() as playwright:
-        folder, browser = Path(scratch).resolve(), playwright.chromium.launch(executable_path=find_chromium())
+        folder, browser = Path(scratch).resolve(), playwright.chromium.launch(executable_path=candidates()[0])
         enlarge(small, folder / "large")
         print("| Apps | Page | Writing | Opening | The grid | One app |")
         opening = []

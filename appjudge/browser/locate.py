@@ -35,11 +35,6 @@ def candidates() -> list[str | None]:
     return [*filter(None, map(shutil.which, _NAMES)), None]
 
 
-def find_chromium() -> str | None:
-    """The first of the candidates, whether or not it starts."""
-    return candidates()[0]
-
-
 def launch_error(logs: Mapping[str | None, str]) -> SetupError:
     """`logs` has Playwright's message for each candidate."""
     tried = {path: log for path, log in logs.items() if path or "doesn't exist" not in log}

@@ -18,6 +18,7 @@ from appjudge.writing import append_line
 
 
 def read_calls(file: Path) -> list[Call]:
+    """The replies in a cache or a journal. Unlike in a ledger, a damaged line is skipped: it is only asked again."""
     calls = []
     for line in file.read_bytes().splitlines() if file.exists() else []:
         with suppress(ValidationError):  # The half of a line that a killed process left.

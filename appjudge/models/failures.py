@@ -1,11 +1,11 @@
 """Reading a server's errors, and the way in which it ended a reply."""
 
-import json
 import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+from appjudge.base import parse_json
 from appjudge.models.client import CallFailed, Completion, Problem, Tokens
 from appjudge.models.providers import STATUSES, STOP_REASONS, WORDINGS
 from appjudge.models.throttle import MAX_PAUSE
@@ -78,8 +78,8 @@ def _wait(body: object, headers: Mapping[str, str]) -> float:
 def _message_of(body: object, fallback: str) -> str:
     """The server's own words and codes, out of whichever envelope they came in."""
     if isinstance(body, str) and body.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            body = json.loads(body)
+        with suppress(ValueError):
+            body = parse_json(body)
     if isinstance(body, list) and body:
         return _message_of(body[0], fallback)
     if not isinstance(body, dict):

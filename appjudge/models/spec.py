@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PrivateAttr, ValidationError, field_serializer, field_validator
 
-from appjudge.base import Frozen, InputError, explain
+from appjudge.base import Frozen, InputError, explain, parse_json
 from appjudge.models.client import ModelClient
 from appjudge.models.providers import PROVIDERS, Effort, Provider, first_set, has_provider
 from appjudge.plugins import REFERENCE, load, plugin_fingerprint
@@ -149,9 +149,9 @@ class ModelSpec(Frozen):
         if body is None:
             return None
         try:
-            fields = json.loads(body) if isinstance(body, str) else body
+            fields = parse_json(body) if isinstance(body, str) else body
             text = json.dumps(fields, sort_keys=True, allow_nan=False)
-        except (ValueError, TypeError, RecursionError):
+        except (ValueError, TypeError):
             fields = None
         if not isinstance(fields, dict):
             raise ValueError('give a JSON object, such as {"top_p": 0.9}, and put the whole model in single quotes')

@@ -12,7 +12,7 @@ from pathlib import Path
 import openai
 from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
-from appjudge.browser.locate import find_chromium
+from appjudge.browser.locate import candidates
 from benchmarks.judging.workload import steps
 
 Step = dict[str, str]
@@ -25,7 +25,7 @@ def checkpoints(folder: Path) -> Iterator[tuple[str, int]]:
 
 
 def launch(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(executable_path=find_chromium(), args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+    return playwright.chromium.launch(executable_path=candidates()[0], args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
 def open_app(browser: Browser, html: str) -> Page:

@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 
 from appjudge import Record, Run
 from appjudge.browser.chromium import Chromium
-from appjudge.browser.locate import find_chromium
+from appjudge.browser.locate import candidates
 from appjudge.hosting.files import file_at, start_path
 from appjudge.runs.folder import Layout
 from appjudge.tasks.conditions import Conditions
@@ -158,7 +158,7 @@ def bare(folder: Path, workloads: Sequence[Workload], kind: Kind, limit: float) 
         }
         is_animated = kind in ("2D canvas", "WebGL")
         apps.append({"start": start_path(site), "files": files, "plans": plans, "is_animated": is_animated})
-    write(folder, {"bare.json": {"browser": find_chromium(), "date": Conditions().date.isoformat(), "apps": apps}})
+    write(folder, {"bare.json": {"browser": candidates()[0], "date": Conditions().date.isoformat(), "apps": apps}})
     measured = measure(("benchmarks.judging.bare", folder), limit=limit)
     if measured.was_stopped:
         return Side("Bare Playwright", measured, "stopped")

@@ -1,11 +1,13 @@
+import pickle
 import socket
 
 import pytest
 
 from appjudge import InputError, ModelSpec, SetupError
+from appjudge.base import digest
 from appjudge.models.model import RETRIES, Model, ModelFault
 from appjudge.models.prompt import Image, Prompt, Reply, Text
-from appjudge.models.usage import Account, BudgetSpent, Meter, total
+from appjudge.models.usage import Account, BudgetSpent, Call, Meter, Usage, total
 from tests.fake_model import Raw
 
 
@@ -139,6 +141,23 @@ async def test_the_last_fitting_object_in_a_wordy_reply_is_the_answer(fake, ask)
     assert (await ask()).reply.name == "red"
 
 
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ('<think>Perhaps {"name": "draft"}', "asked again"),
+        ('[THINK]Perhaps {"name": "draft"}', "asked again"),
+        ('{"name": "draft"}</think>I cannot tell.', "asked again"),
+        ('<thought>{"name": "draft"}</thought>I cannot tell.', "asked again"),
+        ('{"name": "red"}<think>Or {"name": "draft"}', "red"),
+        ('{"name": "<think>"}', "<think>"),
+        ('<think>Hm.</think>{"name": "</think>"}', "</think>"),
+    ],
+)
+async def test_a_draft_in_the_reasoning_is_no_answer(fake, models, text, answer):
+    fake.replies(Raw(text), {"name": "asked again"})
+    assert (await models().ask(PROMPT, Colour, Meter())).reply.name == answer
+
+
 async def test_a_server_that_takes_no_schema_is_told_it_in_words(fake, ask):
     reply = Raw('<think>{hmm}</think>Sure:\n```json\n{"name": "red", "extra": 1}\n```')
     fake.answer = lambda request: Raw("response_format is unavailable", status=400) if request.schema else reply
@@ -220,3 +239,32 @@ def test_a_bad_spec_is_explained_without_echoing_a_secret(text, message):
     with pytest.raises(InputError, match=message) as error:
         ModelSpec.parse(text)
     assert "sk-secret" not in str(error.value)
+
+
+async def test_a_secret_in_a_header_or_a_query_is_sent_and_never_stored_or_shown(fake, models, monkeypatch):
+    monkeypatch.setenv("TEAM", "secret-in-a-variable")
+    url = f"{fake.url}/chat/completions?api-version=2024-10-21&code=secret-in-the-query"
+    model = models(f"openai/m,base_url={url},header=X-Key:Token secret-in-a-header,header_env=X-Team:TEAM")
+    fake.answer = lambda it: Raw(f"{it.path} {it.headers['x-key'][6:]} {it.headers['x-team']}", status=400)
+    with pytest.raises(ModelFault, match=r"api-version=2024-10-21&code=\[key\] \[key\] \[key\]") as fault:
+        await model.ask(PROMPT, Colour, meter := Meter())
+    assert fake.requests[0].path == "/v1/chat/completions?api-version=2024-10-21&code=secret-in-the-query"
+    assert "secret" not in f"{fault.value} {model.spec!r} {model.spec.model_dump_json()} {meter.calls}"
+    assert pickle.loads(pickle.dumps(model.spec)) == model.spec  # As Ray's workers get it.
+
+
+async def test_a_secret_in_the_base_url_is_also_removed_in_the_form_in_which_it_was_sent(fake, models):
+    fake.answer = lambda it: Raw(f"{it.path} {it.headers['authorization']}", status=400)
+    url = fake.url.replace("//", "//me:pass%40word@") + "?code=a/secret=="
+    with pytest.raises(ModelFault, match=r"code=\[key\] Basic \[key\]"):
+        await models(f"openai/m,base_url={url}").ask(PROMPT, Colour, Meter())
+
+
+@pytest.mark.parametrize("checked", [False, True])
+async def test_a_cached_reply_keeps_its_version_and_one_that_was_never_checked_is_pointed_out(fake, models, checked):
+    model = models("openai/m")
+    stored = {"request": digest(model.spec.identity, PROMPT.fingerprint), "reply": '{"name": "red"}', "version": "m-1"}
+    meter = Meter(cached=[Call(model="openai/m", role="colour", usage=Usage(calls=1), checked=checked, **stored)])
+    await model.ask(PROMPT, Colour, meter)
+    assert (fake.requests, meter.versions) == ([], {"openai/m": ("m-1",)})
+    assert ("To ask for them again" in model.warnings.get("unchecked", "")) != checked

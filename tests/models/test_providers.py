@@ -3,14 +3,12 @@
 import base64
 import io
 import json
-import pickle
 import sys
 
 import PIL.Image
 import pytest
 
 from appjudge import InputError, ModelSpec, SetupError
-from appjudge.base import digest
 from appjudge.models.connection import connection_for
 from appjudge.models.failures import from_status
 from appjudge.models.model import RETRIES, Model, ModelFault
@@ -18,7 +16,7 @@ from appjudge.models.pool import make_models
 from appjudge.models.prompt import Image, Prompt, Reply, Text
 from appjudge.models.providers import PROVIDERS
 from appjudge.models.sizes import token_lower_bound
-from appjudge.models.usage import Account, Call, Meter, Tokens, Usage, price, total
+from appjudge.models.usage import Account, Meter, Tokens, price, total
 from tests.fake_model import OUTPUT_TOKENS, Raw
 
 
@@ -147,25 +145,6 @@ def test_only_options_that_can_change_an_answer_change_a_models_identity():
     assert identity("") == identity(",header=A:b,header_env=C:D,extra_body={}") == released
     assert identity(',extra_body={"a": 1, "b": 2}') == identity(',extra_body={"b":2,"a":1}') != released
     assert identity(",effort=low") != released
-
-
-async def test_a_secret_in_a_header_or_a_query_is_sent_and_never_stored_or_shown(fake, models, monkeypatch):
-    monkeypatch.setenv("TEAM", "secret-in-a-variable")
-    url = f"{fake.url}/chat/completions?api-version=2024-10-21&code=secret-in-the-query"
-    model = models(f"openai/m,base_url={url},header=X-Key:Token secret-in-a-header,header_env=X-Team:TEAM")
-    fake.answer = lambda it: Raw(f"{it.path} {it.headers['x-key'][6:]} {it.headers['x-team']}", status=400)
-    with pytest.raises(ModelFault, match=r"api-version=2024-10-21&code=\[key\] \[key\] \[key\]") as fault:
-        await model.ask(PROMPT, Colour, meter := Meter())
-    assert fake.requests[0].path == "/v1/chat/completions?api-version=2024-10-21&code=secret-in-the-query"
-    assert "secret" not in f"{fault.value} {model.spec!r} {model.spec.model_dump_json()} {meter.calls}"
-    assert pickle.loads(pickle.dumps(model.spec)) == model.spec  # As Ray's workers get it.
-
-
-async def test_a_secret_in_the_base_url_is_also_removed_in_the_form_in_which_it_was_sent(fake, models):
-    fake.answer = lambda it: Raw(f"{it.path} {it.headers['authorization']}", status=400)
-    url = fake.url.replace("//", "//me:pass%40word@") + "?code=a/secret=="
-    with pytest.raises(ModelFault, match=r"code=\[key\] Basic \[key\]"):
-        await models(f"openai/m,base_url={url}").ask(PROMPT, Colour, Meter())
 
 
 HALF = '{"name": "red"}'
@@ -388,23 +367,6 @@ def test_an_effort_that_the_model_lacks_is_not_taken_for_a_lack_of_schemas():
     assert from_status(400, "output_config.effort: not supported by this model", "", {}).problem == "rejected"
 
 
-@pytest.mark.parametrize(
-    ("text", "answer"),
-    [
-        ('<think>Perhaps {"name": "draft"}', "asked again"),
-        ('[THINK]Perhaps {"name": "draft"}', "asked again"),
-        ('{"name": "draft"}</think>I cannot tell.', "asked again"),
-        ('<thought>{"name": "draft"}</thought>I cannot tell.', "asked again"),
-        ('{"name": "red"}<think>Or {"name": "draft"}', "red"),
-        ('{"name": "<think>"}', "<think>"),
-        ('<think>Hm.</think>{"name": "</think>"}', "</think>"),
-    ],
-)
-async def test_a_draft_in_the_reasoning_is_no_answer(fake, models, text, answer):
-    fake.replies(Raw(text), {"name": "asked again"})
-    assert (await models().ask(PROMPT, Colour, Meter())).reply.name == answer
-
-
 @pytest.mark.parametrize(("name", "marked"), [("gpt-6.2-sol", True), ("gpt-5.6-luna", True), ("gpt-5.5", False)])
 async def test_newer_openai_models_are_told_where_the_shared_prefix_ends(fake, models, name, marked):
     fake.replies(RED)
@@ -497,13 +459,3 @@ def test_the_hint_for_an_unknown_price_cannot_be_pasted_as_it_is():
         make_models([ModelSpec.parse("ollama/m")], max_cost=1)
     with pytest.raises(InputError, match="price"):
         ModelSpec.parse("ollama/m,price=IN/OUT")
-
-
-@pytest.mark.parametrize("checked", [False, True])
-async def test_a_cached_reply_keeps_its_version_and_one_that_was_never_checked_is_pointed_out(fake, models, checked):
-    model = models("openai/m")
-    stored = {"request": digest(model.spec.identity, PROMPT.fingerprint), "reply": HALF, "version": "m-1"}
-    meter = Meter(cached=[Call(model="openai/m", role="colour", usage=Usage(calls=1), checked=checked, **stored)])
-    await model.ask(PROMPT, Colour, meter)
-    assert (fake.requests, meter.versions) == ([], {"openai/m": ("m-1",)})
-    assert ("To ask for them again" in model.warnings.get("unchecked", "")) != checked

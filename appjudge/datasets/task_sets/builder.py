@@ -21,6 +21,7 @@ from appjudge.models.queue import Queue, Stage, apps_at_once
 from appjudge.models.spec import ModelSpec
 from appjudge.models.templates import render
 from appjudge.models.usage import Account, BudgetSpent, Meter, Usage, total
+from appjudge.runs.folder import read_ledger
 from appjudge.runs.store import account_in
 from appjudge.tasks.readers.documents import read_bytes, read_rows
 from appjudge.tasks.task import Task
@@ -135,7 +136,7 @@ class TaskSetBuilder:
             dropped=[each for produced in outputs.values() for each in produced.dropped],
             faults=[each for produced in outputs.values() for each in produced.faults],
             waiting=len(jobs) - len(finished),
-            usage=total(call.usage for call in read_calls(self._folder / "calls.jsonl")),
+            usage=total(call.usage for call in read_ledger(self._folder / "calls.jsonl")),
         )
 
     def _add(self, tasks: Sequence[Task]) -> list[Task]:

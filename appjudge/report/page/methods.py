@@ -6,10 +6,9 @@ from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.judges.bench import Bench
 from appjudge.judges.guidance import prompt_key
-from appjudge.models.cache import read_calls
 from appjudge.report.page.run_statistics import RunStatistics
 from appjudge.report.sheets import shown
-from appjudge.runs.folder import Layout, Run
+from appjudge.runs.folder import Layout, Run, read_ledger
 from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import Task
@@ -114,7 +113,7 @@ def _models(run: Run) -> Iterator[str]:
 
 
 def _writers(run: Run) -> Iterator[str]:
-    calls = (call for call in read_calls(Layout(run.path).calls) if call.role == "generate" and call.checked)
+    calls = (call for call in read_ledger(Layout(run.path).calls) if call.role == "generate" and call.checked)
     answered = grouped(((call.model, call.effort), call.version) for call in calls if not call.usage.failed_calls)
     models = [
         f"{model} (reasoning effort {effort or 'as by default'}; reported as "

@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import async_playwright
 
-from appjudge.browser.locate import find_chromium
+from appjudge.browser.locate import candidates
 
 
 @pytest.fixture(autouse=True)
@@ -16,4 +16,4 @@ async def raters_browser():
     """An ordinary browser, which contains nothing by itself, except that it can reach only this machine."""
     rules = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=find_chromium(), args=[rules, "--no-proxy-server"])
+        yield await playwright.chromium.launch(executable_path=candidates()[0], args=[rules, "--no-proxy-server"])
