@@ -62,6 +62,9 @@ from .models.queue import Progress as Progress
 from .models.spec import ModelSpec as ModelSpec
 from .models.usage import Usage as Usage
 from .report.exports import export as export
+from .report.feedback.fields import Feedback as Feedback
+from .report.feedback.gathering import feedback as feedback
+from .report.feedback.gathering import stored_feedback as stored_feedback
 from .report.formats import render as render
 from .report.page.writing import Report as Report
 from .report.page.writing import write_report as write_report

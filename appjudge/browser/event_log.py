@@ -40,8 +40,8 @@ class EventLog:
         if not self.keeps_state:
             self._doubts.clear()
 
-    def note(self, kind: EventKind, text: str) -> None:
-        event = Event(kind=kind, text=clip(clean(text), 300))
+    def note(self, kind: EventKind, text: str, stack: tuple[tuple[str, int], ...] = ()) -> None:
+        event = Event(kind=kind, text=clip(clean(text), 300), stack=stack)
         if kind in ("library", "blocked"):
             self.add_doubt(f"the page asked for {event.text}, and has no network here", text)
         elif kind == "dialog" and event.text.startswith("alert: "):

@@ -82,7 +82,7 @@ class Listener:
                 self.windows.close_soon(sender)
             case dict():
                 event = Event.model_validate(message)
-                self.log.note(event.kind, event.text)
+                self.log.note(event.kind, event.text, event.stack)
 
     def _on_page(self, raw: playwright.Page) -> None:
         if self._has_server and raw.url.startswith(ORIGIN):

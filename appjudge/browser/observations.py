@@ -1,6 +1,7 @@
 """What the browser is set up with, and what it reports. These are stored in run folders."""
 
 import difflib
+import re
 from collections.abc import Collection
 from typing import Literal
 
@@ -9,6 +10,8 @@ from appjudge.browser.changes import changes_between
 from appjudge.tasks.conditions import Conditions as Conditions
 
 EventKind = Literal["error", "syntax", "console", "dialog", "notice", "hang", "missing", "library", "blocked", "limit"]
+
+_PLACE = re.compile(r" \(([^()]*):(\d{1,9})\)$")
 
 
 class Event(Frozen):
@@ -20,9 +23,22 @@ class Event(Frozen):
 
     kind: EventKind
     text: str
+    stack: tuple[tuple[str, int], ...] = ()
+    """For an error, the URL's path and the line of each call in the app's own files, the innermost first."""
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.text}"
+
+    @property
+    def message(self) -> str:
+        """An error's text, without the place that the browser gave."""
+        return _PLACE.sub("", self.text)
+
+    @property
+    def places(self) -> tuple[tuple[str, int], ...]:
+        """Where an error was raised. One from the compiler has no stack, so only its text says."""
+        named = _PLACE.search(self.text) if self.kind in ("error", "syntax") else None
+        return self.stack or (((f"/{named[1]}", int(named[2])),) if named and named[1] else ())
 
 
 class Control(Frozen):

@@ -58,12 +58,14 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="In place of --prompt, a task file with the app's task.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="Keep the evidence in this run folder.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if the app is unscored, too.")] = False,
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
     """Judge one app, straight to the terminal. Exits with 1 if it fails."""
-    from appjudge.cli.views import print_record
-    from appjudge.report.exports import as_row
+    from appjudge.cli.views import print_feedback
+    from appjudge.report.exports import with_feedback
+    from appjudge.report.feedback.gathering import stored_feedback
 
     if (prompt is None) == (tasks is None):
         raise InputError("Say what the app was meant to do, with either --prompt TEXT or --tasks FILE.")
@@ -72,11 +74,12 @@ def check(
         with working(resumable=out is not None) as on_progress:
             run = appjudge.check(app, task, out=out or scratch, on_progress=on_progress, **given)
         (record,) = run.records
+        feedback = stored_feedback(run, record, given=app, files=out is not None)
         if as_json:
-            print(json.dumps(as_row(run, record)))
+            print(json.dumps(with_feedback(run, record, feedback)))
         else:
-            print_record(run, record, every_step=False, files=out is not None)
-        if _stopped_by_cost(run) or record.outcome == "fail":
+            print_feedback(feedback)
+        if _stopped_by_cost(run) or record.outcome == "fail" or (strict and record.outcome != "pass"):
             raise typer.Exit(1)
 
 

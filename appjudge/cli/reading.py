@@ -24,7 +24,8 @@ def show(
     repeat: options.Repeat = 0,
 ) -> None:
     """Show a run's table again, or one app's verdicts and evidence."""
-    from appjudge.cli.views import print_record, print_run
+    from appjudge.cli.views import print_feedback, print_run
+    from appjudge.report.feedback.gathering import stored_feedback
 
     folder = appjudge.Run(run)
     if system is None:
@@ -32,7 +33,7 @@ def show(
     elif task is None:
         raise InputError(f"Name the task too: appjudge show {run} {system} TASK")
     else:
-        print_record(folder, folder.record(system, task, repeat=repeat), every_step=steps)
+        print_feedback(stored_feedback(folder, folder.record(system, task, repeat=repeat), every_step=steps))
 
 
 def replay(

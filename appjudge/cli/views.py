@@ -11,15 +11,14 @@ from rich.table import Table
 from rich.text import Text
 
 from appjudge.agents.evidence import Trajectory
-from appjudge.agents.transcript import finding_line, motion_line, search_lines, trajectory_lines
+from appjudge.agents.transcript import trajectory_lines
 from appjudge.base import clip, listing, plural
-from appjudge.calibration.labelling.unblinded import Unblinded, overrule_of, overruled_outcome, unblinded_answers
-from appjudge.calibration.metrics import app_key
+from appjudge.calibration.labelling.unblinded import overruled_outcome, unblinded_answers
 from appjudge.cli.terminal import out, plain, say
 from appjudge.judges.record import Record
-from appjudge.judges.verdicts import Defect, standing_of
 from appjudge.models.usage import total
-from appjudge.report.phrases import command_for, dollars, grade_text, has_verdict, score_text, usage_line
+from appjudge.report.feedback.fields import Feedback
+from appjudge.report.phrases import command_for, dollars, score_text, usage_line
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import DIMENSIONS
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
     from appjudge.runs.estimating import Estimate
 
 MAX_ROWS = 50
-MAX_LOG_LINES = 30
 
 _STYLES = {"pass": "green", "yes": "green", "fail": "red", "no": "red", "partial": "yellow"}
 
@@ -159,100 +157,12 @@ def _print_rows(table: Table, rows: int) -> None:
     say()
 
 
-def print_record(run: Run, record: Record, *, every_step: bool, files: bool = True) -> None:
-    """One app's verdicts, with the steps of the checkpoints that fell short."""
-    out.print(_marked(record.outcome) + plain(f": {record.reason}"), soft_wrap=True)
-    answers, key = unblinded_answers(run), app_key(record)
-    _indented(map(str, answers.get(key, ())), "cyan")
-    if not overrule_of(answers, key) and (outcome := overruled_outcome(record, run.tasks[record.task], answers)):
-        _indented([f"With the overruled verdicts, the outcome would be: {outcome}"], "cyan")
-    if run.settings.has_dimensions:
-        scores = ", ".join(f"{each} {score}" for each, score in zip(DIMENSIONS, _scores(record), strict=True))
-        say(f"{scores} (threshold {record.threshold:g})")
-    for grade in record.grades:
-        say(f"\n{grade.name}: {grade_text(grade)}", "bold")
-        _indented(dict.fromkeys((grade.reason, *grade.doubts)), "")
-    if not record.rule.has_judge and record.judged_at:
-        _print_tests(record, answers, every_output=every_step)
-    if (evidence := run.evidence(record)) is None:
-        return
-    screenshots = run.screenshots(record) if files else {}
-
-    def print_trajectories(trajectories: Iterable[Trajectory]) -> None:
-        for trajectory in trajectories:
-            _indented(trajectory_lines(trajectory))
-            for id, step in trajectory.numbered():
-                if step.recording and (sheet := screenshots.get(step.screenshot or "")):
-                    say(f"    {'Frames' if step.recording.moved else 'Screenshot'} of {id}: {sheet}", "dim")
-            last = (trajectory.repeat or trajectory.steps)[-1]
-            if not last.recording and (shot := screenshots.get(last.screenshot or "")):
-                say(f"    Screenshot: {shot}", "dim")
-
-    for checkpoint, result in zip(run.tasks[record.task].checkpoints, record.checkpoints, strict=True):
-        critical = ", critical" if checkpoint.critical else ""
-        say()
-        line = plain(f"{result.id} ({result.dimension}{critical}): {checkpoint.text}")
-        if has_verdict(record, result):
-            out.print(_marked(result.verdict) + "  " + line)
-            _indented([result.reason + (f" [{listing(result.evidence)}]" if result.evidence else "")], "")
+def print_feedback(feedback: Feedback) -> None:
+    for line in feedback.as_lines():
+        if line.indented:
+            _indented([line.text], line.style)
         else:
-            out.print(line)
-        _indented(map(str, answers.get(key._replace(item=result.id), ())), "cyan")
-        if result.predicted not in (None, result.verdict):
-            _indented([f"From the source alone, the code reviewer expected: {result.predicted}"])
-        if len(result.votes) > 1:
-            _indented([", ".join(f"{vote.model}: {vote.counted}" for vote in result.votes)])
-        if every_step or result.verdict != "yes":
-            print_trajectories(evidence.trials_of(result.id))
-            _indented(line for each in evidence.searches_of(result.id) for line in search_lines(each))
-
-    say()
-    say(f"Checks passed: {', '.join(check.name for check in record.checks if check.passed) or 'none'}")
-    for check in record.checks:
-        if not check.passed:
-            kind = "critical" if check.critical else "cosmetic"
-            out.print(
-                _marked("no" if check.passed is False else "unknown") + plain(f"  {check.id} ({kind}): {check.detail}")
-            )
-    sweeps = [trajectory for trajectory in evidence.exploration.trials if trajectory.author == "sweep"]
-    print_trajectories(trajectory for trajectory in sweeps if every_step or trajectory.steps[-1].froze)
-    build, findings = run.build(record), evidence.review.findings
-    log = build.log.splitlines()[-MAX_LOG_LINES:] if build and build.summary.blame else []
-    for heading, lines in (
-        ("The end of the build log:", [clip(line, 300) for line in log]),
-        ("Other defects, which change no verdict:", [line for each in record.defects for line in _defect_lines(each)]),
-        ("Code findings:", [finding_line(each, standing_of(each.id, record.checkpoints)) for each in findings]),
-        ("Observations:", [f"{each.id}: {each.text}" for each in evidence.observations]),
-        ("Libraries:", [f"{each.status}: {each}" for each in record.libraries]),
-        ("Faults:", record.faults),
-    ):
-        if lines:
-            say(heading)
-            _indented(lines, "")
-    if shot := screenshots.get(evidence.opening.screenshot or ""):
-        say(f"As it opens: {shot}")
-    if motion := evidence.inspection.motion:
-        say(motion_line(motion))
-        if sheet := screenshots.get(motion.screenshot or ""):
-            say(f"Its frames: {sheet}")
-    if record.usage.calls:
-        say(usage_line(record.usage))
-
-
-def _defect_lines(defect: Defect) -> list[str]:
-    steps = "; ".join(map(str, defect.steps)) or "none; the page opens with it"
-    return [f"{defect.severity}: {defect.text} [{listing(defect.evidence)}]", f"  Steps: {steps}"]
-
-
-def _print_tests(record: Record, answers: Unblinded, *, every_output: bool) -> None:
-    say()
-    for result in record.checkpoints:
-        out.print(_marked(result.verdict) + plain(f"  {result.id}: {result.reason}"), soft_wrap=True)
-        _indented(map(str, answers.get(app_key(record)._replace(item=result.id), ())), "cyan")
-        if every_output or result.verdict != "yes":
-            _indented(result.output.splitlines())
-    if record.generation:
-        say(f"Writing it took {usage_line(record.generation)}")
+            out.print(plain("") + _marked(line.mark) + plain(line.text, line.style), soft_wrap=True)
 
 
 def print_blocks(blocks: Iterable["Block"]) -> None:

@@ -24,14 +24,18 @@ def start_path(app: App) -> str:
     return quote(app.base + re.sub(r"(^|/)index\.html$", r"\1", app.entry or ""))
 
 
-def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
-    """With `or_entry`, a path with no file gets the entry page, as it would from a single-page app's server."""
+def path_at(app: App, url_path: str) -> str | None:
     wanted = unquote(url_path).removeprefix(app.base).lstrip("/")
     # An entry page in public/ expects that folder to be the root.
     roots = ("", posixpath.dirname(app.entry or ""))
     names = (wanted, posixpath.join(wanted, "index.html"), f"{wanted}.html")
     candidates = (posixpath.join(root, name) for root in roots for name in names)
-    path = next((path for path in candidates if path in app.files), app.entry if or_entry else None)
+    return next((path for path in candidates if path in app.files), None)
+
+
+def file_at(app: App, url_path: str, *, or_entry: bool = False) -> File | None:
+    """With `or_entry`, a path with no file gets the entry page, as it would from a single-page app's server."""
+    path = path_at(app, url_path) or (app.entry if or_entry else None)
     if path is None:
         return None
     kind = content_type(path, app.files[path])

@@ -23,6 +23,7 @@ from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
 from appjudge.models.usage import total
+from appjudge.report.feedback.fields import Feedback
 from appjudge.report.phrases import task_name
 from appjudge.report.training import Bars, training_rows
 from appjudge.runs.folder import Run
@@ -107,6 +108,14 @@ def as_row(run: Run, record: Record, answers: Unblinded | None = None) -> dict[s
         "same_as": record.same_as,
         "generation": record.generation and record.generation.model_dump(),
     }
+
+
+def with_feedback(run: Run, record: Record, feedback: Feedback) -> dict[str, Any]:
+    """An app's row, with the keys that only its feedback has."""
+    row, more = as_row(run, record), feedback.model_dump(mode="json")
+    details = {each["id"]: each for each in more["checkpoints"]}
+    row["checkpoints"] = [details.get(each["id"], {}) | each for each in row["checkpoints"]]
+    return row | {key: value for key, value in more.items() if key not in row}
 
 
 def _jsonl(run: Run) -> str:

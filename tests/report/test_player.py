@@ -10,6 +10,7 @@ import appjudge
 from appjudge import Evidence
 from appjudge.agents.evidence import Inspection, LoadResult, Recording, SheetFrame
 from appjudge.cli import views
+from appjudge.report.feedback.gathering import stored_feedback
 from tests.calibration.labelling.helpers import stored_run
 from tests.report.helpers import faults_in
 
@@ -57,7 +58,7 @@ async def test_with_reduced_motion_a_recording_is_stepped_through(opened, run):
 
 
 def test_show_prints_the_summary_and_the_sheet(run, capsys):
-    views.print_record(run, run.records[0], every_step=False)
+    views.print_feedback(stored_feedback(run, run.records[0]))
     printed = " ".join(capsys.readouterr().out.split())
     assert f"motion, in the first 0.2 s with nothing touched: {SUMMARY}" in printed
     assert "sheet.jpg" in printed

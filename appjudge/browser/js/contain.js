@@ -5,6 +5,7 @@
 const MAX_EVENTS_PER_STEP = 20;
 const MAX_DIALOGS_AT_ONCE = 200;
 const MAX_POPUPS_PER_STEP = 3;
+const MAX_CALLS = 5;
 
 const BREAK_THE_LOOP = new Error("too many dialogs");
 
@@ -13,12 +14,12 @@ const dialogs = { inARow: 0 };
 let popups = 0;
 
 // The console carries events out because it is ordered, and survives a navigation.
-api.report = (kind, text) => {
+api.report = (kind, text, stack) => {
   text = String(text).slice(0, 300).toWellFormed();
   const seen = reported.get(kind) ?? reported.set(kind, new Set()).get(kind);
   if (seen.has(text) || seen.size >= MAX_EVENTS_PER_STEP) return;
   seen.add(text);
-  api.native.log(config.channel + api.native.stringify({ kind, text }));
+  api.native.log(config.channel + api.native.stringify({ kind, text, stack }));
 };
 
 // Sends a message that is not an event. listener.py lists the topics.
@@ -71,6 +72,17 @@ console.error = (...values) => api.report("console", values.map(describe).join("
 // The browser is our parser. Its compile errors have no stack frames, unlike those of JSON.parse or eval.
 const isCompileError = (error) => error instanceof SyntaxError && !/\n\s+at /.test(error.stack ?? "");
 
+// The event's own place may be in a library or in eval's text, and a rejection has none.
+const ownCalls = (error) => {
+  try {
+    const calls = [...error.stack.matchAll(/^\s+at .*?(https?:\/\/[^/]+)(\/[^\s?#]*)\S*?:(\d{1,9}):\d+\b/gm)];
+    const own = calls.filter(([, origin]) => origin === config.origin).slice(0, MAX_CALLS);
+    return own.map(([, , path, line]) => [path.slice(0, 300).toWellFormed(), Number(line)]);
+  } catch {
+    return [];
+  }
+};
+
 let mutedErrors = 0;
 addEventListener("error", (event) => {
   if (!(event instanceof ErrorEvent)) return;
@@ -86,11 +98,11 @@ addEventListener("error", (event) => {
   const place = event.lineno ? ` (${file}:${event.lineno})` : "";
   const isTheAppsOwn = !/^https?:/.test(file);
   const kind = isTheAppsOwn && isCompileError(event.error) ? "syntax" : "error";
-  api.report(kind, event.message.replace(/^Uncaught /, "") + place);
+  api.report(kind, event.message.replace(/^Uncaught /, "") + place, ownCalls(event.error));
 });
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
-  api.report("error", `Unhandled rejection: ${describe(event.reason)}`);
+  api.report("error", `Unhandled rejection: ${describe(event.reason)}`, ownCalls(event.reason));
 });
 addEventListener(
   "invalid",

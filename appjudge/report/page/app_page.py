@@ -12,6 +12,7 @@ from appjudge.agents.checks.source import text_files
 from appjudge.agents.evidence import Evidence, Trajectory
 from appjudge.base import clip
 from appjudge.browser.observations import Event
+from appjudge.hosting.files import path_at
 from appjudge.judges.record import Record
 from appjudge.report.phrases import rounded_score
 from appjudge.runs.folder import Run
@@ -95,7 +96,8 @@ class AppSource:
     """An app's files, read only if a page quotes them."""
 
     def __init__(self, run: Run, record: Record) -> None:
-        self._files = cache(lambda: text_files(run.app(record)))
+        self._app = cache(lambda: run.app(record))
+        self._files = cache(lambda: text_files(self._app()))
 
     def around(self, file: str | None, line: int | None) -> list[tuple[int, str, bool]]:
         """The lines around `line`, each with its number and whether it is the cited line."""
@@ -106,5 +108,5 @@ class AppSource:
         return [(number, clip(lines[number - 1], 240), number == line) for number in near]
 
     def named_in(self, event: Event) -> list[tuple[int, str, bool]]:
-        place = re.search(r"\(([^()]+):(\d{1,9})\)$", event.text) if event.kind in ("error", "syntax") else None
-        return self.around(place[1], int(place[2])) if place else []
+        places = ((path_at(self._app(), address), line) for address, line in event.places)
+        return next((self.around(*place) for place in places if place[0]), [])
