@@ -1,10 +1,11 @@
 """What the benchmarks that need a judge share: generate the apps or take them as given, and then judge them."""
 
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
-from appjudge.base import InputError, StrPath, argument
+from appjudge.base import InputError, argument
 from appjudge.datasets.contestants import Contestants
 from appjudge.datasets.contestants import contestants as name_systems
 from appjudge.datasets.generation import Kind, requests, write_replies
@@ -18,7 +19,7 @@ from appjudge.options import Option
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.judging import judge_submissions, refuse_nesting
 from appjudge.runs.store import open_store
-from appjudge.tasks.readers.app_files import Submissions, read_apps
+from appjudge.tasks.readers.app_files import Apps, Submissions, read_apps
 from appjudge.tasks.selection import select
 from appjudge.tasks.task import Task
 
@@ -34,7 +35,7 @@ class BenchOptions(JudgeOptions, total=False):
 
 
 async def generate_and_judge(
-    bench: Bench, every_task: Sequence[Task], apps: StrPath | None, out: Path, kind: Kind, options: BenchOptions
+    bench: Bench, every_task: Sequence[Task], apps: Apps | None, out: Path, kind: Kind, options: BenchOptions
 ) -> tuple[Run, list[str]]:
     """The run, and remarks on what it covers. Systems that were generated into it earlier stay in it."""
     tasks, generated = select(every_task, options["batch"]), Layout(out).generated
@@ -49,7 +50,7 @@ async def generate_and_judge(
     if apps is not None:
         refuse_nesting(out, apps)
         given.append(read_apps(apps, [task.id for task in every_task], may_be_one_system=True))
-        refuse_clashes(given[0].systems, Path(apps), systems, generated)
+        refuse_clashes(given[0].systems, apps if isinstance(apps, str | PathLike) else "apps", systems, generated)
 
     remarks, stopped = [], False
     if systems:

@@ -1,6 +1,5 @@
 """MiniAppBench (arXiv 2603.09652). docs/miniapp.md says where we differ from it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
@@ -11,7 +10,8 @@ from appjudge.datasets.generation import Kind
 from appjudge.judges.bench import Bench
 from appjudge.judges.options import takes_options
 from appjudge.runs.judging import as_tasks
-from appjudge.tasks.task import Task
+from appjudge.tasks.readers.app_files import Apps
+from appjudge.tasks.readers.task_files import Tasks
 
 _THRESHOLD = (
     "The paper set its threshold of 0.8 for Gemini-3-Pro as judge, and found that it does not carry over to other "
@@ -22,8 +22,8 @@ _NOT_HOLISTIC = "These are checkpoint scores. The paper's are holistic, so the f
 
 @takes_options
 async def miniapp_async(
-    tasks: StrPath | Sequence[Task],
-    apps: StrPath | None = None,
+    tasks: Tasks,
+    apps: Apps | None = None,
     *,
     out: StrPath,
     scoring: Literal["holistic", "checkpoints"] = "holistic",

@@ -1,6 +1,5 @@
 """WebGen-Bench (arXiv 2505.03733). docs/webgen.md says where we differ from it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -13,7 +12,8 @@ from appjudge.judges.options import takes_options
 from appjudge.judges.scorers.checklist import Checklist
 from appjudge.runs.folder import Run
 from appjudge.runs.judging import as_tasks
-from appjudge.tasks.task import Task
+from appjudge.tasks.readers.app_files import Apps
+from appjudge.tasks.readers.task_files import Tasks
 
 _BENCH = Bench(
     name="webgen",
@@ -28,8 +28,8 @@ _COUNTED = ("yes", "partial", "no", "start_failed", "unknown")
 
 @takes_options
 async def webgen_async(
-    tasks: StrPath | Sequence[Task],
-    apps: StrPath | None = None,
+    tasks: Tasks,
+    apps: Apps | None = None,
     *,
     out: StrPath,
     kind: Kind = "project",

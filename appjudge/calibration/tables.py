@@ -1,4 +1,4 @@
-"""Reading a score table: CSV, TSV, XLSX, JSON Lines, records or a data frame."""
+"""Reading a score table: CSV, TSV, XLSX, JSON Lines, Parquet or rows in memory."""
 
 import json
 import math
@@ -12,13 +12,14 @@ from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from statistics import fmean, multimode
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 from appjudge.base import FLAGS, InputError, argument, clip, listing
 from appjudge.calibration.columns import COLUMNS, FAMILY, system_columns, tag_columns, with_tags_renamed
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
-from appjudge.tasks.readers.documents import Row, read_rows
+from appjudge.tasks.readers.documents import Row
+from appjudge.tasks.readers.rows import PARQUET_SUFFIXES, DataFrame, Rows, rows_of
 from appjudge.tasks.readers.sheets import cell_text, column_name, table_rows
 
 _WORDS = {"yes": 1.0, "pass": 1.0, "true": 1.0, "partial": 0.5, "no": 0.0, "fail": 0.0, "false": 0.0}
@@ -27,17 +28,7 @@ _SUMMARY = re.compile(r"(grand |sub)?total:?|(average|avg|mean|overall|all):?", 
 _UNSCORED = ("", "unscored", "unknown")
 
 
-@runtime_checkable
-class DataFrame(Protocol):
-    """A pandas data frame."""
-
-    @property
-    def index(self) -> Any: ...
-    def reset_index(self) -> Any: ...
-    def to_dict(self, orient: Any) -> Any: ...
-
-
-Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | DataFrame
+Source = str | os.PathLike[str] | Rows
 
 
 @dataclass(frozen=True)
@@ -266,14 +257,9 @@ def _score(text: str, scale: tuple[float, float], place: str, what: str) -> floa
 
 
 def _rows(source: Source, name: str, expected: Collection[str]) -> Iterable[Row]:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        is_json = path.suffix.lower() in _JSON_SUFFIXES
-        return _flattened(read_rows(path), expected) if is_json else table_rows(path, expected)
-    if isinstance(source, DataFrame):
-        source = (source.reset_index() if any(source.index.names) else source).to_dict("records")
-    rows = (Row(f"{name}, row {number}", record) for number, record in enumerate(source, 1))  # type: ignore[arg-type]
-    return _flattened(rows, expected)
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() not in _JSON_SUFFIXES + PARQUET_SUFFIXES:
+        return table_rows(Path(source), expected)
+    return _flattened(rows_of(source, name), expected)
 
 
 def _flattened(rows: Iterable[Row], expected: Collection[str]) -> Iterator[Row]:
@@ -289,10 +275,10 @@ def _flattened(rows: Iterable[Row], expected: Collection[str]) -> Iterator[Row]:
             yield Row(place, tags | own | ({"repeat": number} if repeats else {}) | shown)
 
 
-def _fields_and_tags(place: str, record: object, expected: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _fields_and_tags(
+    place: str, record: Mapping[str, Any], expected: Collection[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Both by column. A tag takes a reserved column only if that is `expected`."""
-    if not isinstance(record, Mapping):
-        raise InputError(f"{place}: expected a dictionary for each row, such as {{'task': 'a', 'score': 1}}.")
     if len(fields := {_column_name(name): cell for name, cell in record.items()}) < len(record):
         raise InputError(f"{place}: two fields differ only in case. Rename one.")
     if not isinstance(fields.get("tags"), Mapping):

@@ -33,7 +33,9 @@ def demo(out: options.Out = Path("appjudge-demo")) -> None:
 @with_options(RunOptions)
 def judge(
     tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file: YAML, JSON or JSON Lines.")],
-    apps: Annotated[Path, typer.Argument(metavar="APPS", help="A folder with a folder or .jsonl file per system.")],
+    apps: Annotated[
+        Path, typer.Argument(metavar="APPS", help="A folder with a folder, .jsonl or .parquet per system.")
+    ],
     out: options.Out,
     fail_under: options.FailUnder = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and dollars.")] = False,

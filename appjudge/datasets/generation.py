@@ -23,6 +23,7 @@ from appjudge.runs.judging import as_tasks
 from appjudge.runs.store import account_in
 from appjudge.tasks.app import GenerationPrompt
 from appjudge.tasks.readers.replies import doubt_warning
+from appjudge.tasks.readers.task_files import Tasks
 from appjudge.tasks.task import Task
 from appjudge.writing import locked
 
@@ -66,7 +67,7 @@ class Generated:
 
 @takes_options
 async def generate_async(
-    tasks: StrPath | Sequence[Task],
+    tasks: Tasks,
     *,
     models: Contestants,
     out: StrPath,

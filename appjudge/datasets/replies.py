@@ -121,7 +121,7 @@ def systems_in(folder: Path) -> list[str]:
     return sorted(file.stem for file in folder.glob("[!.]*.jsonl"))
 
 
-def refuse_clashes(given: Iterable[str], source: Path, writers: Iterable[str], folder: Path) -> None:
+def refuse_clashes(given: Iterable[str], source: object, writers: Iterable[str], folder: Path) -> None:
     """Raise if a system `given` in `source` has the name of one that is, or was, generated into `folder`."""
     generated = {*writers, *systems_in(folder)}
     if both := [system for system in given if system in generated]:

@@ -10,6 +10,7 @@ from appjudge.base import InputError, clean, explain
 from appjudge.tasks.app import App
 from appjudge.tasks.readers.app_files import read_app
 from appjudge.tasks.readers.replies import app_from_reply
+from appjudge.tasks.readers.task_files import task_from_row
 from appjudge.tasks.task import Task
 
 AnyTask = Task | str | Mapping[str, Any]
@@ -17,15 +18,16 @@ AnyApp = App | str | os.PathLike[str]
 
 
 def as_task(task: AnyTask) -> Task:
-    """A string is a prompt, and a mapping is a row of a task file."""
+    """A string is a prompt, and a mapping is a row of a task file or of a dataset."""
     if isinstance(task, str):
         if not task.strip():
             raise InputError("The prompt is empty. Say what the app was meant to do.")
         return Task(id="task", prompt=clean(task))
     try:
-        return Task.model_validate(task)
-    except ValidationError as error:
-        raise InputError(f"This is not a task ({explain(error)}).") from None
+        return task_from_row(task) if isinstance(task, Mapping) else Task.model_validate(task)
+    except ValueError as error:
+        why = explain(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"This is not a task ({why}).") from None
 
 
 def as_app(app: AnyApp) -> App:

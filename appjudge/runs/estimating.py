@@ -27,7 +27,8 @@ from appjudge.runs.judging import as_tasks
 from appjudge.runs.plan import identity_in, plan_run
 from appjudge.tasks.app import App
 from appjudge.tasks.grouping import grouped
-from appjudge.tasks.readers.app_files import read_apps
+from appjudge.tasks.readers.app_files import Apps, read_apps
+from appjudge.tasks.readers.task_files import Tasks
 from appjudge.tasks.step import SIGNATURES
 from appjudge.tasks.task import DIMENSIONS, Task
 
@@ -72,9 +73,7 @@ _LOW, _HIGH = _Case(0, 100, 60, 0, 0, 50, 0), _Case(3, 1500, 400, 3, 1, 150, 200
 
 
 @takes_options
-def estimate(
-    tasks: StrPath | Sequence[Task], apps: StrPath, *, out: StrPath | None = None, **options: Unpack[RunOptions]
-) -> Estimate:
+def estimate(tasks: Tasks, apps: Apps, *, out: StrPath | None = None, **options: Unpack[RunOptions]) -> Estimate:
     """What `judge` would still spend with the same arguments, at list prices with no discount for cached input.
 
     It needs no key, and writes nothing.

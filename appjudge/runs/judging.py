@@ -25,19 +25,19 @@ from appjudge.runs.plan import identity_in, plan_run
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import StoredBuilds, open_store
 from appjudge.tasks.app import App, AppId
-from appjudge.tasks.readers.app_files import Submissions, read_app, read_apps
-from appjudge.tasks.readers.task_files import read_tasks
+from appjudge.tasks.readers.app_files import Apps, Submissions, read_app, read_apps
+from appjudge.tasks.readers.rows import records_of
+from appjudge.tasks.readers.task_files import Tasks, read_tasks
 from appjudge.tasks.task import Task
 
 log = logging.getLogger("appjudge")
 
 
 @takes_options
-async def judge_async(
-    tasks: StrPath | Sequence[Task], apps: StrPath, *, out: StrPath, **options: Unpack[RunOptions]
-) -> Run:
+async def judge_async(tasks: Tasks, apps: Apps, *, out: StrPath, **options: Unpack[RunOptions]) -> Run:
     """Judge every system's apps in the folder `apps`, and return the run.
 
+    `tasks` and `apps` may also be rows in memory, such as Hugging Face datasets.
     With the same `out` it resumes, and redoes only what changed or was left unscored by a fault.
     If `max_cost` stops it, `Run.stopped` is true, and the apps that it did not reach are in `Run.pending`.
     """
@@ -66,15 +66,19 @@ judge = blocking(judge_async)
 check = blocking(check_async)
 
 
-def as_tasks(tasks: StrPath | Sequence[Task]) -> list[Task]:
-    tasks = read_tasks(tasks) if isinstance(tasks, str | os.PathLike) else list(tasks)
-    if repeated := [id for id, count in Counter(task.id for task in tasks).items() if count > 1]:
+def as_tasks(tasks: Tasks) -> list[Task]:
+    if isinstance(tasks, str | os.PathLike):
+        return read_tasks(tasks)
+    given = list(records_of(tasks, "tasks"))
+    if not all(isinstance(each, Task) for each in given):
+        return read_tasks(each.as_row() if isinstance(each, Task) else each for each in given)
+    if repeated := [id for id, count in Counter(task.id for task in given).items() if count > 1]:
         raise InputError(f"Several tasks have the id {listing(repeated)}. Give each task its own.")
-    return tasks
+    return given
 
 
-def refuse_nesting(out: StrPath, apps: StrPath) -> None:
-    if Path(out).resolve().is_relative_to(Path(apps).resolve()):
+def refuse_nesting(out: StrPath, apps: Apps) -> None:
+    if isinstance(apps, str | os.PathLike) and Path(out).resolve().is_relative_to(Path(apps).resolve()):
         raise InputError(
             f"{out}: a run folder inside {apps} would be taken for an app. Put {argument('out')} elsewhere."
         )

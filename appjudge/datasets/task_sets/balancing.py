@@ -14,10 +14,11 @@ from scipy import sparse
 from appjudge.base import InputError, StrPath, argument, listing, plural
 from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.quotas import Quotas
-from appjudge.datasets.task_sets.sources import Tasks, read_source
+from appjudge.datasets.task_sets.sources import read_source
 from appjudge.tasks.families import families
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import composed
+from appjudge.tasks.readers.task_files import Tasks
 from appjudge.tasks.task import Task
 
 Mix = Mapping[str, Mapping[str, float] | None]

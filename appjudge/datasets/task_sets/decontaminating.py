@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,11 @@ from appjudge.base import InputError, StrPath, argument, clip
 from appjudge.datasets.task_sets.embeddings import Embedder
 from appjudge.datasets.task_sets.outputs import TaskFileWriter
 from appjudge.datasets.task_sets.similarity import Limits, Match, Measure, Texts
-from appjudge.datasets.task_sets.sources import Tasks, TaskSource, read_source
+from appjudge.datasets.task_sets.sources import TaskSource, read_source
 from appjudge.models.queue import OnProgress
 from appjudge.tasks.families import families
+from appjudge.tasks.readers.rows import has_splits, records_of
+from appjudge.tasks.readers.task_files import Tasks, read_tasks
 from appjudge.tasks.task import Task
 
 
@@ -45,7 +47,7 @@ class Decontaminated:
 def decontaminate_tasks(
     tasks: Tasks,
     *,
-    against: StrPath | Sequence[Task] | Sequence[Tasks] = (),
+    against: Tasks | Sequence[Tasks] = (),
     out: StrPath | None = None,
     limits: Limits | None = None,
     embeddings: bool | StrPath = False,
@@ -94,11 +96,14 @@ def decontaminate_tasks(
     return result
 
 
-def _test_sets(against: StrPath | Sequence[Task] | Sequence[Tasks]) -> list[TaskSource]:
+def _test_sets(against: Tasks | Sequence[Tasks]) -> list[TaskSource]:
     if isinstance(against, str | os.PathLike):
         return [read_source(against)]
-    loose = [each for each in against if isinstance(each, Task)]
-    return [read_source(each) for each in against if not isinstance(each, Task)] + [TaskSource(loose)] * bool(loose)
+    given = list(records_of(against, "against"))
+    rows = [each for each in given if isinstance(each, Mapping) and not has_splits(each)]
+    loose = [each for each in given if isinstance(each, Task)] + (read_tasks(rows) if rows else [])
+    sets = [each for each in given if has_splits(each) or not isinstance(each, Task | Mapping)]
+    return [*map(read_source, sets)] + [TaskSource(loose)] * bool(loose)
 
 
 def _without(ignored: Sequence[str], prompts: list[str]) -> list[str]:

@@ -9,13 +9,14 @@ from pydantic import JsonValue
 from appjudge.agents.drafting import draft_checkpoints
 from appjudge.base import InputError, StrPath, argument
 from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
-from appjudge.datasets.task_sets.sources import Tasks, read_source
+from appjudge.datasets.task_sets.sources import read_source
 from appjudge.judges.options import WorkOptions, takes_options
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
 from appjudge.models.spec import ModelSpec
 from appjudge.models.templates import render
 from appjudge.models.usage import Meter
+from appjudge.tasks.readers.task_files import Tasks
 from appjudge.tasks.task import Task
 
 DOMAINS = ("Science", "Games", "Tools", "Visualization", "Humanities", "Lifestyle")

@@ -10,7 +10,7 @@ from appjudge.base import InputError, StrPath, argument, listing
 from appjudge.datasets.task_sets.builder import PACKAGE, Built, LeftOut, TaskOutput, open_builder, prompt_for
 from appjudge.datasets.task_sets.drafting import with_checkpoints
 from appjudge.datasets.task_sets.similarity import Limits, Texts
-from appjudge.datasets.task_sets.sources import Tasks, read_source
+from appjudge.datasets.task_sets.sources import read_source
 from appjudge.judges.options import WorkOptions, takes_options
 from appjudge.models.model import Model
 from appjudge.models.prompt import Reply
@@ -19,6 +19,7 @@ from appjudge.models.templates import render
 from appjudge.models.usage import Meter
 from appjudge.tasks.families import originals
 from appjudge.tasks.grouping import grouped
+from appjudge.tasks.readers.task_files import Tasks
 from appjudge.tasks.task import VARIANT_OF, Task
 
 ATTEMPTS = 2

@@ -3,20 +3,18 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from appjudge.base import InputError, StrPath, digest, parse_json, plural
+from appjudge.base import InputError, digest, parse_json, plural
 from appjudge.runs.judging import as_tasks
 from appjudge.tasks.readers.benchmarks import TRANSLATED, Fields, translate
-from appjudge.tasks.readers.documents import read_rows, read_text
+from appjudge.tasks.readers.documents import read_text
+from appjudge.tasks.readers.rows import rows_of
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES
-from appjudge.tasks.readers.task_files import parse_tasks, read_tasks
+from appjudge.tasks.readers.task_files import Tasks, filled, parse_tasks, read_tasks
 from appjudge.tasks.task import Task
-
-Tasks = StrPath | Sequence[Task]
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
@@ -31,8 +29,8 @@ class TaskSource:
     def row_for(self, task: Task) -> Fields:
         """The row to write, with the source's other columns. A benchmark's row keeps its format if it is unchanged."""
         row = self.rows.get(task.id, {})
-        is_foreign = translate(row) is not row
-        if is_foreign and Task.model_validate(translate(row)) == task:
+        is_foreign = _is_foreign(row)
+        if is_foreign and Task.model_validate(translate(filled(row))) == task:
             return row
         return task.as_row() | {name: value for name, value in row.items() if _is_extra(name, is_foreign)}
 
@@ -44,7 +42,7 @@ def read_source(tasks: Tasks) -> TaskSource:
     path = Path(tasks)
     if path.suffix.lower() == ".txt" and not _JSON_START.match(text := read_text(path)):
         return TaskSource(_requests(path, text), path)
-    if path.suffix.lower() in SHEET_SUFFIXES or not (rows := read_rows(path)):
+    if path.suffix.lower() in SHEET_SUFFIXES or not (rows := rows_of(path, "tasks")):
         return TaskSource(read_tasks(path), path)
     parsed = parse_tasks(rows)
     originals = _with_decimals(path, [row.fields for row in rows])
@@ -62,6 +60,10 @@ def _requests(path: Path, text: str) -> list[Task]:
     return [Task(id=f"r{digest(line)[:10]}", prompt=line) for line in distinct]
 
 
+def _is_foreign(row: Fields) -> bool:
+    return translate(fields := filled(row)) is not fields
+
+
 def _is_extra(name: str, is_foreign: bool) -> bool:
     return name.strip().lower() not in Task.model_fields and not (is_foreign and name in TRANSLATED)
 
@@ -76,6 +78,6 @@ def _with_decimals(path: Path, rows: list[Fields]) -> list[Fields]:
     except ValueError:
         return rows  # A fenced or joined file, which other tools could not read either.
     return [
-        row | {name: other[name] for name in row.keys() & other.keys() if _is_extra(name, translate(row) is not row)}
+        row | {name: other[name] for name in row.keys() & other.keys() if _is_extra(name, _is_foreign(row))}
         for row, other in zip(rows, plain, strict=True)
     ]

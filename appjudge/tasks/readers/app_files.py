@@ -1,5 +1,6 @@
-"""Reading one app, or a folder of several systems' apps."""
+"""Reading one app, or several systems' apps from a folder or from rows."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,20 +11,26 @@ from urllib.parse import unquote
 
 from appjudge.base import InputError, StrPath, argument, clean, listing, plural
 from appjudge.tasks.app import HTML_SUFFIXES, App, AppId, GenerationPrompt, assemble
+from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import composed, match_groups, match_ids
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES, children, folder_files, zip_files
-from appjudge.tasks.readers.chats import chat_reply
-from appjudge.tasks.readers.documents import Row, decode, encoding_of, log, normalize_text, read_bytes, read_rows
+from appjudge.tasks.readers.chats import chat_reply, chat_text
+from appjudge.tasks.readers.documents import Row, decode, encoding_of, log, normalize_text, read_bytes
 from appjudge.tasks.readers.fences import looks_like_a_reply
 from appjudge.tasks.readers.replies import app_from_reply, doubt_warning, in_doubt
+from appjudge.tasks.readers.rows import PARQUET_SUFFIXES, Rows, has_splits, rows_in, rows_of
 from appjudge.tasks.readers.sheets import cell_text, column_name
 
+Apps = StrPath | Rows | Mapping[str, Rows]
+
+_ROW_SUFFIXES = (".jsonl", *PARQUET_SUFFIXES)
 _REPLY_SUFFIXES = (".md", ".txt")
 _COMPONENT_SUFFIXES = (".jsx", ".tsx", ".vue")
 _SUFFIXES = (*HTML_SUFFIXES, *_REPLY_SUFFIXES, *_COMPONENT_SUFFIXES, ".zip")
 _REPLY_FIELDS = ("response", "answer", "output", "html")
+_CHAT_FIELDS = ("completion", "messages")
 _SYSTEM_DEPTH = 3
-_LAYOUT = "APPS/<system>/<task id>.html (or .md, .txt, .zip, a folder), or APPS/<system>.jsonl"
+_LAYOUT = "APPS/<system>/<task id>.html (or .md, .txt, .zip, a folder), or APPS/<system>.jsonl (or .parquet)"
 
 
 @dataclass(frozen=True)
@@ -89,17 +96,20 @@ class _Candidate(NamedTuple):
         return [*split, *((unquote(task), sample) for task, sample in split)]
 
 
-def read_apps(folder: StrPath, task_ids: Collection[str], *, may_be_one_system: bool = False) -> Submissions:
-    """Read every system's apps for the given tasks. With `may_be_one_system`, they may also lie in `folder` itself."""
-    folder = Path(folder)
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
+def read_apps(given: Apps, task_ids: Collection[str], *, may_be_one_system: bool = False) -> Submissions:
+    """Read every system's apps for the given tasks. With `may_be_one_system`, they may lie in the folder itself."""
     unmatched: list[str] = []
-    own = list(_file_candidates(folder, folder, folder, task_ids)) if may_be_one_system else []
-    if match_ids(_names(own), task_ids):
-        sources = [_SystemFiles(composed(clean(folder.resolve().name)), own)]
+    if not isinstance(given, str | os.PathLike):
+        where, layout, sources = "apps", "", _systems_in_memory(given)
+    elif (folder := Path(given)).is_dir():
+        where, layout = str(folder), f" Apps are laid out as {_LAYOUT}."
+        own = list(_file_candidates(folder, folder, folder, task_ids)) if may_be_one_system else []
+        if match_ids(_names(own), task_ids):
+            sources = [_SystemFiles(composed(clean(folder.resolve().name)), own)]
+        else:
+            sources = _sources(folder, folder, task_ids, unmatched)
     else:
-        sources = _sources(folder, folder, task_ids, unmatched)
+        raise InputError(f"{folder}: no such folder. Apps are laid out as {_LAYOUT}.")
     apps: dict[AppId, App] = {}
     places: dict[AppId, str] = {}
     all_matches = match_groups([_names(source.candidates) for source in sources], task_ids)
@@ -124,16 +134,16 @@ def read_apps(folder: StrPath, task_ids: Collection[str], *, may_be_one_system: 
                 apps[id], places[id] = candidate.read(), candidate.place
     if not apps:
         seen = f" Found {listing(unmatched, 3)}, but the tasks are {listing(task_ids, 3)}." if unmatched else ""
-        raise InputError(f"{folder}: no app belongs to any task.{seen} Apps are laid out as {_LAYOUT}.")
-    _warn_of_retyped_ids(folder, all_matches)
+        raise InputError(f"{where}: no app belongs to any task.{seen}{layout}")
+    _warn_of_retyped_ids(where, all_matches)
     return Submissions(tuple(dict.fromkeys(source.system for source in sources)), apps, tuple(unmatched))
 
 
-def _warn_of_retyped_ids(folder: Path, all_matches: list[dict[str, str]]) -> None:
+def _warn_of_retyped_ids(where: str, all_matches: list[dict[str, str]]) -> None:
     pairs = {name: id for matches in all_matches for name, id in matches.items() if composed(name) != composed(id)}
     if pairs:
         examples = listing((f"{name!r} for {id!r}" for name, id in pairs.items()), 3)
-        log.warning(f"{folder}: matched {plural(len(pairs), 'id')} that the tasks spell another way: {examples}.")
+        log.warning(f"{where}: matched {plural(len(pairs), 'id')} that the tasks spell another way: {examples}.")
 
 
 def _names(candidates: Iterable[_Candidate]) -> dict[str, str]:
@@ -145,6 +155,25 @@ class _SystemFiles(NamedTuple):
     candidates: list[_Candidate]
 
 
+def _system_of_rows(system: str, rows: Iterable[Row]) -> _SystemFiles:
+    return _SystemFiles(system, list(map(_row_candidate, rows)))
+
+
+def _systems_in_memory(apps: Rows | Mapping[str, Rows]) -> list[_SystemFiles]:
+    """Each system's rows under its name, or rows that name their system."""
+    if isinstance(apps, Mapping) and not has_splits(apps):
+        return [_system_of_rows(cell_text(name), rows_in(rows, f"apps[{name!r}]")) for name, rows in apps.items()]
+    rows = rows_in(apps, "apps")
+    column = next((name for name in ("system", "model") if any(name in row.fields for row in rows)), "system")
+    systems = grouped((cell_text(row.fields.get(column)), row) for row in rows)
+    if unnamed := systems.get(""):
+        raise InputError(
+            f"{unnamed[0].place}: the row has no `{column}`. Add that column, or give each system's rows under its "
+            "name, as in {'my-model': rows}."
+        )
+    return [_system_of_rows(*each) for each in systems.items()]
+
+
 def _sources(root: Path, folder: Path, task_ids: Collection[str], unmatched: list[str]) -> list[_SystemFiles]:
     """Find the systems. One called `org/model` is a nested folder, so folders that hold no app are searched too."""
 
@@ -154,8 +183,8 @@ def _sources(root: Path, folder: Path, task_ids: Collection[str], unmatched: lis
     sources = []
     for path in children(folder):
         system = composed(clean(unquote(path.relative_to(root).as_posix())))
-        if path.is_file() and path.suffix.lower() == ".jsonl":
-            sources.append(_SystemFiles(system[: -len(path.suffix)], list(map(_row_candidate, read_rows(path)))))
+        if path.is_file() and path.suffix.lower() in _ROW_SUFFIXES:
+            sources.append(_system_of_rows(system[: -len(path.suffix)], rows_of(path, system)))
         elif path.is_dir() and children(path):
             own = _SystemFiles(system, list(_file_candidates(path, path, root, task_ids)))
             may_nest = len(path.relative_to(root).parts) < _SYSTEM_DEPTH and not has_app(own)
@@ -225,9 +254,13 @@ def _app_in_row(place: str, fields: Mapping[str, object]) -> App:
 
 
 def _reply_in_row(place: str, fields: Mapping[str, object]) -> App:
-    given = {name: fields[name] for name in _REPLY_FIELDS if name in fields}
+    names = [name for name in _REPLY_FIELDS if name in fields] or [name for name in _CHAT_FIELDS if name in fields]
+    given = {name: chat_text(fields[name], "assistant") for name in names}
     if not given or not all(isinstance(reply, str | None) for reply in given.values()):
-        raise InputError(f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS)}.")
+        raise InputError(
+            f"{place}: the row needs its reply as text in one of {', '.join(_REPLY_FIELDS + _CHAT_FIELDS)}, "
+            "or as chat messages with one from the assistant."
+        )
     apps = {
         name: _page(reply.encode(), normalize_text(reply)) if name == "html" else app_from_reply(normalize_text(reply))
         for name, reply in given.items()

@@ -1,6 +1,7 @@
-"""Bolt's chat exports, which WebGen-Bench keeps beside each site's zip."""
+"""Chat messages: in the columns of datasets, and in Bolt's exports, which WebGen-Bench keeps beside each site's zip."""
 
 from pathlib import Path
+from typing import Any, Literal
 
 from appjudge.base import InputError, clean, parse_json
 from appjudge.tasks.readers.bundles import MAX_APP_BYTES
@@ -12,11 +13,22 @@ def chat_reply(path: Path) -> str | None:
     if path.is_symlink() or not path.is_file():
         return None
     try:
-        messages = parse_json(decode(read_bytes(path, MAX_APP_BYTES)))["messages"]
-        return clean("\n\n".join(_text(each["content"]) for each in messages if each["role"] == "assistant"))
+        return _said(parse_json(decode(read_bytes(path, MAX_APP_BYTES)))["messages"], "assistant")
     except (InputError, ValueError, LookupError, TypeError, AttributeError):
         return None
 
 
+def chat_text(value: Any, role: Literal["user", "assistant"]) -> Any:
+    """All that `role` said, if the value is a list of messages in which it speaks. Any other value is kept."""
+    try:
+        return _said(value, role) if any(message["role"] == role for message in value) else value
+    except (LookupError, TypeError, AttributeError):
+        return value
+
+
+def _said(messages: list[dict[str, Any]], role: str) -> str:
+    return clean("\n\n".join(_text(each.get("content") or "") for each in messages if each["role"] == role))
+
+
 def _text(content: str | list[dict[str, str]]) -> str:
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    return content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)

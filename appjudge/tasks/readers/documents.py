@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_DEPTH = 50
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-32", "cp1252")
-_BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
+_BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 
 log = logging.getLogger("appjudge")
@@ -77,8 +77,15 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     raise InputError(f"{path}: a file of this kind may have {limit // 2**20} MiB, and this has more. Make it smaller.")
 
 
+def refuse_lfs_pointer(path: Path, data: bytes) -> None:
+    if data.startswith(b"version https://git-lfs."):
+        raise InputError(f"{path}: this is a Git LFS pointer, and not the file itself. Fetch it with `git lfs pull`.")
+
+
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    data = read_bytes(path, limit)
+    refuse_lfs_pointer(path, data := read_bytes(path, limit))
+    if data.startswith(b"PAR1"):
+        raise InputError(f"{path}: this is a Parquet file, not text. Give it the extension .parquet.")
     if data.startswith(_BINARY_STARTS):
         raise InputError(
             f"{path}: this is an archive, a workbook or the like, not text. Unpack it, or save it as .xlsx or .csv."

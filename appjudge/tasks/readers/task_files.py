@@ -1,7 +1,9 @@
-"""Reading a task file, in our format or a benchmark's."""
+"""Reading tasks from a file or from rows in memory, in our format or a benchmark's."""
 
 import difflib
+import os
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +13,31 @@ from appjudge.base import InputError, StrPath, explain, listing, plural
 from appjudge.tasks.conditions import TaskConditions
 from appjudge.tasks.ids import KEEP_AS_TEXT, composed, may_be_several
 from appjudge.tasks.readers.benchmarks import COLUMNS, translate
-from appjudge.tasks.readers.documents import Row, log, read_rows
+from appjudge.tasks.readers.chats import chat_text
+from appjudge.tasks.readers.documents import Row, log
+from appjudge.tasks.readers.rows import Rows, as_row, rows_of
 from appjudge.tasks.readers.sheets import SHEET_SUFFIXES, cell_text, table_rows
 from appjudge.tasks.task import Task
+
+Tasks = StrPath | Iterable[Task] | Rows
 
 _REQUIRED = ("id", "prompt")
 _CELL_ERROR = re.compile(r"#(NAME\?|N/A|(REF|VALUE|NUM|NULL|ERROR|SPILL|DIV/0)!)")
 
 
-def read_tasks(path: StrPath) -> list[Task]:
-    """Read JSON, JSON Lines, YAML or a table. MiniAppBench, WebGen-Bench and WebTestBench files work as they are."""
-    path = Path(path)
-    is_sheet = path.suffix.lower() in SHEET_SUFFIXES
-    tasks = parse_tasks(list(map(_from_sheet, table_rows(path, _REQUIRED))) if is_sheet else read_rows(path))
-    if not tasks:
-        raise InputError(f"{path}: there is no task in this file. A task needs an `id` and a `prompt`.")
-    return tasks
+def read_tasks(path: StrPath | Rows) -> list[Task]:
+    """Read JSON, JSON Lines, YAML, Parquet or a table, or rows in memory, such as a Hugging Face dataset.
+
+    The tasks of MiniAppBench, WebGen-Bench and WebTestBench work as they are.
+    """
+    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in SHEET_SUFFIXES:
+        rows = list(map(_from_sheet, table_rows(Path(path), _REQUIRED)))
+    else:
+        rows = rows_of(path, "tasks")
+    if not rows:
+        name, kind = (path, "this file") if isinstance(path, str | os.PathLike) else ("tasks", "these rows")
+        raise InputError(f"{name}: there is no task in {kind}. A task needs an `id` and a `prompt`.")
+    return parse_tasks(rows)
 
 
 def _from_sheet(row: Row) -> Row:
@@ -52,11 +63,27 @@ def _from_sheet(row: Row) -> Row:
     return Row(place, {**fields, "tags": texts})
 
 
+def filled(cells: dict[str, Any]) -> dict[str, Any]:
+    """A row without its empty columns, and with the user's words in place of a list of chat messages."""
+    return {
+        name: chat_text(cell, "user") if name == "prompt" else cell for name, cell in cells.items() if cell is not None
+    }
+
+
+def task_from_row(row: Mapping[str, Any]) -> Task:
+    """One row on its own, which may have other columns, such as its reply. Raises ValueError if it is not a task."""
+    fields = filled(as_row(row, "the task").fields)
+    if misplaced := sorted(fields.keys() & TaskConditions.model_fields.keys()):
+        raise ValueError(f"`{misplaced[0]}` would be ignored; put it under `conditions` or `tags`")
+    return Task.model_validate(_own_fields(translate(fields)))
+
+
 def parse_tasks(rows: list[Row]) -> list[Task]:
     places: dict[str, str] = {}
     unknown: dict[str, list[str]] = {}
     tasks = []
-    for place, fields in rows:
+    for place, cells in rows:
+        fields = filled(cells)
         if fields.keys() == {"tasks"}:
             raise InputError(f"{place}: write the tasks as a list at the top level, not under `tasks`.")
         where = f"{place}, task {fields['id']!r}" if "id" in fields else place
