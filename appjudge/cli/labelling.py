@@ -40,6 +40,9 @@ def sample(
     per_system: Annotated[
         int | None, typer.Option(metavar="N", help="How many cases each system should have in all.")
     ] = None,
+    pairs: Annotated[
+        int | None, typer.Option(metavar="N", help="Instead, how many pairs of apps people should vote on in all.")
+    ] = None,
     unit: Annotated[Literal["app", "checkpoint"], typer.Option(help="Draw whole apps, or single checkpoints.")] = "app",
     systems: Annotated[list[str] | None, typer.Option("--system", metavar="NAME", help="Only this system.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the first draw. By default 0.")] = None,
@@ -48,17 +51,19 @@ def sample(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Draw a random sample for people to label, or top it up."""
+    """Draw a random sample for people to label or vote on, or top it up."""
     source = appjudge.Run(run)
+    if unsure and pairs is not None:
+        raise InputError("--unsure queues checkpoints, so it takes no --pairs.")
     if unsure:
         drawn = appjudge.label.queue_unsure(source, per_system, systems=systems or ())
-    elif per_system is None:
-        raise InputError("Say how many cases to draw, with --per-system N. Correcting a system takes at least 20.")
     else:
-        drawn = appjudge.label.sample(source, per_system, unit=unit, systems=systems or (), seed=seed)
-    if source.pending:
+        drawn = appjudge.label.sample(source, per_system, pairs=pairs, unit=unit, systems=systems or (), seed=seed)
+    if source.pending and not pairs:
         complain("warning", "The run is unfinished. A checkpoint that is drafted later will need labels too.")
     title = "Checkpoints that the panel was unsure of" if unsure else f"A random sample of {unit}s"
+    if pairs:
+        title = f"A random sample of {plural(sum(each.cases for each in drawn) // 2, 'pair')}, each of two systems"
     _print_rows(title, drawn, as_json=as_json)
     if not as_json and any(each.cases for each in drawn):
         say(f"Next: `appjudge label serve {run}`, and in another terminal `appjudge label push {run}`.")
@@ -107,7 +112,7 @@ def push(
 
 @app.command()
 def pull(run: options.RunFolder, url: Url = None, token: Token = None, as_json: options.Json = False) -> None:
-    """Bring the labels from Label Studio into the run."""
+    """Bring the labels and votes from Label Studio into the run."""
     _print_intake(run, appjudge.label.pull(appjudge.Run(run), appjudge.label.Studio(url, token)), as_json=as_json)
 
 
@@ -127,7 +132,7 @@ def adjudicate(
     if pushed := appjudge.label.adjudicate(source, studio, any_answer=any_answer):
         _print_pushed([pushed], studio)
     else:
-        say("The raters have not split on any case, so there is nothing to adjudicate.")
+        say("The raters have not split on any app, so there is nothing to adjudicate. Votes on pairs never are.")
 
 
 @app.command("second-look")
@@ -183,7 +188,7 @@ def export(
     run: options.RunFolder,
     out: Annotated[Path, typer.Option(metavar="FILE.json", help="The config is written beside it, as FILE.xml.")],
     queue: Annotated[
-        Literal["sample", "unsure", "adjudication", "second-look"], typer.Option(help="Which cases.")
+        Literal["sample", "unsure", "adjudication", "second-look", "pairs"], typer.Option(help="Which cases.")
     ] = "sample",
     apps_url: AppsUrl = None,
 ) -> None:
@@ -229,14 +234,19 @@ def table(
     unblinded: Annotated[
         bool, typer.Option("--unblinded", help="The second looks and overrules, in place of the labels.")
     ] = False,
+    votes: Annotated[bool, typer.Option("--votes", help="The votes on pairs, in the Arena's columns.")] = False,
 ) -> None:
     """Print the run's labels and the raters' notes as a CSV score table."""
     from appjudge.report.formats import as_csv
 
-    if not (rows := appjudge.label.table(run, ratings=ratings, everything=everything, unblinded=unblinded)):
+    if not (
+        rows := appjudge.label.table(run, ratings=ratings, everything=everything, unblinded=unblinded, votes=votes)
+    ):
+        if votes:
+            raise InputError(f"{run}: it has no votes. Run `label sample --pairs N`, `label push` and `label pull`.")
         if unblinded:
             raise InputError(f"{run}: it has no second look or overrule.")
-        raise InputError(f"{run}: it has no such labels. Run `label pull` or `label import`, or add --all.")
+        raise InputError(f"{run}: it has no such labels. Run `label pull` or `label import`, or add --all or --votes.")
     sys.stdout.write(as_csv(rows))
 
 

@@ -3,6 +3,7 @@
 Each app has a host of its own, `CASE.lab.localhost`, so it has its own storage and none of Label Studio's cookies.
 It is framed by a viewer on `view.lab.localhost`, whose policy keeps the frame from going anywhere else.
 The library files that the judge's page got come from the run folder, each CDN's at `CASExNUMBER.lab.localhost`.
+A pair's page, also on `view.lab.localhost`, frames two such viewers.
 A project is shown as the judge's build of it. If it has a server, each rater's browser gets one, in the sandbox.
 """
 
@@ -20,7 +21,7 @@ from urllib.parse import urlsplit
 import jinja2
 
 from appjudge.base import AppjudgeError, SetupError, argument
-from appjudge.calibration.labelling.cases import LabelCase
+from appjudge.calibration.labelling.cases import LabelCase, PairCase
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.hosting.cdn.aliases import Aliases
 from appjudge.hosting.files import File, file_at, start_path, without_integrity
@@ -65,7 +66,7 @@ _NO_PAGE = "The submitted app has no page to open."
 _NOT_BUILT = "There is no page to open, because {reason}"
 _INCOMPLETE = (
     "We could not supply everything that this app needs, so it may look broken even if its code is correct. If that "
-    "stops you from checking a statement, answer “Cannot tell”."
+    "stops you from judging it, answer “Cannot tell”, or skip the case if the form has no such answer."
 )
 
 
@@ -120,7 +121,7 @@ class AppServer:
         self._folder = LabelFolder(run)
         self._servers = servers
         self._last_rater: dict[str, str] = {}
-        self._shown: dict[str, ServedApp] = {}
+        self._shown: dict[str, ServedApp | PairCase] = {}
         self._lock = threading.Lock()
 
     def respond(self, request: HttpRequest) -> HttpResponse:
@@ -130,8 +131,12 @@ class AppServer:
         id = path.strip("/") if name == VIEWER else name
         if (shown := self._find(id)) is None:
             return _NOT_FOUND
+        if name == VIEWER and urlsplit(request.target).query == PROBE:
+            return _SERVED
+        if isinstance(shown, PairCase):
+            return _own_page("pair.html", "'self'", sides=list(shown.sides)) if name == VIEWER else _NOT_FOUND
         if name == VIEWER:
-            return _SERVED if urlsplit(request.target).query == PROBE else _viewer(f"{id}.{domain}", shown)
+            return _viewer(f"{id}.{domain}", shown)
         aliases = Aliases(shown.record.libraries, f"{id}x{{}}.{domain}")
         upgrade = "; upgrade-insecure-requests" * (request.scheme == "https")  # The URLs that we write say http.
         policy = ("Content-Security-Policy", _APP_POLICY.format(libraries=" ".join(aliases.hosts)) + upgrade)
@@ -180,13 +185,13 @@ class AppServer:
         status, file, headers = _rewrite_local_urls(response, request.host)
         return HttpResponse(status, file, [*headers, ("Set-Cookie", f"{_RATER}={rater}; Path=/; HttpOnly")])
 
-    def _find(self, id: str) -> ServedApp | None:
+    def _find(self, id: str) -> ServedApp | PairCase | None:
         with self._lock:
             if id not in self._shown and re.fullmatch(r"[0-9a-f]+", id):
                 if not self._folder.case_to_show(id):
                     self._folder = LabelFolder(self._folder.run.path)
                 if case := self._folder.case_to_show(id):
-                    self._shown[id] = self._show(case)
+                    self._shown[id] = case if isinstance(case, PairCase) else self._show(case)
             return self._shown.get(id)
 
     def _show(self, case: LabelCase) -> ServedApp:
@@ -220,14 +225,18 @@ def _rewrite_local_urls(response: HttpResponse, host: str) -> HttpResponse:
 
 
 def _viewer(app_host: str, shown: ServedApp) -> HttpResponse:
-    page = _page(
+    return _own_page(
         "viewer.html",
+        app_host,
         start=(shown.app.entry or shown.has_server) and f"//{app_host}{start_path(shown.app)}",
         restart=f"//{app_host}{_RESTART}",
         notice=shown.notice,
     )
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-src {app_host}"
-    return HttpResponse(200, page, [("Content-Security-Policy", policy)])
+
+
+def _own_page(name: str, frames: str, **values: object) -> HttpResponse:
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-src {frames}"
+    return HttpResponse(200, _page(name, **values), [("Content-Security-Policy", policy)])
 
 
 def _page(name: str, **values: object) -> File:

@@ -1,4 +1,4 @@
-"""A case is what a rater is shown: one app, with all of its task's checkpoints or with one."""
+"""A case is what a rater is shown: one app, with all of its task's checkpoints or with one, or a pair of apps."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
@@ -9,6 +9,8 @@ from appjudge.judges.record import Entry
 from appjudge.tasks.task import Checkpoint, Dimension, Task
 
 Unit = Literal["app", "checkpoint"]
+Pair = tuple[Key, Key]
+"""Two systems' apps for one task, in sorted order."""
 
 # A dimension with no checkpoint would leave every outcome undecided, so raters get a general question in its place.
 _GENERAL: dict[Dimension, str] = {
@@ -79,11 +81,41 @@ class LabelCase(Frozen):
         return Key(self.system, self.task, self.sample or "", self.checkpoint or "")
 
     @property
+    def apps(self) -> tuple[Key, ...]:
+        return (self.key.app,)
+
+    @property
     def entry(self) -> Entry:
         return Entry(system=self.system, task=self.task, sample=self.sample, app=self.app, key=None)
 
     def __str__(self) -> str:
         return str(self.entry) + (f", {self.checkpoint}" if self.checkpoint else "")
+
+
+class PairCase(Frozen):
+    """Two apps to be shown side by side."""
+
+    id: str
+    """A hash of both sources, their sides and the request, so it changes if any of them does."""
+    left: Key
+    right: Key
+    probability: float | None = None
+    """Its inclusion probability in the sample."""
+    late: bool = False
+    """Whether it joined the run, or changed, after its place in the sample had been drawn."""
+
+    @property
+    def apps(self) -> Pair:
+        return min(self.left, self.right), max(self.left, self.right)
+
+    @property
+    def sides(self) -> dict[str, Key]:
+        """The left app and the right one, by the names of their hosts, which no other case shares."""
+        return {digest(self.id, "left"): self.left, digest(self.id, "right"): self.right}
+
+    def __str__(self) -> str:
+        left, right = (f"{key.system}/{key.task}" + f"@{key.sample}" * bool(key.sample) for key in self.apps)
+        return f"{left} and {right}"
 
 
 class CaseVersion(NamedTuple):

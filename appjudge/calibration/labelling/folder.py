@@ -1,4 +1,4 @@
-"""The `labels` folder of a run: the sampled cases and the raters' labels."""
+"""The `labels` folder of a run: the sampled cases, and the raters' labels and votes."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -11,8 +11,16 @@ from typing import Literal, TypeVar
 from filelock import FileLock
 from pydantic import Field, ValidationError
 
-from appjudge.base import Frozen, InputError, SetupError, StrPath, explain
-from appjudge.calibration.labelling.cases import CaseVersion, LabelCase, Unit, questions, request, same_questions
+from appjudge.base import Frozen, InputError, SetupError, StrPath, digest, explain
+from appjudge.calibration.labelling.cases import (
+    CaseVersion,
+    LabelCase,
+    PairCase,
+    Unit,
+    questions,
+    request,
+    same_questions,
+)
 from appjudge.calibration.tables import Key
 from appjudge.judges.record import Record
 from appjudge.runs.folder import Layout, Run, read_model
@@ -23,6 +31,7 @@ from appjudge.writing import add_lines, write_atomically
 
 RunOrPath = Run | StrPath
 Kind = Literal["second look", "overrule"]
+Choice = Literal["left", "right", "tie", "both bad"]
 M = TypeVar("M", bound=Frozen)
 
 
@@ -30,13 +39,14 @@ class LabelSample(Frozen):
     name: str = ""
     """Marks its projects in Label Studio. It is set by the first draw, and never changes."""
     seed: int | None = None
-    cutoffs: dict[Unit, dict[str, str]] = Field(default_factory=dict)
+    cutoffs: dict[Unit | Literal["pair"], dict[str, str]] = Field(default_factory=dict)
     """For each system, the highest random key drawn. Every item with a key up to it belongs to the sample."""
     cases: tuple[LabelCase, ...] = ()
+    pairs: tuple[PairCase, ...] = ()
 
 
-class Annotation(Frozen):
-    """One rater's answers on one case. `unknown` is "cannot tell"."""
+class Submitted(Frozen):
+    """What one rater submitted on one case, in a blind round."""
 
     case: str
     account: str
@@ -47,10 +57,6 @@ class Annotation(Frozen):
     edited_at: str = ""
     final: bool = False
     """Whether it is the adjudicator's."""
-    answers: dict[str, Verdict]
-    looks: Verdict
-    """The answer on static quality."""
-    ratings: dict[Dimension, int] = Field(default_factory=dict)
     note: str = ""
     origin: str = ""
     """The task in Label Studio that it was pulled from."""
@@ -60,6 +66,22 @@ class Annotation(Frozen):
     @property
     def rater(self) -> str:
         return self.name or self.account
+
+
+class Annotation(Submitted):
+    """One rater's answers on one app. `unknown` is "cannot tell"."""
+
+    answers: dict[str, Verdict]
+    looks: Verdict
+    """The answer on static quality."""
+    ratings: dict[Dimension, int] = Field(default_factory=dict)
+
+
+class PairAnnotation(Submitted):
+    """One rater's vote on one pair."""
+
+    choice: Choice | None
+    """None is a skip."""
 
 
 class TableLabel(Frozen):
@@ -81,7 +103,8 @@ class Answers(Frozen):
     forms: tuple[Annotation, ...] = ()
     rows: tuple[TableLabel, ...] = ()
     skipped: tuple[str, ...] = ()
-    """The cases that any rater has skipped."""
+    """The cases of single apps that any rater has skipped."""
+    votes: tuple[PairAnnotation, ...] = ()
 
 
 class SentItem(Frozen):
@@ -227,11 +250,36 @@ class LabelFolder:
         """Those cases in today's wording, shuffled by their hash."""
         return {id: version.case for id, version in sorted(self.versions.items()) if id == version.case.id}
 
-    def require_cases(self) -> dict[str, LabelCase]:
-        if not self.cases:
+    def pair_now(self, left: Key, right: Key) -> PairCase | None:
+        """The case of two apps, as the run has them now."""
+        if left not in self.apps or right not in self.apps:
+            return None
+        id = digest(left, self.apps[left].app, right, self.apps[right].app, request(self.run.tasks[left.task]))
+        return PairCase(id=id, left=left, right=right)
+
+    @cached_property
+    def pairs(self) -> dict[str, PairCase]:
+        """The drawn pairs whose apps and request are still the run's, shuffled by their hash."""
+        drawn = sorted(self.sample.pairs, key=lambda case: case.id)
+        return {case.id: case for case in drawn if (now := self.pair_now(case.left, case.right)) and now.id == case.id}
+
+    def standing(self, id: str) -> LabelCase | PairCase | None:
+        """The blind case with this id, unless an app or the request has changed."""
+        return self.versions[id].case if id in self.versions else self.pairs.get(id)
+
+    @cached_property
+    def drawn(self) -> dict[str, LabelCase | PairCase]:
+        """Every case that was ever drawn or queued, in each of its wordings."""
+        drawn: dict[str, LabelCase | PairCase] = {case.id: case for case in self.sample.cases}
+        drawn.update((case.id, case) for case in self.sample.pairs)
+        return drawn | {id: version.case for id, version in self.versions.items()}
+
+    def require_cases(self) -> None:
+        if not (self.cases or self.pairs):
             path = self.run.path
-            raise InputError(f"{path}: no cases are drawn. Run `appjudge label sample {path} --per-system N`.")
-        return self.cases
+            raise InputError(
+                f"{path}: no cases are drawn. Run `appjudge label sample {path}` with --per-system N or --pairs N."
+            )
 
     def _stands(self, form: Annotation) -> bool:
         return form.case in self.versions and not form.withdrawn
@@ -264,6 +312,13 @@ class LabelFolder:
         return list(latest.values())
 
     @cached_property
+    def votes(self) -> list[PairAnnotation]:
+        """The votes that count: each rater's latest on each pair, or their skip if they cast none."""
+        valid = [vote for vote in self.answers.votes if vote.case in self.pairs and not vote.withdrawn]
+        valid.sort(key=lambda vote: (vote.choice is not None, vote.given_at))
+        return list({(vote.case, vote.rater): vote for vote in valid}.values())
+
+    @cached_property
     def rows(self) -> list[TableLabel]:
         """The imported rows that still hold, under today's keys."""
         keys = ((row, self.key_now(row.key, row.case)) for row in self.answers.rows)
@@ -279,11 +334,17 @@ class LabelFolder:
         events = sorted(read_log(self._logs[UnblindedEvent], UnblindedEvent), key=lambda event: event.logged_at)
         return {event.identity: event for event in events}
 
-    def case_to_show(self, id: str) -> LabelCase | None:
-        """The case whose app a form with this id shows, in any round."""
+    @cached_property
+    def _sides(self) -> dict[str, Key]:
+        return {id: key for case in self.pairs.values() for id, key in case.sides.items()}
+
+    def case_to_show(self, id: str) -> LabelCase | PairCase | None:
+        """The case whose apps a form with this id shows, in any round. A pair's side has an id of its own."""
+        if id in self._sides:
+            return self.case_now(self._sides[id])
         if item := self.sent.get(id):
             return self.case_now(item.key.app) if self.key_now(item.key, item.case) else None
-        return self.versions[id].case if id in self.versions else None
+        return self.standing(id)
 
     def log(self, entries: Iterable[SentItem | UnblindedEvent]) -> None:
         """A log only grows, so `rejudge` can merge two runs' logs and lose nothing of either."""

@@ -3,21 +3,40 @@
 import html
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple
 
 from appjudge.base import InputError, StrPath, argument, digest
 from appjudge.calibration.labelling.app_server import DOMAIN, PROBE, VIEWER
-from appjudge.calibration.labelling.cases import LabelCase, questions, request
+from appjudge.calibration.labelling.cases import LabelCase, PairCase, questions, request
 from appjudge.calibration.labelling.disputes import disputes, sent_item, shown
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, SentItem, editing
 from appjudge.calibration.labelling.outcomes import split_cases
 from appjudge.writing import write_atomically
 
-Queue = Literal["sample", "unsure", "adjudication", "second-look"]
-QUEUES: tuple[Queue, ...] = get_args(Queue)
+Queue = Literal["sample", "unsure", "adjudication", "second-look", "pairs"]
+
+
+class Project(NamedTuple):
+    """How a queue appears in Label Studio."""
+
+    title: str
+    form: str = "form.xml"
+    instructions: str = "instructions.html"
+    raters: int = 3
+
+
+PROJECTS: dict[Queue, Project] = {
+    "sample": Project("Label apps"),
+    "unsure": Project("Label checkpoints"),
+    "adjudication": Project("Adjudicate", raters=1),
+    "second-look": Project("Take a second look", "second_look.xml", "second_look.html", raters=1),
+    "pairs": Project("Compare apps", "vote.xml", "vote.html"),
+}
+QUEUES = tuple(PROJECTS)
+"""A project's marker holds its queue's position here, so a new queue goes last."""
 
 APPS_PORT = 8081
 APPS_URL = f"http://{DOMAIN}:{APPS_PORT}"
@@ -32,18 +51,19 @@ def asset(name: str) -> str:
 
 def config(queue: Queue) -> str:
     """The labelling config of a queue's project."""
-    form = asset("second_look.xml" if queue == "second-look" else "form.xml")
-    form = re.sub(r"<(Choice|Rating|TextArea) ", rf'<\1 hotkey="{_NO_HOTKEY}" ', form)
+    form = re.sub(r"<(Choice|Rating|TextArea) ", rf'<\1 hotkey="{_NO_HOTKEY}" ', asset(PROJECTS[queue].form))
     return form.replace("<Style/>", f"<Style>\n{asset('form.css')}</Style>")
 
 
-def cases_in(folder: LabelFolder, queue: Queue, *, any_answer: bool = False) -> list[LabelCase]:
+def cases_in(folder: LabelFolder, queue: Queue, *, any_answer: bool = False) -> Sequence[LabelCase | PairCase]:
     if queue not in QUEUES:
         raise InputError(f"There is no queue {queue!r}. Choose among {', '.join(QUEUES)}.")
-    cases = folder.require_cases().values()
+    folder.require_cases()
+    if queue == "pairs":
+        return list(folder.pairs.values())
     if queue == "adjudication":
         return split_cases(folder, any_answer=any_answer)
-    return [case for case in cases if case.unsure == (queue == "unsure")]
+    return [case for case in folder.cases.values() if case.unsure == (queue == "unsure")]
 
 
 def embedded(case: str, apps_url: str) -> str:
@@ -60,23 +80,26 @@ def embedded(case: str, apps_url: str) -> str:
     return asset("app.html").strip().format(viewer=viewer, probe=PROBE)
 
 
-def task_data(folder: LabelFolder, cases: Iterable[LabelCase], queue: Queue, apps_url: str) -> list[dict[str, Any]]:
+def task_data(
+    folder: LabelFolder, cases: Iterable[LabelCase | PairCase], queue: Queue, apps_url: str
+) -> list[dict[str, Any]]:
     """The data of Label Studio's tasks.
 
     It is blind: nothing names the system, or comes from the judge or another rater.
     """
-    rows = []
+    rows: list[dict[str, Any]] = []
     for case in cases:
-        task = folder.run.tasks[case.task]
+        task = folder.run.tasks[case.apps[0].task]
         rows.append(
             {
                 "case": f"case-{case.id}",  # A spreadsheet would take some hashes for numbers.
                 "round": "final" if queue == "adjudication" else "first",
                 "request": request(task),
                 "app": embedded(case.id, apps_url),
-                "questions": [{"id": each.id, "text": each.text} for each in questions(task, case.checkpoint)],
             }
         )
+        if isinstance(case, LabelCase):
+            rows[-1]["questions"] = [{"id": each.id, "text": each.text} for each in questions(task, case.checkpoint)]
     return rows
 
 
@@ -104,8 +127,13 @@ def second_look_data(folder: LabelFolder, apps_url: str) -> tuple[list[SentItem]
 
 
 def export(run: RunOrPath, out: StrPath, *, queue: Queue = "sample", apps_url: str | None = None) -> tuple[int, Path]:
-    """Write the tasks as Label Studio's import JSON, and the config beside it. Returns their count and its path."""
+    """Write the tasks as Label Studio's import JSON, and the config beside it. Returns their count and its path.
+
+    If only pairs have been drawn, they are the sample.
+    """
     folder, out = LabelFolder(run), Path(out)
+    if queue == "sample" and folder.pairs and not cases_in(folder, queue):
+        queue = "pairs"
     if out.suffix.lower() != ".json" or out.is_dir():
         raise InputError(
             f"{out}: {argument('out')} must name a .json file. The labelling config is written beside it, as .xml."

@@ -12,7 +12,9 @@ from appjudge.calibration.labelling.folder import (
     Annotation,
     Kind,
     LabelFolder,
+    PairAnnotation,
     RunOrPath,
+    Submitted,
     TableLabel,
     UnblindedEvent,
     editing,
@@ -30,11 +32,14 @@ _NOT_INDEPENDENT = (
     "there is no other"
 )
 
-_Answer = TypeVar("_Answer", Annotation, UnblindedEvent)
+_ANSWER = {"answers", "looks", "choice"}
+
+_Identity = tuple[str, bool, str, str]
+_Answer = TypeVar("_Answer", Submitted, UnblindedEvent)
 
 
 class Intake(Frozen):
-    """The counts of an import or a pull, by what happened to each label."""
+    """The counts of an import or a pull, by what happened to each label. A vote counts as a label."""
 
     tasks: int = 0
     """How many of Label Studio's tasks, or rows of a table, were read."""
@@ -93,8 +98,12 @@ def _export_rows(source: Source) -> list[Row]:
     return rows if any(map(is_export, rows)) else []
 
 
-def _identity(form: Annotation) -> tuple[str, bool, str, str]:
+def _identity(form: Submitted) -> _Identity:
     return form.case, form.final, form.account, form.given_at
+
+
+def _is_skip(form: Submitted) -> bool:
+    return isinstance(form, PairAnnotation) and form.choice is None
 
 
 def _updated(old: _Answer | None, new: _Answer) -> _Answer:
@@ -138,64 +147,74 @@ class _Disclosures:
             ((each.key.app, each.rater), each.given_at) for each in looks if folder.key_now(each.key.app, each.case)
         )
 
-    def is_frozen(self, form: Annotation) -> bool:
-        return self._folder.versions[form.case].case.key.app in self._apps
+    def is_frozen(self, form: Submitted) -> bool:
+        return not _is_skip(form) and not self._apps.isdisjoint(self._folder.drawn[form.case].apps)
 
-    def came_after_a_look(self, form: Annotation) -> bool:
-        times = self._times.get((self._folder.versions[form.case].case.key.app, form.rater), ())
+    def came_after_a_look(self, form: Submitted) -> bool:
+        apps = self._folder.drawn[form.case].apps
+        times = (time for app in apps for time in self._times.get((app, form.rater), ()))
         return any(time < max(form.given_at, form.edited_at) for time in times)
 
 
 def take_forms(folder: LabelFolder, results: ParsedExport) -> Intake:
-    stored = {_identity(form): form for form in folder.answers.forms}
+    stored: dict[_Identity, Submitted] = {
+        _identity(form): form for form in (*folder.answers.forms, *folder.answers.votes)
+    }
     counts: Counter[str] = Counter()
     disclosed, invalid = _Disclosures(folder, results), list(results.invalid)
 
-    def refuse(form: Annotation, why: str) -> None:
-        invalid.append(f"{folder.versions[form.case].case}, {form.rater}: {why}")
+    def refuse(form: Submitted, why: str) -> None:
+        invalid.append(f"{folder.drawn[form.case]}, {form.rater}: {why}")
 
-    arrived = {_identity(form): form for form in results.forms}
-    answered = {(form.case, form.final, form.rater) for form in stored.values()}
+    arrived: dict[_Identity, Submitted] = {_identity(form): form for form in results.forms}
+    answered = {(form.case, form.final, form.rater) for form in stored.values() if not _is_skip(form)}
     for identity, form in arrived.items():
         form = _updated(old := stored.get(identity), form)
+        is_new = old is None or _is_skip(old)
         is_revised = (
-            (old.answers, old.looks) != (form.answers, form.looks)
-            if old
+            old.model_dump(include=_ANSWER) != form.model_dump(include=_ANSWER)
+            if old and not is_new
             else (form.case, form.final, form.rater) in answered
         )
-        if is_revised and disclosed.is_frozen(form):
+        if is_revised and disclosed.is_frozen(old or form):
             refuse(form, "it was changed after its app was sent for a second look, so the blind answers stand")
-        elif not old and disclosed.came_after_a_look(form):
+        elif is_new and disclosed.came_after_a_look(form):
             refuse(form, "it is not blind, since that rater had already taken a second look at the app")
         else:
-            counts["unchanged" if _is_same(old, form) else "changed" if old else "new"] += 1
+            if not (is_new and _is_skip(form)):
+                counts["new" if is_new else "unchanged" if _is_same(old, form) else "changed"] += 1
             stored[identity] = form
     for identity, form in stored.items():
         gone = form.origin and form.origin in results.origins and identity not in arrived
-        if not gone or form.withdrawn or form.case not in folder.versions:
+        if not gone or form.withdrawn or not folder.standing(form.case):
             continue
         if disclosed.is_frozen(form):
             refuse(form, "it was deleted after its app was sent for a second look, so the blind answers stand")
         else:
             stored[identity] = form.model_copy(update={"withdrawn": True})
-            counts["withdrawn"] += 1
+            counts["withdrawn"] += not _is_skip(form)
     counts["second_looks"] = _take_second_looks(folder, results)
     skipped = tuple(sorted({*folder.answers.skipped, *results.skips} - {""}))
-    forms = tuple(stored[key] for key in sorted(stored))
-    folder.write(folder.answers.model_copy(update={"forms": forms, "skipped": skipped}))
+    forms, votes = (
+        tuple(stored[key] for key in sorted(stored) if isinstance(stored[key], kind))
+        for kind in (Annotation, PairAnnotation)
+    )
+    folder.write(folder.answers.model_copy(update={"forms": forms, "votes": votes, "skipped": skipped}))
 
-    valid = [form for form in stored.values() if form.case in folder.versions and not form.withdrawn]
+    valid = [form for form in stored.values() if folder.standing(form.case) and not (form.withdrawn or _is_skip(form))]
     given = Counter((form.case, "adjudicators" if form.final else form.rater) for form in valid)
-    given |= Counter((form.case, "adjudicators" if form.final else form.rater) for form in results.forms)
+    given |= Counter(
+        (form.case, "adjudicators" if form.final else form.rater) for form in results.forms if not _is_skip(form)
+    )
     raters = {(form.case, form.rater) for form in valid if not form.final}
-    own = [str(folder.versions[form.case].case) for form in valid if form.final and (form.case, form.rater) in raters]
+    own = [str(folder.drawn[form.case]) for form in valid if form.final and (form.case, form.rater) in raters]
     return Intake(
         tasks=results.tasks,
         skips=len(results.skips),
         drafts=results.drafts,
         invalid=tuple(invalid),
         repeated=tuple(
-            f"{folder.versions[case].case}: {who} labelled it {times} times, and the latest "
+            f"{folder.drawn[case]}: {who} labelled it {times} times, and the latest "
             + ("of the most independent counts" if who == "adjudicators" else "counts")
             for (case, who), times in given.items()
             if times > 1

@@ -11,12 +11,13 @@ from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath
 from appjudge.calibration.labelling.outcomes import rows_by_case, split_cases
 from appjudge.calibration.labelling.stored import RaterScore, StoredLabels
 from appjudge.calibration.labelling.unblinded import answers_in
+from appjudge.calibration.labelling.voting import vote_rows
 from appjudge.calibration.labels import ADJUDICATOR
 from appjudge.tasks.grouping import grouped
 
 
 class Status(Frozen):
-    """One system's cases: in the sample, in the unsure queue, imported from outside the sample, or disputed."""
+    """One system's cases: in the sample, in the unsure queue, imported from outside the sample, disputed, or pairs."""
 
     system: str
     queue: str
@@ -27,7 +28,7 @@ class Status(Frozen):
     split: int
     adjudicated: int
     outdated: int = 0
-    """How many were answered only before a checkpoint was added or reworded."""
+    """How many were answered only before a checkpoint was added or reworded, or one of a pair's apps changed."""
 
 
 def status(run: RunOrPath) -> list[Status]:
@@ -67,7 +68,28 @@ def status(run: RunOrPath) -> list[Status]:
         )
         for (queue, system), ids in sorted(groups.items())
     ]
-    return blind + _second_looks(folder)
+    return blind + _second_looks(folder) + _pairs(folder)
+
+
+def _pairs(folder: LabelFolder) -> list[Status]:
+    choices = grouped((vote.case, vote.choice) for vote in folder.votes if vote.choice)
+    voted = {vote.case for vote in folder.answers.votes if vote.choice and not vote.withdrawn}
+    outdated = {folder.drawn[id].apps for id in voted & folder.drawn.keys()} - {folder.pairs[id].apps for id in choices}
+    return [
+        Status(
+            system=system,
+            queue="pairs",
+            cases=sum(case.id in folder.pairs for case in cases),
+            labelled=sum(case.id in choices for case in cases),
+            labels=sum(len(choices.get(case.id, ())) for case in cases),
+            split=sum(len(set(choices.get(case.id, ()))) > 1 for case in cases),
+            adjudicated=0,
+            outdated=len(outdated.intersection(case.apps for case in cases)),
+        )
+        for system, cases in sorted(
+            grouped((key.system, case) for case in folder.sample.pairs for key in case.apps).items()
+        )
+    ]
 
 
 def _second_looks(folder: LabelFolder) -> list[Status]:
@@ -90,14 +112,19 @@ def _second_looks(folder: LabelFolder) -> list[Status]:
 
 
 def table(
-    run: RunOrPath, *, ratings: bool = False, everything: bool = False, unblinded: bool = False
+    run: RunOrPath, *, ratings: bool = False, everything: bool = False, unblinded: bool = False, votes: bool = False
 ) -> list[dict[str, Any]]:
     """A score table, with a row for each rater's score at each level. With `ratings`, their stars instead.
 
     Labels that are not a random sample would bias any estimate from the table, so they are included only with
     `everything`. With `unblinded`, the table has only the second looks and the overrules, which no other table has.
+    With `votes`, it is a table of people's votes on pairs, in the Arena's columns, where `model_a` was on the left.
     """
     folder = LabelFolder(run)
+    if votes:
+        if ratings or unblinded:
+            raise InputError(f"{argument('votes')} takes neither {argument('ratings')} nor {argument('unblinded')}.")
+        return vote_rows(folder)
     if unblinded:
         if ratings:
             raise InputError(f"A second look has no ratings. Omit {argument('ratings')} or {argument('unblinded')}.")

@@ -1,7 +1,6 @@
 """A run's own labels, as `agree`, `rank` and `calibrate` take them."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from appjudge.base import listing, plural
 from appjudge.calibration.items import Items, JudgeScores, by_system
 from appjudge.calibration.labelling.folder import Annotation, LabelFolder
 from appjudge.calibration.labelling.outcomes import keys_of, scores_of
-from appjudge.calibration.labelling.sampling import in_sample
+from appjudge.calibration.labelling.sampling import in_sample, inclusion_probabilities
 from appjudge.calibration.labels import ADJUDICATOR, UNDECIDED, HumanLabels, Label, Sampling, matched_rows, resolve
 from appjudge.calibration.metrics import METRICS
 from appjudge.calibration.tables import Key, Source, Table, TableRow
@@ -81,7 +80,7 @@ class StoredLabels:
                 probabilities = stated
             else:
                 strata = {key: stratum for key in present if (stratum := self._stratum(key))}
-                probabilities = _inclusion_probabilities(strata, self._labels, len(present))
+                probabilities = inclusion_probabilities(strata, self._labels, len(present))
                 drawn += len(strata) - len(probabilities) if probabilities else 0
                 waiting += [system] * (not probabilities and any(key in self._labels for key in strata))
             labels |= {key: self._labels[key]._replace(probability=chance) for key, chance in probabilities.items()}
@@ -205,19 +204,6 @@ def rater_notes(judged: JudgeScores, labels: Table | Source | None) -> dict[Key,
     else:
         given = matched_rows(labels if isinstance(labels, Table) else Table(labels), judged)
     return grouped(dict.fromkeys((each.key, (each.rater, each.note)) for each in given if each.note.strip()))
-
-
-def _inclusion_probabilities(
-    strata: Mapping[Key, str], labels: Mapping[Key, Label], population: int
-) -> dict[Key, float]:
-    """The probability of being drawn, times the stratum's response rate.
-
-    It is empty if a whole stratum has no label.
-    """
-    sizes, done = Counter(strata.values()), Counter(stratum for key, stratum in strata.items() if key in labels)
-    if sizes.keys() - done.keys():
-        return {}
-    return {key: len(strata) / population * done[name] / sizes[name] for key, name in strata.items() if key in labels}
 
 
 def _resolved(given: list[RaterScore]) -> dict[Key, Label]:

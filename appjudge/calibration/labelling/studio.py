@@ -15,6 +15,7 @@ from appjudge.calibration.labelling.exports import read_results
 from appjudge.calibration.labelling.folder import LabelFolder, RunOrPath, editing
 from appjudge.calibration.labelling.forms import (
     APPS_URL,
+    PROJECTS,
     QUEUES,
     Queue,
     asset,
@@ -33,17 +34,10 @@ from appjudge.tasks.readers.documents import Row
 if TYPE_CHECKING:
     from label_studio_sdk import LabelStudio
 
-RATERS = 3
-
 _BATCH = 200
 _IMPORT_SECONDS = 600
 _POLL_SECONDS = 1
-_TITLES: dict[Queue, str] = {
-    "sample": "Label apps",
-    "unsure": "Label checkpoints",
-    "adjudication": "Adjudicate",
-    "second-look": "Take a second look",
-}
+_FIRST_ROUND: tuple[Queue, ...] = ("sample", "unsure", "pairs")
 
 
 class Pushed(Frozen):
@@ -128,15 +122,15 @@ class Studio:
 
 
 def push(run: RunOrPath, studio: Studio | None = None, *, raters: int | None = None) -> list[Pushed]:
-    """Send the sample and the unsure queue, each to a project of its own. Cases that are already there are not sent
-    again.
+    """Send the sample, the unsure queue and the pairs, each to a project of its own. Cases that are already there are
+    not sent again.
 
     `raters` is how many people label each case: three in a new project, and otherwise as it was.
     """
     _check_raters(raters)
     with editing(run) as folder:
         folder.require_cases()
-        studio, queues = studio or Studio(), [queue for queue in QUEUES[:2] if cases_in(folder, queue)]
+        studio, queues = studio or Studio(), [queue for queue in _FIRST_ROUND if cases_in(folder, queue)]
         rows = {queue: task_data(folder, cases_in(folder, queue), queue, studio.apps_url) for queue in queues}
         return [_send(folder, studio, queue, rows[queue], raters) for queue in queues]
 
@@ -144,7 +138,8 @@ def push(run: RunOrPath, studio: Studio | None = None, *, raters: int | None = N
 def adjudicate(run: RunOrPath, studio: Studio | None = None, *, any_answer: bool = False) -> Pushed | None:
     """Send the cases that raters split on to one more person. None if, in the labels pulled so far, there are none.
 
-    Raters split on a case when its outcome differs among them, or with `any_answer`, when any answer does.
+    Raters split on a case when its outcome differs among them, or with `any_answer`, when any answer does. Votes on
+    pairs are never adjudicated, since people may rightly differ in what they prefer.
     """
     with editing(run) as folder:
         if not (cases := cases_in(folder, "adjudication", any_answer=any_answer)):
@@ -226,25 +221,22 @@ def _is_obsolete(folder: LabelFolder, case: str) -> bool:
     """Whether the case is this run's, and its app or its questions have changed."""
     if version := folder.versions.get(case):
         return not version.is_whole
-    return not folder.case_to_show(case) and (
-        case in folder.sent or any(case == each.id for each in folder.sample.cases)
-    )
+    return not folder.case_to_show(case) and (case in folder.sent or case in folder.drawn)
 
 
 def _project(client: "LabelStudio", folder: LabelFolder, queue: Queue, raters: int | None) -> Any:
     """The queue's project, created or brought up to date."""
-    marker, form = _markers(folder, queue)[0], config(queue)
-    instructions = asset("second_look.html" if queue == "second-look" else "instructions.html")
+    marker, form, kind = _markers(folder, queue)[0], config(queue), PROJECTS[queue]
     if not (found := _projects(client, [marker])):
         return client.projects.create(
-            title=f"{_TITLES[queue]} ({marker.split(':')[1][:6]})",
+            title=f"{kind.title} ({marker.split(':')[1][:6]})",
             description=f"Do not remove this marker, which appjudge uses to find the project: {marker}",
             label_config=form,
-            expert_instruction=instructions,
+            expert_instruction=asset(kind.instructions),
             show_instruction=False,
             enable_empty_annotation=False,
             show_collab_predictions=False,
-            maximum_annotations=raters or (1 if queue == "second-look" else RATERS),
+            maximum_annotations=raters or kind.raters,
         )
     (project,) = found
     changes: dict[str, Any] = (
@@ -281,7 +273,11 @@ def _send(
 ) -> Pushed:
     with studio.client() as client:
         project, wanted = _project(client, folder, queue, raters), {row["case"]: row for row in rows}
-        id, raters, present = int(project.id or 0), raters or project.maximum_annotations or RATERS, set()
+        id, raters, present = (
+            int(project.id or 0),
+            raters or project.maximum_annotations or PROJECTS[queue].raters,
+            set(),
+        )
         for task in list(_tasks(client, id)):
             data, is_begun = task["data"], task.get("annotations") or task.get("drafts")
             case = str(data.get("case")).removeprefix("case-")

@@ -133,6 +133,13 @@ def number(case_or_entry):
     return int((case_or_entry["task"] if isinstance(case_or_entry, dict) else case_or_entry.task)[1:])
 
 
+def vote(rater, choice, note="", **fields):
+    """With no choice, it is a skip."""
+    given = second_look(rater, choice, note, **fields)
+    given["result"][0]["from_name"] = "vote"
+    return given if choice else given | {"result": [], "was_cancelled": True}
+
+
 def second_look(rater, verdict, note="", at="2030-01-02T10:00:00Z", **fields):
     result = [
         {"from_name": "verdict", "to_name": "prompt", "type": "choices", "value": {"choices": [verdict]}},

@@ -35,7 +35,7 @@ OPEN = re.compile(
 )
 ABOUT_A_TASK = ("id", "data", "project", "inner_id", "created_at", "updated_at", "meta", "allow_skip", "overlap")
 SCRIPT = "/appjudge.js"
-SAMPLE, UNSURE, ADJUDICATION, SECOND_LOOK = "0123"
+SAMPLE, UNSURE, ADJUDICATION, SECOND_LOOK, PAIRS = "01234"
 """The last part of a project's marker."""
 
 
@@ -94,9 +94,10 @@ def why_closed(project: Any, user: Any) -> str | None:
     from tasks.models import Annotation, Task
 
     marker = project and re.search(r"appjudge:(\w+):(\d)", project.description or "")
-    if not marker or marker[2] in (SAMPLE, UNSURE):
+    if not marker or marker[2] in (SAMPLE, UNSURE, PAIRS):
         return None
-    blind = Project.objects.filter(description__regex=rf"appjudge:{marker[1]}:[{SAMPLE}{UNSURE}]")
+    rounds = SAMPLE + UNSURE + (PAIRS if marker[2] == SECOND_LOOK else "")
+    blind = Project.objects.filter(description__regex=rf"appjudge:{marker[1]}:[{rounds}]")
     own = Annotation.objects.filter(project__in=blind, completed_by=user.id, was_cancelled=False)
     if marker[2] == ADJUDICATION and own.exists():
         return "You labelled in the first round of this study, so someone else must adjudicate it."
