@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -31,9 +32,9 @@ def as_task(task: AnyTask) -> Task:
 
 
 def as_app(app: AnyApp) -> App:
-    """A string is a page or a raw reply, and is never taken for a path, since a model may have written it."""
+    """A string is a page or a raw reply, and is never taken for a path or a URL, since a model may have written it."""
     if isinstance(app, App):
-        return app
+        return replace(app) if app.running else app  # A copy has a new digest, so no earlier result is reused.
     if isinstance(app, str):
         return app_from_reply(clean(app))
     if isinstance(app, os.PathLike):

@@ -1,13 +1,16 @@
-"""An app: the files that one system wrote for one task."""
+"""An app: the files that one system wrote for one task, or the address at which it is running."""
 
 import hashlib
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping
+import secrets
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
-from appjudge.base import Frozen, digest, parse_json
+from appjudge.base import Frozen, StrPath, digest, parse_json
+from appjudge.tasks.running import RunningApp
 
 HTML_SUFFIXES = (".html", ".htm")
 _COMPILED_SUFFIXES = (".jsx", ".tsx", ".ts", ".vue", ".svelte")
@@ -56,9 +59,34 @@ class App:
     asked: GenerationPrompt | None = None
     usage: Mapping[str, object] | None = None
     """The tokens and cost of generating the reply, as its JSON Lines row gives them."""
+    url: str | None = None
+    """Where it runs, without any password or token, if it came from `App.at`."""
+    running: RunningApp | None = None
+    """How to reach it. An app that is read from a run folder never has this."""
+
+    @classmethod
+    def at(
+        cls,
+        url: str,
+        *,
+        allow_origins: Sequence[str] = (),
+        reset: str | None = None,
+        login: StrPath | None = None,
+        insecure: bool = False,
+    ) -> Self:
+        """An app that is already running. Judging it really submits its forms, and so changes its server's data.
+
+        Its pages may reach the URL's origin and `allow_origins`, and nothing else. The server's state is not reset
+        between checkpoints, unless `reset` is a shell command that does so. `login` is a storage-state file of
+        Playwright's. `insecure` accepts any TLS certificate. If the server is down, judging raises `SetupError`.
+        """
+        running = RunningApp.parse(url, allow_origins, reset, login, insecure=insecure)
+        return cls(url=running.public_url, running=running)
 
     @cached_property
     def digest(self) -> str:
+        if self.running:  # What a URL serves may change at any time, so no two such apps are the same.
+            return secrets.token_hex(12)
         hashes = {path: hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
         return digest(hashes, self.reply, self.unfinished, self.start, self.problem, *dict(self.asked or ()).values())
 
