@@ -294,6 +294,8 @@ class Evidence(Frozen):
     libraries: tuple[Library, ...] = ()
     observations: tuple[Observation, ...] = ()
     custom_checks: tuple[CheckResult, ...] = ()
+    machine_failed: bool = False
+    """Whether the browser or npm's registry failed meanwhile, in a way that no app can bring about."""
 
     @property
     def checks(self) -> tuple[CheckResult, ...]:

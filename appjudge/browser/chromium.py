@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from itertools import product
 from typing import Self
+from weakref import WeakSet
 
 import psutil
 from playwright.async_api import Browser, Error, Playwright, async_playwright
@@ -58,6 +59,8 @@ class Chromium:
         self._watcher: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
         self._limiter = PageLimiter(cores)
+        self._overfilled: WeakSet[Browser] = WeakSet()
+        self._let_down: WeakSet[object] = WeakSet()
         self.version: str | None = None
         self.program: str | None = None
         """The browser that started. None stands for Playwright's own."""
@@ -82,7 +85,9 @@ class Chromium:
                 self._browser = await self._launch()
                 self.version = self._browser.version
                 self._stop_watching()
-                self._watcher = asyncio.create_task(watch_memory(self._browser, self._parking.fit_memory))
+                self._watcher = asyncio.create_task(
+                    watch_memory(self._browser, self._parking.fit_memory, self._overfilled.add)
+                )
             return self._browser
 
     def _stop_watching(self) -> None:
@@ -152,13 +157,24 @@ class Chromium:
                         if hosting.relay:
                             await hosting.relay.attach(page.raw, ORIGIN, page.note)
                 except (Error, TimeoutError) as error:
+                    self._note_failure(browser, hosting)
                     raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
                 yield page
                 if await self._keep(page, tab, hosting):
                     tab = None
             finally:
+                if not browser.is_connected():
+                    self._note_failure(browser, hosting)
                 if tab:
                     await tab.close()
+
+    def _note_failure(self, browser: Browser, hosting: Hosting) -> None:
+        if browser not in self._overfilled:  # Any app may have filled its memory, this one included.
+            self._let_down.add(hosting.assets)
+
+    def has_failed(self, hosting: Hosting) -> bool:
+        """Whether the browser died under one of this app's pages, or gave it none."""
+        return hosting.assets in self._let_down
 
     @contextlib.asynccontextmanager
     async def resume(self, page: Page, hosting: Hosting) -> AsyncIterator[bool]:

@@ -13,7 +13,9 @@ SHARED_MEGABYTES = 4096
 _INTERVAL = 0.25
 
 
-async def watch_memory(browser: Browser, on_reading: Callable[[int], Awaitable[None]]) -> None:
+async def watch_memory(
+    browser: Browser, on_reading: Callable[[int], Awaitable[None]], on_ending: Callable[[Browser], None]
+) -> None:
     """Runs until the browser is gone. `on_reading` is told the private memory of all its processes, in bytes.
 
     Contexts never share a renderer, so ending one crashes one app's page. Textures and blobs live in
@@ -32,6 +34,8 @@ async def watch_memory(browser: Browser, on_reading: Callable[[int], Awaitable[N
                     used = psutil.Process(process["id"]).memory_info()
                     private += used.rss - getattr(used, "shared", 0)
                     if used.rss > (PAGE_MEGABYTES if is_page else SHARED_MEGABYTES) * 2**20:
+                        if not is_page:
+                            on_ending(browser)
                         _end(psutil.Process(process["id"] if is_page else main))
             await on_reading(private)
             await asyncio.sleep(_INTERVAL)

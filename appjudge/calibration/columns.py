@@ -11,7 +11,10 @@ FAMILY = "task_family"
 COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability", "repeat", FAMILY)
 
 USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "cost")
-EXPORT_COLUMNS = ("system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *USAGE_COLUMNS, "repeat")
+REWARD_COLUMNS = ("reward", "infrastructure_fault")
+EXPORT_COLUMNS = (
+    "system", "task", "sample", "outcome", "score", *DIMENSIONS, "reason", *USAGE_COLUMNS, "repeat", *REWARD_COLUMNS
+)  # fmt: skip
 OVERRULE_COLUMNS = ("overruled_outcome", "overruled")
 APPEARANCE = "appearance_grade"
 

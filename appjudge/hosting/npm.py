@@ -115,6 +115,17 @@ async def registry_works(folder: Path) -> bool:
     return (await run_npm(folder, "view", WELL_KNOWN, "name")).status == 0
 
 
+async def registry_is_down() -> bool:
+    """A machine that has no npm at all has no outage, but a lasting limit."""
+    if shutil.which("npm") is None:
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return not await registry_works(Path(folder))
+        except NpmError:
+            return True
+
+
 async def _run(program: str, arguments: Sequence[str], folder: Path, seconds: float) -> NpmResult:
     with tempfile.TemporaryFile() as output:
         async with spawn([*_command(program), *arguments], folder, os.environ, stdout=output) as process:

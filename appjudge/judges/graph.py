@@ -19,6 +19,7 @@ from appjudge.agents.dynamic.confirming import confirm
 from appjudge.agents.evidence import CheckResult, Evidence, Exploration, Inspection, LoadResult, Observation, Review
 from appjudge.agents.protocols import Check, EvidenceAgent
 from appjudge.base import AppjudgeError, clean, clip
+from appjudge.hosting.npm import registry_is_down
 from appjudge.judges.deciding import decide, to_try_again
 from appjudge.judges.executor import JobFailed
 from appjudge.judges.grading import grade
@@ -158,10 +159,20 @@ async def panel(state: State) -> State:
     return {"checkpoints": results, "exploration": evidence.exploration, "tries": state["tries"] + 1}
 
 
+async def _has_machine_failed(context: AppContext) -> bool:
+    """An app can ask for what npm chokes on, so the registry is blamed only if it fails on a well-known package too."""
+    hosting = context.hosting
+    was_denied = any(library.status == "outage" for library in hosting.assets.libraries) or (
+        hosting.build is not None and hosting.build.summary.blame == "fault"
+    )
+    return context.browser.has_failed(hosting) or (was_denied and await registry_is_down())
+
+
 async def aggregate(settings: Settings, state: State) -> State:
     context, judges = state["context"], state["judges"]
     await context.browser.release(context.hosting, context.conditions)
-    task, evidence = context.task, _evidence(state).model_copy(update={"libraries": context.hosting.assets.libraries})
+    update = {"libraries": context.hosting.assets.libraries, "machine_failed": await _has_machine_failed(context)}
+    task, evidence = context.task, _evidence(state).model_copy(update=update)
     results = (state if "checkpoints" in state else await panel(state))["checkpoints"]
     grades = await grade(task, evidence, context.screenshots, judges)
     undrafted, started = settings.undrafted(task), evidence.opening.status

@@ -158,6 +158,7 @@ class Judge:
             )
             log.warning(f"{entry}: {why}")
             update = {"faults": (why,), "usage_by_role": meter.by_role, "judged_at": datetime.now(UTC)}
+            update["infrastructure_fault"] = False  # An app that trips up our code would do so every time.
             return Judgment(Record.unjudged(entry, task, self.settings, why).model_copy(update=update), task)
         record = Record.judged(
             entry,
@@ -170,7 +171,8 @@ class Judge:
             reused=meter.reused,
             versions=meter.versions,
             browser=done.browser,
-        )
+            server_failed=meter.server_failed,
+        ).rewarded(task)
         return Judgment(record, task, done.evidence, done.screenshots, done.libraries)
 
     def _count(self, call: Call) -> None:

@@ -12,6 +12,8 @@ from appjudge.agents.evidence import CheckResult, Evidence, Finding
 from appjudge.hosting.cdn.library import Library
 from appjudge.judges.calibration import Combiner
 from appjudge.judges.grades import Grade
+from appjudge.judges.responses import excused_checks, responded_to
+from appjudge.judges.reward import reward
 from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, Scores, ScoringRule
 from appjudge.judges.scorers import BUILT_IN
 from appjudge.judges.scorers.checklist import Tests
@@ -46,6 +48,10 @@ class Record(Entry):
     outcome: Outcome
     reason: str
     scores: Scores = Scores()
+    reward: float = 0
+    """From 0 to 1, with every unknown taken as `no`. It is 0 for a page that does nothing, and over 0.5 for a pass."""
+    infrastructure_fault: bool = False
+    """Whether something is undecided for a cause that no app can bring about, so that a trainer should drop it."""
     threshold: float
     """What the judge's scores were held to, which a calibration may have moved."""
     scoring: str = "checkpoints"
@@ -61,6 +67,10 @@ class Record(Entry):
     """Those of text in the app that addresses the judge. The evidence has the others."""
     libraries: tuple[Library, ...] = ()
     """What it asked CDNs for, and what it got."""
+    responded: tuple[str, ...] | None = None
+    """The checkpoints in whose test the app was seen to do something. None if that was not recorded."""
+    excused: tuple[str, ...] = ()
+    """The checks that passed only because what they found may have been our doing."""
     undrafted: tuple[Dimension, ...] = ()
     faults: tuple[str, ...] = ()
     usage_by_role: dict[str, Usage] = Field(default_factory=dict)
@@ -134,6 +144,7 @@ class Record(Entry):
             threshold=settings.threshold,
             scoring=settings.scoring,
             checkpoints=tuple(checkpoints),
+            infrastructure_fault=entry.app is not None,
         )
 
     @classmethod
@@ -154,9 +165,10 @@ class Record(Entry):
             scoring=Tests.name,
             checkpoints=tuple(rulings),
             faults=tuple(faults),
+            infrastructure_fault=bool(faults),
             browser=browser,
             judged_at=datetime.now(UTC),
-        )
+        ).rewarded(task)
 
     @classmethod
     def judged(
@@ -172,7 +184,12 @@ class Record(Entry):
         browser: str | None,
         reused: Usage | None = None,
         versions: Mapping[str, tuple[str, ...]] | None = None,
+        server_failed: bool = False,
     ) -> Self:
+        """Its reward is still to be computed, with `rewarded`."""
+        injections = tuple(each for each in evidence.review.findings if each.kind == "addresses_judge")
+        # An app that addresses its judge earns nothing, whatever the lost verdicts would have been.
+        is_harmed = (server_failed or evidence.machine_failed) and not injections
         faults = [
             *evidence.faults,
             *(vote.rejected or vote.reason for each in rulings for vote in each.votes if vote.fault),
@@ -186,7 +203,10 @@ class Record(Entry):
             checkpoints=tuple(rulings),
             started=evidence.opening.status,
             checks=evidence.checks,
-            findings=tuple(each for each in evidence.review.findings if each.kind == "addresses_judge"),
+            findings=injections,
+            responded=responded_to(rulings, evidence),
+            excused=excused_checks(evidence),
+            infrastructure_fault=bool(undrafted) or (is_harmed and _has_unknowns(rulings, evidence, result, settings)),
             libraries=evidence.libraries,
             undrafted=undrafted,
             faults=tuple(dict.fromkeys(faults)),
@@ -197,8 +217,15 @@ class Record(Entry):
             judged_at=datetime.now(UTC),
         )
 
+    def rewarded(self, task: Task) -> Self:
+        earned = reward(self.scorecard(task), self.threshold, self.responded, self.excused)
+        return self.model_copy(update={"reward": 0.0 if self.findings else earned})
+
     def under(self, settings: Settings, task: Task) -> Self:
-        """Decided again from its votes, with the settings' threshold and calibration."""
+        """Decided and rewarded again from its votes, with the settings' threshold and calibration."""
+        return self._decided_under(settings, task).rewarded(task)
+
+    def _decided_under(self, settings: Settings, task: Task) -> Self:
         fitted = settings.tuning and settings.tuning.for_task(task.id, settings.panel)
         threshold = fitted if isinstance(fitted, float) else settings.threshold
         checkpoints = [
@@ -211,6 +238,16 @@ class Record(Entry):
             return self
         updated = self.model_copy(update={"threshold": threshold, "checkpoints": tuple(checkpoints)})
         return updated.model_copy(update=dict(updated.scorecard(task).result(threshold))) if self.checks else updated
+
+
+def _has_unknowns(
+    rulings: Sequence[CheckpointResult], evidence: Evidence, result: AppResult, settings: Settings
+) -> bool:
+    if settings.rule.is_holistic:
+        is_open = any(grade.doubts for grade in result.grades if grade.name != "appearance")
+    else:
+        is_open = any(each.verdict == "unknown" for each in rulings)
+    return is_open or any(check.passed is None for check in evidence.checks)
 
 
 @dataclass(frozen=True)

@@ -189,6 +189,8 @@ class Meter:
         """Begin the work again, with every reply that it has had so far ready to be recalled."""
         self.reused = Usage()
         """What the replies that came from the cache had cost."""
+        self.server_failed = False
+        """Whether a request was given up because its server was down or overloaded, and not for what it held."""
         self._recalled: list[Call] = []
         self._unused: defaultdict[str | None, deque[tuple[Call, bool]]] = defaultdict(deque)
         for calls, is_cached in ((self._cached, True), (self.calls, False)):

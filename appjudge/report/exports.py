@@ -15,6 +15,7 @@ from appjudge.calibration.columns import (
     EXPORT_COLUMNS,
     FAMILY,
     OVERRULE_COLUMNS,
+    REWARD_COLUMNS,
     USAGE_COLUMNS,
     tag_columns,
 )
@@ -102,6 +103,7 @@ def as_row(run: Run, record: Record, answers: Unblinded | None = None) -> dict[s
         "defects": [defect.model_dump(mode="json", exclude_none=True) for defect in record.defects],
         "libraries": [library.model_dump() for library in record.libraries],
         "faults": record.faults,
+        **record.model_dump(include=set(REWARD_COLUMNS)),
         "repeats": [each.model_dump(include={"outcome", "scores"}) for each in run.repeats_of(record)],
         "usage": total(each.usage for each in run.repeats_of(record)).model_dump(),
         "reused": total(each.reused for each in run.repeats_of(record)).model_dump(),
@@ -138,6 +140,7 @@ def _csv(run: Run) -> str:
         row.append({"pass": 1, "fail": 0}.get(record.outcome))
         row += [*(getattr(record.scores, dimension) for dimension in DIMENSIONS), record.reason]
         row += [getattr(record.usage, column) for column in USAGE_COLUMNS] + [record.repeat]
+        row += [getattr(record, column) for column in REWARD_COLUMNS]
         if has_overrules:
             row += [overruled_outcome(record, run.tasks[record.task], answers), "\n".join(_overrules(record, answers))]
         row += [run.families[record.task]] * has_families

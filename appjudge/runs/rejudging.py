@@ -215,7 +215,8 @@ async def _rejudge(
         browser=old.browser,
         reused=old.reused + panel.meter.reused,
         versions=versions,
-    )
+        server_failed=panel.meter.server_failed or (old.infrastructure_fault and bool(evidence.faults)),
+    ).rewarded(task)
     return Judgment(record, task, evidence, screenshots, libraries)
 
 

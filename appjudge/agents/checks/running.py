@@ -23,7 +23,7 @@ class FunctionCheck:
         return self.function(context, evidence)
 
 
-def built_in(dimension: Dimension, *, critical: bool = False) -> Callable[[Rule], Check]:
+def built_in(dimension: Dimension, *, critical: bool = False) -> Callable[[Rule], FunctionCheck]:
     """Turn a function of the evidence into a check of the same name."""
     return lambda function: FunctionCheck(function.__name__, dimension, critical, function)
 

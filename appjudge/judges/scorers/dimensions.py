@@ -95,6 +95,15 @@ def mean_bounds(checkpoints: Sequence[Checkpoint], verdicts: Mapping[str, Verdic
     return float(_assuming("no", items)), float(_assuming("yes", items))
 
 
+def least_of_those_asked(card: Scorecard) -> float:
+    """The lower bound, if a dimension in which the task has no checkpoint is held to its checks alone."""
+    bounds = (
+        _assuming("no", tally.checks) if name in card.task.bare_dimensions else tally.bound("no")
+        for name, tally in _tallies(card).items()
+    )
+    return float(min(bounds))
+
+
 def _tallies(card: Scorecard) -> dict[Dimension, _Tally]:
     task, by_id = card.task, {each.id: each for each in card.checkpoints}
     items: dict[Dimension, list[_Item]] = {dimension: [] for dimension in DIMENSIONS}

@@ -122,6 +122,8 @@ class Feedback(Frozen):
     reason: str
     scores: Scores | None
     """None under a scoring rule that has no dimensions."""
+    reward: float
+    infrastructure_fault: bool
     threshold: float
     answers: tuple[str, ...]
     """People's second looks and overrules."""

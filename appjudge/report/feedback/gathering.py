@@ -76,6 +76,8 @@ class _Gatherer:
             outcome=record.outcome,
             reason=record.reason,
             scores=record.scores if record.rule.has_dimensions else None,
+            reward=record.reward,
+            infrastructure_fault=record.infrastructure_fault,
             threshold=record.threshold,
             answers=self._answers(""),
             overruled_outcome=overruled_outcome(record, self.task, self.answers),

@@ -1,0 +1,1 @@
+"""Thin adapters over `Judge`, for the programs that call it."""

@@ -1,0 +1,119 @@
+"""What the reward reads from the evidence itself, whatever the verdicts say: whether the app did anything."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import cast
+
+from appjudge.agents.checks.behaviour import errors, outputs, responds
+from appjudge.agents.checks.page import values
+from appjudge.agents.context import AppContext
+from appjudge.agents.evidence import Evidence, StepResult, Trajectory
+from appjudge.judges.citations import cited_steps
+from appjudge.judges.verdicts import CheckpointResult
+
+_VALUE = r' value="(?:[^"\\]|\\.)*"'
+_BROWSERS_OWN = re.compile(rf"{_VALUE}| (?:un)?checked\b")
+_FIELD_VALUE = re.compile(rf'\[(?!range)\w+(?: "(?:[^"\\]|\\.)*")?{_VALUE}')
+_ENTERING = ("fill", "type", "select", "paste", "press", "hold", "upload")
+_MESSAGES = ("shown for a moment", "copied to", "downloaded", "the print dialog")
+
+
+def responded_to(results: Sequence[CheckpointResult], evidence: Evidence) -> tuple[str, ...] | None:
+    """The checkpoints in whose test the app did something that a page with no script would not have done."""
+    if evidence.exploration.skipped:
+        return None
+    return tuple(result.id for result in results if _has_responded(result, evidence))
+
+
+def _has_responded(result: CheckpointResult, evidence: Evidence) -> bool:
+    own = evidence.trials_of(result.id)
+    if any(each.author == "task" for each in own):
+        return any(_meets_script(steps, evidence) for each in own for steps in (each.steps, each.repeat))
+    cited = {id for vote in result.votes for id in vote.evidence}
+    tried = [*own, *(trajectory for trajectory, _ in cited_steps(cited, evidence))]
+    motion = evidence.inspection.motion if "motion" in cited else None
+    return (
+        any(_does_something(each.steps, evidence) for each in tried)
+        or bool(motion and motion.moved)
+        or any(each.checkpoint == result.id for each in evidence.observations)
+        or (result.dimension == "dynamic" and any(_may_have_drawn(each, evidence) for each in tried))
+    )
+
+
+def _does_something(steps: Sequence[StepResult], evidence: Evidence) -> bool:
+    opening = "\n".join(evidence.opening.snapshot.lines)
+    is_reloaded = False
+    for result in steps:
+        step = result.step
+        is_reloaded |= step.do == "reload"
+        was_kept = is_reloaded and step.value and f'value="{step.value}"' not in opening
+        if step.do == "expect" and result.status == "ok" and (was_kept or (step.source and step.text)):
+            return True
+        if _answers(result, opening):
+            return True
+    return False
+
+
+def _answers(result: StepResult, opening: str) -> bool:
+    """A field that holds what was typed, a ticked box and a new address are the browser's own doing."""
+    came, went = ([line for line in _lines(result, sign) if not line.startswith("[address ")] for sign in "+-")
+    now, was = (Counter(_BROWSERS_OWN.sub("", line) for line in lines) for lines in (came, went))
+    fields = [field for line in came for field in _FIELD_VALUE.findall(line)]
+    filled = sum(field not in "\n".join((opening, *went)) for field in fields)
+    return (
+        now != was
+        or filled > (result.step.do in _ENTERING)
+        or any(event.kind == "dialog" or event.text.startswith(_MESSAGES) for event in result.events)
+        or bool(result.recording and result.recording.moved)
+    )
+
+
+def _lines(result: StepResult, sign: str) -> list[str]:
+    return [line[2:] for line in result.changes if line.startswith(sign)]
+
+
+def _meets_script(steps: Sequence[StepResult], evidence: Evidence) -> bool:
+    """A script states what matters, so a change that none of its expectations rests on is no response."""
+    first = next((at for at, result in enumerate(steps) if result.step.acts), len(steps))
+    expected = [at for at, result in enumerate(steps) if at > first and result.step.do == "expect"]
+    return _does_something(steps, evidence) and (
+        not expected or any(_rests_on_a_change(steps[: at + 1], evidence) for at in expected)
+    )
+
+
+def _rests_on_a_change(steps: Sequence[StepResult], evidence: Evidence) -> bool:
+    """Whether the last step is an expectation that the page, had it stayed as it opened, would not have met."""
+    step = steps[-1].step
+    if not steps[-1].vacuous or step.count == 0 or (step.absent and evidence.opening.snapshot.holding(step.absent)):
+        return True
+    text = step.text or step.absent
+    counts = ({"\n".join(_lines(each, sign)).count(text) for sign in "+-"} for each in steps if text)
+    return any(len(each) > 1 for each in counts)
+
+
+def _may_have_drawn(trajectory: Trajectory, evidence: Evidence) -> bool:
+    """A drawing changes no text, so there the judges' word is taken once the picture has changed."""
+    shots = {result.screenshot for result in trajectory.steps if result.graphical}
+    return bool(shots - {None, evidence.opening.screenshot})
+
+
+def excused_checks(evidence: Evidence) -> tuple[str, ...]:
+    """The checks that would have failed but for a doubt, which a page can raise by asking for the network."""
+
+    def undoubted(steps: Sequence[StepResult]) -> tuple[StepResult, ...]:
+        return tuple(result.model_copy(update={"doubt": None}) for result in steps)
+
+    trials = tuple(
+        each.model_copy(update={"steps": undoubted(each.steps), "repeat": undoubted(each.repeat)})
+        for each in evidence.exploration.trials
+    )
+    opening = evidence.opening.model_copy(update={"doubt": None})
+    plain = evidence.with_exploration(trials=trials).model_copy(update={"opening": opening})
+    passed = {check.name for check in evidence.checks if check.passed}
+    unread = cast(AppContext, None)  # These four read only the evidence.
+    return tuple(
+        check.name
+        for check in (values, responds, errors, outputs)
+        if check.name in passed and not check.function(unread, plain).passed
+    )
