@@ -26,6 +26,7 @@ from .calibration.fitting import Calibration as Calibration
 from .calibration.fitting import calibrate as calibrate
 from .calibration.planning import Plan as Plan
 from .calibration.planning import plan as plan
+from .calibration.ranking import PreferenceRanking as PreferenceRanking
 from .calibration.ranking import Ranking as Ranking
 from .calibration.ranking import rank as rank
 from .calibration.tables import Table as Table

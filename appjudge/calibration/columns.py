@@ -9,6 +9,9 @@ from appjudge.tasks.task import DIMENSIONS
 
 FAMILY = "task_family"
 COLUMNS = ("system", "task", "sample", "item", "dimension", "score", "rater", "probability", "repeat", FAMILY)
+VOTE_MARKS = ("model_a", "model_b", "winner")
+"""The columns that make a table one of votes."""
+VOTE_COLUMNS = (*VOTE_MARKS, "task", "sample_a", "sample_b", "rater", "probability", FAMILY)
 
 USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "cost")
 REWARD_COLUMNS = ("reward", "infrastructure_fault")

@@ -3,10 +3,11 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.columns import COLUMNS, FAMILY
@@ -16,6 +17,7 @@ from appjudge.judges.scorecard import DEFAULT_THRESHOLD
 from appjudge.runs.folder import Run
 from appjudge.tasks.families import linked, originals
 from appjudge.tasks.grouping import grouped
+from appjudge.tasks.readers.documents import Row
 from appjudge.tasks.readers.sheets import column_name
 from appjudge.tasks.task import DIMENSIONS
 
@@ -58,21 +60,35 @@ class Item:
 Items = dict[Key, Item]
 
 
+def opened(scores: Scores) -> Run | Table:
+    """A folder is a run, and anything else is a table."""
+    if isinstance(scores, Run):
+        return scores
+    table = scores if isinstance(scores, Table) else Table(scores)
+    if not (isinstance(table.source, str | os.PathLike) and Path(table.source).is_dir()):
+        return table
+    if table.columns or table.scale != (0, 1):
+        raise InputError(f"{table.source}: a run folder has no columns or scale to map. Use {argument('metric')}.")
+    return Run(table.source)
+
+
+def table_families(rows: Sequence[tuple[str, str, Mapping[str, Any]]]) -> dict[str, str]:
+    """Each task's family, from each row's task, stated family and cells. If none is stated, `variant_of` decides."""
+    links: list[tuple[str, Hashable]] = [(task, (FAMILY, family)) for task, family, _ in rows if family]
+    stated = {task for task, _ in links}
+    links += [(task, original) for task, _, cells in rows if task not in stated for original in originals(cells)]
+    return linked({task for task, *_ in rows}, links)
+
+
 class JudgeScores:
     """A run or a score table, from which the items of any of its metrics can be read."""
 
-    def __init__(self, scores: Scores) -> None:
-        if isinstance(scores, Table) and isinstance(scores.source, str | os.PathLike) and Path(scores.source).is_dir():
-            if scores.columns or scores.scale != (0, 1):
-                raise InputError(
-                    f"{scores.source}: a run folder has no columns or scale to map. Use {argument('metric')}."
-                )
-            scores = scores.source
-        if isinstance(scores, str | os.PathLike) and Path(scores).is_dir():
-            scores = Run(scores)
-        self.run = scores if isinstance(scores, Run) else None
-        self.table = None if isinstance(scores, Run) else scores if isinstance(scores, Table) else Table(scores)
-        rows = [] if self.table is None else read_table(self.table, "scores")
+    def __init__(self, scores: Scores, loaded: list[Row] | None = None) -> None:
+        """`loaded` has the table's rows, if they have been read."""
+        source = opened(scores)
+        self.run = source if isinstance(source, Run) else None
+        self.table = source if isinstance(source, Table) else None
+        rows = [] if self.table is None else read_table(self.table, "scores", loaded)
         scored = {row.judgement for row in rows if row.score is not None}
         self._rows = [row for row in rows if row.score is not None or row.judgement not in scored]
         self._retried = len(rows) - len(self._rows)
@@ -89,15 +105,9 @@ class JudgeScores:
 
     @cached_property
     def families(self) -> dict[str, str]:
-        """The family of each task. A table states them, or else they follow from its `variant_of` column."""
         if self.run:
             return self.run.families
-        links: list[tuple[str, Hashable]] = [(row.key.task, (FAMILY, row.family)) for row in self._rows if row.family]
-        stated = {task for task, _ in links}
-        for row in self._rows:
-            if row.key.task not in stated:
-                links += [(row.key.task, original) for original in originals(row.cells)]
-        return linked({row.key.task for row in self._rows}, links)
+        return table_families([(row.key.task, row.family, row.cells) for row in self._rows])
 
     def collect(self, scores: Iterable[ScoreBounds]) -> Items:
         """Group the scores by item, and sort the items."""
@@ -236,10 +246,13 @@ def _layout_notes(items: Items) -> Iterator[str]:
             "Each estimate is over the system's own items, and each pair is compared on those that both have. To "
             "count a missing item as unscored, give it an empty score."
         )
-    numbers = family_numbers(items, items)
-    if (count := len(set(numbers.values()))) < len(numbers):
+    yield from family_notes({key.task: item.family for key, item in items.items()})
+
+
+def family_notes(families: Mapping[str, str]) -> Iterator[str]:
+    if (count := len(set(families.values()))) < len(families):
         yield (
-            f"Some of the {len(numbers):,} tasks are variants of others, or share a prompt. Each family of them is "
+            f"Some of the {len(families):,} tasks are variants of others, or share a prompt. Each family of them is "
             f"resampled as one, so the intervals rest on {plural(count, 'independent task')}."
         )
 

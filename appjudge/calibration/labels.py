@@ -79,7 +79,9 @@ def in_brief(sentences: Iterable[str]) -> str:
 
 def matched_rows(table: Table, judged: JudgeScores) -> list[TableRow]:
     """A table of labels, with each key spelt as the judged item's. A label that matches no item is refused."""
-    if judged.table and _is_same(table.source, judged.table.source):  # One table with both scores has one set of names.
+    if judged.table and is_same_source(
+        table.source, judged.table.source
+    ):  # One table with both scores has one set of names.
         shared = {ours: theirs for ours, theirs in judged.table.columns.items() if ours != "score"}
         table = replace(table, columns={**shared, **table.columns})
         if table.columns.get("score", "score").lower() == judged.table.columns.get("score", "score").lower():
@@ -147,7 +149,7 @@ def _with_notes(table: Table) -> list[TableRow]:
     return [row._replace(note=re.sub(r"^'(?=\s*[=+\-@])", "", text_of(row.cells.get(column)))) for row in rows]
 
 
-def _is_same(a: Source, b: Source) -> bool:
+def is_same_source(a: Source, b: Source) -> bool:
     return a is b or (isinstance(a, str | os.PathLike) and isinstance(b, str | os.PathLike) and Path(a) == Path(b))
 
 

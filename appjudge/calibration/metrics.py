@@ -19,7 +19,8 @@ METRICS: tuple[LabelledMetric, ...] = get_args(LabelledMetric)
 """The metrics that can be compared with human labels."""
 
 Metric = str
-"""One of `METRICS`, `appearance`, or `pass@K`."""
+"""One of `METRICS`, `appearance`, `pass@K` or `PREFERENCE`."""
+PREFERENCE = "preference"
 
 _PASS_AT = re.compile(r"pass@([1-9]\d{0,5})", re.ASCII)
 
@@ -36,8 +37,12 @@ class ScoreBounds(NamedTuple):
 
 
 def check_metric(metric: Metric) -> None:
+    if metric == PREFERENCE:
+        raise InputError("Preferences are votes between pairs of apps, and only `rank` and `agree` take votes.")
     if metric not in (*METRICS, "appearance") and not _PASS_AT.fullmatch(metric):
-        raise InputError(f"There is no metric {metric!r}. Choose among {', '.join(METRICS)}, appearance and pass@K.")
+        raise InputError(
+            f"There is no metric {metric!r}. Choose among {', '.join(METRICS)}, appearance, {PREFERENCE} and pass@K."
+        )
 
 
 def app_key(record: Record) -> Key:

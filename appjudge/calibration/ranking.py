@@ -1,14 +1,15 @@
 """Ranking systems, with confidence intervals and with the caveats that a reader needs."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from appjudge.base import InputError, argument, listing, plural
 from appjudge.calibration.columns import tag_column
-from appjudge.calibration.items import Items, JudgeScores, Scores, left_out_sentence
+from appjudge.calibration.items import Item, Items, JudgeScores, Scores, left_out_sentence
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
-from appjudge.calibration.metrics import Metric
+from appjudge.calibration.metrics import PREFERENCE, Metric
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.sample_checks import not_random
@@ -16,7 +17,18 @@ from appjudge.calibration.standings import Standing, Standings, standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
 from appjudge.calibration.tables import Key, Source, Table
+from appjudge.calibration.vote_labels import human_votes
+from appjudge.calibration.vote_standings import (
+    PreferenceStanding,
+    PreferenceStandings,
+    UnlinkedError,
+    preference_standings,
+    vote_caveats,
+)
+from appjudge.calibration.votes import Votes, read_judged
 from appjudge.tasks.grouping import grouped
+
+K = TypeVar("K")
 
 NO_TAG = "(none)"
 _LITTLE_GAIN = 1.25
@@ -49,6 +61,13 @@ class Ranking(Standings):
         return [{"by": by, "group": value, **row.model_dump()} for by, value, part in parts for row in part.systems]
 
 
+class PreferenceRanking(Ranking, PreferenceStandings):
+    """A ranking by votes between pairs of apps, from the Bradley-Terry model."""
+
+    systems: tuple[PreferenceStanding, ...]
+    groups: dict[str, PreferenceStandings] = {}  # type: ignore[assignment]  # noqa: RUF012
+
+
 class Gathered(NamedTuple):
     items: Items
     labels: dict[Key, Label]
@@ -75,8 +94,14 @@ def rank(
     a run's own randomly sampled labels are used.
 
     With `thresholds`, the judge's ranking is also given at each threshold from 0.6 to 0.9.
+
+    A table of votes, or a run with `metric="preference"`, gives a `PreferenceRanking`. `human` is then people's votes.
     """
-    resampling, judged = Resampling(resamples, seed).checked(), JudgeScores(scores)
+    resampling, judged = Resampling(resamples, seed).checked(), read_judged(scores, metric)
+    if isinstance(judged, Votes):
+        if thresholds:
+            raise InputError(f"Votes have no scores to apply a threshold to. Omit {argument('thresholds')}.")
+        return _rank_votes(judged, human, by, resampling)
     items, labels, doubts, notes = gather(judged, human, metric)
     overall = standings(items, labels, resampling, tested=judged.tested, doubts=doubts)
     groups = _grouped(items, by, in_table=not judged.run) if by else {}
@@ -96,6 +121,33 @@ def rank(
         thresholds=by_threshold(judged, None if passing else items, resampling) if thresholds else {},
         noise=noise(judged, resampling),
         left_out=judged.left_out(items),
+    )
+
+
+def _rank_votes(
+    judged: Votes, human: Table | Source | None, by: str | None, resampling: Resampling
+) -> PreferenceRanking:
+    voted = human_votes(judged, human)
+    doubts = voted.doubts(judged)
+    ranked = partial(
+        preference_standings, families=judged.families, labels=voted.labels, resampling=resampling, doubts=doubts
+    )
+    overall = ranked(judged.matches)
+    notes = [*vote_caveats(overall, voted), *judged.notes()]
+    parts, groups = _grouped(judged.tagged(), by, in_table=not judged.run) if by else {}, {}
+    for value, part in parts.items():
+        try:
+            groups[value] = ranked({match: judged.matches[match] for match in part}, groups=len(parts))
+        except UnlinkedError as error:
+            notes.append(f"There is no ranking where {by} is {value}. {error}")
+    return PreferenceRanking(
+        **dict(overall),
+        **resampling._asdict(),
+        metric=PREFERENCE,
+        notes=tuple(notes),
+        by=by,
+        groups=groups,
+        left_out=judged.left_out(),
     )
 
 
@@ -138,7 +190,7 @@ def gather(judged: JudgeScores, human: Table | Source | None, metric: Metric | N
     return Gathered(items, labels, doubts, [*notes, *judged.notes(items)])
 
 
-def _grouped(items: Items, tag: str, *, in_table: bool) -> dict[str, Items]:
+def _grouped(items: Mapping[K, Item], tag: str, *, in_table: bool) -> dict[str, dict[K, Item]]:
     """In a run's export, a tag with a reserved name is in a column of another name, which takes precedence."""
     is_renamed = in_table and any(item.tag(tag_column(tag)) is not None for item in items.values())
     values = {key: item.tag(tag_column(tag) if is_renamed else tag) for key, item in items.items()}

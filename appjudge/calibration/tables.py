@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from statistics import fmean, multimode
 from typing import Any, NamedTuple
 
-from appjudge.base import FLAGS, InputError, argument, clip, listing
-from appjudge.calibration.columns import COLUMNS, FAMILY, system_columns, tag_columns, with_tags_renamed
+from appjudge.base import FLAGS, InputError, argument, clip, listing, parse_json
+from appjudge.calibration.columns import COLUMNS, FAMILY, VOTE_MARKS, system_columns, tag_columns, with_tags_renamed
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import KEEP_AS_TEXT, is_padded, is_rounded, keeps_zeros, match_groups, may_be_several
 from appjudge.tasks.readers.documents import Row
@@ -98,8 +98,8 @@ _column_name = lru_cache(maxsize=1024, typed=True)(column_name)  # Every record 
 def tag_text(value: object) -> str:
     """A list or a map reads the same in a task as in a CSV export, which holds it as JSON."""
     if isinstance(value, str) and value.startswith("["):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        with suppress(ValueError):
+            value = parse_json(value)
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
@@ -110,26 +110,63 @@ def table_option(name: str, what: str = "labels") -> str:
     return argument(f"human_{name}" if what == "labels" and FLAGS.get() is not None else name)
 
 
-def read_table(table: Table, what: str) -> list[TableRow]:
-    """Read every row. `what` is "scores" or "labels", and names a table that has no file name in messages."""
-    if unknown := table.columns.keys() - COLUMNS:
-        raise InputError(f"There is no column {listing(sorted(unknown))} to map. Choose among {', '.join(COLUMNS)}.")
-    if not all(map(math.isfinite, table.scale)) or table.scale[0] == table.scale[1]:
-        raise InputError(f"The scale {table.scale} must be two different finite numbers: the worst score and the best.")
-    name = str(table.source) if isinstance(table.source, str | os.PathLike) else what
-    columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
-    needed = ("task", "score", *table.columns)
-    expected = [columns[ours] for ours in needed]
+def load_rows(table: Table, what: str) -> list[Row]:
+    """The rows of scores or of votes. `what` is "scores" or "labels", and names a table that has no file name."""
+    name = _name(table, what)
+    expected = [column_name(table.columns.get(ours, ours)) for ours in ("task", "score", *VOTE_MARKS, *table.columns)]
     rows = [Row(place, with_tags_renamed(cells, expected)) for place, cells in _rows(table.source, name, expected)]
     if not rows:
         raise InputError(f"{name}: the table has no rows.")
-    present = dict.fromkeys(column for row in rows for column in row.fields)
+    return rows
+
+
+def _name(table: Table, what: str) -> str:
+    return str(table.source) if isinstance(table.source, str | os.PathLike) else what
+
+
+def _present(rows: list[Row]) -> dict[str, None]:
+    return dict.fromkeys(chain.from_iterable(row.fields for row in rows))
+
+
+def holds_votes(table: Table, rows: list[Row]) -> bool:
+    """A table of systems' scores stays one if some of its other columns are named like those of votes."""
+    if "score" in table.columns or not table.columns.keys().isdisjoint(VOTE_MARKS):
+        return "score" not in table.columns
+    present = _present(rows).keys()
+    marks = len(present & VOTE_MARKS)
+    return marks > 1 if "score" not in present else marks == len(VOTE_MARKS) and "system" not in present
+
+
+def check_mapping(table: Table, known: Sequence[str]) -> None:
+    if unknown := table.columns.keys() - known:
+        raise InputError(f"There is no column {listing(sorted(unknown))} to map. Choose among {', '.join(known)}.")
+
+
+def require_columns(table: Table, what: str, rows: list[Row], needed: Iterable[str]) -> Collection[str]:
+    """Returns all the columns that the table has."""
+    present = _present(rows)
     for ours in needed:
-        if columns[ours] not in present:
+        if (theirs := column_name(table.columns.get(ours, ours))) not in present:
             raise InputError(
-                f"{name}: there is no column {columns[ours]!r}; it has {listing(map(repr, present), 12)}. "
+                f"{_name(table, what)}: there is no column {theirs!r}; it has {listing(map(repr, present), 12)}. "
                 f"Map `{ours}` to the right column with {table_option('columns', what)}."
             )
+    return present
+
+
+def read_table(table: Table, what: str, rows: list[Row] | None = None) -> list[TableRow]:
+    """Read every score. `rows` are those from `load_rows`, if the caller has them."""
+    name, rows = _name(table, what), rows or load_rows(table, what)
+    if holds_votes(table, rows):
+        raise InputError(
+            f"{name}: this table holds votes between pairs of apps, and scores are needed here. Only `rank` and "
+            f"`agree` take votes: a table of them, or a run with {argument('metric', 'preference')}."
+        )
+    check_mapping(table, COLUMNS)
+    if not all(map(math.isfinite, table.scale)) or table.scale[0] == table.scale[1]:
+        raise InputError(f"The scale {table.scale} must be two different finite numbers: the worst score and the best.")
+    columns = {ours: column_name(table.columns.get(ours, ours)) for ours in COLUMNS}
+    present = require_columns(table, what, rows, ("task", "score", *table.columns))
     if what == "scores" and columns["system"] not in present:
         columns["system"] = _system_column(rows, name, taken=columns.values()) or "system"
     required = [ours for ours in ("task", "system") if columns[ours] in present]
@@ -209,18 +246,23 @@ def _scored(
             raise InputError(
                 f"{row.place}: the {ours} is empty. Fill it in, or remove the row if it is a total or a note."
             )
-    probability = _number(cell["probability"]) if cell["probability"] and what == "labels" else None
-    if probability is not None and not 1e-9 <= probability <= 1:
-        raise InputError(
-            f"{row.place}: the probability {cell['probability']!r} is not between 1e-9 and 1. "
-            "Give the item's inclusion probability in the sample, as a number."
-        )
+    probability = probability_of(cell["probability"], row.place) if what == "labels" else None
     key = Key(
         cell["system"], cell["task"], cell["sample"], cell["item"], "" if cell["item"] else cell["dimension"].lower()
     )
     cells = {**row.fields, "dimension": cell["dimension"].lower()} if cell["dimension"] else row.fields
     score = _score(cell["score"], scale, row.place, what)
     return TableRow(row.place, key, score, cell["rater"], probability, cells, "", cell["repeat"], cell[FAMILY])
+
+
+def probability_of(text: str, place: str) -> float | None:
+    probability = _number(text) if text else None
+    if probability is not None and not 1e-9 <= probability <= 1:
+        raise InputError(
+            f"{place}: the probability {text!r} is not between 1e-9 and 1. "
+            "Give the item's inclusion probability in the sample, as a number."
+        )
+    return probability
 
 
 def _number(text: str, whole: float = 1) -> float:

@@ -30,8 +30,8 @@ Metric = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="What to measure in a run: pass, checkpoints, intention, static, dynamic, appearance or pass@K. "
-        "By default, pass, or a benchmark's own metric.",
+        help="What to measure in a run: pass, checkpoints, intention, static, dynamic, appearance, pass@K or "
+        "preference. By default, pass, or a benchmark's own metric.",
     ),
 ]
 Columns = Annotated[

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from appjudge.base import InputError, StrPath, clip
-from appjudge.calibration.ranking import Ranking
+from appjudge.calibration.ranking import PreferenceRanking, Ranking
 from appjudge.report.sheets import in_points, metric_name, ranks, status
 
 CORRECTED, JUDGE, INK, GRID = "#1f5fa8", "#6b7280", "#111827", "#e5e7eb"
@@ -50,7 +50,7 @@ def forest_plot(ranking: Ranking, path: StrPath) -> None:
 
 
 def _draw_forest(ranking: Ranking) -> Figure:
-    systems = ranking.systems
+    systems, is_votes = ranking.systems, isinstance(ranking, PreferenceRanking)
     figure = Figure(figsize=(6, 0.45 * len(systems) + 0.2))
     axes = figure.add_axes((0, 0, 1, 1))
 
@@ -78,7 +78,7 @@ def _draw_forest(ranking: Ranking) -> Figure:
             mark(row - 0.08, each.estimate, each.low, each.high, corrected=True)
         beside(row, 14, in_points(each.estimate, each.low, each.high))
         beside(row, 145, f"rank {ranks(each)}")
-        unscored = f", {each.unscored:,} unscored" if each.unscored else ""
+        unscored = f", {each.unscored:,} {'undecided' if is_votes else 'unscored'}" if each.unscored else ""
         basis = f"{each.labels:,} labels" if each.corrected else f"{status(each)}{unscored}"
         beside(row, 210, basis + f", {each.missing:,} missing" * bool(each.missing), JUDGE)
 
@@ -96,7 +96,7 @@ def _draw_forest(ranking: Ranking) -> Figure:
     axes.grid(axis="x", color=GRID)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(length=0, pad=8)
-    caveat = " (unscored as 0)" if any(each.unscored for each in systems) else ""
+    caveat = " (unscored as 0)" if any(each.unscored for each in systems) and not is_votes else ""
     source = "The benchmark's tests" if systems[0].tested else "Judge alone"
     legend = [Line2D([], [], color=JUDGE, marker="o", markerfacecolor="white", label=f"{source}{caveat}")]
     if any(each.corrected for each in systems):
