@@ -6,6 +6,7 @@ from statistics import fmean
 
 from appjudge.base import InputError, plural
 from appjudge.calibration.items import Item, Items
+from appjudge.calibration.labelling.voting import stored_votes
 from appjudge.calibration.labels import UNDECIDED, Label, is_same_source, resolve
 from appjudge.calibration.metrics import ScoreBounds
 from appjudge.calibration.sample_checks import not_random
@@ -24,11 +25,16 @@ class VoteLabels:
     remarks: tuple[str, ...] = ()
     is_drawn: bool = False
     """Whether they are a run's own, whose sample appjudge drew."""
+    is_incomplete: bool = False
+    """Whether some part of that sample has no vote yet."""
 
     def doubts(self, judged: Votes) -> dict[str, str]:
         """The systems whose votes cannot be a random sample, each with the reason."""
         if not self.labels:
             return {}
+        if self.is_incomplete:
+            systems = sorted({system for match in judged.matches for system in (match.a, match.b)})
+            return dict.fromkeys(systems, "People's votes do not yet represent all of the run's pairs.")
         return not_random(as_labels(self.labels), as_items(judged), refuse_weights=not self.is_drawn)
 
 
@@ -36,7 +42,10 @@ def human_votes(judged: Votes, source: Table | Source | None) -> VoteLabels:
     """The given votes, or else a run's own."""
     if source is not None:
         return _from_table(judged, source if isinstance(source, Table) else Table(source))
-    return VoteLabels({})
+    if judged.run is None:
+        return VoteLabels({})
+    votes, is_random, notes = stored_votes(judged.run)
+    return VoteLabels(_resolved(votes), tuple(notes), is_drawn=True, is_incomplete=not is_random)
 
 
 def _from_table(judged: Votes, table: Table) -> VoteLabels:
