@@ -37,6 +37,7 @@ from .judges.judge import Judge as Judge
 from .judges.judge import build_graph as build_graph
 from .judges.options import JudgeOptions as JudgeOptions
 from .judges.options import RunOptions as RunOptions
+from .judges.preferences import Preference as Preference
 from .judges.record import Judgment as Judgment
 from .judges.record import Record as Record
 from .judges.scorecard import AppResult as AppResult
@@ -78,6 +79,10 @@ from .runs.judging import check as check
 from .runs.judging import check_async as check_async
 from .runs.judging import judge as judge
 from .runs.judging import judge_async as judge_async
+from .runs.preferring import PreferenceEstimate as PreferenceEstimate
+from .runs.preferring import estimate_preferences as estimate_preferences
+from .runs.preferring import prefer as prefer
+from .runs.preferring import prefer_async as prefer_async
 from .runs.rejudging import rejudge as rejudge
 from .runs.rejudging import rejudge_async as rejudge_async
 from .runs.replaying import Replay as Replay

@@ -19,6 +19,7 @@ ROLES = {
     "request": "vary",
     "same_intent": "compare",
     "rules": "align",
+    "choice": "prefer",
 }
 APIS = {
     "/chat/completions": "openai",

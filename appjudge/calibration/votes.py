@@ -21,7 +21,7 @@ from appjudge.calibration.tables import (
     table_option,
     text_of,
 )
-from appjudge.judges.preferences import Winner
+from appjudge.judges.preferences import Preference, Winner
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.documents import Row
@@ -98,11 +98,9 @@ class Votes:
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
-        if not run.preferences:
-            raise InputError(f"{run.path}: this run has no preferences. Compare its apps with `prefer` first.")
         votes = (
             Vote(each.task, each.a.system, each.b.system, each.winner, each.a.sample or "", each.b.sample or "")
-            for each in run.preferences
+            for each in required_preferences(run)
         )
         return cls([VoteRow(str(run.path), vote, run.tasks[vote.task].tags) for vote in votes], run)
 
@@ -160,6 +158,12 @@ class Votes:
                 f"{argument('columns')}."
             )
         yield from family_notes({match.task: self.families[match.task] for match in self.matches})
+
+
+def required_preferences(run: Run) -> tuple[Preference, ...]:
+    if not run.preferences:
+        raise InputError(f"{run.path}: this run has no preferences. Compare its apps with `prefer` first.")
+    return run.preferences
 
 
 def read_judged(scores: Scores, metric: Metric | None) -> JudgeScores | Votes:

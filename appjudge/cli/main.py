@@ -20,6 +20,7 @@ from appjudge.cli import (
     judging,
     labelling,
     meta_eval,
+    preferring,
     reading,
     statistics,
     task_sets,
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge,
+    judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge, preferring.prefer,
     reading.show, reading.replay, reading.export, reading.report,
     statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, aligning.align,
     meta_eval.mutate, meta_eval.ablate,

@@ -10,6 +10,7 @@ import typer
 import appjudge
 from appjudge.base import InputError, clip, plural
 from appjudge.cli import options
+from appjudge.cli.preferring import print_pairs
 from appjudge.cli.statistics import Human, Seed
 from appjudge.cli.terminal import plain, say
 
@@ -33,7 +34,9 @@ def show(
     elif task is None:
         raise InputError(f"Name the task too: appjudge show {run} {system} TASK")
     else:
-        print_feedback(stored_feedback(folder, folder.record(system, task, repeat=repeat), every_step=steps))
+        record = folder.record(system, task, repeat=repeat)
+        print_feedback(stored_feedback(folder, record, every_step=steps))
+        print_pairs(folder, record)
 
 
 def replay(
@@ -65,8 +68,11 @@ def replay(
 def export(
     run: options.RunFolder,
     format: Annotated[
-        Literal["jsonl", "csv", "junit", "chat"],
-        typer.Option(help="The format. `chat` is training data: the generations that reach a bar."),
+        Literal["jsonl", "csv", "junit", "chat", "votes", "dpo"],
+        typer.Option(
+            help="The format. `chat` is training data: the generations that reach a bar. After `prefer`, `votes` has "
+            "its pairs in the Arena's columns, and `dpo` has the chosen and rejected apps."
+        ),
     ] = "jsonl",
     bars: Annotated[
         list[str] | None,
@@ -78,7 +84,7 @@ def export(
     ] = None,
     per_task: Annotated[int | None, typer.Option(metavar="N", help="For chat: only each task's best N.")] = None,
 ) -> None:
-    """Write a run to standard output, with one row for each app."""
+    """Write a run to standard output, with one row for each app or pair."""
     sys.stdout.write(appjudge.export(run, format, bars=dict(map(_bar, bars or ())), per_task=per_task))
 
 

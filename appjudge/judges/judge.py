@@ -267,8 +267,6 @@ def _check(settings: Settings, options: ExecutionOptions) -> None:
         raise InputError(f"{argument('workers')} needs {argument('ray')}.")
     if options["ray"] is not None:
         require_ray()
-    if options["cache"] is not None and Path(options["cache"]).is_file():
-        raise InputError(f"{options['cache']}: this is a file, and {argument('cache')} names a folder.")
     nodes = ["prepare", "load", "checks", "panel", "aggregate", *(agent.name for agent in AGENTS)]
     taken: Mapping[Kind, list[str]] = {
         "agent": [*nodes, "page", "phone", "description", "review", "check"],

@@ -63,13 +63,16 @@ class PluginOptions(ScorerOptions, total=False):
     checks: Annotated[Sequence[Check | str], Option((), "Checks of your own.", list[str], _PLUGIN, "--check")]
 
 
-class ExecutionOptions(SandboxOptions, PluginOptions, total=False):
-    """What it takes to judge apps under settings that are known already."""
-
-    max_pages: Annotated[int | None, Option(None, "How many pages one browser may have open.", int, "N", valid=COUNT)]
+class CallOptions(TypedDict, total=False):
     max_calls: Annotated[int | None, Option(
         None, "The most calls in flight to one model. Rate limits lower it.", int, "N", valid=COUNT)]
     cache: Annotated[StrPath | None, Option(None, "A folder in which runs share models' replies.", Path, "FOLDER")]
+
+
+class ExecutionOptions(SandboxOptions, PluginOptions, CallOptions, total=False):
+    """What it takes to judge apps under settings that are known already."""
+
+    max_pages: Annotated[int | None, Option(None, "How many pages one browser may have open.", int, "N", valid=COUNT)]
     ray: Annotated[str | None, Option(
         None, "Judge on a Ray cluster: HOST:PORT, auto, or local for a new one on this machine.", str, "[ADDRESS]")]
     workers: Annotated[int | None, Option(
@@ -85,10 +88,13 @@ class ModelOptions(TypedDict, total=False):
     base_url: Annotated[str | None, Option(None, "The server of each model that names none.", str, "URL")]
 
 
-class PanelOptions(ModelOptions, total=False):
-    calibration: Annotated[StrPath | None, Option(None, "Apply a calibration that `calibrate` saved.", Path, "FILE")]
+class GuidanceOptions(TypedDict, total=False):
     guidance: Annotated[StrPath | None, Option(
         None, "Your own standard for the judge, as a Markdown file that you or `align` wrote.", Path, "FILE")]
+
+
+class PanelOptions(ModelOptions, GuidanceOptions, total=False):
+    calibration: Annotated[StrPath | None, Option(None, "Apply a calibration that `calibrate` saved.", Path, "FILE")]
 
 
 class GradingOptions(TypedDict, total=False):
@@ -123,6 +129,10 @@ class RunOptions(JudgeOptions, total=False):
 
 class RejudgeOptions(WorkOptions, PanelOptions, GradingOptions, ScorerOptions, total=False):
     threshold: Annotated[float | None, Option(None, "A new threshold. By default, the run's.", float)]
+
+
+class PreferOptions(ModelOptions, GuidanceOptions, WorkOptions, CallOptions, total=False):
+    """The options of `prefer`."""
 
 
 class AlignOptions(WorkOptions, ModelOptions, ScorerOptions, total=False):

@@ -1,7 +1,7 @@
 """The options that can change a verdict or an outcome, as a run folder stores them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -202,14 +202,16 @@ class Settings(Frozen):
         if self.grades_appearance and (blind := [str(model) for model in self.models if not model.images]):
             warnings.append(f"A model that takes no images cannot grade appearance: {listing(blind)}.")
         warnings += self.guidance.warnings if self.guidance else []
-        judges = dict.fromkeys(self.specs)
-        warnings += [
-            f"The judge {judge} seems also to be the system {system!r}. Models tend to favour their own work."
-            for system in systems
-            for judge in judges
-            if _same_model(judge.name, system)
-        ]
-        return list(dict.fromkeys(warnings))
+        return list(dict.fromkeys([*warnings, *contestant_warnings(self.specs, systems)]))
+
+
+def contestant_warnings(judges: Sequence[ModelSpec], systems: Iterable[str]) -> list[str]:
+    return [
+        f"The judge {judge} seems also to be the system {system!r}. Models tend to favour their own work."
+        for system in systems
+        for judge in judges
+        if _same_model(judge.name, system)
+    ]
 
 
 def _same_model(judge: str, system: str) -> bool:

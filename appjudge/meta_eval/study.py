@@ -1,10 +1,8 @@
 """Judging a run's apps again in several ways. Each way is a run folder within the study's, and one cap covers all."""
 
-import ipaddress
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from appjudge.base import InputError, StrPath, argument
 from appjudge.judges.judge import Judge
@@ -82,8 +80,7 @@ def _with_servers(source: Run, base_urls: Sequence[str], clients: Sequence[Model
             return next((each for each in clients if each.identity == spec.identity), spec)
         if url := given.get((spec.base_url or "").rstrip("/")) or (len(stored) == len(given) == 1 and base_urls[0]):
             return spec.model_copy(update={"base_url": ModelSpec.parse(str(spec), url).base_url})
-        usual = spec.model_copy(update={"base_url": None}).public_server
-        if spec.base_url and spec.base_url != usual and not _is_local(spec.base_url):
+        if spec.has_unusual_server:
             raise InputError(
                 f"{source.path}: its model {spec} is at {spec.base_url}, which would be sent your {spec.key_variable}. "
                 f"If you trust it, add {argument('base_urls', spec.base_url)}"
@@ -92,10 +89,3 @@ def _with_servers(source: Run, base_urls: Sequence[str], clients: Sequence[Model
 
     agent = settings.agent_model and served(settings.agent_model)
     return settings.model_copy(update={"models": tuple(map(served, settings.models)), "agent_model": agent})
-
-
-def _is_local(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from appjudge.base import digest
+from appjudge.base import InputError, argument, digest
 from appjudge.cache_folder import claim, mark_used
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Call
@@ -33,6 +33,8 @@ class ReplyCache:
     """Where runs share the folder, one name may stand for several models, so a reply must be from the same server."""
 
     def __post_init__(self) -> None:
+        if self.folder.is_file():
+            raise InputError(f"{self.folder}: this is a file, and {argument('cache')} names a folder.")
         claim(self.folder)
 
     def read(self, *subject: object) -> list[Call]:

@@ -10,7 +10,9 @@ from appjudge.activity import Activity, Tracker
 from appjudge.models.usage import Account, BudgetSpent, Meter, total
 
 T = TypeVar("T")
-Stage = Literal["sifting", "drafting", "expanding", "generating", "seeding", "learning", "judging", "testing"]
+Stage = Literal[
+    "sifting", "drafting", "expanding", "generating", "seeding", "learning", "judging", "testing", "comparing"
+]
 
 SLOW_SECONDS = 30
 REPORT_SECONDS = 1

@@ -1,9 +1,11 @@
 """Which model to call, and how: `PROVIDER/NAME[,OPTION=VALUE]...`."""
 
+import ipaddress
 import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -193,6 +195,12 @@ class ModelSpec(Frozen):
         return self.server and public_url(self.server)
 
     @property
+    def has_unusual_server(self) -> bool:
+        """Whether its key would go to a server that is neither on this machine nor the one that it goes to anyway."""
+        usual = self.model_copy(update={"base_url": None}).public_server
+        return self.base_url is not None and self.base_url != usual and not _is_local(self.base_url)
+
+    @property
     def key_variable(self) -> str:
         usual = PROVIDERS[self.provider].key_variables if self.provider in PROVIDERS else ("its client",)
         return self.key_env or first_set(*usual) or usual[0]
@@ -228,6 +236,13 @@ def _comma_separated(text: str) -> Iterator[str]:
         end = (text + ",").index(",", end)
         yield text[start:end].strip()
         start = end + 1
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def public_url(url: str) -> str:

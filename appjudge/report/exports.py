@@ -26,13 +26,14 @@ from appjudge.judges.record import Record
 from appjudge.models.usage import total
 from appjudge.report.feedback.fields import Feedback
 from appjudge.report.phrases import task_name
-from appjudge.report.training import Bars, training_rows
+from appjudge.report.preferences import vote_rows
+from appjudge.report.training import Bars, dpo_rows, training_rows
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.sheets import column_name
 from appjudge.tasks.task import DIMENSIONS
 
-Format = Literal["jsonl", "csv", "junit", "chat"]
+Format = Literal["jsonl", "csv", "junit", "chat", "votes", "dpo"]
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -47,10 +48,12 @@ def export(
     """Export a run as text. Apps that an unfinished run has not judged yet are included as `unscored`.
 
     The `chat` format is training data. It has only the generations that pass, or that reach the minimum scores in
-    `bars`, and at most `per_task` for each task.
+    `bars`, and at most `per_task` for each task. After `prefer`, `votes` has a row for each pair, in the Arena's
+    columns, and `dpo` has the chosen and rejected apps.
     """
     chat = partial(training_rows, bars=bars, per_task=per_task)
     writers: dict[Format, Callable[[Run], str]] = {"jsonl": _jsonl, "csv": _csv, "junit": _junit, "chat": chat}
+    writers |= {"votes": vote_rows, "dpo": dpo_rows}
     if format != "chat" and (bars or per_task is not None):
         raise InputError(
             f"{argument('bars')} and {argument('per_task')} select training data, so they need "

@@ -1,4 +1,4 @@
-"""The generations that reach minimum scores, as chat-format rows for rejection-sampled fine-tuning."""
+"""Training data: the generations that reach minimum scores, and chosen and rejected pairs for preference training."""
 
 import json
 import logging
@@ -8,7 +8,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from appjudge.base import InputError, argument, listing, plural
+from appjudge.calibration.votes import required_preferences
 from appjudge.judges.grades import BEST_APPEARANCE
+from appjudge.judges.preferences import SIDES
 from appjudge.judges.record import Record
 from appjudge.judges.scorecard import Scorecard
 from appjudge.runs.folder import Run
@@ -49,17 +51,53 @@ def training_rows(run: Run, bars: Bars | None = None, per_task: int | None = Non
         elif answer in own:
             dropped["identical to another"] += 1
         elif len(own) != per_task:
-            own[answer] = _row(app.asked or GenerationPrompt(request=run.tasks[record.task].prompt), answer)
+            own[answer] = json.dumps({"messages": [*_prompt(run, record.task, app.asked), *_reply(answer)]})
     if dropped:
         which = listing(f"{count:,} {why}" for why, count in dropped.items())
         log.warning(f"Left out {plural(dropped.total(), 'app')} that qualified: {which}.")
     if not reached:
         log.warning(f"None of the run's {plural(len(run.records), 'app')} is known to reach the required scores.")
-    elif run.settings.bench:
-        log.warning(
-            f"If these are {run.settings.bench.title}'s test tasks, training on them contaminates the benchmark."
-        )
+    else:
+        _warn_of_contamination(run)
     return "".join(f"{row}\n" for own in kept.values() for row in own.values())
+
+
+def dpo_rows(run: Run) -> str:
+    """The pairs that have a winner, in TRL's conversational preference format with an explicit prompt."""
+    records = {record.id: record for record in run.records}
+    rows: dict[str, None] = {}
+    dropped: Counter[str] = Counter()
+    for each in required_preferences(run):
+        if each.winner not in SIDES:
+            dropped["tied" if each.winner else "undecided"] += 1
+            continue
+        winner, loser = (each.a, each.b) if each.winner == "model_a" else (each.b, each.a)
+        apps = run.app(records[winner]), run.app(records[loser])
+        chosen, rejected = map(_answer, apps)
+        if records[winner].findings:
+            dropped["whose winner has a prompt injection"] += 1
+        elif apps[0].unfinished:
+            dropped["whose winner is truncated"] += 1
+        elif not (chosen and rejected):
+            dropped["with an app that is empty, or has files that are not text"] += 1
+        elif len(asked := {app.asked for app in apps if app.asked}) > 1:
+            dropped["whose apps answer different prompts"] += 1
+        else:
+            prompt = _prompt(run, each.task, next(iter(asked), None))
+            row = json.dumps({"prompt": prompt, "chosen": _reply(chosen), "rejected": _reply(rejected)})
+            dropped["identical to another"] += row in rows
+            rows[row] = None
+    if dropped := +dropped:
+        which = "; ".join(f"{count:,} {why}" for why, count in dropped.items())
+        log.warning(f"Left out {dropped.total():,} of {plural(len(run.preferences), 'pair')}: {which}.")
+    if rows:
+        _warn_of_contamination(run)
+    return "".join(f"{row}\n" for row in rows)
+
+
+def _warn_of_contamination(run: Run) -> None:
+    if bench := run.settings.bench:
+        log.warning(f"If these are {bench.title}'s test tasks, training on them contaminates the benchmark.")
 
 
 def _check(run: Run, bars: Bars, per_task: int | None) -> None:
@@ -115,6 +153,11 @@ def _fenced(path: str, text: str) -> str:
     return f"{fence}{posixpath.splitext(path)[1][1:]}\n{text.rstrip()}\n{fence}"
 
 
-def _row(asked: GenerationPrompt, answer: str) -> str:
-    turns = {"system": asked.instructions, "user": asked.request, "assistant": answer}
-    return json.dumps({"messages": [{"role": role, "content": text} for role, text in turns.items() if text]})
+def _prompt(run: Run, task: str, asked: GenerationPrompt | None) -> list[dict[str, str]]:
+    asked = asked or GenerationPrompt(request=run.tasks[task].prompt)
+    turns = {"system": asked.instructions, "user": asked.request}
+    return [{"role": role, "content": text} for role, text in turns.items() if text]
+
+
+def _reply(answer: str) -> list[dict[str, str]]:
+    return [{"role": "assistant", "content": answer}]

@@ -95,7 +95,7 @@ def estimate(tasks: Tasks, apps: Apps, *, out: StrPath | None = None, **options:
         sizer = _Sizer(settings, case)
         drafting = [call for id in {entry.task for entry in left} for call in sizer.drafting(by_id[id])]
         judging = [call for each in left for call in sizer.calls(by_id[each.task], submissions.apps[each.id])]
-        return _priced(drafting + judging)
+        return priced(drafting + judging)
 
     return Estimate(
         apps=len(left),
@@ -103,7 +103,7 @@ def estimate(tasks: Tasks, apps: Apps, *, out: StrPath | None = None, **options:
         identical=len(entries) - len(paid) - len(left),
         low=bill(_LOW),
         high=bill(_HIGH),
-        so_far=_scaled(total(paid.values()), len(left) / len(paid)) if len(paid) >= _MIN_SETTLED else None,
+        so_far=scaled(total(paid.values()), len(left) / len(paid)) if len(paid) >= _MIN_SETTLED else None,
     )
 
 
@@ -112,12 +112,12 @@ def _paid_for(entry: Entry, layout: Layout | None) -> Usage | None:
     return record.usage + record.reused if record and record.settled else None
 
 
-def _scaled(usage: Usage, factor: float) -> Usage:
+def scaled(usage: Usage, factor: float) -> Usage:
     counts = {name: round(count * factor) for name, count in usage if name != "cost"}
     return Usage(**counts, cost=None if usage.cost is None else usage.cost * factor)
 
 
-def _priced(calls: Sequence[tuple[ModelSpec, Tokens]]) -> Usage:
+def priced(calls: Sequence[tuple[ModelSpec, Tokens]]) -> Usage:
     """At the price of a model's mean call, since some prices rise with a call's length."""
     usages = []
     for spec, sizes in grouped(calls).items():

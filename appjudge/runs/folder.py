@@ -219,6 +219,11 @@ class Run:
         """Every call made for this folder, including drafting and work that was interrupted or redone."""
         return total(call.usage for call in read_ledger(self._layout.calls))
 
+    @property
+    def spent_on_preferences(self) -> Usage:
+        """Every call that `prefer` made for this folder. `spent` has none of them."""
+        return total(call.usage for call in read_ledger(self._layout.preference_calls))
+
     @cached_property
     def preference_settings(self) -> PreferenceSettings | None:
         """The judges, guidance and warnings of the last `prefer`, if there was one."""
