@@ -21,7 +21,7 @@ lint: .venv/ready $(ACTIONLINT)
 	$(BIN)/ruff format --check . .ci
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(ACTIONLINT) .github/workflows/*.yml
+	$(ACTIONLINT) .github/workflows/*.yml examples/*.yml
 
 test-resuming: setup
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m resuming

@@ -22,6 +22,8 @@ from .calibration.agreement import agree as agree
 from .calibration.alignment.running import Alignment as Alignment
 from .calibration.alignment.running import align as align
 from .calibration.alignment.running import align_async as align_async
+from .calibration.changes.comparing import compare as compare
+from .calibration.changes.results import RunComparison as RunComparison
 from .calibration.fitting import Calibration as Calibration
 from .calibration.fitting import calibrate as calibrate
 from .calibration.planning import Plan as Plan

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from appjudge.calibration.stats.comparisons import compare
+from appjudge.calibration.stats.comparisons import difference, holm
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemScores, estimate
 from benchmarks.layouts import CHOSEN, HONEST, LAYOUTS, layout_grid, layout_results, rejections
 from benchmarks.simulation import JUDGES, difficulty, layout, system
@@ -83,7 +83,8 @@ def false_separations(cell: Cell, systems: int, replications: int, seed: int = 0
             # Half of the tasks are as hard for one system as for another.
             odds = np.where(rng.random(cell.tasks) < 0.5, shared, difficulty(rng, cell.tasks, cell.rate))
             field.append(system(rng, task, odds, judge, cell.labels, oversampling=cell.oversampling)[0])
-        pairs = compare(estimate(field, cell.tasks, RESAMPLES, int(rng.integers(2**31))))
+        estimates = enumerate(estimate(field, cell.tasks, RESAMPLES, int(rng.integers(2**31))))
+        pairs = holm([difference(i, j, a, b) for (i, a), (j, b) in itertools.combinations(estimates, 2)])
         wrong += any(pair.separated for pair in pairs)
         covered += [pair.low <= 0 <= pair.high for pair in pairs]
     return wrong / replications, float(np.mean(covered))

@@ -155,6 +155,8 @@ class JudgeScores:
     def notes(self, items: Items) -> list[str]:
         """What a reader should know about how the rows became items."""
         notes = [self.run.settings.ablation_warning] if self.run and self.run.settings.ablation_warning else []
+        if self.run and self.run.manifest.subset:
+            notes.append(self.run.manifest.subset.caveat)
         if self.run and self.run.pending:
             notes.append(
                 f"The run is unfinished, with {plural(len(self.run.pending), 'app')} not judged yet. Such apps count "

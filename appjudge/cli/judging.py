@@ -126,6 +126,7 @@ def _finish(run: "Run", fail_under: float | None = None) -> None:
         if fail_under is not None and Fraction(counts["pass"], counts.total()) < Fraction(str(fail_under)):
             unscored = f" ({counts['unscored']} unscored)" if counts["unscored"] else ""
             passed = f"{counts['pass']} of {counts.total()}{unscored}"
+            passed += f" in a subset with {run.manifest.subset}" if run.manifest.subset else ""
             complain("missed", f"{system} passed {passed}, which is under --fail-under {fail_under:g}.")
             missed = True
     if missed:

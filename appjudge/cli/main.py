@@ -15,6 +15,7 @@ from appjudge.cli import (
     aligning,
     benches,
     caches,
+    comparing,
     doctor,
     generating,
     judging,
@@ -37,7 +38,7 @@ app = typer.Typer(
 )
 for command in (
     judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge, preferring.prefer,
-    reading.show, reading.replay, reading.export, reading.report,
+    comparing.compare, reading.show, reading.replay, reading.export, reading.report,
     statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, aligning.align,
     meta_eval.mutate, meta_eval.ablate,
 ):  # fmt: skip

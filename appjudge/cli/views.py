@@ -78,6 +78,8 @@ def print_run(run: Run) -> None:
     out.print(table)
     say()
 
+    if subset := run.manifest.subset:
+        say(subset.caveat, "yellow")
     if spent.calls:
         say(f"{'For the new panel' if run.manifest.rejudged else 'In all'}: {usage_line(spent)}")
     votes = [vote for record in run.all_records for result in record.checkpoints for vote in result.votes]

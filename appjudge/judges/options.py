@@ -125,6 +125,9 @@ class RunOptions(JudgeOptions, total=False):
     """The options of `judge`."""
 
     repeats: Annotated[int, Option(1, "How many times to judge each app, to measure the judge's noise.", int, "N")]
+    only_tasks: Annotated[str | Sequence[str], Option((), "Judge only these tasks.", list[str], "ID", "--task")]
+    only_systems: Annotated[str | Sequence[str], Option((), "Judge only these systems.", list[str], "NAME", "--system")]
+    limit: Annotated[int | None, Option(None, "Judge only the first N tasks that have an app.", int, "N", valid=COUNT)]
 
 
 class RejudgeOptions(WorkOptions, PanelOptions, GradingOptions, ScorerOptions, total=False):

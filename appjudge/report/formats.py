@@ -6,10 +6,12 @@ from typing import Literal
 
 from appjudge.base import InputError
 from appjudge.calibration.agreement import Agreement
+from appjudge.calibration.changes.results import RunComparison
 from appjudge.calibration.fitting import Calibration
 from appjudge.calibration.ranking import Ranking
 from appjudge.calibration.standings import Standing
 from appjudge.report import latex
+from appjudge.report.changes import comparison_text
 from appjudge.report.exports import csv_line
 from appjudge.report.sheets import Block, Sheet, agreement_blocks, calibration_blocks, one_line, ranking_blocks, status
 
@@ -23,7 +25,7 @@ def blocks(result: Printable, *, pairs: bool = False) -> list[Block]:
     return list(ranking_blocks(result, pairs=pairs) if isinstance(result, Ranking) else agreement_blocks(result))
 
 
-def render(result: Printable, format: Format, *, pairs: bool = False) -> str:
+def render(result: Printable | RunComparison, format: Format, *, pairs: bool = False) -> str:
     """Format a result.
 
     With `pairs`, a ranking's Markdown and LaTeX also list every pairwise difference, and its CSV lists those instead of
@@ -33,6 +35,10 @@ def render(result: Printable, format: Format, *, pairs: bool = False) -> str:
         return result.model_dump_json(indent=1) + "\n"
     if format == "csv":
         return _csv(result, pairs=pairs)
+    if isinstance(result, RunComparison):
+        if format != "markdown":
+            raise InputError(f"A comparison of runs has no format {format!r}. Choose among json, csv and markdown.")
+        return comparison_text(result, markdown=True)
     if format not in ("markdown", "latex"):
         raise InputError(f"There is no format {format!r}. Choose among json, csv, markdown and latex.")
     parts = blocks(result, pairs=pairs)
@@ -45,7 +51,7 @@ def render(result: Printable, format: Format, *, pairs: bool = False) -> str:
     return latex.tables(parts, label, general) + "\n"
 
 
-def _csv(result: Printable, *, pairs: bool) -> str:
+def _csv(result: Printable | RunComparison, *, pairs: bool) -> str:
     rows = result.to_records()
     if isinstance(result, Ranking):
         rows = [row | {"status": status(Standing.model_construct(**row))} for row in rows]

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -28,6 +28,7 @@ from appjudge.tasks.app import App, AppId
 from appjudge.tasks.readers.app_files import Apps, Submissions, read_app, read_apps
 from appjudge.tasks.readers.rows import records_of
 from appjudge.tasks.readers.task_files import Tasks, read_tasks
+from appjudge.tasks.selection import Subset, subset_of
 from appjudge.tasks.task import Task
 
 log = logging.getLogger("appjudge")
@@ -44,7 +45,8 @@ async def judge_async(tasks: Tasks, apps: Apps, *, out: StrPath, **options: Unpa
     settings, tasks = Settings.from_options(options), as_tasks(tasks)
     refuse_nesting(out, apps)
     submissions = read_apps(apps, dict.fromkeys(task.id for task in tasks))
-    return await judge_submissions(tasks, submissions, Path(out), settings, options)
+    subset = subset_of(tasks, submissions, options["only_tasks"], options["only_systems"], options["limit"])
+    return await judge_submissions(tasks, submissions, Path(out), settings, options, subset)
 
 
 @takes_options
@@ -85,30 +87,38 @@ def refuse_nesting(out: StrPath, apps: Apps) -> None:
 
 
 async def judge_submissions(
-    tasks: Sequence[Task], submissions: Submissions, out: Path, settings: Settings, options: ExecutionOptions
+    tasks: Sequence[Task],
+    submissions: Submissions,
+    out: Path,
+    settings: Settings,
+    options: ExecutionOptions,
+    subset: Subset | None = None,
 ) -> Run:
     """Draft the checkpoints that tasks lack, and then judge every app that has no settled record."""
     async with Judge.from_settings(settings, options, StoredBuilds(Layout(out))) as judge:
         with open_store(out, judge.cache) as store:
             account = store.account(options["max_cost"] if settings.models else None)
-            finished = await _Judging(judge, Runner(store, account, options["on_progress"]), tasks, submissions).run()
+            runner = Runner(store, account, options["on_progress"])
+            finished = await _Judging(judge, runner, tasks, submissions, subset).run()
     return Run(out, stopped=not finished)
 
 
 class _Judging:
-    def __init__(self, judge: Judge, runner: Runner, tasks: Sequence[Task], submissions: Submissions) -> None:
-        self._judge, self._runner, self._submissions = judge, runner, submissions
+    def __init__(
+        self, judge: Judge, runner: Runner, tasks: Sequence[Task], submissions: Submissions, subset: Subset | None
+    ) -> None:
+        self._judge, self._runner, self._submissions, self._subset = judge, runner, submissions, subset
         self._drafts = Drafts(runner.store.layout.drafts)
         self._tasks = {task.id: self._drafts.applied_to(task_without(task, judge.settings.without)) for task in tasks}
 
     async def run(self) -> bool:
         judge, runner, submissions = self._judge, self._runner, self._submissions
         manifest, tasks = self._plan()
-        for warning in (*manifest.warnings, *_changes(runner.store.earlier, judge.settings, submissions)):
+        for warning in (*manifest.warnings, *_changes(runner.store.earlier, manifest, submissions)):
             log.warning(warning)
         with runner.planned(manifest, tasks, lambda entry: submissions.apps[entry.id]):
             try:
-                is_drafted = await self._draft_all()
+                is_drafted = await self._draft_all({entry.task for entry in manifest.entries if entry.app})
                 return is_drafted and await runner.run(self._work, judge.start, identity=identity_in(submissions))
             finally:
                 if any(model.warnings for model in judge.models.values()):
@@ -117,10 +127,9 @@ class _Judging:
     def _plan(self) -> tuple[Manifest, list[Task]]:
         tasks = list(self._tasks.values())
         learnt = [warning for model in self._judge.models.values() for warning in model.warnings.values()]
-        return plan_run(tasks, self._submissions, self._judge.settings, learnt), tasks
+        return plan_run(tasks, self._submissions, self._judge.settings, learnt, self._subset), tasks
 
-    async def _draft_all(self) -> bool:
-        attempted = {id.task for id in self._submissions.apps}
+    async def _draft_all(self, attempted: Container[str]) -> bool:
         bare = [task for task in self._tasks.values() if task.id in attempted and self._judge.settings.undrafted(task)]
         if not bare:
             return True
@@ -143,7 +152,7 @@ class _Judging:
         return await self._judge.judge_entry(entry, self._tasks[entry.task], self._submissions.apps[entry.id], meter)
 
 
-def _changes(earlier: Manifest | None, settings: Settings, submissions: Submissions) -> list[str]:
+def _changes(earlier: Manifest | None, manifest: Manifest, submissions: Submissions) -> list[str]:
     """What differs from the last invocation in a way that the user may not intend."""
     if earlier is None:
         return []
@@ -151,8 +160,13 @@ def _changes(earlier: Manifest | None, settings: Settings, submissions: Submissi
     changes = (
         [f"These systems are no longer among the apps, so the run leaves them out: {listing(gone)}."] if gone else []
     )
+    if manifest.subset and {entry.id for entry in earlier.entries} - {entry.id for entry in manifest.entries}:
+        changes.append(
+            "The run now shows only the selected apps. The others' records are kept, and judging with no selection "
+            "shows them again."
+        )
     return changes + [
         f"{new} was at {old.base_url}, and its records are kept. If it is another model, change {argument('out')}."
-        for old, new in zip(earlier.settings.models, settings.models, strict=False)
+        for old, new in zip(earlier.settings.models, manifest.settings.models, strict=False)
         if old.identity == new.identity and old.base_url and old.base_url != public_url(new.server or "")
     ]

@@ -7,6 +7,7 @@ from pydantic import Field
 from appjudge.base import Frozen
 from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
+from appjudge.tasks.selection import Subset
 
 FORMAT = 2
 
@@ -14,7 +15,11 @@ FORMAT = 2
 class Manifest(Frozen):
     format: int = FORMAT
     appjudge: str = Field(default_factory=lambda: version("appjudge"))
+    method: int | None = None
+    """The `METHOD` in its records' keys, if that was recorded."""
     settings: Settings
+    subset: Subset | None = None
+    """What was selected, if that is not everything."""
     skipped: tuple[str, ...] = ()
     """The tasks that no system attempted."""
     warnings: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from pydantic import ValidationError
 
 from appjudge.base import listing, plural
-from appjudge.judges.keys import record_key, task_key
+from appjudge.judges.keys import METHOD, record_key, task_key
 from appjudge.judges.record import Entry
 from appjudge.judges.settings import Settings
 from appjudge.models.usage import Usage
@@ -13,6 +13,7 @@ from appjudge.runs.manifest import Manifest
 from appjudge.tasks.app import App
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.app_files import Submissions
+from appjudge.tasks.selection import Subset
 from appjudge.tasks.task import Task
 
 
@@ -30,16 +31,21 @@ def usage_of(app: App) -> Usage | None:
 
 
 def plan_run(
-    tasks: Sequence[Task], submissions: Submissions, settings: Settings, notes: Sequence[str] = ()
+    tasks: Sequence[Task],
+    submissions: Submissions,
+    settings: Settings,
+    notes: Sequence[str] = (),
+    subset: Subset | None = None,
 ) -> Manifest:
     """Entries go task by task, so that an unfinished run has judged every system on the same tasks."""
     attempts = grouped(((id.task, id.system), id) for id in submissions.apps)
     attempted = {task for task, _ in attempts}
+    selected, systems = (set(subset.tasks), subset.systems) if subset else (attempted, submissions.systems)
 
     entries = []
-    for task in filter(lambda task: task.id in attempted, tasks):
+    for task in filter(lambda task: task.id in selected, tasks):
         asked = task_key(task, settings)
-        for system in submissions.systems:
+        for system in systems:
             for id in attempts.get((task.id, system), []):
                 app, usage = submissions.apps[id].digest, usage_of(submissions.apps[id])
                 for repeat in range(settings.repeats):
@@ -48,10 +54,17 @@ def plan_run(
             if (task.id, system) not in attempts:
                 entries.append(Entry(system=system, task=task.id, app=None, key=None))
 
-    warnings = settings.warnings(submissions.systems)
+    warnings = settings.warnings(systems)
     if submissions.unmatched:
         warnings.append(
             f"Left out {plural(len(submissions.unmatched), 'item')} matching no task: {listing(submissions.unmatched)}."
         )
     skipped = tuple(task.id for task in tasks if task.id not in attempted)
-    return Manifest(settings=settings, skipped=skipped, warnings=(*warnings, *notes), entries=tuple(entries))
+    return Manifest(
+        method=METHOD,
+        settings=settings,
+        subset=subset,
+        skipped=skipped,
+        warnings=(*warnings, *notes),
+        entries=tuple(entries),
+    )

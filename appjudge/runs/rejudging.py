@@ -97,6 +97,8 @@ async def rejudge_run(
             olds[entry.model_copy(update={"key": entry.key and digest(entry.key, str(old.judged_at), *panel)})] = old
     manifest = Manifest(
         settings=settings,
+        method=source.manifest.method,
+        subset=source.manifest.subset,
         skipped=source.manifest.skipped,
         warnings=warnings_for(source, settings),
         rejudged=True,

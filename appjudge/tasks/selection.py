@@ -1,9 +1,12 @@
-"""Choosing some of a benchmark's tasks by their numbers."""
+"""Choosing some of a benchmark's tasks by their numbers, and some of a run's tasks and systems by name."""
 
+import difflib
 import re
 from collections.abc import Sequence
 
-from appjudge.base import InputError
+from appjudge.base import Frozen, InputError, argument, listing, plural
+from appjudge.tasks.ids import composed
+from appjudge.tasks.readers.app_files import Submissions
 from appjudge.tasks.task import Task
 
 
@@ -28,3 +31,58 @@ def select(tasks: Sequence[Task], batch: str | None) -> list[Task]:
             )
         chosen |= found
     return [task for task in tasks if task.id in chosen]
+
+
+class Subset(Frozen):
+    """The tasks and systems that were selected for a run, and those that were not."""
+
+    tasks: tuple[str, ...]
+    systems: tuple[str, ...]
+    other_tasks: tuple[str, ...]
+    other_systems: tuple[str, ...]
+
+    def __str__(self) -> str:
+        parts = (("task", self.tasks, self.other_tasks), ("system", self.systems, self.other_systems))
+        return " and ".join(
+            f"{len(own):,} of {plural(len(own) + len(others), noun)}" for noun, own, others in parts if others
+        )
+
+    @property
+    def caveat(self) -> str:
+        return f"This run is a subset, with {self}. Its figures do not stand for the whole."
+
+
+def subset_of(
+    tasks: Sequence[Task],
+    submissions: Submissions,
+    only_tasks: str | Sequence[str],
+    only_systems: str | Sequence[str],
+    limit: int | None,
+) -> Subset | None:
+    """None if nothing is left out. `limit` counts the tasks that any system attempted, in the order of `tasks`."""
+    ids, attempted = [task.id for task in tasks], {id.task for id in submissions.apps}
+    systems = _named("only_systems", "system", only_systems, submissions.systems)
+    named = _named("only_tasks", "task", only_tasks, ids)
+    if only_tasks and (bare := [id for id in named if id not in attempted]):
+        raise InputError(f"{argument('only_tasks')}: no system has an app for {listing(bare)}. Select another task.")
+    chosen = dict.fromkeys([id for id in named if id in attempted][:limit])
+    if not any(id.task in chosen and id.system in systems for id in submissions.apps):
+        raise InputError(f"{listing(systems)} wrote no app for the selected tasks. Select others.")
+    subset = Subset(
+        tasks=tuple(chosen),
+        systems=tuple(systems),
+        other_tasks=tuple(id for id in ids if id in attempted and id not in chosen),
+        other_systems=tuple(name for name in submissions.systems if name not in systems),
+    )
+    return subset if subset.other_tasks or subset.other_systems else None
+
+
+def _named(option: str, noun: str, given: str | Sequence[str], known: Sequence[str]) -> list[str]:
+    """Those that are given, in their own order, or all if none is."""
+    wanted = [composed(str(name)) for name in ([given] if isinstance(given, str) else given)]
+    spellings = set(map(composed, known))
+    for name in (name for name in wanted if name not in spellings):
+        close = difflib.get_close_matches(name, known, 3)
+        advice = f"Did you mean {' or '.join(close)}?" if close else f"The {noun}s are {listing(known, 10)}."
+        raise InputError(f"{argument(option)}: there is no {noun} {name!r}. {advice}")
+    return [name for name in known if not wanted or composed(name) in wanted]

@@ -1,6 +1,5 @@
 """Differences between systems, their significance under multiple testing, and the resulting rank ranges."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -72,11 +71,6 @@ def holm(pairs: Sequence[Comparison], groups: int = 1) -> list[Comparison]:
         highest = max(highest, pair.p * (2 * len(pairs) - place) * groups)
         adjusted[pair.a, pair.b] = min(highest, 1.0)
     return [pair._replace(p=adjusted[pair.a, pair.b]) for pair in pairs]
-
-
-def compare(estimates: Sequence[SystemEstimate]) -> list[Comparison]:
-    """Every pair of estimates that rest on the same tasks."""
-    return holm([difference(i, j, a, b) for (i, a), (j, b) in itertools.combinations(enumerate(estimates), 2)])
 
 
 def rank_ranges(systems: int, comparisons: Sequence[Comparison]) -> list[tuple[int, int]]:
