@@ -10,6 +10,7 @@ from appjudge.base import InputError, argument
 from appjudge.browser.chromium import Chromium
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
+from appjudge.browser.traffic import Remote
 from appjudge.hosting.cdn.assets import AssetStore
 from appjudge.hosting.cdn.library import Cdn, NoCdn
 from appjudge.hosting.projects.build import Build
@@ -48,7 +49,8 @@ class AppContext:
 
     @classmethod
     def of(cls, task: Task, app: App, browser: Chromium, cdn: Cdn | None = None, **fields: Any) -> Self:
-        return cls(task, Hosting(app, AssetStore(cdn or NoCdn(), app)), browser, **fields)
+        remote = Remote(app.running) if app.running else None
+        return cls(task, Hosting(app, AssetStore(cdn or NoCdn(), app), remote=remote), browser, **fields)
 
     @property
     def app(self) -> App:

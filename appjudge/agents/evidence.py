@@ -162,6 +162,9 @@ class LoadResult(Frozen):
     """Whether it loaded only when given longer."""
     faults: tuple[str, ...] = ()
     conditions: Conditions | None = None
+    server_state: Literal["reset", "kept"] | None = None
+    """For an app that was already running, what became of its server's data before each fresh page."""
+    has_login: bool = False
 
     _upgrade = model_validator(mode="before")(format_1.load_result)
 

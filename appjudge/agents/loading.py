@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from appjudge.agents import remote
 from appjudge.agents.checks import source
 from appjudge.agents.checks.running import run_checks
 from appjudge.agents.context import AppContext
@@ -9,6 +10,7 @@ from appjudge.agents.evidence import CheckResult, Evidence, LoadResult
 from appjudge.agents.visit import Visit, visit
 from appjudge.base import listing
 from appjudge.browser.observations import Event
+from appjudge.browser.traffic import Traffic
 
 
 async def load(context: AppContext) -> LoadResult:
@@ -19,7 +21,7 @@ async def load(context: AppContext) -> LoadResult:
     if build and (blame := build.summary.blame):
         why = build.summary.reason
         return _not_opened(False if blame == "app" else None, why, faults=(why,) if blame == "fault" else ())
-    if not build and app.entry is None:
+    if not (build or app.running) and app.entry is None:
         if app.pages:
             return _not_opened(
                 None, f"it has no index.html, so appjudge cannot tell which of {listing(app.pages)} to open"
@@ -29,11 +31,16 @@ async def load(context: AppContext) -> LoadResult:
         return _not_opened(False, "there is no HTML page" if app.files else "it is empty")
 
     async with visit(context) as first:
-        if not (first.broken or first.snapshot.empty):
+        if not (first.broken or first.snapshot.empty or _server_error(first)):
             return await _result(context, first, first)
     froze = first.broken is not None and first.broken.status != "fault"
     async with visit(context, patient=True, alone=froze, new_tab=True) as second:
         return await _result(context, second, first)
+
+
+def _server_error(page: Visit) -> int | None:
+    status = page.relay.opening_status if isinstance(page.relay, Traffic) else None
+    return status if status and status >= 500 else None
 
 
 def _renders(passed: bool | None, why: str = "") -> CheckResult:
@@ -55,7 +62,10 @@ async def _result(context: AppContext, last: Visit, first: Visit) -> LoadResult:
     doubt = last.page.doubt if last.page else None
     libraries = [event.text for event in events if event.kind == "library"]
     faults: tuple[str, ...] = ()
-    if libraries:
+    if status := _server_error(last):
+        why = f"its server answered {status} to the first page"
+        check = _renders(False, why) if _server_error(first) else _renders(None, f"{why}; seen only once")
+    elif libraries:
         check = _renders(None, f"it needs a library that appjudge cannot supply: {listing(libraries, 10)}")
     elif last.broken:
         why = f"while loading, {last.broken.detail}"
@@ -80,6 +90,11 @@ async def _result(context: AppContext, last: Visit, first: Visit) -> LoadResult:
         faults=faults,
         conditions=context.conditions,
     )
+    if running := context.app.running:
+        conditions = remote.conditions_for(running, context.conditions)
+        state = "reset" if running.reset else "kept"
+        update = {"conditions": conditions, "server_state": state, "has_login": running.login is not None}
+        result = result.model_copy(update=update)
     if result.started:
         return result
     # An app that does not start skips code review, but cut-off source fails it whatever else is unknown.

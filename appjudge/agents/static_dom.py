@@ -44,7 +44,7 @@ class StaticDomAgent:
         return Inspection(
             colours=measured.colours,
             overflow=measured.overflow or None,
-            violations=None if measured.violations is None else tuple(measured.violations),
+            violations=None if measured.violations is None else tuple(map(context.hosting.redact, measured.violations)),
             whole_screenshot=context.keep(measured.whole) if measured.whole else None,
             phone_screenshot=context.keep(measured.phone) if measured.phone else None,
             description=description,

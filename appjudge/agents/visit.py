@@ -1,13 +1,14 @@
 """Taking steps on a fresh page, and recording what each one did."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any, Literal
 
 from appjudge.activity import doing
+from appjudge.agents import remote
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import StepResult
 from appjudge.agents.recordings import record
@@ -19,6 +20,7 @@ from appjudge.browser.page import Page
 from appjudge.browser.relay import Relay
 from appjudge.browser.sources import read_source
 from appjudge.browser.steps import is_timed, perform
+from appjudge.browser.traffic import Traffic
 from appjudge.hosting.projects.failures import Failure
 from appjudge.tasks.step import Step
 
@@ -32,7 +34,7 @@ class Visit:
     def __init__(self, context: AppContext) -> None:
         self._context = context
         self.page: Page | None = None
-        self.relay: Relay | None = None
+        self.relay: Relay | Traffic | None = None
         self.opened_as = self.snapshot = Snapshot()
         self.results: list[StepResult] = []
         self.broken: Interrupted | None = None
@@ -92,16 +94,21 @@ class Visit:
         except Interrupted as interruption:
             self.broken = interruption
             status, detail = interruption.status, interruption.detail
+        hosting = self._context.hosting
+        if isinstance(self.relay, Traffic):
+            self.relay.check()
+            if (step.source == "storage" or step.do == "set_storage") and status in ("ok", "unmet", "missed"):
+                detail = "a running app's storage may hold tokens, so it is not shown"
         return StepResult(
             step=step,
             status=status,
-            detail=detail,
+            detail=hosting.redact(detail),
             changes=self.snapshot.changes_since(before, _under_test([*(each.step for each in self.results), step])),
             events=page.take_events(),
             screenshot=screenshot,
             graphical=self.snapshot.graphical,
             doubt=page.doubt,
-            found=page.touched.get(step.subject, ""),
+            found=hosting.redact(page.touched.get(step.subject, "")),
             vacuous=status == "ok" and self._is_vacuous(step),
             recording=recording,
         )
@@ -197,9 +204,12 @@ async def visit(
     async with AsyncExitStack() as stack:
         try:
             current.relay = await _own_server(context, stack)
-            hosting = replace(context.hosting, relay=current.relay)
+            hosting, conditions = replace(context.hosting, relay=current.relay), context.conditions
+            if hosting.remote:
+                conditions = remote.conditions_for(hosting.remote.app, conditions)
+                patient = True  # A second try may meet what the first one left on the server.
             fresh = context.browser.page(
-                hosting, context.conditions, context.time_limit, patient=patient, alone=alone, new_tab=new_tab
+                hosting, conditions, context.time_limit, patient=patient, alone=alone, new_tab=new_tab
             )
             current.page = await stack.enter_async_context(fresh)
             current.page.is_filmed_next, current.page.lists_controls = filmed, controls
@@ -207,7 +217,9 @@ async def visit(
                 await current.page.guard(current.page.start_coverage)
             current.opened_as = current.snapshot = await current.page.guard(partial(_load, current.page))
         except Interrupted as interruption:
-            current.broken = interruption
+            current.broken = Interrupted(interruption.status, context.hosting.redact(interruption.detail))
+        if isinstance(current.relay, Traffic):
+            current.relay.check_opening(current.snapshot)
         yield current
 
 
@@ -216,15 +228,22 @@ async def resumed(context: AppContext, parked: Visit) -> AsyncIterator[Visit | N
     """Go on with a visit whose page was wanted again. None if the page has been closed, or has changed by itself."""
     page = parked.page
     assert page
-    async with context.browser.resume(page, context.hosting) as is_open:
+    turn = context.browser.turn_at(context.app.running) if context.app.running else nullcontext()
+    async with turn, context.browser.resume(page, context.hosting) as is_open:
         is_unchanged = False
         with suppress(Interrupted):
             is_unchanged = is_open and (await page.guard(page.snapshot)).lines == parked.snapshot.lines
+        # A running app's page is kept even so, since a replay would submit its forms again.
+        is_unchanged |= is_open and context.hosting.remote is not None
         yield parked if is_unchanged else None
 
 
-async def _own_server(context: AppContext, stack: AsyncExitStack) -> Relay | None:
-    """It started when the app was built, so if it does not now, the app is not to blame."""
+async def _own_server(context: AppContext, stack: AsyncExitStack) -> Relay | Traffic | None:
+    """A project's server started when the app was built, so if it does not now, the app is not to blame."""
+    if server_at_url := context.hosting.remote:
+        await stack.enter_async_context(context.browser.turn_at(server_at_url.app))
+        await remote.reset(server_at_url.app)
+        return Traffic(server_at_url)
     build = context.hosting.build
     if build is None or build.summary.launch is None:
         return None

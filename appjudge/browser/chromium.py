@@ -1,10 +1,11 @@
-"""One shared browser, which hands out fresh pages with no network access."""
+"""One shared browser, which hands out fresh pages with no network access. A running app gets another."""
 
 import asyncio
 import contextlib
 import os
 import secrets
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Self
@@ -22,12 +23,10 @@ from appjudge.browser.memory import watch_memory
 from appjudge.browser.observations import Conditions, Interrupted
 from appjudge.browser.page import Page
 from appjudge.browser.parking import Parking
-from appjudge.browser.site import ORIGIN
 from appjudge.browser.tabs import Tab, TabPool
+from appjudge.tasks.running import RunningApp
 
 _FLAGS = (
-    # Routing alone leaks through redirects, workers, beacons and WebRTC. With these, nothing resolves.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--no-proxy-server",
@@ -57,6 +56,9 @@ class Chromium:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._watcher: asyncio.Task[None] | None = None
+        self._own: dict[object, tuple[Browser, asyncio.Task[None]]] = {}
+        """The browser of each running app, with the watcher of its memory."""
+        self._servers: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._starting = asyncio.Lock()
         self._limiter = PageLimiter(cores)
         self._overfilled: WeakSet[Browser] = WeakSet()
@@ -71,6 +73,8 @@ class Chromium:
 
     async def __aexit__(self, *_: object) -> None:
         self._stop_watching()
+        for _browser, watcher in self._own.values():
+            watcher.cancel()
         self._parking.forget()
         with contextlib.suppress(Exception):  # Ctrl-C reaches the browser too, so it may be gone.
             async with asyncio.timeout(_TIMEOUT_SECONDS):
@@ -85,16 +89,39 @@ class Chromium:
                 self._browser = await self._launch()
                 self.version = self._browser.version
                 self._stop_watching()
-                self._watcher = asyncio.create_task(
-                    watch_memory(self._browser, self._parking.fit_memory, self._overfilled.add)
-                )
+                self._watcher = self._watch(self._browser)
             return self._browser
+
+    def _watch(self, browser: Browser) -> asyncio.Task[None]:
+        return asyncio.create_task(watch_memory(browser, self._parking.fit_memory, self._overfilled.add))
 
     def _stop_watching(self) -> None:
         if self._watcher:
             self._watcher.cancel()
 
-    async def _launch(self) -> Browser:
+    async def _browser_for(self, hosting: Hosting) -> Browser:
+        if hosting.remote is None:
+            return await self.start()
+        async with self._starting:
+            if (own := self._own.get(hosting.assets)) is None or not own[0].is_connected():
+                await self._close_own(hosting)
+                browser = await self._launch(hosting.remote.app.endpoints)
+                self.version, self._own[hosting.assets] = browser.version, (browser, self._watch(browser))
+            return self._own[hosting.assets][0]
+
+    async def _close_own(self, hosting: Hosting) -> None:
+        if own := self._own.pop(hosting.assets, None):
+            own[1].cancel()
+            with contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(own[0].close(), _TIMEOUT_SECONDS)
+
+    def turn_at(self, app: RunningApp) -> asyncio.Lock:
+        """Pages of one server take turns, also for different tasks, since each may change or reset its data."""
+        return self._servers[app.origins[0]]
+
+    async def _launch(self, reachable: Sequence[str] = ()) -> Browser:
+        # Routing alone leaks through redirects, workers, beacons and WebRTC. With these rules, nothing else resolves.
+        rules = ", ".join((*(f"MAP {each} {each}" for each in reachable), "MAP * ~NOTFOUND"))
         paths = [self.program] if self._browser else candidates()  # A run keeps to the browser that it began with.
         self._playwright = self._playwright or await async_playwright().start()
         # The browser runs untrusted code, so it is not told the API keys.
@@ -106,7 +133,7 @@ class Chromium:
             try:
                 browser = await self._playwright.chromium.launch(
                     executable_path=path,
-                    args=_FLAGS,
+                    args=(f"--host-resolver-rules={rules}", *_FLAGS),
                     env={**environment},
                     chromium_sandbox=sandboxed,
                     handle_sigint=False,
@@ -143,7 +170,8 @@ class Chromium:
         A `patient` page gets longer time-outs. While one that is `alone` works, no other page does. One in a `new_tab`
         shares not even a process with the app's earlier pages.
         """
-        browser, owner = await self.start(), (hosting.assets, conditions)
+        browser, owner = await self._browser_for(hosting), (hosting.assets, conditions)
+        running = hosting.remote.app if hosting.remote else None
         slot = partial(self._limiter.enter, hosting.assets, alone=alone)
         async with self._tabs.acquire(owner, reuse=not (new_tab or hosting.relay)) as tab:
             try:
@@ -151,11 +179,11 @@ class Chromium:
                     await self._parking.shrink_to(self._max_pages - len(self._tabs))
                 try:
                     async with self._limiter.enter(), asyncio.timeout(_TIMEOUT_SECONDS):
-                        tab = tab or await Tab.open(browser, conditions, secrets.token_hex(8))
+                        tab = tab or await Tab.open(browser, conditions, secrets.token_hex(8), running)
                         page = Page(tab, hosting, conditions, limit, slot, patient=patient)
                         await page.begin()
                         if hosting.relay:
-                            await hosting.relay.attach(page.raw, ORIGIN, page.note)
+                            await hosting.relay.attach(page.raw, hosting.origin, page.note)
                 except (Error, TimeoutError) as error:
                     self._note_failure(browser, hosting)
                     raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
@@ -199,11 +227,13 @@ class Chromium:
     async def _keep(self, page: Page, tab: Tab, hosting: Hosting) -> bool:
         """Park the page, or keep its tab for the app's next one. Returns False if the tab must be closed.
 
-        A server or a worker runs on in real time, so its state would depend on how long the model took.
+        A server or a worker runs on in real time, so its state would depend on how long the model took. But a
+        server that is never reset would get the page's steps twice if they were replayed, so its page is parked.
         """
-        if hosting.relay:
+        is_never_reset = hosting.remote is not None and not hosting.remote.app.reset
+        if hosting.relay and not is_never_reset:
             return False
-        if page.is_wanted_again and not page.has_worker:
+        if page.is_wanted_again and (is_never_reset or not page.has_worker):
             await self._parking.park(page, tab)
         elif page.is_reusable and await tab.wipe():
             self._tabs.keep((hosting.assets, page.conditions), tab)
@@ -212,5 +242,6 @@ class Chromium:
         return True
 
     async def release(self, hosting: Hosting, conditions: Conditions) -> None:
-        """Close the tabs that wait for this app's next page."""
+        """Close the tabs that wait for this app's next page, and any browser of its own."""
         await self._tabs.close_spares((hosting.assets, conditions))
+        await self._close_own(hosting)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from playwright.async_api import CDPSession
 
-from appjudge.browser.site import ORIGIN
+from appjudge.browser.hosting import ORIGIN
 
 
 class Function(NamedTuple):

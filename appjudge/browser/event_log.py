@@ -1,6 +1,7 @@
 """The events of a page, and the doubts: reasons why what it shows might be caused by appjudge and not by the app."""
 
 from appjudge.base import clean, clip
+from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Event, EventKind
 from appjudge.browser.trackers import is_tracker_error
 from appjudge.hosting.cdn.modules import lacks_a_node_global
@@ -9,14 +10,15 @@ _MAX_EVENTS = 60
 
 
 class EventLog:
-    def __init__(self, lasting_doubt: str | None) -> None:
+    def __init__(self, hosting: Hosting) -> None:
+        self._hosting = hosting
         self.alerts: list[str] = []
         self.lacks_a_tracker = False
-        self.keeps_state = False
+        self.keeps_state = hosting.relay is not None
         """Whether the app has used storage, in which case a doubt about one document also holds for the next."""
         self._awaited: dict[str | None, bool] = {}
         """For each URL, whether the app waits for the response. Where we cannot tell, we assume that it does."""
-        self._lasting_doubt = lasting_doubt
+        self._lasting_doubt = hosting.build.summary.doubt if hosting.build else None
         self._doubts: dict[str, str | None] = {}
         """Each reason, with the address of the request that it is about, if any."""
         self._events: dict[Event, None] = {}
@@ -40,10 +42,15 @@ class EventLog:
         if not self.keeps_state:
             self._doubts.clear()
 
+    def remedy(self, url: str) -> str:
+        return self._hosting.remote.remedy(url) if self._hosting.remote else ""
+
     def note(self, kind: EventKind, text: str, stack: tuple[tuple[str, int], ...] = ()) -> None:
-        event = Event(kind=kind, text=clip(clean(text), 300), stack=stack)
+        event = Event(kind=kind, text=clip(self._hosting.redact(clean(text)), 300), stack=stack)
         if kind in ("library", "blocked"):
-            self.add_doubt(f"the page asked for {event.text}, and has no network here", text)
+            remedy = self.remedy(text.partition(" ")[0])
+            self.add_doubt(f"the page asked for {event.text}, and has no network here{remedy}", text)
+            event = Event(kind=kind, text=event.text + remedy)
         elif kind == "dialog" and event.text.startswith("alert: "):
             self.alerts = [*self.alerts[-_MAX_EVENTS:], " ".join(event.text.split()[1:])]
         elif kind == "error" and lacks_a_node_global(event.text):

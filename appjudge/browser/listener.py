@@ -11,10 +11,11 @@ from pydantic import ValidationError
 from appjudge.base import clean, clip, parse_json
 from appjudge.browser.downloads import Downloads
 from appjudge.browser.event_log import EventLog
-from appjudge.browser.hosting import Hosting
+from appjudge.browser.hosting import ORIGIN, Hosting
 from appjudge.browser.observations import Event
-from appjudge.browser.site import ORIGIN, Site
+from appjudge.browser.site import Site
 from appjudge.browser.tabs import Tab
+from appjudge.browser.traffic import Traffic
 from appjudge.browser.windows import Windows
 
 
@@ -24,8 +25,7 @@ def first_line(error: BaseException) -> str:
 
 class Listener:
     def __init__(self, tab: Tab, hosting: Hosting) -> None:
-        self.log = EventLog(hosting.build.summary.doubt if hosting.build else None)
-        self.log.keeps_state = hosting.relay is not None
+        self.log = EventLog(hosting)
         self.windows = Windows(tab.window, self.log, tab.listen_to_requests)
         self.site = Site(hosting, self.log, self.windows)
         self.downloads = Downloads(self.log)
@@ -35,7 +35,7 @@ class Listener:
         self.has_worker = False
         self.navigations = 0
         self._channel = tab.channel
-        self._has_server = hosting.relay is not None
+        self._relay = hosting.relay
 
     @property
     def handlers(self) -> dict[str, Callable[[Any], object]]:
@@ -47,7 +47,7 @@ class Listener:
             "page": self._on_page,
             "crash": lambda _: setattr(self.windows, "crashed", True),
             "worker": lambda _: setattr(self, "has_worker", True),
-            "websocket": lambda socket: note("blocked", socket.url),
+            "websocket": self._on_socket,
             "download": self._on_download,
             "filechooser": lambda _: note("notice", "a file chooser opened"),
             "framenavigated": self._on_navigation,
@@ -84,8 +84,14 @@ class Listener:
                 event = Event.model_validate(message)
                 self.log.note(event.kind, event.text, event.stack)
 
+    def _on_socket(self, socket: playwright.WebSocket) -> None:
+        if isinstance(self._relay, Traffic) and self._relay.remote.app.allows(socket.url):
+            self._relay.on_socket(socket)
+        else:
+            self.log.note("blocked", socket.url)
+
     def _on_page(self, raw: playwright.Page) -> None:
-        if self._has_server and raw.url.startswith(ORIGIN):
+        if self._relay and raw.url.startswith(ORIGIN):
             self.log.note("limit", "the page opened a new tab, which cannot reach its server here")
         self.windows.on_page(raw)
 

@@ -18,11 +18,11 @@ from appjudge.base import clip
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.coverage import Function, start_coverage, take_coverage
 from appjudge.browser.frames import MAX_FRAMES, call_in, loaded, visible_frames
-from appjudge.browser.hosting import Hosting
+from appjudge.browser.hosting import ORIGIN, Hosting
 from appjudge.browser.listener import Listener, first_line
 from appjudge.browser.observations import Conditions, Interrupted, Snapshot
-from appjudge.browser.site import ORIGIN
 from appjudge.browser.tabs import Tab
+from appjudge.browser.traffic import PUSH_SECONDS, Traffic
 from appjudge.browser.waits import run_wait
 from appjudge.browser.watchdog import watch
 
@@ -70,6 +70,7 @@ class Page:
         patient: bool,
     ) -> None:
         self._listener = listener = Listener(tab, hosting)
+        self.origin = hosting.origin
         self.conditions = conditions
         self.patient = patient
         self.lists_controls = True
@@ -96,6 +97,7 @@ class Page:
         self._log, self._site, self._windows = listener.log, listener.site, listener.windows
         self.note, self.add_doubt, self.take_events = self._log.note, self._log.add_doubt, self._log.take_events
         self._tab = tab
+        self._hosting = hosting
         self._slot = slot
         self._limit = limit
         self._extra_seconds = 0.0
@@ -293,7 +295,9 @@ class Page:
         while spent < POLL_TIMEOUT:
             interval = MOMENT if spent < 200 else 2 * MOMENT
             has_clock = self.patient and self._listener.has_worker and any(await self.each("hasWorkerTimers"))
-            await self._pause(interval / 1000 if has_clock else 0.01)
+            if isinstance(traffic := self._hosting.relay, Traffic) and traffic.has_stream:
+                await asyncio.sleep(PUSH_SECONDS * interval / POLL_TIMEOUT)
+            await self._pause(interval / 1000 if has_clock or self._hosting.remote else 0.01)
             await self.advance(interval)
             spent += interval
             yield spent
@@ -315,15 +319,16 @@ class Page:
 
     def _joined(self, by_frame: list[Any]) -> Snapshot:
         parts = [Snapshot.model_validate(part) for part in by_frame]
-        path = self.raw.url.removeprefix(ORIGIN)
+        path = self.raw.url.removeprefix(self.origin) if self.raw.url.startswith(self.origin + "/") else self.raw.url
         has_no_address = self.raw.url.startswith(("blob:", "about:"))  # That of a blob differs on every visit.
         lines = [] if has_no_address or self.raw.url == self._site.url else [f"[address {clip(path, 200)}]"]
-        return Snapshot(
+        snapshot = Snapshot(
             lines=(*lines, *(line for part in parts for line in part.lines)),
             controls=tuple(control for part in parts for control in part.controls),
             graphical=any(part.graphical for part in parts),
             painted=any(part.painted for part in parts),
         )
+        return self._hosting.remote.see(self.raw.url, snapshot) if self._hosting.remote else snapshot
 
     async def screenshot(self, **extent: Any) -> bytes:
         for frame in self.raw.frames:

@@ -28,8 +28,8 @@ from appjudge.hosting.projects.server import NoResponse, Server, ServerResponse
 
 # Real time, in seconds.
 _MAX_CLOCK_HOLD = 10
-_QUIET = 0.05
-_MAX_REAL_WAIT = 5
+QUIET = 0.05
+MAX_REAL_WAIT = 5
 _MAX_CONNECTIONS = 32
 
 
@@ -61,7 +61,7 @@ class Relay:
         began = time.monotonic()
         while (now := time.monotonic()) < began + _MAX_CLOCK_HOLD:
             awaited = [since for since in self._in_flight.values() if now - since < _MAX_CLOCK_HOLD]
-            if not awaited and now - max(self._last_answer, began) > _QUIET:
+            if not awaited and now - max(self._last_answer, began) > QUIET:
                 break
             await asyncio.sleep(0.01)
         if any(now - since > _MAX_CLOCK_HOLD / 2 for since in self._in_flight.values()):
@@ -69,7 +69,7 @@ class Relay:
 
     async def wait(self, seconds: float) -> None:
         """Give the server the time that the page is about to be given, if that is short."""
-        if seconds <= _MAX_REAL_WAIT:
+        if seconds <= MAX_REAL_WAIT:
             await asyncio.sleep(seconds)
         else:
             self._is_behind = True

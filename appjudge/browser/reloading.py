@@ -5,7 +5,6 @@ import json
 from appjudge.base import clean, clip, listing, quote
 from appjudge.browser.observations import Interrupted
 from appjudge.browser.page import Page
-from appjudge.browser.site import ORIGIN
 
 
 async def reload(page: Page) -> None:
@@ -16,7 +15,7 @@ async def reload(page: Page) -> None:
 
 async def goto(page: Page, path: str) -> None:
     await _leave_field(page)
-    await page.raw.goto(ORIGIN + path, wait_until="commit")
+    await page.raw.goto(page.origin + path, wait_until="commit")
     await page.wait_until_ready()
 
 

@@ -3,7 +3,7 @@
 from playwright.async_api import CDPSession
 
 from appjudge.browser import scripts
-from appjudge.browser.site import ORIGIN
+from appjudge.browser.hosting import ORIGIN
 
 
 async def may_respond(devtools: CDPSession) -> bool:

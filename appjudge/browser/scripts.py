@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -21,9 +22,12 @@ def read(path: str) -> str:
     return files("appjudge.browser").joinpath(path).read_text(encoding="utf-8")
 
 
-def harness(*, origin: str, channel: str, seed: int) -> str:
-    """One init script that runs each part as a function of `api` and `config`, once for each window."""
-    config = {"origin": origin, "channel": channel, "seed": seed, "maxBytes": MAX_BYTES}
+def harness(*, origins: Sequence[str], channel: str, seed: int) -> str:
+    """One init script that runs each part as a function of `api` and `config`, once for each window.
+
+    `origins` are those that the page can reach, with the app's own first.
+    """
+    config = {"origin": origins[0], "origins": origins, "channel": channel, "seed": seed, "maxBytes": MAX_BYTES}
     extras = {"workers": {"insideWorker": read("js/work.js") + read("js/inside-worker.js")}}
     left_out = _PAINTING if os.environ.get("APPJUDGE_PAINT_EVERY_FRAME") == "1" else ()
     parts = "\n".join(

@@ -1,24 +1,26 @@
-"""Answers a page's requests from memory: the app's own files, and its libraries. It blocks all other requests."""
+"""Answers a page's requests from memory: the app's own files, and its libraries. It blocks all other requests.
+
+Only a running app's requests go further, and only to the origins that the user named.
+"""
 
 import asyncio
 import contextlib
 import re
 import time
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from playwright.async_api import Error, Frame, Request, Route
 
 from appjudge.browser.clocks import Stopwatch
 from appjudge.browser.event_log import EventLog
-from appjudge.browser.hosting import Hosting
+from appjudge.browser.hosting import ORIGIN, Hosting
 from appjudge.browser.pictures import placeholder_svg
 from appjudge.browser.trackers import is_tracker
 from appjudge.browser.windows import Windows
 from appjudge.hosting.cdn.library import Library
 from appjudge.hosting.files import file_at, start_path
 
-# A real origin gives the page storage, and *.localhost is a secure context. No socket is behind it.
-ORIGIN = "http://app.localhost"
 WIPED = f"{ORIGIN}/.blank"
 """What comes before the app in the history of a tab that has been wiped, as about:blank does in a new one."""
 
@@ -37,19 +39,23 @@ class Site:
         self._fetching: set[asyncio.Task[None]] = set()
         self.placeholders: set[str] = set()
         """The URLs of the images that were replaced by placeholders."""
-        self.url = ORIGIN + start_path(hosting.app)
+        self.url = hosting.remote.app.url if hosting.remote else ORIGIN + start_path(hosting.app)
         self.stopwatch = hosting.relay.stopwatch if hosting.relay else Stopwatch()
         """It stands still while the page waits for us to get a library, or for a page from its server."""
 
     async def handle(self, route: Route) -> None:
         with contextlib.suppress(Error):  # The page may close while its request waits.
-            request = route.request
-            if request.url == WIPED:
+            request, remote = route.request, self._hosting.remote
+            if remote and remote.app.allows(request.url):
+                await route.continue_()
+            elif request.url == WIPED:
                 await route.fulfill(body="", content_type="text/html")
-            elif request.url.startswith(ORIGIN + "/"):
+            elif request.url.startswith(ORIGIN + "/") and not remote:
                 await self._serve(route)
             elif request.resource_type == "document":
                 self._note("notice", f"tried to open {request.url}, which is outside the app")
+                if remote:  # It may be a part of the app that the user did not name, such as its login.
+                    self._note("blocked", request.url)
                 if _frame_of(request) is None:
                     self._windows.on_arrival()
                 await route.fulfill(status=204)  # Aborting would replace the app with an error page.
@@ -105,10 +111,13 @@ class Site:
 
     async def _refuse(self, route: Route, library: Library | None) -> None:
         url, kind = route.request.url, route.request.resource_type
+        remedy = partial(self._log.remedy, url)
         is_code = kind == "script" or (kind == "stylesheet" and not _WEB_FONT.search(url))
         if kind == "image" and not (library and library.status == "nonexistent"):
             self.placeholders.add(url)
-            self._note("notice", "pictures from other sites are shown as grey stand-ins; not the app's fault")
+            self._note(
+                "notice", "pictures from other sites are shown as grey stand-ins; not the app's fault" + remedy()
+            )
             await route.fulfill(body=placeholder_svg(url), content_type="image/svg+xml", headers=_ANY_ORIGIN)
             return
         if is_tracker(url):
@@ -118,7 +127,7 @@ class Site:
             await route.fulfill(body=body, content_type=content_type, headers=_ANY_ORIGIN)
             return
         if not is_code and kind not in ("fetch", "xhr", "eventsource"):
-            self._note("notice", f"no network, so the {kind} {url} was not loaded; not the app's fault")
+            self._note("notice", f"no network, so the {kind} {url} was not loaded; not the app's fault" + remedy())
         elif library and library.status == "nonexistent":
             self._note("missing", str(library))
             await route.fulfill(status=404, content_type="text/plain", body="404 Not Found", headers=_ANY_ORIGIN)

@@ -14,9 +14,11 @@ from typing import Any, Self
 from playwright.async_api import Browser, BrowserContext, Error, Page, Route
 
 from appjudge.browser import scripts
-from appjudge.browser.site import ORIGIN, WIPED
+from appjudge.browser.hosting import ORIGIN
+from appjudge.browser.site import WIPED
 from appjudge.browser.windows import Window
 from appjudge.tasks.conditions import Conditions
+from appjudge.tasks.running import RunningApp
 
 _CONTEXT_EVENTS = ("console", "dialog", "weberror", "page")
 _PAGE_EVENTS = ("crash", "worker", "websocket", "download", "filechooser", "framenavigated")
@@ -41,8 +43,10 @@ class Tab:
     answer: Callable[[Route], Awaitable[None]] | None = None
 
     @classmethod
-    async def open(cls, browser: Browser, conditions: Conditions, channel: str) -> Self:
-        position = conditions.location
+    async def open(
+        cls, browser: Browser, conditions: Conditions, channel: str, running: RunningApp | None = None
+    ) -> Self:
+        position, origins = conditions.location, running.origins if running else (ORIGIN,)
         context = await browser.new_context(
             viewport={"width": conditions.viewport[0], "height": conditions.viewport[1]},
             locale=conditions.locale,
@@ -52,12 +56,13 @@ class Tab:
             is_mobile=conditions.touch and min(conditions.viewport) <= _MAX_PHONE_WIDTH,
             geolocation={"latitude": position[0], "longitude": position[1]} if position else None,
             permissions=["geolocation"] if position else [],
+            **(_access_to(running) if running else {}),
         )
         try:
             context.set_default_timeout(0)
             await context.add_init_script(scripts.read("js/natives.js"))
             await context.clock.pause_at(conditions.date)
-            await context.add_init_script(scripts.harness(origin=ORIGIN, channel=channel, seed=conditions.seed))
+            await context.add_init_script(scripts.harness(origins=origins, channel=channel, seed=conditions.seed))
             tab = cls(context, await Window.of(await context.new_page()), channel)
             await tab.window.shrink()
             await context.route("**/*", tab._route)
@@ -106,6 +111,15 @@ class Tab:
 
     async def close(self) -> None:
         await _close(self.context)
+
+
+def _access_to(app: RunningApp) -> dict[str, Any]:
+    user = app.credentials and {
+        "username": app.credentials[0],
+        "password": app.credentials[1],
+        "origin": app.origins[0],
+    }
+    return {"storage_state": app.login, "http_credentials": user, "ignore_https_errors": app.insecure}
 
 
 async def _close(context: BrowserContext) -> None:

@@ -10,7 +10,7 @@ import typer
 
 import appjudge
 from appjudge.base import InputError, listing, plural
-from appjudge.cli import options
+from appjudge.cli import options, running
 from appjudge.cli.options import with_options
 from appjudge.cli.reading import report
 from appjudge.cli.terminal import complain, say, working
@@ -54,7 +54,7 @@ def judge(
 
 @with_options(JudgeOptions)
 def check(
-    app: Annotated[Path, typer.Argument(metavar="APP", help="An HTML file, a raw reply, a zip or a folder.")],
+    app: Annotated[str, typer.Argument(metavar="APP|URL", help="An HTML file, a raw reply, a zip, a folder or a URL.")],
     prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What the app was meant to do.")] = None,
     tasks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="In place of --prompt, a task file with the app's task.")
@@ -62,21 +62,30 @@ def check(
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="Keep the evidence in this run folder.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if the app is unscored, too.")] = False,
     as_json: options.Json = False,
+    allow_origins: running.AllowOrigins = None,
+    reset: running.Reset = None,
+    login: running.Login = None,
+    insecure: running.Insecure = False,
     **given: Any,
 ) -> None:
-    """Judge one app, straight to the terminal. Exits with 1 if it fails."""
+    """Judge one app, straight to the terminal. Exits with 1 if it fails.
+
+    At a URL, the agent will really submit forms, and the server's state is not reset between checkpoints unless you
+    give --reset. Use a test server.
+    """
     from appjudge.cli.views import print_feedback
     from appjudge.report.exports import with_feedback
     from appjudge.report.feedback.gathering import stored_feedback
 
     if (prompt is None) == (tasks is None):
         raise InputError("Say what the app was meant to do, with either --prompt TEXT or --tasks FILE.")
-    task = _task_of(app, tasks) if tasks else prompt or ""
+    subject = running.path_or_url(app, allow_origins, reset, login, insecure=insecure)
+    task = _task_of(subject, tasks) if tasks else prompt or ""
     with tempfile.TemporaryDirectory(prefix="appjudge-") as scratch:
-        with working(resumable=out is not None) as on_progress:
-            run = appjudge.check(app, task, out=out or scratch, on_progress=on_progress, **given)
+        with working(resumable=out is not None and isinstance(subject, Path)) as on_progress:
+            run = appjudge.check(subject, task, out=out or scratch, on_progress=on_progress, **given)
         (record,) = run.records
-        feedback = stored_feedback(run, record, given=app, files=out is not None)
+        feedback = stored_feedback(run, record, given=subject, files=out is not None)
         if as_json:
             print(json.dumps(with_feedback(run, record, feedback)))
         else:
@@ -85,8 +94,12 @@ def check(
             raise typer.Exit(1)
 
 
-def _task_of(app: Path, file: Path) -> "appjudge.Task":
+def _task_of(app: "Path | appjudge.App", file: Path) -> "appjudge.Task":
     tasks = appjudge.read_tasks(file)
+    if not isinstance(app, Path):
+        if len(tasks) != 1:
+            raise InputError(f"{file}: this file has {plural(len(tasks), 'task')}. For a URL, give a file with one.")
+        return tasks[0]
     names = (app.name, app.stem, app.name.rpartition("@")[0])
     matches = [task for task in tasks if task.id in names or len(tasks) == 1]
     if not matches:

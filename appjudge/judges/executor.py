@@ -128,10 +128,13 @@ class LocalExecutor:
 
         state = self.first_state(job, models, meter)
         # LANGSMITH_TRACING may be set for another program, and must not send apps and their evidence away.
-        with tracing_context(enabled=self._options["trace"]):
-            final = await self._graph.ainvoke({"task": job.task, "app": job.app}, context=state)
-        _check_scratch_space()
         context = state["context"]
+        try:
+            with tracing_context(enabled=self._options["trace"] and not job.app.running):
+                final = await self._graph.ainvoke({"task": job.task, "app": job.app}, context=state)
+        finally:
+            await self._browser.release(context.hosting, context.conditions)
+        _check_scratch_space()
         libraries = context.hosting.assets.contents
         return JobResult(**final, screenshots=context.screenshots, libraries=libraries, browser=self._browser.version)
 

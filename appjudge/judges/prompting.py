@@ -88,6 +88,8 @@ def _record(
     images, shown = ShownScreenshots(screenshots), ShownChanges(selectors=False)
 
     parts: list[Part] = [Text(task_text(task), cache=True)]
+    if load_result.server_state:
+        parts.append(Text(render("running", opening=load_result, is_tester=False)))
     parts += images.show("page, as it opens", inspection.whole_screenshot or load_result.screenshot)
     if inspection.motion:
         parts += images.show("motion, a sheet of frames", inspection.motion.screenshot)

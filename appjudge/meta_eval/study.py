@@ -59,6 +59,7 @@ async def open_study(run: StrPath | Run, out: StrPath | None, kind: str, options
     source, base_urls = run if isinstance(run, Run) else Run(run), options["base_urls"]
     if not source.settings.rule.has_judge:
         raise InputError(f"{source.path}: the benchmark's own tests decided this run, so it has no judge to measure.")
+    source.require_apps("judged again")
     base_urls = [base_urls] if isinstance(base_urls, str) else base_urls
     clients = [ModelSpec.of(each, None) for each in listed(options["clients"])]
     settings = _with_servers(source, base_urls, clients).reloaded(options)

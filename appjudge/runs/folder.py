@@ -42,6 +42,7 @@ class AppIndex(Frozen):
     start: str | None = None
     problem: str | None = None
     asked: GenerationPrompt | None = None
+    url: str | None = None
 
 
 class BuildIndex(Frozen):
@@ -292,9 +293,18 @@ class Run:
     def app(self, record: Entry) -> App:
         file = self._layout.app(record)
         index = read_model(file, AppIndex)
+        if index.url:
+            return App(url=index.url, problem=f"it was running at {index.url}, and a run holds only its evidence")
         files = _read_files(file.with_name("files"), index.files)
         reply = read_bytes(file.with_name("reply.md")).decode(errors="replace") if index.has_reply else None
         return App(files, reply, index.unfinished, index.start, index.problem, index.asked)
+
+    def require_apps(self, purpose: str) -> None:
+        """Raises if the run is of a running app, which only `check` may open again."""
+        for entry in self.manifest.entries[:1]:  # `check` writes one entry, and no other command takes a URL.
+            if entry.app and (file := self._layout.app(entry)).exists() and read_model(file, AppIndex).url:
+                problem = self.app(entry).problem
+                raise InputError(f"{self.path}: the app cannot be {purpose}, since {problem}. Run `check` again.")
 
     def build(self, record: Entry) -> Build | None:
         """What was made of the app, with the log. None if it is no project, or has not been reached."""

@@ -10,7 +10,7 @@ from typing import Unpack
 from appjudge.base import InputError, StrPath, argument, listing
 from appjudge.blocking import blocking
 from appjudge.judges.ablations import task_without
-from appjudge.judges.inputs import as_task
+from appjudge.judges.inputs import as_app, as_task
 from appjudge.judges.judge import SYSTEM, Judge
 from appjudge.judges.options import ExecutionOptions, JudgeOptions, RunOptions, takes_options
 from appjudge.judges.record import Entry, Judgment
@@ -25,9 +25,10 @@ from appjudge.runs.plan import identity_in, plan_run
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import StoredBuilds, open_store
 from appjudge.tasks.app import App, AppId
-from appjudge.tasks.readers.app_files import Apps, Submissions, read_app, read_apps
+from appjudge.tasks.readers.app_files import Apps, Submissions, read_apps
 from appjudge.tasks.readers.rows import records_of
 from appjudge.tasks.readers.task_files import Tasks, read_tasks
+from appjudge.tasks.running import is_address
 from appjudge.tasks.selection import Subset, subset_of
 from appjudge.tasks.task import Task
 
@@ -51,11 +52,22 @@ async def judge_async(tasks: Tasks, apps: Apps, *, out: StrPath, **options: Unpa
 
 @takes_options
 async def check_async(app: StrPath | App, task: str | Task, *, out: StrPath, **options: Unpack[JudgeOptions]) -> Run:
-    """Judge one app against a prompt or a task, as a run with one record."""
+    """Judge one app against a prompt or a task, as a run with one record.
+
+    `app` is an `App`, a path, or the URL of a running app. `App.at` says what that means, and has its options.
+    """
     settings, task = Settings.from_options(options), as_task(task)
+    if isinstance(app, str) and is_address(app):
+        app = App.at(app)
     if not isinstance(app, App):
         refuse_nesting(out, app)
-        app = read_app(app)
+    app = as_app(app if isinstance(app, App) else Path(app))
+    if app.running:
+        state = "reset before each fresh page" if app.running.reset else "not reset between checkpoints"
+        remedy = (
+            "" if app.running.reset else f" Use a test server, and give {argument('reset')} a command that resets it."
+        )
+        log.warning(f"The agent will really submit forms at {app.url}, and the server's state is {state}.{remedy}")
     if Layout(Path(out)).manifest.exists() and {entry.system for entry in Run(out).manifest.entries} != {SYSTEM}:
         raise InputError(
             f"{out}: this folder holds a run of `judge`, which would be replaced. Give another {argument('out')}."

@@ -175,6 +175,9 @@ class _Confirmer:
     async def confirm(
         self, record: Record, screenshots: dict[str, bytes], evidence: Evidence, ids: Collection[str]
     ) -> Evidence:
+        if evidence.opening.server_state:
+            log.warning("Failures that were seen only once stay unknown, since rejudge never contacts a running app.")
+            return evidence
         if self._has_browser:
             context = stored_context(self._source, record, self._browser, self._builder)
             try:

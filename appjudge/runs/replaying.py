@@ -53,6 +53,7 @@ async def replay_async(
     """One replay for each recorded trajectory, or for each of one checkpoint's."""
     run = run if isinstance(run, Run) else Run(run)
     record = run.record(system, task, sample, repeat)
+    run.require_apps("replayed")
     if (evidence := run.evidence(record)) is None:
         raise InputError(f"{record} has nothing to replay: {record.reason}.")
     ids = [result.id for result in record.checkpoints]

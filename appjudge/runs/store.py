@@ -70,8 +70,10 @@ class Store:
             start=app.start,
             problem=app.problem,
             asked=app.asked,
+            url=app.url,
         )
-        write_atomically(file, index.model_dump_json(indent=1) + "\n")
+        left_out = None if app.url else {"url"}
+        write_atomically(file, index.model_dump_json(indent=1, exclude=left_out) + "\n")
 
     def write_libraries(self, contents: Mapping[str, bytes]) -> None:
         for sha256, content in contents.items():

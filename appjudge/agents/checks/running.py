@@ -18,14 +18,17 @@ class FunctionCheck:
     dimension: Dimension
     critical: bool
     function: Rule
+    needs_source: bool = False
 
     async def run(self, context: AppContext, evidence: Evidence) -> Checked:
         return self.function(context, evidence)
 
 
-def built_in(dimension: Dimension, *, critical: bool = False) -> Callable[[Rule], FunctionCheck]:
+def built_in(
+    dimension: Dimension, *, critical: bool = False, needs_source: bool = False
+) -> Callable[[Rule], FunctionCheck]:
     """Turn a function of the evidence into a check of the same name."""
-    return lambda function: FunctionCheck(function.__name__, dimension, critical, function)
+    return lambda function: FunctionCheck(function.__name__, dimension, critical, function, needs_source)
 
 
 def result_of(check: Check, checked: Checked | bool) -> CheckResult:
@@ -40,4 +43,6 @@ def result_of(check: Check, checked: Checked | bool) -> CheckResult:
 
 
 async def run_checks(checks: Iterable[Check], context: AppContext, evidence: Evidence) -> tuple[CheckResult, ...]:
+    if context.app.running:
+        checks = [check for check in checks if not (isinstance(check, FunctionCheck) and check.needs_source)]
     return tuple([result_of(check, await check.run(context, evidence)) for check in checks])

@@ -23,7 +23,7 @@ def text_files(app: App) -> dict[str, list[str]]:
     return {path: text.split("\n") for path, text in texts.items() if "\0" not in text}
 
 
-@built_in("static", critical=True)
+@built_in("static", critical=True, needs_source=True)
 def complete(context: AppContext, _: Evidence) -> Checked:
     app = context.app
     for path in filter(None, dict.fromkeys((app.entry, app.unfinished, *app.pages))):

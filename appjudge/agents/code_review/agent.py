@@ -56,7 +56,7 @@ class CodeReviewAgent:
 async def _review(context: AppContext, load_result: LoadResult) -> Review:
     findings = find_injections(context.app, load_result)
     checkpoints = context.task.unscripted
-    if context.model is None or not checkpoints:
+    if context.model is None or not checkpoints or context.app.running:
         return Review(findings=tuple(findings))
     listing, has_all_code = source_listing(context.app)
     first_screen = [

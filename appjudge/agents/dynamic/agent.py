@@ -24,8 +24,10 @@ class DynamicAgent:
         undecided = context.undecided
         checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
         recorder = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
+        # On a second try, a script could pass or fail by what its first try left on the server.
+        skips_scripts = bool(undecided and context.hosting.remote and context.hosting.remote.has_leftovers)
         for each in checkpoints:
-            if each.steps:
+            if each.steps and not skips_scripts:
                 with doing(f"checkpoint {each.id}"):
                     results = await _follow_script(context, each.steps, patient=recorder.patient)
                     await recorder.add(each.id, "task", results)
@@ -34,7 +36,7 @@ class DynamicAgent:
         if not any(trajectory.author == "sweep" for trajectory in recorder.trajectories):
             with doing("sweeping the controls"):
                 await _sweep(context, recorder, covered=needs_tester)
-                if needs_tester:
+                if needs_tester and not context.app.running:  # The proof sends events to every control.
                     taken = [result for each in recorder.trajectories for result in each.steps]
                     recorder.fatal_error = await fatal_error(context, evidence, taken)
         if context.model and unscripted and not recorder.fatal_error:

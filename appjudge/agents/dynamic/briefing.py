@@ -46,6 +46,8 @@ class Briefing:
     def _prefix(self, images: ShownScreenshots) -> Iterator[Part]:
         opening = self.evidence.opening
         yield Text(task_text(self.context.task), cache=True)
+        if opening.server_state:
+            yield Text(render("running", opening=opening, is_tester=True))
         if opening.snapshot.graphical:
             yield from self._opening_screenshot(images)
         about = render("briefing", page=page_lines(opening.snapshot.lines), guide=self.evidence.review.guide)

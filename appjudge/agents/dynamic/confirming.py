@@ -17,11 +17,30 @@ async def repeat(
 
     A task's `script` is taken up to its first failure, which may come later than it did on the first page.
     """
+    has_leftovers = context.hosting.remote is not None and context.hosting.remote.has_leftovers
     failed = any(result.status != "ok" for result in first)
     async with visit(context, patient=True, alone=alone, new_tab=failed, controls=False) as second:
         shots: Screenshots = "all" if failed else "last"
         await (second.run(script, shots) if script else replay(second, first, shots))
-        return tuple(second.results)
+    *earlier, last = second.results
+    if has_leftovers:
+        last = _beside_leftovers(first, second.results)
+    return (*earlier, last)
+
+
+def _beside_leftovers(first: Sequence[StepResult], again: Sequence[StepResult]) -> StepResult:
+    """The last step of a repeat on a server that still holds what earlier pages did.
+
+    That can make it pass or fail by itself, as when a name is now taken. So it can only confirm the first page.
+    """
+    last, why = again[-1], "earlier steps had changed the server's data, which is not reset"
+    if last.status == "fault":
+        return last
+    if (len(first), first[-1].status) != (len(again), last.status):
+        doubt = f"it went differently on a second page, and {why}"
+        return last.model_copy(update={"doubt": doubt, "vacuous": last.status == "ok"})
+    detail = last.detail if last.status == "ok" else f"{last.detail} ({why})"
+    return last.model_copy(update={"doubt": first[-1].doubt or last.doubt, "detail": detail})
 
 
 def fault_in(first: Sequence[StepResult], again: Sequence[StepResult]) -> str | None:

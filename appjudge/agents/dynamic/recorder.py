@@ -6,7 +6,7 @@ from typing import Literal
 
 from appjudge.agents.context import AppContext
 from appjudge.agents.dynamic.confirming import fault_in, repeat
-from appjudge.agents.dynamic.searching import around, mentions
+from appjudge.agents.dynamic.searching import around, mentions, served_mentions
 from appjudge.agents.evidence import Evidence, Exploration, Search, StepResult, Trajectory
 from appjudge.base import clip
 
@@ -61,7 +61,8 @@ class Recorder:
         lines = dict.fromkeys(line.lstrip("+-= ") for line in seen)
         excerpts = (next(filter(None, (around(term, line) for term in terms)), None) for line in lines)
         on_pages = [f"page: {excerpt}" for excerpt in dict.fromkeys(excerpts) if excerpt]
-        in_source = mentions(self._context.app, terms)
+        remote = self._context.hosting.remote
+        in_source = served_mentions(remote, terms) if remote else mentions(self._context.app, terms)
         hits = (*on_pages[:MAX_PAGE_HITS], *in_source[:MAX_SOURCE_HITS])
         more = len(on_pages) + len(in_source) - len(hits)
         id = f"s{len(self.searches) + 1}"

@@ -1,4 +1,4 @@
-"""Searching an app's source for terms that would indicate a feature."""
+"""Searching an app's source, or what a running app's server sent, for terms that would indicate a feature."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,9 @@ from itertools import zip_longest
 
 from appjudge.agents.checks.source import text_files
 from appjudge.agents.code_review.listing import own_files
+from appjudge.agents.dynamic.sweep import route_of
+from appjudge.agents.dynamic.values import logs_out
+from appjudge.browser.traffic import Remote
 from appjudge.tasks.app import App
 
 _NOT_CODE = re.compile(r"\.(md|txt|map)$|(^|/)package\.json$", re.IGNORECASE)
@@ -31,6 +34,20 @@ def mentions(app: App, terms: Sequence[str]) -> list[str]:
     for place, excerpt in filter(None, (hit for hits in zip_longest(*by_term) for hit in hits)):
         excerpts.setdefault(place, excerpt)
     return [f"{place}: {excerpt}" for place, excerpt in excerpts.items()]
+
+
+def served_mentions(remote: Remote, terms: Sequence[str]) -> list[str]:
+    """Where a running app may have the feature: in a file that mentions a term, or behind a link not yet opened.
+
+    No file is quoted, since its markup may hold a session's tokens.
+    """
+    files = sorted(remote.texts.items())
+    hits = [f"{path} mentions {term}" for term in terms for path, text in files if around(term, text)]
+    opened = {None, *map(route_of, remote.opened), *(route_of(url.partition("#")[0]) for url in remote.opened)}
+    links = sorted((each.href, each.name) for each in remote.links if each.href and not logs_out(each))
+    unopened = {route_of(href): name for href, name in links if route_of(href) not in opened}
+    hits += [f"not searched, as nobody has opened it: the link {name} to /{path}" for path, name in unopened.items()]
+    return list(map(remote.app.redact, hits))
 
 
 def around(term: str, line: str) -> str | None:

@@ -2,6 +2,7 @@
 
 On each screen it fills the forms with ordinary values, presses the buttons, and goes back to the forms with edge
 values. Then it follows a link to the next route. Each step is chosen from the page as the last one left it.
+On a server that is not reset, it only follows links, since whatever it changed would stay changed.
 """
 
 import itertools
@@ -17,6 +18,7 @@ from appjudge.agents.dynamic.uncovered import uncovered_functions
 from appjudge.agents.dynamic.values import FormControls
 from appjudge.agents.evidence import Screen, StepResult
 from appjudge.agents.visit import Visit, visit
+from appjudge.browser.hosting import Hosting
 from appjudge.browser.observations import Control
 from appjudge.tasks.step import Step
 
@@ -45,19 +47,24 @@ class SweepResult(NamedTuple):
 
 async def sweep(context: AppContext, *, patient: bool, covered: bool = False) -> SweepResult:
     """Crawl the app. With `covered`, also collect the screens that were reached and the functions that never ran."""
-    async with visit(context, patient=patient, covered=covered) as page:
+    has_coverage = covered and not context.app.running
+    async with visit(context, patient=patient, covered=has_coverage) as page:
         screens = Screens(page.snapshot)
-        for step in _Crawler(page, 2 if covered else 1).steps(MAX_STEPS_WITH_MODEL if covered else MAX_STEPS):
+        for step in _Crawler(page, context.hosting, 2 if covered else 1).steps(
+            MAX_STEPS_WITH_MODEL if covered else MAX_STEPS
+        ):
             await page.run([step], "none")
             if page.broken:
                 break
             screens.see(page.results[-1], page.snapshot)
-        uncovered = await uncovered_functions(context.hosting, page) if covered else ()
+        uncovered = await uncovered_functions(context.hosting, page) if has_coverage else ()
         return SweepResult(tuple(page.results), uncovered, screens.best() if covered else ())
 
 
 class _Crawler:
-    def __init__(self, page: Visit, thoroughness: int) -> None:
+    def __init__(self, page: Visit, hosting: Hosting, thoroughness: int) -> None:
+        self._origin, self._running = hosting.origin, hosting.source.running
+        self._only_looks = self._running is not None and not self._running.reset
         self._thoroughness = thoroughness
         self._page = page
         self._used: list[Control] = []
@@ -65,30 +72,33 @@ class _Crawler:
 
     def steps(self, max_steps: int) -> Iterator[Step]:
         yield from itertools.islice(self._crawl(), max_steps)
-        if self._page.snapshot.graphical:
+        if self._page.snapshot.graphical and not self._only_looks:
             yield from _CANVAS_STEPS
         yield Step(do="wait", value="2")
         yield Step(do="reload")  # This makes the app read back whatever it stored.
 
     @property
     def _controls(self) -> tuple[Control, ...]:
-        return self._page.snapshot.controls
+        controls, running = self._page.snapshot.controls, self._running
+        return tuple(each for each in controls if values.is_safe(each, running)) if running else controls
 
     def _crawl(self) -> Iterator[Step]:
         yield from self._screen(FIRST_SCREEN_CLICKS * self._thoroughness)
         for followed in range(MAX_ROUTES * self._thoroughness):
-            if followed and not self._next_link() and self._page.snapshot.address:
+            if (followed or self._running) and not self._next_link() and self._page.snapshot.address:
                 yield Step(do="back")
             if not (link := self._next_link()):
                 return
-            self._routes.add(_route(link))
+            self._routes.add(self._route(link))
             yield Step(do="click", target=link.target)
             yield from self._screen(LATER_SCREEN_CLICKS * self._thoroughness)
 
     def _next_link(self) -> Control | None:
-        return next((each for each in self._controls if _route(each) not in self._routes), None)
+        return next((each for each in self._controls if self._route(each) not in self._routes), None)
 
     def _screen(self, clicks: int) -> Iterator[Step]:
+        if self._only_looks:
+            return
         forms: list[tuple[FormControls, Control | None]] = []
         last_clicked = None
         while clicks:
@@ -148,19 +158,20 @@ class _Crawler:
         return values.is_field(control) and not (values.is_search(control) and any(map(values.is_search, self._used)))
 
     def _is_worth_a_click(self, control: Control) -> bool:
-        if not values.is_clickable(control) or _route(control) is not None:
+        if not values.is_clickable(control, self._origin) or self._route(control) is not None:
             return False
         # Without a limit, a game board or a list of rows would use up the whole sweep.
         alike = [other for other in self._used if (other.kind, other.name) == (control.kind, control.name)]
         return not control.target.startswith("css=") or len(alike) < MAX_SIMILAR_CLICKS
 
+    def _route(self, control: Control) -> str | None:
+        return route_of(control.href) if control.href and values.is_clickable(control, self._origin) else None
 
-def _route(control: Control) -> str | None:
+
+def route_of(href: str) -> str | None:
     """A link's route pattern, so that /item/1 and /item/2 count as one. It is None if the link stays on the page."""
-    if not control.href or not values.is_clickable(control):
-        return None
-    parts = urlsplit(control.href)
-    if "#" in control.href and not parts.fragment.startswith("/"):
+    parts = urlsplit(href)
+    if "#" in href and not parts.fragment.startswith("/"):
         return None
     *folders, last = (parts.fragment or parts.path).strip("/").split("/")
     is_an_item = re.search(r"\d", last) or (folders and "." not in last)

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
+from appjudge.browser.hosting import ORIGIN
 from appjudge.browser.observations import Control
+from appjudge.tasks.running import RunningApp
 from appjudge.tasks.step import Step
 
 _ORDINARY = {
@@ -28,6 +31,8 @@ EDGE_ROUNDS = 3
 _DISMISSES = re.compile(
     r"cancel|close|reset|clear|back|delete|remove|(log|sign) ?out|^(x|trash|arrow left) icon|^\W*$", re.IGNORECASE
 )
+_LOGS_OUT = re.compile(r"(log|sign)[ _-]?(out|off)", re.IGNORECASE)
+_DESTROYS = re.compile(r"delete|remove|destroy|reset|clear|cancel|unsubscribe|revoke|deactivate|trash", re.IGNORECASE)
 
 
 class FormControls(NamedTuple):
@@ -39,8 +44,8 @@ def is_field(control: Control) -> bool:
     return control.kind in _ORDINARY or bool(control.options)
 
 
-def is_clickable(control: Control) -> bool:
-    leaves_the_app = control.href and "//app.localhost" not in control.href
+def is_clickable(control: Control, origin: str = ORIGIN) -> bool:
+    leaves_the_app = control.href and not control.href.removeprefix("blob:").startswith(f"{origin}/")
     return control.kind not in (*_ORDINARY, "select", "file", "week") and not leaves_the_app
 
 
@@ -51,6 +56,21 @@ def is_search(field: Control) -> bool:
 def dismisses(control: Control) -> bool:
     """Whether a control is likely to close or undo what is on the screen, and so should be clicked last."""
     return bool(_DISMISSES.search(control.name))
+
+
+def logs_out(control: Control) -> bool:
+    return bool(_LOGS_OUT.search(_words(control)))
+
+
+def _words(control: Control) -> str:
+    return " ".join((control.name, *urlsplit(control.href or "")[2:]))
+
+
+def is_safe(control: Control, app: RunningApp) -> bool:
+    """Whether the sweep may use a control of a running app. With no reset, it only follows harmless links."""
+    if app.reset:
+        return not (app.login and logs_out(control))
+    return bool(control.href) and not (logs_out(control) or _DESTROYS.search(_words(control)))
 
 
 def ordinary(field: Control) -> Step:

@@ -5,7 +5,7 @@ const then = Promise.prototype.then;
 
 const remote = (address) => {
   const url = URL.parse(address, document.baseURI);
-  return url?.protocol.startsWith("http") && url.origin !== config.origin ? url.href.split("#")[0] : null;
+  return url?.protocol.startsWith("http") && !config.origins.includes(url.origin) ? url.href.split("#")[0] : null;
 };
 
 const awaited = new Set();

@@ -362,6 +362,7 @@ class LabelFolder:
 def editing(run: RunOrPath) -> Iterator[LabelFolder]:
     """The folder, read afresh, while no other process may change it."""
     folder = LabelFolder(run)
+    folder.run.require_apps("labelled")
     lock = FileLock(folder.run.path / ".labels.lock")
     try:
         held = lock.acquire()

@@ -15,7 +15,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayActorError, RayError
 
-from appjudge.base import SetupError, clip
+from appjudge.base import InputError, SetupError, argument, clip
 from appjudge.hosting.projects.stored import Builds
 from appjudge.judges.cluster.connection import connected
 from appjudge.judges.cluster.worker import Failed, Worker, WorkerRequest, code_version
@@ -82,6 +82,8 @@ class RayExecutor:
         return self._options["concurrency"] or each * self._workers
 
     async def run(self, job: Job, models: ChatModels, meter: Meter) -> JobResult:
+        if job.app.running:
+            raise InputError(f"A running app is judged from this machine. Leave out {argument('ray')}.")
         for _ in range(MAX_WORKERS_LOST):
             try:
                 return await self._attempt(job, models, meter)
