@@ -56,7 +56,7 @@ def winners(run):
 
 def test_each_pair_is_drawn_as_often_as_its_probability_says_and_on_either_side(tmp_path):
     run = run_of(tmp_path / "run", ("a", "b", "c", "d", "e"), tasks=3)
-    weights, left, seeds = Counter(), Counter(), 60
+    weights, left, seeds = Counter(), Counter(), 150
     for seed in range(seeds):
         shutil.rmtree(run.path / "labels", ignore_errors=True)
         label.sample(run, pairs=5, seed=seed)
@@ -67,8 +67,8 @@ def test_each_pair_is_drawn_as_often_as_its_probability_says_and_on_either_side(
             weights[case.apps] += 1 / case.probability / seeds
             left[case.left < case.right] += 1 / (8 * seeds)
     assert sorted(weights) == run_pairs(LabelFolder(run))
-    assert list(weights.values()) == pytest.approx([1] * 15, abs=0.35)
-    assert left[True] == pytest.approx(0.5, abs=0.07)
+    assert list(weights.values()) == pytest.approx([1] * 15, abs=0.25)
+    assert left[True] == pytest.approx(0.5, abs=0.04)
 
 
 def test_enlarging_the_sample_gives_the_same_as_one_larger_draw(run, tmp_path):
