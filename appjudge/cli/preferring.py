@@ -57,7 +57,7 @@ def prefer(
 
 def print_pairs(run: "Run", record: "Record") -> None:
     """The pairs that the app is in, with the reasons."""
-    for each in (each for each in run.preferences if record.id in (each.a, each.b) and record.repeat == 0):
+    for each in run.preferences_of(record):
         results = {"model_a": "A is preferred", "model_b": "B is preferred", "tie (bothbad)": "both are bad"}
         result = results.get(each.winner or "", each.winner or "undecided")
         say(f"\nApp A is {each.a}, and App B is {each.b}: {result}", "bold")

@@ -234,6 +234,14 @@ class Run:
     @cached_property
     def preferences(self) -> tuple[Preference, ...]:
         """One for every pair that `prefer` is to compare. A pair whose apps were judged since then is undecided."""
+        return self._preferences(self.manifest.entries)
+
+    def preferences_of(self, record: Entry) -> tuple[Preference, ...]:
+        """Those of the pairs that the app is in. It reads only its task's records."""
+        of_task = self._preferences(entry for entry in self.manifest.entries if entry.task == record.task)
+        return tuple(each for each in of_task if record.id in (each.a, each.b) and record.repeat == 0)
+
+    def _preferences(self, entries: Iterable[Entry]) -> tuple[Preference, ...]:
         if (settings := self.preference_settings) is None:
             return ()
 
@@ -244,7 +252,8 @@ class Run:
             )
             return found or Preference.of(a.id, b.id, None, NOT_COMPARED)
 
-        return tuple(stored(a, b) for a, b in choose_pairs(self.records, settings.opponents))
+        records = (self._record(entry) for entry in entries if entry.repeat == 0)
+        return tuple(stored(a, b) for a, b in choose_pairs(records, settings.opponents))
 
     @property
     def stalled(self) -> tuple[str, ...]:

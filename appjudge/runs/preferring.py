@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Unpack
 
@@ -61,8 +62,6 @@ async def prefer_async(run: StrPath | Run, *, opponents: int | None = None, **op
     with open_store(path) as store:
         work = _Pairs(Run(path), opponents, options)
         settings, specs = work.settings, work.settings.models
-        for warning in settings.warnings:
-            log.warning(warning)
         cache = ReplyCache(shared, specs) if shared else store.cache
         async with open_models(specs, options["max_cost"], options["max_calls"]) as models:
             account = account_in(store.layout.preference_calls, options["max_cost"])
@@ -131,6 +130,8 @@ class _Pairs:
         if not choose_pairs(run.manifest.entries):
             raise InputError(f"{run.path}: no task has two apps to compare. Judge a second system, or more samples.")
         self.run, self.settings = run, _settings(run, opponents, options)
+        for warning in self.settings.warnings:
+            log.warning(warning)
         self.left: list[Pair] = []
         self.identical: list[tuple[Pair, Preference]] = []
         self.costs: list[float | None] = []
@@ -156,11 +157,14 @@ class _Pairs:
     def exhibits(self, pair: Pair) -> tuple[Exhibit, Exhibit]:
         def shown(record: Record) -> Exhibit:
             screenshots = {name: read_bytes(file) for name, file in self.run.screenshots(record).items()}
-            if (evidence := self.run.evidence(record)) is None:
-                raise InputError(
-                    f"{self.run.path}: the evidence of {record} is missing. Restore it, or judge it again."
-                )
-            return exhibit(record, evidence, screenshots, attention(*pair))
+            with suppress(KeyError, OSError):  # A screenshot is missing, or is no picture.
+                if evidence := self.run.evidence(record):
+                    return exhibit(record, evidence, screenshots, attention(*pair))
+            layout = Layout(self.run.path)
+            raise InputError(
+                f"{layout.evidence(record).parent}: the evidence of {record} is missing or damaged. Restore it, or "
+                f"remove {layout.record(record)} and run `judge` again."
+            )
 
         return shown(pair[0]), shown(pair[1])
 

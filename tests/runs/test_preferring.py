@@ -1,6 +1,7 @@
 import json
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -251,6 +252,17 @@ def test_what_cannot_be_compared_gets_a_message_and_nothing_is_written(tmp_path,
     assert not (run / "preferences").exists()
 
 
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("no picture")])
+def test_damaged_screenshots_are_named_and_nothing_is_paid(tmp_path, prefer, fake, damage):
+    run = old_run(tmp_path)
+    for file in run.glob("evidence/*/*.jpg"):
+        damage(file)
+
+    with pytest.raises(InputError, match=r"the evidence of \w+/counter is missing or damaged"):
+        prefer(run)
+    assert not fake.requests
+
+
 def test_a_run_that_is_being_written_is_refused(run, prefer):
     with open_store(run), pytest.raises(InputError, match="another process is writing this run"):
         prefer(run)
@@ -278,6 +290,7 @@ def test_one_systems_samples_are_compared_and_give_training_pairs(tmp_path, fake
     assert sorted(numbers) == [["1", "0"], ["2", "0"], ["2", "1"]]
 
 
+@pytest.mark.resuming
 def test_the_command_ranks_the_systems_and_counts_the_answers_that_follow_the_order(tmp_path, fake):
     run = made(tmp_path / "run", tasks=2)
     fake.answer = lambda request: by_quality(request) if "Quality 3" in request.text else reply("app_1")
