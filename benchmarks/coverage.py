@@ -17,7 +17,7 @@ import numpy as np
 from appjudge.calibration.stats.comparisons import difference, holm
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS, SystemScores, estimate
 from benchmarks.layouts import CHOSEN, HONEST, LAYOUTS, layout_grid, layout_results, rejections
-from benchmarks.simulation import JUDGES, difficulty, layout, system
+from benchmarks.simulation import JUDGES, difficulty, layout, most_false_separations, system
 
 TASKS = (20, 100, 500)
 RATES = (0.02, 0.3, 0.5)
@@ -136,7 +136,7 @@ def report_separation(replications: int) -> bool:
         cells = [Cell(*shape, "perfect", labels, oversampling=3 if systems == 6 else 1) for shape in shapes]
         wrong, covered = np.transpose([false_separations(cell, systems, replications) for cell in cells])
         print(f"| {systems} | {labels} | {len(cells)} | {wrong.max():.1%} | {wrong.mean():.1%} | {covered.min():.1%} |")
-        met &= wrong.max() <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / replications)
+        met &= wrong.max() <= most_false_separations(replications)
     return bool(met)
 
 
@@ -172,7 +172,7 @@ def report_layouts(replications: int) -> bool:
             flush=True,
         )
         met &= min(own.min(), difference.min()) >= 0.92
-        met &= wrong.max() <= 0.05 + 3 * math.sqrt(0.05 * 0.95 / replications)
+        met &= wrong.max() <= most_false_separations(replications)
     return bool(met)
 
 

@@ -1,10 +1,11 @@
 """Simulated evaluations whose truth is known."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from appjudge.calibration.stats.bootstrap import Floats, Ints
+from appjudge.calibration.stats.bootstrap import ALPHA, Floats, Ints
 from appjudge.calibration.stats.estimates import Labels, SystemScores
 
 CORRELATION = 0.3
@@ -66,3 +67,8 @@ def _inclusion_probabilities(oversampling: Floats, labels: int) -> Floats:
     if (certain := probabilities > 1).any():
         probabilities = np.where(certain, 1, (labels - certain.sum()) / (~certain).sum())
     return probabilities
+
+
+def most_false_separations(replications: int) -> float:
+    """The highest share of replications with a false separation that is within simulation error of 5%."""
+    return ALPHA + 3 * math.sqrt(ALPHA * (1 - ALPHA) / replications)

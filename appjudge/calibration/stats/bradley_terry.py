@@ -74,11 +74,11 @@ class Pairings:
         return np.asarray(group[self.a] != group[self.b])
 
     def sensitivity(self, strengths: Floats, counts: Floats) -> Floats:
-        """How much each system's mean chance rises with one more win in each pair: (systems, pairs)."""
+        """The effect of one more win in each pair on each mean chance, and on each strength: (2, systems, pairs)."""
         chance = chances(strengths)
         slope = chance * (1 - chance)
-        gradient = (np.diag(slope.sum(axis=1)) - slope) / (self.systems - 1)
-        return np.linalg.solve(self.information(counts * slope[self.a, self.b]), gradient).T @ self.design.T
+        on_strengths = np.linalg.solve(self.information(counts * slope[self.a, self.b]), self.design.T)
+        return np.stack([(np.diag(slope.sum(axis=1)) - slope) / (self.systems - 1) @ on_strengths, on_strengths])
 
 
 def components(a: Ints, b: Ints, systems: int, connection: str = "weak") -> Ints:

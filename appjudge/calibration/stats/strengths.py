@@ -4,7 +4,7 @@ Every resample weights whole tasks as in `bootstrap`, and is fitted anew. No wei
 off. In its pseudo-task the systems finish in a random order, so two systems get the mid-P binomial interval.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class Strengths(NamedTuple):
 class _Draws(NamedTuple):
     strengths: Floats
     doubt: Floats
-    """The share of the votes that are undecided, weighted by their effect on each system."""
+    """The share of the votes that are undecided, weighted by their effect on each chance and each rating."""
 
 
 class _Tally:
@@ -101,7 +101,7 @@ class _Tally:
         return self.pairings.fit(wins + trace / 2, counts + trace, self.strengths)
 
     def _doubt(self, undecided: Floats, counts: Floats) -> Floats:
-        effect = np.abs(self.sensitivity.T)
+        effect = np.abs(np.concatenate(self.sensitivity).T)
         return undecided @ effect / (counts @ effect)
 
     def draw(self, totals: Floats, pseudo_weight: Floats, places: Floats) -> _Draws:
@@ -111,37 +111,38 @@ class _Tally:
         wins, counts = wins + added * (places @ self.pairings.design.T > 0), counts + added
         return _Draws(self._fit(wins, counts), self._doubt(undecided, counts))
 
-    def summary(self, draws: _Draws, shift: Floats, **corrected: Floats) -> Strengths:
+    def summary(self, draws: _Draws, shift: Floats, judge_weight: float | None = None, gains: Floats | None = None) -> Strengths:
         """`shift` is the correction of the strengths, which `draws` already has.
 
         A system's limits allow for every undecided vote going against it, or for it. Those two cases are fitted once,
         and each resample moves towards them in proportion to its own share of undecided votes.
         """
-        swing = np.sign(self.sensitivity) * self.undecided / 2
-        middle, worst, best = (self._fit(self.wins + each, self.counts) + shift for each in (0, -swing, swing))
         scale = draws.doubt / np.maximum(self._doubt(self.undecided, self.counts), 1e-300)
-        results = []
-        for statistic, (floor, ceiling) in ((mean_chances, (0, 1)), (ratings, (-np.inf, np.inf))):
-            values, drawn = statistic(self.strengths + shift), statistic(draws.strengths)
-            fall, rise = (np.diag(statistic(each) - statistic(middle)) for each in (worst, best))
-            lows, highs = (np.clip(drawn + each * scale, floor, ceiling).T[:, None] for each in (fall, rise))
-            results.append(
-                [
-                    SystemEstimate(
-                        value=value,
-                        floor=value + min(fall[at], 0),
-                        best_case=value + max(rise[at], 0),
-                        interval=(lower_limit(lows[at], value), upper_limit(highs[at], value)),
-                        draws=lows[at],
-                        best_case_draws=highs[at],
-                        tasks=int(self.tasks[at]),
-                        unrepresented=self.missed[at],
-                        **{name: each[at] for name, each in corrected.items()},
-                    )
-                    for at, value in enumerate(values.round(12).tolist())
-                ]
-            )
-        return Strengths(self.strengths + shift, results[0], results[1], not self.one_sided.any())
+        middle, swings = self._fit(self.wins, self.counts) + shift, np.sign(self.sensitivity) * self.undecided / 2
+
+        def estimates(statistic: Callable[[Floats], Floats], swing: Floats, scale: Floats) -> Iterator[SystemEstimate]:
+            extremes = (statistic(self._fit(self.wins + each, self.counts) + shift) for each in (-swing, swing))
+            fall, rise = (np.diag(each - statistic(middle)) for each in extremes)
+            drawn = statistic(draws.strengths)
+            lows, highs = ((drawn + each * scale).T[:, None] for each in (fall, rise))
+            if statistic is mean_chances:
+                lows, highs = lows.clip(0, 1), highs.clip(0, 1)
+            for at, value in enumerate(statistic(self.strengths + shift).round(12).tolist()):
+                yield SystemEstimate(
+                    value=value,
+                    floor=value + min(fall[at], 0),
+                    best_case=value + max(rise[at], 0),
+                    interval=(lower_limit(lows[at], value), upper_limit(highs[at], value)),
+                    draws=lows[at],
+                    best_case_draws=highs[at],
+                    tasks=int(self.tasks[at]),
+                    judge_weight=judge_weight,
+                    gain=None if gains is None else gains[at],
+                    unrepresented=self.missed[at],
+                )
+
+        chances, rated = map(list, map(estimates, (mean_chances, ratings), swings, np.split(scale, 2, axis=1)))
+        return Strengths(self.strengths + shift, chances, rated, not self.one_sided.any())
 
 
 def _resampled(tallies: Sequence[_Tally], resamples: int, seed: int) -> Iterator[list[_Draws]]:
@@ -192,6 +193,6 @@ def estimate_strengths(
     return judged, people.summary(
         draws[2]._replace(strengths=combined),
         judge_weight * (judge.strengths - on_sample.strengths),
-        judge_weight=np.full(systems, judge_weight),
-        gain=mean_chances(alone).var(axis=0) / mean_chances(combined).var(axis=0),
+        judge_weight,
+        mean_chances(alone).var(axis=0) / mean_chances(combined).var(axis=0),
     )
