@@ -18,6 +18,7 @@ from .caches import CacheInfo as CacheInfo
 from .caches import list_caches as list_caches
 from .caches import prune_caches as prune_caches
 from .calibration.agreement import Agreement as Agreement
+from .calibration.agreement import PreferenceAgreement as PreferenceAgreement
 from .calibration.agreement import agree as agree
 from .calibration.alignment.running import Alignment as Alignment
 from .calibration.alignment.running import align as align

@@ -11,12 +11,15 @@ from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labelling.unblinded import answers_in, revised_labels
 from appjudge.calibration.labels import HumanLabels, Sampling, read_labels
 from appjudge.calibration.measures import STATISTICS, InterRaterAgreement, LeniencyGap, Measures, PairedScores
-from appjudge.calibration.metrics import METRICS, Metric
+from appjudge.calibration.metrics import METRICS, PREFERENCE, Metric
 from appjudge.calibration.results import Resampling, TabularResult, check_threshold
 from appjudge.calibration.sample_checks import for_agreement
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.concordance import Level
 from appjudge.calibration.tables import Key, Source, Table, table_option
+from appjudge.calibration.vote_labels import as_items, shared_votes
+from appjudge.calibration.vote_measures import PairedVotes, VoterAgreement
+from appjudge.calibration.votes import Votes, read_judged, read_votes
 from appjudge.tasks.task import DIMENSIONS
 
 
@@ -105,6 +108,27 @@ class Agreement(TabularResult):
         return rows
 
 
+class PreferenceAgreement(Agreement):
+    """Agreement on which of two apps is preferred, or neither. A system's `bias` is in its share of wins."""
+
+    humans: VoterAgreement | None
+    without_ties: Measures
+    """On the pairs that neither the judge nor people call a tie."""
+
+    def parts(self) -> list[tuple[str, str, Measures]]:
+        overall, *others = super().parts()
+        return [overall, ("without ties", "", self.without_ties), *others]
+
+    def to_records(self) -> list[dict[str, Any]]:
+        rows = super().to_records()
+        if humans := self.humans:
+            rows += [
+                {"part": "humans", "name": "", "n": humans.items, "statistic": each, **dict(getattr(humans, each))}
+                for each in ("accuracy", "accuracy_without_ties")
+            ]
+        return rows
+
+
 def agree(
     scores: Scores,
     labels: Table | Source | None = None,
@@ -120,8 +144,16 @@ def agree(
 
     For a run, `labels` defaults to those stored in it, and `metric` to the first metric that has labels.
     `against` is a second judge's scores, to be compared on the same labels, which may be stored in either run.
+
+    A table of votes, or a run with `metric="preference"`, gives a `PreferenceAgreement` with people's votes.
     """
-    resampling, judged = Resampling(resamples, seed).checked(), JudgeScores(scores)
+    resampling, judged = Resampling(resamples, seed).checked(), read_judged(scores, metric)
+    if isinstance(judged, Votes):
+        if threshold is not None:
+            raise InputError(f"Votes have no scores to apply a threshold to. Omit {argument('threshold')}.")
+        return _agree_on_votes(
+            judged, labels, None if against is None else read_votes(against), alpha_level, resampling
+        )
     threshold = judged.threshold if threshold is None else threshold
     check_threshold(threshold)
     other = None if against is None else JudgeScores(against)
@@ -180,6 +212,46 @@ def agree(
         notes=tuple(notes),
         against=comparison,
         unblinded=_unblinded(judged, paired) if labels is None else None,
+        warning=labelled.warning,
+    )
+
+
+def _agree_on_votes(
+    judged: Votes, labels: Table | Source | None, other: Votes | None, alpha_level: Level, resampling: Resampling
+) -> PreferenceAgreement:
+    items, voted = as_items(judged), shared_votes(judged, other, labels)
+    labelled = voted.for_agreement(items)
+    # Every pair is an item of both of its systems, and counts once in the overall figures.
+    once = {key: labelled.labels[key] for match in voted.labels if (key := match.key(match.a)) in labelled.labels}
+    paired, sides = (PairedVotes(items, each, 1, resampling) for each in (once, labelled.labels))
+    scored, settled, systems = paired.scored(), paired.headline(), by_system(sides.headline())
+    notes = [*judged.notes(), *labelled.remarks]
+    if unscored := len(once) - len(scored):
+        notes.append(f"Left out {plural(unscored, 'pair')} that people voted on and the judge left undecided.")
+    if ties := len(scored) - len(settled):
+        notes.append(f"The overall figures exclude {plural(ties, 'pair')} on which the raters have no majority.")
+    comparison = None
+    if other:
+        other_items = as_items(other)
+        comparison = compare(paired, other_items).model_copy(update={"kappa_binarised": None})
+        notes += comparison_notes(paired, other_items)
+    tested = {name: keys for name, keys in sorted(systems.items()) if name not in labelled.doubts}
+    return PreferenceAgreement(
+        overall=paired.measure(settled),
+        without_ties=paired.without_ties(settled),
+        systems={name: sides.measure(keys, of_one_system=True) for name, keys in sorted(systems.items())},
+        dimensions={},
+        humans=paired.humans(alpha_level),
+        kindness=sides.leniency_gaps(tested, shared_only=False),
+        ties=ties,
+        with_ties=paired.measure(scored) if ties else None,
+        unscored=unscored,
+        sampling=labelled.sampling,
+        weighted=paired.is_weighted,
+        metric=PREFERENCE,
+        threshold=paired.threshold,
+        notes=tuple(notes),
+        against=comparison,
         warning=labelled.warning,
     )
 

@@ -170,8 +170,13 @@ class PairedScores:
             alpha_level=level,
         )
 
-    def leniency_gaps(self, systems: Mapping[str, Sequence[Key]]) -> tuple[LeniencyGap, ...]:
-        """Each system's bias is a mean, so they are compared as a ranking's systems are, on tasks that both have."""
+    def leniency_gaps(
+        self, systems: Mapping[str, Sequence[Key]], *, shared_only: bool = True
+    ) -> tuple[LeniencyGap, ...]:
+        """Each system's bias is a mean, so they are compared as a ranking's systems are.
+
+        With `shared_only`, that is on the tasks that both have.
+        """
         family = family_numbers([key for keys in systems.values() for key in keys], self.items)
         tasks = {system: frozenset(key.task for key in keys) for system, keys in by_system(self.items).items()}
 
@@ -186,8 +191,8 @@ class PairedScores:
 
         names, pairs = list(systems), []
         for (i, a), (j, b) in combinations(enumerate(names), 2):
-            shared = tasks[a] & tasks[b]
-            if (of_a := leniency(a, shared)) and (of_b := leniency(b, shared)):
+            on_a, on_b = (tasks[a] & tasks[b] if shared_only else tasks[name] for name in (a, b))
+            if (of_a := leniency(a, on_a)) and (of_b := leniency(b, on_b)):
                 pairs.append(difference(i, j, of_a, of_b))
         return tuple(
             LeniencyGap(

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from appjudge.base import Frozen, InputError, SetupError, argument
-from appjudge.calibration.stats.bootstrap import RESAMPLES
+from appjudge.calibration.stats.bootstrap import FEWEST_RESAMPLES, RESAMPLES
 
 if TYPE_CHECKING:
     import pandas
@@ -14,7 +14,7 @@ class Resampling(NamedTuple):
     seed: int = 0
 
     def checked(self) -> "Resampling":
-        if not 1000 <= self.resamples <= 1_000_000:
+        if not FEWEST_RESAMPLES <= self.resamples <= 1_000_000:
             raise InputError(f"{argument('resamples')} must be from 1,000 to 1,000,000, not {self.resamples:,}.")
         if self.seed < 0:
             raise InputError(f"{argument('seed')} must be 0 or more, not {self.seed}.")

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from appjudge.base import InputError, plural
+from appjudge.calibration.comparison import same_subjects
 from appjudge.calibration.items import Item, Items
 from appjudge.calibration.labelling.voting import stored_votes
-from appjudge.calibration.labels import UNDECIDED, Label, is_same_source, resolve
+from appjudge.calibration.labels import UNDECIDED, HumanLabels, Label, Sampling, is_same_source, resolve
 from appjudge.calibration.metrics import ScoreBounds
-from appjudge.calibration.sample_checks import not_random
+from appjudge.calibration.sample_checks import for_agreement, not_random
 from appjudge.calibration.tables import Key, Source, Table, TableRow, table_option
 from appjudge.calibration.votes import Match, Vote, VoteRow, Votes
 from appjudge.tasks.grouping import grouped
@@ -37,6 +38,16 @@ class VoteLabels:
             return dict.fromkeys(systems, "People's votes do not yet represent all of the run's pairs.")
         return not_random(as_labels(self.labels), as_items(judged), refuse_weights=not self.is_drawn)
 
+    def for_agreement(self, items: Items) -> HumanLabels:
+        """The decided labels of `as_items`, after the checks of the sample. No majority counts as a tie."""
+        decided = {match: each for match, each in self.labels.items() if not each.undecided}
+        labels = {match: each if each.settled else each._replace(value=0.5) for match, each in decided.items()}
+        remarks = self.remarks
+        if undecided := len(self.labels) - len(decided):
+            remarks += (f"Left out {plural(undecided, 'pair')} that no rater decided.",)
+        sampling: Sampling = "not random" if self.is_incomplete else "drawn" if self.is_drawn else "assumed"
+        return for_agreement(HumanLabels(as_labels(labels), (), remarks, sampling, every_level=self.is_drawn), items)
+
 
 def human_votes(judged: Votes, source: Table | Source | None) -> VoteLabels:
     """The given votes, or else a run's own."""
@@ -46,6 +57,27 @@ def human_votes(judged: Votes, source: Table | Source | None) -> VoteLabels:
         return VoteLabels({})
     votes, is_random, notes = stored_votes(judged.run)
     return VoteLabels(_resolved(votes), tuple(notes), is_drawn=True, is_incomplete=not is_random)
+
+
+def shared_votes(judged: Votes, other: Votes | None, source: Table | Source | None) -> VoteLabels:
+    """People's votes that hold for both judges' pairs. Either run may have them."""
+    voted = human_votes(judged, source)
+    if other and not voted.labels:
+        voted = human_votes(other, None)
+    kept = {match: label for match, label in voted.labels.items() if match in judged.matches}
+    if other and judged.run and other.run:
+        is_same = same_subjects(judged.run, other.run)
+        kept = {match: kept[match] for match in kept if all(is_same(match.key(own).app) for own in (match.a, match.b))}
+    if lost := len(voted.labels) - len(kept):
+        remark = f"Left out the votes on {plural(lost, 'pair')} whose apps or request the two judges do not share."
+        voted = replace(voted, labels=kept, remarks=(*voted.remarks, remark))
+    if all(label.undecided for label in kept.values()):
+        raise InputError(
+            " ".join(("There are no human votes to compare with.", *voted.remarks))
+            + " Give a table of them, or add them to a run with `label sample --pairs` and `label pull`. If they are a "
+            f"column of the judge's table, map `winner` to it with {table_option('columns')}."
+        )
+    return voted
 
 
 def _from_table(judged: Votes, table: Table) -> VoteLabels:

@@ -166,14 +166,20 @@ def required_preferences(run: Run) -> tuple[Preference, ...]:
     return run.preferences
 
 
+def read_votes(scores: Scores) -> Votes:
+    source = opened(scores)
+    return Votes.of_run(source) if isinstance(source, Run) else Votes.of_table(source, "scores")
+
+
 def read_judged(scores: Scores, metric: Metric | None) -> JudgeScores | Votes:
     """A run's or a table's scores, or its votes if the metric or the table's columns call for them."""
+    if metric == PREFERENCE:
+        return read_votes(scores)
     if isinstance(source := opened(scores), Run):
-        return Votes.of_run(source) if metric == PREFERENCE else JudgeScores(source)
-    rows = load_rows(source, "scores")
-    if metric != PREFERENCE and not holds_votes(source, rows):
+        return JudgeScores(source)
+    if not holds_votes(source, rows := load_rows(source, "scores")):
         return JudgeScores(source, rows)
-    if metric not in (None, PREFERENCE):
+    if metric:
         raise InputError(f"A table of votes has no metric but {PREFERENCE}. Omit {argument('metric')}.")
     return Votes.of_table(source, "scores", rows)
 

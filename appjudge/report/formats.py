@@ -5,15 +5,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from appjudge.base import InputError
-from appjudge.calibration.agreement import Agreement
 from appjudge.calibration.changes.results import RunComparison
+from appjudge.calibration.agreement import Agreement, PreferenceAgreement
 from appjudge.calibration.fitting import Calibration
-from appjudge.calibration.ranking import Ranking
+from appjudge.calibration.ranking import PreferenceRanking, Ranking
 from appjudge.calibration.standings import Standing
 from appjudge.report import latex
 from appjudge.report.changes import comparison_text
 from appjudge.report.exports import csv_line
-from appjudge.report.sheets import Block, Sheet, agreement_blocks, calibration_blocks, one_line, ranking_blocks, status
+from appjudge.report.sheets import (
+    Block,
+    Sheet,
+    agreement_blocks,
+    calibration_blocks,
+    one_line,
+    ranking_blocks,
+    status,
+)
+from appjudge.report.vote_sheets import preference_agreement_blocks, preference_blocks
 
 Format = Literal["json", "csv", "markdown", "latex"]
 Printable = Ranking | Agreement | Calibration
@@ -22,6 +31,10 @@ Printable = Ranking | Agreement | Calibration
 def blocks(result: Printable, *, pairs: bool = False) -> list[Block]:
     if isinstance(result, Calibration):
         return list(calibration_blocks(result))
+    if isinstance(result, PreferenceRanking):
+        return list(preference_blocks(result, pairs=pairs))
+    if isinstance(result, PreferenceAgreement):
+        return list(preference_agreement_blocks(result))
     return list(ranking_blocks(result, pairs=pairs) if isinstance(result, Ranking) else agreement_blocks(result))
 
 

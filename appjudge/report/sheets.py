@@ -1,7 +1,7 @@
 """Statistics laid out as tables and sentences, ready for a terminal, Markdown or LaTeX."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from appjudge.base import listing, plural
@@ -12,7 +12,6 @@ from appjudge.calibration.noise import Noise
 from appjudge.calibration.ranking import Ranking
 from appjudge.calibration.standings import Pair, Standing, Standings
 from appjudge.calibration.stats.concordance import Value
-from appjudge.calibration.vote_standings import PreferenceStandings, WinRate
 from appjudge.judges.scorecard import VERDICTS
 
 
@@ -28,9 +27,12 @@ class Sheet(NamedTuple):
 Block = Sheet | str
 
 MAX_MOVED = 30
-MAX_OPPONENTS = 8
 
-_SCORE_NAMES: dict[str, Mapping[float | None, str]] = {"pass": {1: "pass", 0: "fail"}, "checkpoints": VERDICTS}
+_SCORE_NAMES: dict[str, Mapping[float | None, str]] = {
+    "pass": {1: "pass", 0: "fail"},
+    "checkpoints": VERDICTS,
+    "preference": {1: "win", 0.5: "tie", 0: "loss", None: "undecided"},
+}
 _NOT_RANDOM = " The labels are not a random sample, so that may not hold for other items."
 _COLUMNS = ["n", "Accuracy", "F1", "Kappa"]
 _METRICS = {
@@ -77,12 +79,7 @@ def status(each: Standing) -> str:
 def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
     title = f"{metric_name(ranking.metric)} in per cent, with 95% intervals"
     yield _standings(title, ranking)
-    if ranking.summary:
-        significant, total = sum(pair.separated for pair in ranking.pairs), len(ranking.pairs)
-        overall = f" Pairs that differ significantly: {significant} of {total}." if total > 1 else ""
-        yield ranking.summary + overall
-    if isinstance(ranking, PreferenceStandings):
-        yield from win_rate_sheets(ranking)
+    yield from conclusion(ranking)
     if pairs and ranking.pairs:
         yield pairs_sheet("Pairwise differences in points", ranking)
     for value, group in ranking.groups.items():
@@ -107,6 +104,13 @@ def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
     yield from (note for note in ranking.notes if note not in (ranking.summary or ""))
 
 
+def conclusion(ranking: Ranking) -> Iterator[str]:
+    if ranking.summary:
+        significant, total = sum(pair.separated for pair in ranking.pairs), len(ranking.pairs)
+        overall = f" Pairs that differ significantly: {significant} of {total}." if total > 1 else ""
+        yield ranking.summary + overall
+
+
 def pairs_sheet(title: str, standings: Standings) -> Sheet:
     rows = [
         [
@@ -123,35 +127,7 @@ def pairs_sheet(title: str, standings: Standings) -> Sheet:
     if any(each.missing for each in standings.systems):
         header.append("Shared tasks")
         rows = [[*row, f"{pair.tasks:,}"] for row, pair in zip(rows, standings.pairs, strict=True)]
-    if isinstance(standings, PreferenceStandings):
-        header += ["Won-tied-lost", "Fitted win rate"]
-        rates = (standings.win_rates[pair.a][pair.b] for pair in standings.pairs)
-        for row, each in zip(rows, rates, strict=True):
-            row += [f"{each.wins}-{each.ties}-{each.losses}", f"{100 * each.fitted:.1f}"]
     return Sheet(title, header, rows, left=3)
-
-
-def win_rate_sheets(standings: PreferenceStandings) -> Iterator[Sheet]:
-    """The matrices of observed and fitted win rates, for as many of the best systems as a page can hold."""
-
-    def observed(rate: WinRate) -> str:
-        return "-" if rate.observed is None else f"{100 * rate.observed:.0f} ({rate.wins + rate.ties + rate.losses:,})"
-
-    def matrix(title: str, cell: Callable[[WinRate], str]) -> Sheet:
-        rows = [
-            [str(at), name, *("" if other == name else cell(standings.win_rates[name][other]) for other in names)]
-            for at, name in enumerate(names, 1)
-        ]
-        cut = f", among the best {len(names)} (--pairs lists all)" * (len(names) < len(standings.systems))
-        return Sheet(title + cut, ["", "System", *(f"vs {row[0]}" for row in rows)], rows, left=2)
-
-    names = [each.system for each in standings.systems[:MAX_OPPONENTS]]
-    is_corrected = standings.systems[0].corrected
-    whose = "The judge's" if is_corrected else "Observed"
-    yield matrix(f"{whose} win rates in per cent (and votes), with a tie as half a win", observed)
-    yield matrix(
-        f"Fitted{' and corrected' * is_corrected} win rates in per cent", lambda rate: f"{100 * rate.fitted:.0f}"
-    )
 
 
 def _result(pair: Pair) -> str:
@@ -161,8 +137,6 @@ def _result(pair: Pair) -> str:
 
 
 def _standings(title: str, standings: Standings) -> Sheet:
-    if isinstance(standings, PreferenceStandings):
-        return preference_sheet(title, standings)
     systems = standings.systems
     has_unscored = any(each.unscored and not each.corrected for each in systems)
     header = ["Rank", "System", "Status", "Estimate" + " (unscored as 0)" * has_unscored, "Items", "Unscored"]
@@ -179,23 +153,6 @@ def _standings(title: str, standings: Standings) -> Sheet:
         header.append("Missing")
         rows = [[*row, f"{each.missing:,}"] for row, each in zip(rows, systems, strict=True)]
     return Sheet(title, header, rows, left=3)
-
-
-def preference_sheet(title: str, standings: PreferenceStandings) -> Sheet:
-    systems = standings.systems
-    columns = {
-        "Rank": list(map(ranks, systems)),
-        "System": [each.system for each in systems],
-        "Status": list(map(status, systems)),
-        "Estimate": list(map(_estimate, systems)),
-        "Rating": [f"{each.rating:.0f} ({each.rating_low:.0f} to {each.rating_high:.0f})" for each in systems],
-    }
-    if systems[0].corrected:
-        columns["Judge alone"] = [in_points(each.judge_estimate, each.judge_low, each.judge_high) for each in systems]
-    for name, field in (("Votes", "n"), ("Undecided", "unscored"), ("Human votes", "labels")):
-        if any(counts := [getattr(each, field) for each in systems]):
-            columns[name] = [f"{count:,}" for count in counts]
-    return Sheet(title, list(columns), list(map(list, zip(*columns.values(), strict=True))), left=3)
 
 
 def noise_sentence(noise: Noise) -> str:
@@ -272,6 +229,11 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
             "judge's verdict in view, and mostly on disputed items, so that figure flatters the judge. Report the "
             "blind one first."
         )
+    yield from against_blocks(agreement)
+    yield from (*reasons, *agreement.notes)
+
+
+def against_blocks(agreement: Agreement) -> Iterator[Block]:
     if against := agreement.against:
         yield from comparison_blocks(against, agreement.metric, "this judge", "the other judge")
         if against.better or against.worse:
@@ -281,11 +243,10 @@ def agreement_blocks(agreement: Agreement) -> Iterator[Block]:
             yield f"Neither judge is shown to be better. {caveat}"
         else:
             yield "The two judges' agreement with the labels does not differ significantly."
-    yield from (*reasons, *agreement.notes)
 
 
 def _score_name(score: float | None, metric: str) -> str:
-    return "unscored" if score is None else _SCORE_NAMES.get(metric, {}).get(score, f"{score:.3g}")
+    return _SCORE_NAMES.get(metric, {}).get(score, "unscored" if score is None else f"{score:.3g}")
 
 
 def counting_caveat(comparison: Comparison) -> str | None:

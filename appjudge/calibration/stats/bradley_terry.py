@@ -5,6 +5,7 @@ has thousands, so this fit takes a stack of them.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from appjudge.calibration.stats.bootstrap import Floats, Ints
+
+Statistic = Callable[[Floats], Floats]
+"""A figure for each system, from the strengths."""
 
 MEAN_RATING = 1000
 _POINTS_PER_LOG_ODDS = 400 / math.log(10)
@@ -73,12 +77,11 @@ class Pairings:
         group = components(*ends, self.systems, connection="strong")
         return np.asarray(group[self.a] != group[self.b])
 
-    def sensitivity(self, strengths: Floats, counts: Floats) -> Floats:
-        """The effect of one more win in each pair on each mean chance, and on each strength: (2, systems, pairs)."""
-        chance = chances(strengths)
-        slope = chance * (1 - chance)
-        on_strengths = np.linalg.solve(self.information(counts * slope[self.a, self.b]), self.design.T)
-        return np.stack([(np.diag(slope.sum(axis=1)) - slope) / (self.systems - 1) @ on_strengths, on_strengths])
+    def sensitivity(self, strengths: Floats, counts: Floats, statistic: Statistic) -> Floats:
+        """The effect of one more win in each pair on each system's statistic: (systems, pairs)."""
+        chance, nudge = expit(self.design @ strengths), 1e-4 * np.eye(self.systems)
+        gradient = (statistic(strengths + nudge) - statistic(strengths - nudge)).T / 2e-4
+        return np.asarray(gradient @ np.linalg.solve(self.information(counts * chance * (1 - chance)), self.design.T))
 
 
 def components(a: Ints, b: Ints, systems: int, connection: str = "weak") -> Ints:

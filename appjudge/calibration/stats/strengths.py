@@ -4,19 +4,21 @@ Every resample weights whole tasks as in `bootstrap`, and is fitted anew. No wei
 off. In its pseudo-task the systems finish in a random order, so two systems get the mid-P binomial interval.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from appjudge.calibration.stats.bootstrap import Floats, Ints, lower_limit, upper_limit
-from appjudge.calibration.stats.bradley_terry import Pairings, mean_chances, ratings
+from appjudge.calibration.stats.bootstrap import FEWEST_RESAMPLES, Floats, Ints, lower_limit, upper_limit
+from appjudge.calibration.stats.bradley_terry import Pairings, Statistic, mean_chances, ratings
 from appjudge.calibration.stats.estimates import SystemEstimate, unrepresented
 
 _TRACE = 1e-3
 """The share of a tied pseudo-task that every resample has, so that its strengths are finite."""
 _NUMBERS_AT_ONCE = 2**19
+_FEW_SYSTEMS = 4
 
 
 class Matches(NamedTuple):
@@ -54,8 +56,17 @@ class Strengths(NamedTuple):
 
 class _Draws(NamedTuple):
     strengths: Floats
-    doubt: Floats
-    """The share of the votes that are undecided, weighted by their effect on each chance and each rating."""
+    totals: Floats
+    """Each resample's wins, votes and undecided votes by pair. They are kept only if some are undecided."""
+
+
+class _Correction(NamedTuple):
+    """What is added to people's strengths, and to each draw of them. By default, nothing."""
+
+    value: Floats | float = 0
+    draws: Floats | float = 0
+    judge_weight: float | None = None
+    gains: Floats | None = None
 
 
 class _Tally:
@@ -71,7 +82,8 @@ class _Tally:
         ]
         self.table = sparse.hstack(parts, format="csr")
         self.table.eliminate_zeros()
-        self.wins, self.counts, self.undecided = (part.sum(axis=0) for part in parts)
+        self.totals = self.table.sum(axis=0)
+        wins, self.counts, self.undecided = np.split(self.totals, 3)
         by_system = parts[1] @ sparse.csr_array(np.abs(pairings.design))
         self.tasks, self.votes = (by_system > 0).sum(axis=0), by_system.sum(axis=0)
         self.missed = np.zeros(systems)
@@ -79,10 +91,9 @@ class _Tally:
             self.missed = np.array(list(map(unrepresented, population, by_system.T.toarray())))
         self.pseudo_task = self._pseudo_task(parts[1], by_system)
         # Where one side never lost, the likelihood has no maximum, and a tied pseudo-task gives it one.
-        self.one_sided = pairings.one_sided(self.wins, self.counts)
+        self.one_sided = pairings.one_sided(wins, self.counts)
         added = self.pseudo_task * self.one_sided
-        self.strengths = pairings.fit(self.wins + added / 2, self.counts + added)[0]
-        self.sensitivity = pairings.sensitivity(self.strengths, self.counts)
+        self.strengths = pairings.fit(wins + added / 2, self.counts + added)[0]
 
     def _pseudo_task(self, counts: sparse.csr_array, by_system: sparse.csr_array) -> Floats:
         """Its votes on each pair: as many as a typical task of either system has.
@@ -96,53 +107,49 @@ class _Tally:
         size = np.maximum(of_systems[ends, every].max(axis=0), typical * self.pairings.leverage(self.counts / typical))
         return np.asarray(size + self.counts * (self.missed / self.votes)[ends].max(axis=0))
 
-    def _fit(self, wins: Floats, counts: Floats) -> Floats:
-        trace = _TRACE * self.pseudo_task
-        return self.pairings.fit(wins + trace / 2, counts + trace, self.strengths)
-
-    def _doubt(self, undecided: Floats, counts: Floats) -> Floats:
-        effect = np.abs(np.concatenate(self.sensitivity).T)
-        return undecided @ effect / (counts @ effect)
+    def _fit(self, totals: Floats, start: Floats, lean: Floats | float = 0) -> Floats:
+        """`lean` is 1 for a pair whose undecided votes go to its first system, -1 for its second, and 0 for a tie."""
+        (wins, counts, undecided), trace = np.split(totals, 3, axis=-1), _TRACE * self.pseudo_task
+        return self.pairings.fit(wins + (lean * undecided + trace) / 2, counts + trace, start)
 
     def draw(self, totals: Floats, pseudo_weight: Floats, places: Floats) -> _Draws:
         """`places` orders the systems in each resample's pseudo-task."""
-        wins, counts, undecided = np.split(totals, 3, axis=1)
         added = pseudo_weight[:, None] * self.pseudo_task
-        wins, counts = wins + added * (places @ self.pairings.design.T > 0), counts + added
-        return _Draws(self._fit(wins, counts), self._doubt(undecided, counts))
+        totals = totals + np.hstack([added * (places @ self.pairings.design.T > 0), added, 0 * added])
+        return _Draws(self._fit(totals, self.strengths), totals if self.undecided.any() else totals[:0].copy())
 
-    def summary(self, draws: _Draws, shift: Floats, judge_weight: float | None = None, gains: Floats | None = None) -> Strengths:
-        """`shift` is the correction of the strengths, which `draws` already has.
+    def estimates(self, draws: _Draws, statistic: Statistic, correction: _Correction) -> Iterator[SystemEstimate]:
+        """A system's limits come from fits in which every undecided vote goes the way that hurts it, or helps it."""
+        values, drawn = statistic(self.strengths + correction.value), statistic(draws.strengths + correction.draws)
+        leans = np.sign(self.pairings.sensitivity(self.strengths, self.counts, statistic)) * (self.undecided > 0)
+        middle = self._fit(self.totals, self.strengths)[0]
 
-        A system's limits allow for every undecided vote going against it, or for it. Those two cases are fitted once,
-        and each resample moves towards them in proportion to its own share of undecided votes.
-        """
-        scale = draws.doubt / np.maximum(self._doubt(self.undecided, self.counts), 1e-300)
-        middle, swings = self._fit(self.wins, self.counts) + shift, np.sign(self.sensitivity) * self.undecided / 2
+        @cache
+        def extreme(lean: tuple[float, ...]) -> tuple[Floats, Floats]:
+            if not any(lean):
+                return values, drawn
+            move = self._fit(self.totals, middle, np.array(lean))[0] - middle
+            refitted = self._fit(draws.totals, draws.strengths + move, np.array(lean))
+            return statistic(self.strengths + move + correction.value), statistic(refitted + correction.draws)
 
-        def estimates(statistic: Callable[[Floats], Floats], swing: Floats, scale: Floats) -> Iterator[SystemEstimate]:
-            extremes = (statistic(self._fit(self.wins + each, self.counts) + shift) for each in (-swing, swing))
-            fall, rise = (np.diag(each - statistic(middle)) for each in extremes)
-            drawn = statistic(draws.strengths)
-            lows, highs = ((drawn + each * scale).T[:, None] for each in (fall, rise))
-            if statistic is mean_chances:
-                lows, highs = lows.clip(0, 1), highs.clip(0, 1)
-            for at, value in enumerate(statistic(self.strengths + shift).round(12).tolist()):
-                yield SystemEstimate(
-                    value=value,
-                    floor=value + min(fall[at], 0),
-                    best_case=value + max(rise[at], 0),
-                    interval=(lower_limit(lows[at], value), upper_limit(highs[at], value)),
-                    draws=lows[at],
-                    best_case_draws=highs[at],
-                    tasks=int(self.tasks[at]),
-                    judge_weight=judge_weight,
-                    gain=None if gains is None else gains[at],
-                    unrepresented=self.missed[at],
-                )
+        for at, value in enumerate(values.round(12).tolist()):
+            (worst, lows), (best, highs) = (extreme(tuple(each.tolist())) for each in (-leans[at], leans[at]))
+            yield SystemEstimate(
+                value=value,
+                floor=min(value, worst[at]),
+                best_case=max(value, best[at]),
+                interval=(lower_limit(lows[:, at], value), upper_limit(highs[:, at], value)),
+                draws=lows[None, :, at],
+                best_case_draws=highs[None, :, at],
+                tasks=int(self.tasks[at]),
+                judge_weight=correction.judge_weight,
+                gain=None if correction.gains is None else correction.gains[at],
+                unrepresented=self.missed[at],
+            )
 
-        chances, rated = map(list, map(estimates, (mean_chances, ratings), swings, np.split(scale, 2, axis=1)))
-        return Strengths(self.strengths + shift, chances, rated, not self.one_sided.any())
+    def summary(self, draws: _Draws, correction: _Correction) -> Strengths:
+        chances, rated = (list(self.estimates(draws, each, correction)) for each in (mean_chances, ratings))
+        return Strengths(self.strengths + correction.value, chances, rated, not self.one_sided.any())
 
 
 def _resampled(tallies: Sequence[_Tally], resamples: int, seed: int) -> Iterator[list[_Draws]]:
@@ -180,19 +187,18 @@ def estimate_strengths(
         sample = sample._replace(votes=sample.votes * human.weight)
         voted = sample._replace(score=human.score, undecided=human.undecided)
         tallies += [_Tally(each, systems, tasks, judge.votes) for each in (sample, voted)]
+    if tallies[0].undecided.any() or tallies[-1].undecided.any():
+        # Every resample is then fitted four more times for each system.
+        resamples = min(resamples, max(_FEW_SYSTEMS * resamples // systems, FEWEST_RESAMPLES))
     batches = zip(*_resampled(tallies, resamples, seed), strict=True)
     draws = [_Draws(*map(np.concatenate, zip(*own, strict=True))) for own in batches]
-    judged = judge.summary(draws[0], np.zeros(systems))
+    judged = judge.summary(draws[0], _Correction())
     if not human:
         return judged, judged
     (_, on_sample, people), alone, gap = tallies, draws[2].strengths, draws[0].strengths - draws[1].strengths
     # Choose the judge's weight to minimise the total variance of the strengths.
     spread, shared = gap.var(axis=0).sum(), np.mean((gap - gap.mean(axis=0)) * alone, axis=0).sum()
     judge_weight = float(np.clip(-shared / spread, 0, 1)) if spread > 1e-12 else 0.0
-    combined = alone + judge_weight * gap
-    return judged, people.summary(
-        draws[2]._replace(strengths=combined),
-        judge_weight * (judge.strengths - on_sample.strengths),
-        judge_weight,
-        mean_chances(alone).var(axis=0) / mean_chances(combined).var(axis=0),
-    )
+    gains = mean_chances(alone).var(axis=0) / mean_chances(alone + judge_weight * gap).var(axis=0)
+    shift = judge_weight * (judge.strengths - on_sample.strengths)
+    return judged, people.summary(draws[2], _Correction(shift, judge_weight * gap, judge_weight, gains))
