@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from appjudge.base import InputError
-from appjudge.calibration.changes.results import RunComparison
 from appjudge.calibration.agreement import Agreement, PreferenceAgreement
+from appjudge.calibration.changes.results import RunComparison
 from appjudge.calibration.fitting import Calibration
 from appjudge.calibration.ranking import PreferenceRanking, Ranking
 from appjudge.calibration.standings import Standing
@@ -57,7 +57,8 @@ def render(result: Printable | RunComparison, format: Format, *, pairs: bool = F
     parts = blocks(result, pairs=pairs)
     if format == "markdown":
         return "\n\n".join(map(_markdown, parts)) + "\n"
-    label = "calibration" if isinstance(result, Calibration) else f"{type(result).__name__.lower()}-{result.metric}"
+    kind = "ranking" if isinstance(result, Ranking) else "agreement"
+    label = "calibration" if isinstance(result, Calibration) else f"{kind}-{result.metric}"
     general: Sequence[Block] = result.notes
     if isinstance(result, Agreement):  # Only these two parts have sentences about a table of their own.
         general = blocks(result.model_copy(update={"unblinded": None, "against": None}))
