@@ -17,7 +17,7 @@ from appjudge.tasks.step import Step
 class DynamicAgent:
     name = "dynamic"
     checks = behaviour.CHECKS
-    prompts = ("explore", "task", "briefing", "leads", "setups", "plan", "move", "progress")
+    prompts = ("explore", "task", "briefing", "leads", "setups", "plan", "move", "progress", "running")
 
     async def gather(self, context: AppContext, evidence: Evidence) -> Exploration:
         """Add to the evidence so far. A second try takes only the checkpoints that are undecided."""
