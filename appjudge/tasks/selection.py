@@ -82,7 +82,7 @@ def _named(option: str, noun: str, given: str | Sequence[str], known: Sequence[s
     wanted = [composed(str(name)) for name in ([given] if isinstance(given, str) else given)]
     spellings = set(map(composed, known))
     for name in (name for name in wanted if name not in spellings):
-        close = difflib.get_close_matches(name, known, 3)
+        close = difflib.get_close_matches(name, known, 3) or [each for each in known if name and name in each][:3]
         advice = f"Did you mean {' or '.join(close)}?" if close else f"The {noun}s are {listing(known, 10)}."
         raise InputError(f"{argument(option)}: there is no {noun} {name!r}. {advice}")
     return [name for name in known if not wanted or composed(name) in wanted]

@@ -64,16 +64,16 @@ def test_an_error_is_placed_in_the_file_that_the_user_gave(tmp_path, name, text,
 
 
 def test_an_error_in_a_bundle_is_traced_to_the_source_only_where_that_is_certain():
-    source = b"import x from 'x'\nconst total = cart.items['a'].price\nsave(cart.items)\nsave(cart.items)"
-    bundle = b'throw Error("in a library");\n  const total = cart.items["a"].price;\nsave(cart.items);'
+    source = b"import x from 'x'\nconst total: number = cart.items!['a'].price\nsave(cart.items)\nsave(cart.items)"
+    bundle = b'throw Error("in a library");\n  const total = cart2.items["a"].price;\nsave(cart.items);'
     app = appjudge.App({"package.json": b'{"dependencies": {"x": "1"}}', "src/main.js": source})
     places = Places(app, Build(Summary(), site={"index.html": b"<p>", "assets/a.js": bundle}))
 
     def place(*lines):
         return places.of_error(Event(kind="error", text="boom", stack=[("/assets/a.js", line) for line in lines]))
 
-    assert place(1, 2) == ("src/main.js", 2, "const total = cart.items['a'].price")
-    assert (place(1), place(3), place(99)) == (None, None, None)
+    assert place(1, 2) == ("src/main.js", 2, "const total: number = cart.items!['a'].price")
+    assert (place(1).file, place(3), place(99)) == (None, (None, None, "save(cart.items);"), None)
 
 
 @pytest.mark.browser

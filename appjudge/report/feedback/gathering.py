@@ -153,7 +153,7 @@ class _Gatherer:
             if event.kind in ("error", "syntax") and event.text not in texts:
                 texts.add(event.text)
                 place = self.places.of_error(event)
-                message = event.message if place else event.text
+                message = event.message if place and place.file else event.text
                 yield PageError(
                     message=message, step=step, after=after, doubt=doubt, **place._asdict() if place else {}
                 )

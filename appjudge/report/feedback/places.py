@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,11 +18,18 @@ from appjudge.tasks.readers.documents import decode, read_bytes
 
 _SCRIPTS = (".js", ".jsx", ".mjs", ".ts", ".tsx", ".vue", ".svelte", ".html")
 _SHORTEST_MATCH = 12
+_REPRINTED = re.compile(
+    r"""[\s;,'"`()!]                  # Layout, quotes, and TypeScript's assertions.
+    | (?<=[A-Za-z_])\$?\d+\b          # The number that makes a name unique.
+    | (?<=\w):\ [\w<>\[\]|\ ]{1,80}(?=\ =\ )  # A variable's type.""",
+    re.VERBOSE,
+)
 
 
 class Place(NamedTuple):
-    file: str
-    line: int
+    file: str | None
+    """None if the code is a line of a build that could not be traced."""
+    line: int | None
     code: str
 
 
@@ -32,7 +39,7 @@ def _text(content: bytes) -> str:
 
 def _bare(code: str) -> str:
     """A line without what a compiler reprints in its own way."""
-    return re.sub(r"""[\s;,'"`()]""", "", code)
+    return _REPRINTED.sub("", code)
 
 
 class Places:
@@ -43,16 +50,19 @@ class Places:
         self._path = Path(given) if isinstance(given, os.PathLike) else None
 
     def of_error(self, event: Event) -> Place | None:
-        """The innermost call that is in the user's own code. None if that cannot be told."""
+        """The innermost call that is in the user's own code, or else the innermost line of the build."""
         served = self._app if not self._app.needs_build else self._build.app if self._build else App()
+        untraced = None
         for address, line in event.places:
             if (path := path_at(served, address)) is None:
                 continue
             if served.files[path] == self._app.files.get(path):
                 return self.of_source(path, line)
-            if found := self._compiled_from(served.files[path], line):
-                return found
-        return None
+            if 0 < line <= len(lines := _text(served.files[path]).split("\n")):
+                if found := self._compiled_from(lines, _bare(lines[line - 1])):
+                    return found
+                untraced = untraced or Place(None, None, clip(lines[line - 1].strip(), 240))
+        return untraced
 
     def of_source(self, path: str, line: int) -> Place | None:
         """A line of one of the app's files."""
@@ -66,10 +76,9 @@ class Places:
                 return Place(name, line - blank + self._given[name].count("\n", 0, at), code)
         return Place(path, line, code)
 
-    def _compiled_from(self, bundle: bytes, line: int) -> Place | None:
+    def _compiled_from(self, bundle: Sequence[str], wanted: str) -> Place | None:
         """A build has no source map, but is not minified. So a line is traced if it occurs just once on each side."""
-        lines = list(map(_bare, _text(bundle).split("\n")))
-        if not 0 < line <= len(lines) or len(wanted := lines[line - 1]) < _SHORTEST_MATCH or lines.count(wanted) > 1:
+        if len(wanted) < _SHORTEST_MATCH or _bare("\0".join(bundle)).count(wanted) > 1:
             return None
         matches = list(self._lines_like(wanted))
         return self.of_source(*matches[0]) if len(matches) == 1 else None
