@@ -88,6 +88,11 @@ def test_rank_and_report_use_the_benchmarks_metric(board, tmp_path):
         assert text in page
 
 
+def test_compare_uses_the_benchmarks_metric(board):
+    comparison = appjudge.compare(board.run, board.run)
+    assert (comparison.metric, comparison.systems[0].new) == ("checkpoints", board.headline.systems[0].estimate)
+
+
 def test_people_who_label_the_cases_correct_the_accuracy(board):
     rows = [{"system": "bolt", "task": "000001", "item": f"case-{number}", "score": "yes"} for number in range(1, 5)]
     assert appjudge.agree(board.run, rows).overall.accuracy.value == 0.5

@@ -12,6 +12,8 @@ from appjudge.tasks.selection import Subset
 from tests.calibration.labelling.helpers import CHECKPOINTS, stored_run
 from tests.helpers import in_process, old_run
 
+URL = "http://127.0.0.1:1/"
+
 
 @pytest.fixture
 def make(tmp_path):
@@ -132,6 +134,14 @@ def test_a_change_that_the_app_did_not_cause_is_put_down_to_its_cause(make):
     (change,) = comparison.regressions
     assert (change.task_changed, change.identical, [each.id for each in change.checkpoints]) == (True, True, ["starts"])
     assert ("copy of the old run" in caveats(comparison), "noise" in caveats(comparison)) == (True, False)
+
+
+def test_an_app_at_the_same_url_is_not_taken_for_identical(tmp_path):
+    old, new = (
+        stored_run(tmp_path / said, 1, ["app"], votes=lambda *_, said=said: [said], app=lambda *_: App.at(URL))
+        for said in ("yes", "no")
+    )
+    assert [each.identical for each in appjudge.compare(old, new).regressions] == [False]
 
 
 def test_an_overrule_is_shown_and_does_not_open_the_gate(make):

@@ -7,6 +7,7 @@ from appjudge.browser.observations import Event
 from appjudge.hosting.projects.build import Build, Summary
 from appjudge.report.exports import as_row, with_feedback
 from appjudge.report.feedback.places import Places
+from tests.calibration.labelling.helpers import CLICKED, stored_run
 from tests.helpers import BROKEN_COUNTER, COUNTER_TASK, cli, in_process, old_run, write
 
 THROWS = """<button onclick="inHandler()">One</button><button id=b>Two</button><button id=c>Three</button>
@@ -48,6 +49,13 @@ def test_a_judgment_and_a_stored_record_give_the_same_feedback_and_the_row_keeps
         for before, after in zip(row.pop("checkpoints"), full["checkpoints"], strict=True):
             assert after | before == after
         assert full | row == full
+
+
+def test_where_a_judge_faults_steps_that_ran_the_last_one_cited_is_the_failing_step(tmp_path):
+    run = stored_run(tmp_path, 1, ["a"], votes=lambda *_: ["no"], evidence=CLICKED, cited=("t2.1",))
+    (step,) = appjudge.stored_feedback(run, run.records[0]).checkpoints[1].failing_steps
+    assert (step.id, step.after) == ("t2.1", ('click "Add"',))
+    assert (step.expected, step.seen) == ("It counts by one.", "JUDGE'S REASON")
 
 
 @pytest.mark.parametrize(

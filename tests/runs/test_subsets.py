@@ -44,7 +44,7 @@ def test_a_bad_selection_is_refused_before_anything_is_written(given, tmp_path, 
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.browser
+@pytest.mark.resuming
 def test_a_subset_drafts_only_its_tasks_says_what_it_is_and_loses_nothing(given, tmp_path, fake):
     fake.answer = diligent({})
     out = tmp_path / "run"

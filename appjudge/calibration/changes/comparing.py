@@ -14,6 +14,7 @@ from appjudge.calibration.standings import standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.judges.record import Record
 from appjudge.runs.folder import Run
+from appjudge.tasks.app import App
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.task import Checkpoint
 
@@ -99,6 +100,11 @@ def _question(checkpoint: Checkpoint) -> object:
     return checkpoint.dimension, " ".join(checkpoint.text.split()), checkpoint.steps
 
 
+def _same_source(was: App, now: App) -> bool:
+    """What a URL served is not stored, so it may have changed."""
+    return not now.url and was.likeness == now.likeness
+
+
 class _Differ:
     def __init__(self, before: Run, after: Run, names: Mapping[str, str]) -> None:
         self._before, self._after, self._names = before, after, names
@@ -134,7 +140,7 @@ class _Differ:
             new=new,
             reason=now.reason if now.judged_at else "",
             checkpoints=checkpoints,
-            identical=judged is not None and self._before.app(judged).likeness == self._after.app(now).likeness,
+            identical=judged is not None and _same_source(self._before.app(judged), self._after.app(now)),
             task_changed=now.task in self._changed_tasks,
             repeats=tuple(repeats) if len(set(repeats)) > 1 else (),
             overruled=overruled_outcome(now, self._after.tasks[now.task], self._answers),

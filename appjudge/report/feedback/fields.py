@@ -36,7 +36,7 @@ class FailingStep(Frozen):
     after: tuple[str, ...]
     """The actions that lead to it from a fresh page."""
     expected: str
-    """The step: an expectation that should have been met, or an action that should have worked."""
+    """The expectation or the action that failed. Where a judge faulted what the step showed, the checkpoint's text."""
     seen: str
 
 

@@ -123,7 +123,7 @@ class _Gatherer:
             verdict=result.verdict if has_verdict(self.record, result) else None,
             panel=tuple((vote.model, vote.counted) for vote in result.votes),
             answers=self._answers(result.id),
-            failing_steps=tuple(step for each in trajectories for step in _failing_steps(each, result)),
+            failing_steps=tuple(step for each in trajectories for step in _failing_steps(each, checkpoint, result)),
             trajectories=tuple(map(self._trajectory, trajectories)),
             searches=tuple(line for each in searches for line in search_lines(each)),
             output=result.output if is_detailed else "",
@@ -170,18 +170,22 @@ def _actions(trajectory: Trajectory, count: int) -> tuple[str, ...]:
     return tuple(step_words(each) for each in results if each.step.do != "expect" and each.status != "missed")
 
 
-def _failing_steps(trajectory: Trajectory, result: CheckpointResult) -> Iterable[FailingStep]:
-    """Only those that are held against the app, since a tester's step may fail by the tester's own slip."""
+def _failing_steps(trajectory: Trajectory, checkpoint: Checkpoint, result: CheckpointResult) -> Iterable[FailingStep]:
+    """Only those that are held against the app, since a tester's step may fail by the tester's own slip.
+
+    A judge often faults an app for what a step showed, though the step ran. Then the last step that it cites is given.
+    """
     if result.verdict not in ("no", "partial"):
         return
-    for at, frame in enumerate(next(filmstrips(trajectory, result.evidence, against=True)).frames):
-        if frame.failed:
-            step = frame.result
-            raised = (f"uncaught {event.text}" for event in step.events if event.kind == "error")
-            yield FailingStep(
-                id=frame.id,
-                status=step.status,
-                after=_actions(trajectory, at),
-                expected=step_words(step),
-                seen="; ".join(filter(None, (step.detail, *raised))),
-            )
+    frames = list(enumerate(next(filmstrips(trajectory, result.evidence, against=True)).frames))
+    failed = [(at, frame) for at, frame in frames if frame.failed]
+    for at, frame in failed or [(at, frame) for at, frame in frames if frame.cited][-1:]:
+        step = frame.result
+        raised = (f"uncaught {event.text}" for event in step.events if event.kind == "error")
+        yield FailingStep(
+            id=frame.id,
+            status=step.status,
+            after=_actions(trajectory, at if failed else at + 1),
+            expected=step_words(step) if failed else checkpoint.text,
+            seen="; ".join(filter(None, (step.detail, *raised))) if failed else result.reason,
+        )
