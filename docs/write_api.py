@@ -12,7 +12,14 @@ from typing import Any, get_args, is_typeddict
 
 from appjudge.options import CONDITIONS, Option, declared
 
-MODULES = ("appjudge", "appjudge.bench", "appjudge.label", "appjudge.task_sets")
+MODULES = (
+    "appjudge",
+    "appjudge.bench",
+    "appjudge.label",
+    "appjudge.task_sets",
+    "appjudge.integrations.trl",
+    "appjudge.integrations.verl",
+)
 WIDTH = 110
 
 INTRODUCTION = """\

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.fake_model import diligent
-from tests.helpers import COUNTER, COUNTER_PLANS, cli, write
+from tests.fake_model import Raw, diligent
+from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, cli, write
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 DOCS = EXAMPLES.with_name("docs")
@@ -28,6 +28,14 @@ def run(name, *arguments, **variables):
 
 def test_scoring_in_memory():
     assert [line.partition(":")[0] for line in run("score_in_memory.py")] == ["pass", "fail"]
+
+
+@pytest.mark.resuming
+def test_best_of_n_samples_until_an_app_passes_and_prints_it(fake):
+    replies = iter(["No.", "No.", "No.", "No.", "No.", BROKEN_COUNTER, COUNTER, "No."])
+    fake.answer = diligent({"dynamic-1": COUNTER_PLANS["counts"]}, generate=lambda _: Raw(next(replies)))
+    printed = run("best_of_n.py", "x", "A counter.", OPENAI_BASE_URL=fake.url, OPENAI_API_KEY="none")
+    assert (printed, fake.roles.count("generate"), fake.roles.count("draft")) == (COUNTER.splitlines(), 8, 1)
 
 
 def test_streaming_the_graph():

@@ -39,3 +39,6 @@ def test_outside_the_checkout_the_demo_finds_each_seeded_bug_and_nothing_else(tm
         "cedar/days-between": "leap-day",
         "cedar/paddle": "plays-again",
     }
+    for broken in (each for each in records if each.outcome == "fail"):
+        twins = [each.reward for each in records if (each.task, each.outcome) == (broken.task, "pass")]
+        assert 0 < broken.reward < min(twins)

@@ -94,14 +94,14 @@ def _by_load(checkpoint: Checkpoint, load_result: LoadResult) -> CheckpointResul
     )
 
 
-def _deciding_steps(trajectory: Trajectory) -> Sequence[StepResult]:
+def deciding_steps(trajectory: Trajectory) -> Sequence[StepResult]:
     """A script that passed is decided, even if it was repeated later because a judge cited it."""
     return trajectory.steps if trajectory.steps[-1].status == "ok" else trajectory.repeat or trajectory.steps
 
 
 def _doubted_step(trajectory: Trajectory) -> tuple[int, StepResult] | None:
     """The step of a script, with its number, whose pass or failure a limit of ours could have produced."""
-    steps = _deciding_steps(trajectory)
+    steps = deciding_steps(trajectory)
     if steps[-1].status != "ok":
         return (len(steps), steps[-1]) if steps[-1].doubt else None
     return next(((number, each) for number, each in enumerate(steps, 1) if each.passed_in_doubt), None)
@@ -109,7 +109,7 @@ def _doubted_step(trajectory: Trajectory) -> tuple[int, StepResult] | None:
 
 def _by_steps(checkpoint: Checkpoint, trajectory: Trajectory) -> CheckpointResult:
     """A task's steps are its specification, so a missing target or an unmet expectation is a `no`."""
-    steps = _deciding_steps(trajectory)
+    steps = deciding_steps(trajectory)
     first, last = trajectory.steps[-1], steps[-1]
     result = partial(
         CheckpointResult,

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
+from weakref import WeakValueDictionary
 
 from appjudge.agents.built_in import AGENTS
 from appjudge.agents.drafting import draft_checkpoints
@@ -69,11 +70,12 @@ class Judge:
         self.settings, self._options = settings, options
         self.models = make_models(settings.specs, options["max_cost"], options["max_calls"])
         self.cache = None if options["cache"] is None else ReplyCache(Path(options["cache"]), tuple(settings.specs))
+        self.draft_cache = self.cache
         self.spent = Usage()
         """What `score` and the graph have spent so far, drafting included."""
         self._account = Account(options["max_cost"] if settings.models else None, on_call=self._count)
-        self._drafts: dict[str, Task] = {}
-        self._drafting: dict[str, asyncio.Lock] = {}
+        self._drafts: dict[str, tuple[Checkpoint, ...]] = {}
+        self._drafting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._loop = HomeLoop()
         self._local = LocalExecutor(settings, options, builds)
         self._executor: Executor = self._local
@@ -178,8 +180,12 @@ class Judge:
     def _count(self, call: Call) -> None:
         self.spent += call.usage
 
-    def _meter(self, *subject: object) -> Meter:
-        return Meter(self._account, cached=self.cache.read(*subject) if self.cache else ())
+    def _meter(self, cache: ReplyCache | None, *subject: object) -> Meter:
+        return Meter(self._account, cached=cache.read(*subject) if cache else ())
+
+    def _keep_replies(self, record: Record, meter: Meter) -> None:
+        if self.cache and record.settled:
+            self.cache.add(meter.calls, record.app, 0)
 
     async def _close(self) -> None:
         for executor in {self._executor, self._local}:
@@ -187,16 +193,27 @@ class Judge:
         for model in self.models.values():
             await model.close()
 
-    async def _drafted(self, task: Task) -> Task:
+    async def _drafted(self, task: Task, failed: set[str]) -> Task:
+        """`failed` has the tasks whose drafting has failed in this batch, where all their apps are to fare alike."""
         if not self.settings.undrafted(task):
             return task
         key = task_key(task, self.settings)
         async with self._drafting.setdefault(key, asyncio.Lock()):
-            if key not in self._drafts and (drafted := await self.draft(task, meter := self._meter(task.prompt))):
-                self._drafts[key] = task.model_copy(update={"checkpoints": (*task.checkpoints, *drafted)})
-                if self.cache:
-                    self.cache.add(meter.calls, task.prompt)
-        return task.model_copy(update={"checkpoints": self._drafts.get(key, task).checkpoints})
+            if key not in self._drafts and key not in failed:
+                if drafted := await self._agreed_draft(task):
+                    self._drafts[key] = drafted
+                else:
+                    failed.add(key)
+        return task.model_copy(update={"checkpoints": (*task.checkpoints, *self._drafts.get(key, ()))})
+
+    async def _agreed_draft(self, task: Task) -> tuple[Checkpoint, ...]:
+        """Processes that share a cache may draft at once. All then take the draft that reached the cache first."""
+        cache = self.draft_cache
+        drafted = await self.draft(task, meter := self._meter(cache, task.prompt))
+        if not (cache and drafted and any(call.reply for call in meter.calls)):
+            return drafted
+        await asyncio.to_thread(cache.add_in_turn, meter.calls, task.prompt)
+        return await self.draft(task, self._meter(cache, task.prompt))
 
     async def _evaluate(self, pairs: Iterable[tuple[AnyTask, AnyApp]]) -> list[Judgment]:
         jobs = [Job(task_without(as_task(task), self.settings.without), as_app(app)) for task, app in pairs]
@@ -204,6 +221,7 @@ class Judge:
         for at, job in enumerate(jobs):
             groups.setdefault(digest(task_key(job.task, self.settings), job.app.likeness), []).append(at)
         judgments: dict[int, Judgment] = {}
+        undraftable: set[str] = set()
 
         def entry(at: int, task: Task) -> Entry:
             id, app = AppId(system=SYSTEM, task=jobs[at].task.id, sample=str(at)), jobs[at].app.digest
@@ -211,10 +229,11 @@ class Judge:
 
         async def work(group: list[int]) -> Meter:
             first, *duplicates = group
-            task, app = await self._drafted(jobs[first].task), jobs[first].app
-            done = await self.judge_entry(entry(first, task), task, app, meter := self._meter(app.digest, 0))
-            if self.cache and done.record.settled:
-                self.cache.add(meter.calls, app.digest, 0)
+            task, app = await self._drafted(jobs[first].task, undraftable), jobs[first].app
+            done = await self.judge_entry(
+                entry(first, task), task, app, meter := self._meter(self.cache, app.digest, 0)
+            )
+            self._keep_replies(done.record, meter)
             judgments[first] = done = replace(done, record=done.record.under(self.settings, task))
             for at in duplicates:
                 own = jobs[at].task.model_copy(update={"checkpoints": task.checkpoints})
@@ -233,7 +252,16 @@ class Judge:
     async def _prepare(self, state: "State") -> "State":
         await self._local.start()
         task, app = task_without(as_task(state["task"]), self.settings.without), as_app(state["app"])
-        return self._local.first_state(Job(await self._drafted(task), app), self.models, self._meter(app.digest, 0))
+        job = Job(await self._drafted(task, set()), app)
+        return self._local.first_state(job, self.models, self._meter(self.cache, app.digest, 0))
+
+    def _finish(self, state: "State") -> None:
+        """Cache the replies of an app that the graph has judged, as `score` does."""
+        task, context = state["task"], state["context"]
+        entry = Entry(system=SYSTEM, task=task.id, app=context.app.digest, key=None)
+        decided = state["evidence"], state["checkpoints"], state["result"]
+        record = Record.judged(entry, *decided, settings=self.settings, undrafted=(), usage={}, browser=None)
+        self._keep_replies(record, context.meter)
 
 
 def build_graph(judge: Judge) -> "Graph":
@@ -252,7 +280,10 @@ def build_graph(judge: Judge) -> "Graph":
                     "The graph cannot resume in the middle of an app, because a checkpointer does not store the "
                     "browser's state. Invoke it again with the task and the app."
                 )
-            return await node(state)
+            update = await node(state)
+            if judge.cache and "result" in update:
+                judge._finish(state | update)
+            return update
 
         async def run(state: "State") -> "State":
             return await judge._loop.run(checked(state))

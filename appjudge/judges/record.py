@@ -12,7 +12,7 @@ from appjudge.agents.evidence import CheckResult, Evidence, Finding
 from appjudge.hosting.cdn.library import Library
 from appjudge.judges.calibration import Combiner
 from appjudge.judges.grades import Grade
-from appjudge.judges.responses import excused_checks, responded_to
+from appjudge.judges.responses import excused_by_doubt, responded_to
 from appjudge.judges.reward import reward
 from appjudge.judges.scorecard import AppResult, Bounds, Scorecard, Scores, ScoringRule
 from appjudge.judges.scorers import BUILT_IN
@@ -49,7 +49,7 @@ class Record(Entry):
     reason: str
     scores: Scores = Scores()
     reward: float = 0
-    """From 0 to 1, with every unknown taken as `no`. It is 0 for a page that does nothing, and over 0.5 for a pass."""
+    """From 0 to 1, with every unknown taken as `no`. A page that does nothing gets 0, and a failure at most 0.5."""
     infrastructure_fault: bool = False
     """Whether something is undecided for a cause that no app can bring about, so that a trainer should drop it."""
     threshold: float
@@ -70,7 +70,7 @@ class Record(Entry):
     responded: tuple[str, ...] | None = None
     """The checkpoints in whose test the app was seen to do something. None if that was not recorded."""
     excused: tuple[str, ...] = ()
-    """The checks that passed only because what they found may have been our doing."""
+    """The ids of the checks and scripted checkpoints whose failure may have been our doing, and so did not decide."""
     undrafted: tuple[Dimension, ...] = ()
     faults: tuple[str, ...] = ()
     usage_by_role: dict[str, Usage] = Field(default_factory=dict)
@@ -205,7 +205,7 @@ class Record(Entry):
             checks=evidence.checks,
             findings=injections,
             responded=responded_to(rulings, evidence),
-            excused=excused_checks(evidence),
+            excused=excused_by_doubt(rulings, evidence),
             infrastructure_fault=bool(undrafted) or (is_harmed and _has_unknowns(rulings, evidence, result, settings)),
             libraries=evidence.libraries,
             undrafted=undrafted,

@@ -1,4 +1,4 @@
-"""What the reward reads from the evidence itself, whatever the verdicts say: whether the app did anything."""
+"""What the reward reads from the evidence itself, whatever the verdicts say."""
 
 import re
 from collections import Counter
@@ -10,6 +10,7 @@ from appjudge.agents.checks.page import values
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Evidence, StepResult, Trajectory
 from appjudge.judges.citations import cited_steps
+from appjudge.judges.deciding import deciding_steps
 from appjudge.judges.verdicts import CheckpointResult
 
 _VALUE = r' value="(?:[^"\\]|\\.)*"'
@@ -29,7 +30,7 @@ def responded_to(results: Sequence[CheckpointResult], evidence: Evidence) -> tup
 def _has_responded(result: CheckpointResult, evidence: Evidence) -> bool:
     own = evidence.trials_of(result.id)
     if any(each.author == "task" for each in own):
-        return any(_meets_script(steps, evidence) for each in own for steps in (each.steps, each.repeat))
+        return _meets_script(deciding_steps(own[-1]), evidence)
     cited = {id for vote in result.votes for id in vote.evidence}
     tried = [*own, *(trajectory for trajectory, _ in cited_steps(cited, evidence))]
     motion = evidence.inspection.motion if "motion" in cited else None
@@ -98,9 +99,17 @@ def _may_have_drawn(trajectory: Trajectory, evidence: Evidence) -> bool:
     return bool(shots - {None, evidence.opening.screenshot})
 
 
-def excused_checks(evidence: Evidence) -> tuple[str, ...]:
-    """The checks that would have failed but for a doubt, which a page can raise by asking for the network."""
+def excused_by_doubt(results: Sequence[CheckpointResult], evidence: Evidence) -> tuple[str, ...]:
+    """The ids of what would have failed but for a doubt, which a page can raise by asking for the network.
 
+    They are checks that then overlook what they found, and scripts whose failure is then put to the judges.
+    """
+    scripts = {each.checkpoint: each for each in evidence.exploration.trials if each.author == "task"}
+    failed = {id for id, each in scripts.items() if deciding_steps(each)[-1].status != "ok"}
+    return (*(each.id for each in results if each.votes and each.id in failed), *_excused_checks(evidence))
+
+
+def _excused_checks(evidence: Evidence) -> tuple[str, ...]:
     def undoubted(steps: Sequence[StepResult]) -> tuple[StepResult, ...]:
         return tuple(result.model_copy(update={"doubt": None}) for result in steps)
 
@@ -113,7 +122,7 @@ def excused_checks(evidence: Evidence) -> tuple[str, ...]:
     passed = {check.name for check in evidence.checks if check.passed}
     unread = cast(AppContext, None)  # These four read only the evidence.
     return tuple(
-        check.name
+        f"check.{check.name}"
         for check in (values, responds, errors, outputs)
         if check.name in passed and not check.function(unread, plain).passed
     )

@@ -26,10 +26,10 @@ def reward(card: Scorecard, threshold: float, responded: Collection[str] | None,
     """Half is for passing, and half for how much of the task the app was seen to do.
 
     `responded` has the checkpoints in whose test the app did something, or is None if that was not recorded.
-    `excused` has the checks that passed only by the benefit of a doubt.
+    `excused` has the checks and checkpoints that were given the benefit of a doubt.
     """
-    checks = [each.model_copy(update={"passed": None}) if each.name in excused else each for each in card.checks]
-    card = replace(card, checkpoints=list(map(_unlifted, card.checkpoints)), checks=checks)
+    checks = [each.model_copy(update={"passed": None}) if each.id in excused else each for each in card.checks]
+    card = replace(card, checkpoints=[_strict(each, excused) for each in card.checkpoints], checks=checks)
     parts = list(_parts(card, responded))
     earned = sum(part.weight * part.met for part in parts if part.earns)
     if not earned:
@@ -40,10 +40,11 @@ def reward(card: Scorecard, threshold: float, responded: Collection[str] | None,
     return float(progress + (least >= threshold)) / 2
 
 
-def _unlifted(result: CheckpointResult) -> CheckpointResult:
+def _strict(result: CheckpointResult, excused: Collection[str]) -> CheckpointResult:
     """A calibration may decide what the panel left unknown, which a page could bring about by silencing a member."""
     is_lifted = result.votes and median([vote.counted for vote in result.votes]) == "unknown"
-    return result.model_copy(update={"verdict": "unknown"}) if is_lifted else result
+    is_doubtful = result.verdict != "no" and (is_lifted or result.id in excused)
+    return result.model_copy(update={"verdict": "unknown"}) if is_doubtful else result
 
 
 def _asks_for_behaviour(checkpoint: Checkpoint) -> bool:

@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import ValidationError
 
 from appjudge.base import InputError, argument, digest
 from appjudge.cache_folder import claim, mark_used
 from appjudge.models.spec import ModelSpec
 from appjudge.models.usage import Call
-from appjudge.writing import append_line
+from appjudge.writing import append_line, writing
 
 
 def read_calls(file: Path) -> list[Call]:
@@ -48,6 +49,11 @@ class ReplyCache:
     def add(self, calls: Iterable[Call], *subject: object) -> None:
         if lines := [call.model_dump_json() for call in calls if call.reply]:
             append_line(self._file(subject), "\n".join(lines))
+
+    def add_in_turn(self, calls: Iterable[Call], *subject: object) -> None:
+        """Add under a lock, since two machines that append at once to a network's file can overwrite each other."""
+        with writing(lock := self.folder / "adding.lock"), FileLock(lock):
+            self.add(calls, *subject)
 
     def _file(self, subject: object) -> Path:
         return self.folder / f"{digest(subject)}.jsonl"

@@ -25,7 +25,7 @@ from tests.fake_model import FakeModel, Raw, Request, diligent
 HERE = Path(__file__).parents[2]
 
 _SAMPLING = 1.0
-_SET_CHILD_SUBREAPER = 36
+SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def measure(
     if model:
         model.requests.clear()
     # A process's time is added to its parent's when that waits for it, so those that are orphaned must come to us.
-    ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1)
     earlier = set(psutil.Process().children(recursive=True))
     began, worked, peak, own_peak, status = time.perf_counter(), _children_cpu(), 0.0, 0.0, None
     with tempfile.TemporaryFile("w+") as errors:
@@ -81,8 +81,8 @@ def measure(
         process = psutil.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
         while status is None and time.perf_counter() - began < limit:
             with suppress(psutil.Error):
-                own = _megabytes(process)
-                others = sum(map(_megabytes, process.children(recursive=True)))
+                own = megabytes(process)
+                others = sum(map(megabytes, process.children(recursive=True)))
                 own_peak, peak = max(own_peak, own), max(peak, own + others)
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(_SAMPLING)
@@ -122,7 +122,7 @@ def _end_descendants(earlier: set[psutil.Process]) -> None:
                 os.waitpid(child.pid, 0)
 
 
-def _megabytes(process: psutil.Process) -> float:
+def megabytes(process: psutil.Process) -> float:
     with suppress(psutil.Error):
         return process.memory_full_info().pss / 2**20
     return 0

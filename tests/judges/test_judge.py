@@ -157,3 +157,12 @@ def test_a_trace_is_sent_only_when_appjudge_is_asked_to(tmp_path, monkeypatch, a
         cli("check", tmp_path / "app.html", "--prompt", "A counter.", *["--trace"] * asked)
         server.shutdown()
     assert any(path.startswith("/runs") for path in paths) == asked
+
+
+@pytest.mark.resuming
+def test_the_graph_fills_the_cache_of_replies(fake, tmp_path):
+    fake.answer = diligent(COUNTER_PLANS)
+    with Judge(models="openai/x", base_url=fake.url, cache=tmp_path) as judge:
+        judge.graph.invoke({"task": without_steps(COUNTER_TASK), "app": COUNTER})
+        (record,) = judge.score([(without_steps(COUNTER_TASK), COUNTER)])
+    assert (record.outcome, record.usage.calls, record.reused.calls) == ("pass", 0, len(fake.requests))

@@ -47,7 +47,7 @@ def test_a_library_is_supplied_and_a_lacking_one_is_blamed_on_whoever_is_at_faul
     }
     assert "https://libraries.invalid/adder.js" in run.record("elsewhere", "counter").reason
     assert "adder@1.2.0 has no adder.js" in str(run.record("invented", "counter").checks)
-    assert all(record.settled for record in run.records)
+    assert all(record.settled and not record.infrastructure_fault for record in run.records)
     (library,) = json.loads(appjudge.export(run).splitlines()[1])["libraries"]
     assert (library["url"], library["status"], library["detail"]) == (URL, "stand-in", "adder@1.2.0/dist/adder.js")
     assert [file.read_text() for file in (run.path / "libraries").iterdir()] == [ADDER]
@@ -63,7 +63,7 @@ def test_a_library_is_supplied_and_a_lacking_one_is_blamed_on_whoever_is_at_faul
 def test_an_outage_leaves_an_app_unscored_until_the_next_run(judge, registry):
     registry.down = True
     (record,) = judge({"a": using(URL)}).records
-    assert (record.outcome, record.settled) == ("unscored", False)
+    assert (record.outcome, record.settled, record.infrastructure_fault) == ("unscored", False, True)
     assert URL in record.reason
     assert "E503" in record.reason
     registry.down = False
