@@ -4,7 +4,7 @@ PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(or $(shell command -v actionlint),.venv/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint)
 
-.PHONY: demo test test-fast lint setup test-resuming test-install test-registry test-embeddings test-ray test-label-studio test-local-model docs
+.PHONY: demo test test-fast lint setup test-resuming test-install test-registry test-embeddings test-ray test-integrations test-label-studio test-local-model docs
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -40,6 +40,14 @@ test-embeddings: setup
 test-ray: setup
 	$(PIP) --editable '.[ray]'
 	bwrap --dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest -q -m ray
+
+# Inspect needs older versions of some of our dependencies, so it gets an environment that lies over the main one.
+# As for Ray, there is no network but loopback.
+test-integrations: setup
+	$(BIN)/python -m venv .venv/integrations
+	realpath .venv/lib/python*/site-packages > "$$(echo .venv/integrations/lib/python*/site-packages)/main.pth"
+	.venv/integrations/bin/python -m pip install --quiet --editable '.[mcp,inspect]'
+	bwrap --dev-bind / / --unshare-net --die-with-parent .venv/integrations/bin/python -m pytest -q -n 2 -m integrations tests/integrations
 
 test-label-studio: setup
 	$(BIN)/pytest -q -m label_studio

@@ -29,6 +29,7 @@ jobs:
           - test-registry
           - test-embeddings
           - test-ray
+          - test-integrations
           - test-label-studio
           - test-local-model
     steps:

@@ -32,7 +32,7 @@ def demo(out: options.Out = Path("appjudge-demo")) -> None:
 
 @with_options(RunOptions)
 def judge(
-    tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file: YAML, JSON or JSON Lines.")],
+    tasks: Annotated[Path, typer.Argument(metavar="TASKS", help="A task file: YAML, JSON, JSON Lines or Parquet.")],
     apps: Annotated[
         Path, typer.Argument(metavar="APPS", help="A folder with a folder, .jsonl or .parquet per system.")
     ],

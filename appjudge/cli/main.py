@@ -23,6 +23,7 @@ from appjudge.cli import (
     meta_eval,
     preferring,
     reading,
+    serving,
     statistics,
     task_sets,
 )
@@ -40,7 +41,7 @@ for command in (
     judging.demo, doctor.doctor, generating.generate, judging.judge, judging.check, judging.rejudge, preferring.prefer,
     comparing.compare, reading.show, reading.replay, reading.export, reading.report,
     statistics.rank, statistics.agree, statistics.plan, statistics.calibrate, aligning.align,
-    meta_eval.mutate, meta_eval.ablate,
+    meta_eval.mutate, meta_eval.ablate, serving.mcp,
 ):  # fmt: skip
     app.command()(command)
 

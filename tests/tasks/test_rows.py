@@ -73,6 +73,13 @@ def test_scores_keep_their_values_and_their_gaps(form):
     assert [(row.key.task, row.score) for row in rows] == [("1", 0.7), ("2", None), ("3", None)]
 
 
+def test_votes_rank_as_they_do_from_a_list(form):
+    winners = ["model_a", "model_a", "model_b", "tie", "model_a", None] * 4
+    votes = [{"question_id": at, "model_a": "a", "model_b": "b", "winner": each} for at, each in enumerate(winners)]
+    ranked, listed = appjudge.rank(form(arrow(votes))).systems, appjudge.rank(votes).systems
+    assert (ranked, ranked[0].system) == (listed, "a")
+
+
 def test_a_runs_export_ranks_from_parquet_as_from_json_lines(tmp_path):
     rows = [
         {
