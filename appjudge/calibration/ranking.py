@@ -137,7 +137,7 @@ def _rank_votes(
     parts, groups = _grouped(judged.tagged(), by, in_table=not judged.run) if by else {}, {}
     for value, part in parts.items():
         try:
-            groups[value] = ranked({match: judged.matches[match] for match in part}, groups=len(parts))
+            groups[value] = ranked(grouped((match, judged.matches[match][at]) for match, at in part), groups=len(parts))
         except UnlinkedError as error:
             notes.append(f"There is no ranking where {by} is {value}. {error}")
     return PreferenceRanking(

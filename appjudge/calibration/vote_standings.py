@@ -148,7 +148,10 @@ def vote_caveats(standings: PreferenceStandings, voted: VoteLabels) -> Iterator[
             f"at least {MINIMUM_LABELS} random pairs per system (see `appjudge label`)."
         )
     elif not systems[0].corrected:
-        yield "Not validated: ratings are relative, so people's votes correct either all the systems or none."
+        yield (
+            "Not validated: ratings are relative, so people's votes correct either all the systems or none. Each "
+            f"system needs votes on a random sample of at least {MINIMUM_LABELS} of its pairs."
+        )
     elif not voted.is_drawn:
         yield "People's votes are assumed to be on a random sample of the judge's pairs."
     undecided = sum(each.unscored for each in systems) // 2

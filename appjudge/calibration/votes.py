@@ -132,11 +132,12 @@ class Votes:
             return self.run.families
         return table_families([(row.vote.task, row.family, row.tags) for row in self.rows])
 
-    def tagged(self) -> dict[Match, Item]:
-        """Each match with the tags of its rows, for a breakdown."""
+    def tagged(self) -> dict[tuple[Match, int], Item]:
+        """Each vote with its tags, by its match and its place among that match's rows."""
         return {
-            match: Item([ScoreBounds(match.key(match.a), 0, 1, row.tags) for row in rows])
+            (match, at): Item([ScoreBounds(match.key(match.a), 0, 1, row.tags)])
             for match, rows in self.matches.items()
+            for at, row in enumerate(rows)
         }
 
     def left_out(self) -> dict[str, str]:

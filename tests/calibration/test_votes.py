@@ -143,7 +143,7 @@ def test_a_difference_must_survive_the_worst_case_of_the_undecided_votes():
 
 def test_a_breakdown_names_the_group_that_cannot_be_ranked():
     rows = votes("a", "b", "WWL", kind="x") + votes("b", "c", "WL", kind="x")
-    ranking = rank([*rows, *votes("b", "a", "W", kind="y"), *votes("c", "d", "T", kind="y")], by="kind")
+    ranking = rank([*rows, *votes("a", "b", "L", kind="y"), *votes("c", "d", "T", kind="y")], by="kind")
     assert [each.system for each in ranking.groups["x"].systems] == ["a", "b", "c"]
     assert "There is no ranking where kind is y. No chain" in ranking.notes[-1]
     assert [(row["group"], "rating" in row) for row in ranking.to_records()] == [("", True)] * 4 + [("x", True)] * 3

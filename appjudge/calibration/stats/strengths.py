@@ -19,6 +19,8 @@ _TRACE = 1e-3
 """The share of a tied pseudo-task that every resample has, so that its strengths are finite."""
 _NUMBERS_AT_ONCE = 2**19
 _FEW_SYSTEMS = 4
+_SMALL_MOVE = 0.1
+"""Undecided votes that move no strength by more than this change the spread of the draws by a few per cent at most."""
 
 
 class Matches(NamedTuple):
@@ -129,7 +131,9 @@ class _Tally:
             if not any(lean):
                 return values, drawn
             move = self._fit(self.totals, middle, np.array(lean))[0] - middle
-            refitted = self._fit(draws.totals, draws.strengths + move, np.array(lean))
+            refitted = draws.strengths + move
+            if np.abs(move).max() > _SMALL_MOVE:
+                refitted = self._fit(draws.totals, refitted, np.array(lean))
             return statistic(self.strengths + move + correction.value), statistic(refitted + correction.draws)
 
         for at, value in enumerate(values.round(12).tolist()):
@@ -188,7 +192,7 @@ def estimate_strengths(
         voted = sample._replace(score=human.score, undecided=human.undecided)
         tallies += [_Tally(each, systems, tasks, judge.votes) for each in (sample, voted)]
     if tallies[0].undecided.any() or tallies[-1].undecided.any():
-        # Every resample is then fitted four more times for each system.
+        # Every resample may then be fitted four more times for each system.
         resamples = min(resamples, max(_FEW_SYSTEMS * resamples // systems, FEWEST_RESAMPLES))
     batches = zip(*_resampled(tallies, resamples, seed), strict=True)
     draws = [_Draws(*map(np.concatenate, zip(*own, strict=True))) for own in batches]
