@@ -65,6 +65,10 @@ class Vote(NamedTuple):
     probability: float | None = None
     """The chance that this pair was in the sample that people voted on."""
 
+    @classmethod
+    def of(cls, pair: Preference) -> Self:
+        return cls(pair.task, pair.a.system, pair.b.system, pair.winner, pair.a.sample or "", pair.b.sample or "")
+
     @property
     def match(self) -> Match:
         """The same, whichever way round the pair is written."""
@@ -98,10 +102,7 @@ class Votes:
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
-        votes = (
-            Vote(each.task, each.a.system, each.b.system, each.winner, each.a.sample or "", each.b.sample or "")
-            for each in required_preferences(run)
-        )
+        votes = map(Vote.of, required_preferences(run))
         return cls([VoteRow(str(run.path), vote, run.tasks[vote.task].tags) for vote in votes], run)
 
     @classmethod

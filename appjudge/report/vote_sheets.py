@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from appjudge.base import plural
 from appjudge.calibration.agreement import PreferenceAgreement
 from appjudge.calibration.ranking import PreferenceRanking
-from appjudge.calibration.vote_standings import PreferenceStandings, WinRate
+from appjudge.calibration.vote_standings import PreferenceStanding, PreferenceStandings, WinRate
 from appjudge.report.sheets import (
     Block,
     Sheet,
@@ -27,14 +27,18 @@ def preference_blocks(ranking: PreferenceRanking, *, pairs: bool = False) -> Ite
     yield from conclusion(ranking)
     yield from win_rate_sheets(ranking)
     if pairs:
-        yield _pairs("Pairwise differences in points", ranking)
+        yield win_pairs_sheet("Pairwise differences in points", ranking)
     for value, group in ranking.groups.items():
         yield preference_sheet(f"{ranking.by}: {value}", group)
         if group.summary and not (group.bounded and group.systems[0].corrected == ranking.systems[0].corrected):
             yield group.summary
         if pairs:
-            yield _pairs(f"{ranking.by}: {value}, pairwise differences in points", group)
+            yield win_pairs_sheet(f"{ranking.by}: {value}, pairwise differences in points", group)
     yield from ranking.notes
+
+
+def rating(each: PreferenceStanding) -> str:
+    return f"{each.rating:.0f} ({each.rating_low:.0f} to {each.rating_high:.0f})"
 
 
 def preference_sheet(title: str, standings: PreferenceStandings) -> Sheet:
@@ -44,7 +48,7 @@ def preference_sheet(title: str, standings: PreferenceStandings) -> Sheet:
         "System": [each.system for each in systems],
         "Status": list(map(status, systems)),
         "Estimate": [in_points(each.estimate, each.low, each.high) for each in systems],
-        "Rating": [f"{each.rating:.0f} ({each.rating_low:.0f} to {each.rating_high:.0f})" for each in systems],
+        "Rating": list(map(rating, systems)),
     }
     if systems[0].corrected:
         columns["Judge alone"] = [in_points(each.judge_estimate, each.judge_low, each.judge_high) for each in systems]
@@ -77,7 +81,7 @@ def win_rate_sheets(standings: PreferenceStandings) -> Iterator[Sheet]:
     )
 
 
-def _pairs(title: str, standings: PreferenceStandings) -> Sheet:
+def win_pairs_sheet(title: str, standings: PreferenceStandings) -> Sheet:
     sheet, rates = pairs_sheet(title, standings), (standings.win_rates[pair.a][pair.b] for pair in standings.pairs)
     rows = [
         [*row, f"{each.wins}-{each.ties}-{each.losses}", f"{100 * each.fitted:.1f}"]

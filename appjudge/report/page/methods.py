@@ -6,6 +6,7 @@ from appjudge.base import listing, plural
 from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.judges.bench import Bench
 from appjudge.judges.guidance import prompt_key
+from appjudge.report.page.preferences import preference_methods
 from appjudge.report.page.run_statistics import RunStatistics
 from appjudge.report.sheets import shown
 from appjudge.runs.folder import Layout, Run, read_ledger
@@ -19,7 +20,8 @@ def methods(run: Run, statistics: RunStatistics) -> str:
         return " ".join(
             filter(None, (_testing(run, bench), bench.method, *_writers(run), *_statistics(run, statistics)))
         )
-    return " ".join((*_judging(run), *_statistics(run, statistics), *_people(run, statistics), *_agreement(statistics)))
+    sentences = (*_judging(run), *_statistics(run, statistics), *_people(run, statistics), *_agreement(statistics))
+    return " ".join((*sentences, *preference_methods(run, statistics.preferences)))
 
 
 def _testing(run: Run, bench: Bench) -> str:

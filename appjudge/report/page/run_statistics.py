@@ -15,6 +15,7 @@ from appjudge.calibration.ranking import Ranking, rank
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.standings import standings
 from appjudge.calibration.tables import Key, Source, Table, tag_text
+from appjudge.report.page.preferences import PreferenceStatistics, preference_statistics
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 
@@ -34,6 +35,7 @@ class RunStatistics:
     ranking: Ranking
     others: list[Ranking]
     """The rankings by the run's other metrics."""
+    preferences: PreferenceStatistics | None
     breakdowns: dict[str, Ranking]
     skipped_tags: tuple[str, ...]
     """The tags that have too many values for a breakdown."""
@@ -72,6 +74,7 @@ def statistics_of(run: Run, human: Table | Source | None, seed: int) -> RunStati
     return RunStatistics(
         ranking=rank(run, human, seed=seed),
         others=[rank(run, metric=metric, seed=seed) for metric in run.settings.other_metrics],
+        preferences=preference_statistics(run, seed),
         breakdowns={tag: rank(run, human, by=tag, seed=seed) for tag in tags if len(values[tag]) <= MAX_GROUPS},
         skipped_tags=tuple(tag for tag in tags if len(values[tag]) > MAX_GROUPS),
         agreement=agreement,

@@ -20,11 +20,12 @@ from appjudge.calibration.metrics import app_key
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.judges.record import Record
 from appjudge.judges.verdicts import standing_of
-from appjudge.report import phrases, sheets
+from appjudge.report import phrases, sheets, vote_sheets
 from appjudge.report.page import app_page
 from appjudge.report.page.causes import Causes, causes_of, count_causes, hardest
 from appjudge.report.page.filmstrips import filmstrips
 from appjudge.report.page.methods import methods
+from appjudge.report.page.preferences import pair_rows
 from appjudge.report.page.run_statistics import RunStatistics, changes_since, statistics_of, tags_of
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
@@ -35,7 +36,7 @@ from appjudge.writing import write_atomically, writing
 MAX_MEGABYTES = 25
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("dom.js", "grid.js", "compare.js", "player.js", "evidence.js", "places.js", "router.js")
+_SCRIPTS = ("dom.js", "grid.js", "compare.js", "player.js", "evidence.js", "preferences.js", "places.js", "router.js")
 _MARKER = ".appjudge-report"
 
 
@@ -54,6 +55,8 @@ class _AppPage(NamedTuple):
     causes: Causes
     html: str
     screenshots: dict[str, Path]
+    screens: dict[str, str]
+    """The names of its first screenshots, by width."""
 
     @property
     def name(self) -> str:
@@ -90,6 +93,7 @@ def write_report(
         run=run,
         name=run.path.resolve().name,
         statistics=statistics,
+        preferences=statistics.preferences,
         records={app_key(record): record for record in run.records},
         unblinded=unblinded,
         cause_counts={
@@ -139,6 +143,7 @@ def _template(name: str) -> jinja2.Template:
         search_lines=search_lines,
         standing_of=standing_of,
         sheets=sheets,
+        vote_sheets=vote_sheets,
         zip=zip,
     )
     return environment.get_template(name)
@@ -165,7 +170,11 @@ def _apps(run: Run, statistics: RunStatistics | None, unblinded: Unblinded) -> I
             earlier=statistics is None,
         )
         causes = causes_of(record, task, evidence)
-        yield _AppPage(record, task, statistics is None, causes, clean(html), page.screenshots)
+        first = (
+            {"desktop": evidence.opening.screenshot, "phone": evidence.inspection.phone_screenshot} if evidence else {}
+        )
+        screens = {width: name for width, name in first.items() if name in page.screenshots}
+        yield _AppPage(record, task, statistics is None, causes, clean(html), page.screenshots, screens)
 
 
 def _index(
@@ -212,6 +221,7 @@ def _index(
                 "people": people(app),
                 "link": link(app_key(app.record), earlier=app.earlier),
                 "page": app.name,
+                "screens": app.screens if run.preferences else {},
             }
             for app in apps
         ],
@@ -219,6 +229,7 @@ def _index(
         "hasDimensions": run.settings.has_dimensions,
         "pairs": [[pair.a, pair.b, statistics.ranking.sentence(pair)] for pair in statistics.ranking.pairs],
         "changes": list(changes.items()),
+        "preferences": pair_rows(run, statistics.preferences),
     }
 
 

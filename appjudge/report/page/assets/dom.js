@@ -22,6 +22,8 @@ function menu(name, title, choices) {
   return make("label", {}, title, make("select", { name }, options));
 }
 
+const among = (name, title, values) => (values.length ? [menu(name, title, [["", "Any"], ...values.map((value) => [value, value])])] : []);
+
 /** Keep a view's state in its address, so that it can be linked to and Back returns to it. */
 function keepInAddress(view, query) {
   history.replaceState(null, "", `#${view}?${query}`);
@@ -38,10 +40,10 @@ function followForm(form, view, draw) {
 }
 
 const ROWS_AT_ONCE = 200;
-const rowLimit = (query) => Math.max(Number(query.get("rows")) || 0, ROWS_AT_ONCE);
+const rowLimit = (query, atOnce = ROWS_AT_ONCE) => Math.max(Number(query.get("rows")) || 0, atOnce);
 
-function showMoreRows(view, query, draw) {
-  query.set("rows", rowLimit(query) + 5 * ROWS_AT_ONCE);
+function showMoreRows(view, query, draw, atOnce = ROWS_AT_ONCE) {
+  query.set("rows", rowLimit(query, atOnce) + 5 * atOnce);
   keepInAddress(view, query);
   draw(query);
 }

@@ -20,7 +20,6 @@ const FILTERS = {
 };
 
 function makeFilters() {
-  const among = (name, title, values) => (values.length ? [menu(name, title, [["", "Any"], ...values.map((value) => [value, value])])] : []);
   const people = [["", "Any"], ["disagree", "They disagree"], ["agree", "They agree"], ["labelled", "Labelled"]];
   const failsOn = distinct(ownApps.flatMap((app) => app.failsOn));
   const kinds = [["overrule", "Overruled"], ["second look", "Second look"]].filter(([kind]) => ownApps.some((app) => FILTERS.unblinded(app, kind)));

@@ -7,6 +7,7 @@ function showTrust(query) {
 }
 
 const VIEWS = { ranking() {}, apps: showGrid, failures() {}, compare: showComparison, trust: showTrust, methods() {} };
+if (index.preferences.length) VIEWS.preferences = showPreferences;
 const appsByLink = new Map(index.apps.map((app) => [app.link, app]));
 const reportTitle = document.title;
 
