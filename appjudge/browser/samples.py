@@ -21,17 +21,24 @@ _LINES_PER_PAGE = 45
 
 async def make_file(page: Page, name: str, text: str | None) -> tuple[str, bytes]:
     """Its media type and its content."""
-    suffix = PurePosixPath(name).suffix.lower()
-    if suffix == ".xlsx":
-        return _XLSX, workbook(text or "")
-    if suffix == ".pdf":
-        return "application/pdf", pdf("A sample document." if text is None else text)
-    if _CANNOT_MAKE.fullmatch(suffix):
+    if made := document(name, text):
+        return made
+    if _CANNOT_MAKE.fullmatch(suffix := PurePosixPath(name).suffix.lower()):
         raise Interrupted("fault", f"we cannot make a {suffix} file, only text, .xlsx, .pdf, .png and .jpg")
     kind = mimetypes.guess_type(name)[0] or "text/plain"
     if text is None and kind in ("image/png", "image/jpeg"):
         return kind, await page.raw.screenshot(type="png" if kind == "image/png" else "jpeg")
     return kind, (text or "").encode()
+
+
+def document(name: str, text: str | None) -> tuple[str, bytes] | None:
+    """The media type and content of a workbook or a PDF. None for any other kind of file."""
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix == ".xlsx":
+        return _XLSX, workbook(text or "")
+    if suffix == ".pdf":
+        return "application/pdf", pdf("A sample document." if text is None else text)
+    return None
 
 
 def workbook(table: str) -> bytes:

@@ -31,6 +31,10 @@ _RESERVED_SECONDS = 0.25
 _MAX_ADVANCES = 400
 
 
+def is_phone(conditions: Conditions) -> bool:
+    return conditions.touch and min(conditions.viewport) <= _MAX_PHONE_WIDTH
+
+
 @dataclass
 class Tab:
     context: BrowserContext
@@ -53,7 +57,7 @@ class Tab:
             timezone_id=conditions.time_zone,
             service_workers="block",
             has_touch=conditions.touch,
-            is_mobile=conditions.touch and min(conditions.viewport) <= _MAX_PHONE_WIDTH,
+            is_mobile=is_phone(conditions),
             geolocation={"latitude": position[0], "longitude": position[1]} if position else None,
             permissions=["geolocation"] if position else [],
             **(_access_to(running) if running else {}),

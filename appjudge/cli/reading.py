@@ -68,10 +68,11 @@ def replay(
 def export(
     run: options.RunFolder,
     format: Annotated[
-        Literal["jsonl", "csv", "junit", "chat", "votes", "dpo"],
+        Literal["jsonl", "csv", "junit", "chat", "votes", "dpo", "playwright"],
         typer.Option(
             help="The format. `chat` is training data: the generations that reach a bar. After `prefer`, `votes` has "
-            "its pairs in the Arena's columns, and `dpo` has the chosen and rejected apps."
+            "its pairs in the Arena's columns, and `dpo` has the chosen and rejected apps. `playwright` has a test for "
+            "each failure."
         ),
     ] = "jsonl",
     bars: Annotated[
@@ -83,9 +84,14 @@ def export(
         ),
     ] = None,
     per_task: Annotated[int | None, typer.Option(metavar="N", help="For chat: only each task's best N.")] = None,
+    system: Annotated[str | None, typer.Option(metavar="NAME", help="For playwright: only this system.")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="ID", help="For playwright: only this task, or ID@SAMPLE.")
+    ] = None,
 ) -> None:
-    """Write a run to standard output, with one row for each app or pair."""
-    sys.stdout.write(appjudge.export(run, format, bars=dict(map(_bar, bars or ())), per_task=per_task))
+    """Write a run to standard output, with one row for each app or pair, or a test for each failure."""
+    least = dict(map(_bar, bars or ()))
+    sys.stdout.write(appjudge.export(run, format, bars=least, per_task=per_task, system=system, task=task))
 
 
 def _bar(text: str) -> tuple[str, float]:

@@ -27,13 +27,14 @@ from appjudge.models.usage import total
 from appjudge.report.feedback.fields import Feedback
 from appjudge.report.phrases import task_name
 from appjudge.report.preferences import vote_rows
+from appjudge.report.specs.writing import playwright_spec
 from appjudge.report.training import Bars, dpo_rows, training_rows
 from appjudge.runs.folder import Run
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.sheets import column_name
 from appjudge.tasks.task import DIMENSIONS
 
-Format = Literal["jsonl", "csv", "junit", "chat", "votes", "dpo"]
+Format = Literal["jsonl", "csv", "junit", "chat", "votes", "dpo", "playwright"]
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -44,16 +45,24 @@ def export(
     *,
     bars: Bars | None = None,
     per_task: int | None = None,
+    system: str | None = None,
+    task: str | None = None,
 ) -> str:
     """Export a run as text. Apps that an unfinished run has not judged yet are included as `unscored`.
 
     The `chat` format is training data. It has only the generations that pass, or that reach the minimum scores in
     `bars`, and at most `per_task` for each task. After `prefer`, `votes` has a row for each pair, in the Arena's
-    columns, and `dpo` has the chosen and rejected apps.
+    columns, and `dpo` has the chosen and rejected apps. The `playwright` format is a spec file for @playwright/test,
+    with a test for each failure, or for those of one `system` or `task`.
     """
     chat = partial(training_rows, bars=bars, per_task=per_task)
     writers: dict[Format, Callable[[Run], str]] = {"jsonl": _jsonl, "csv": _csv, "junit": _junit, "chat": chat}
-    writers |= {"votes": vote_rows, "dpo": dpo_rows}
+    writers |= {"votes": vote_rows, "dpo": dpo_rows, "playwright": partial(playwright_spec, system=system, task=task)}
+    if format != "playwright" and (system, task) != (None, None):
+        raise InputError(
+            f"{argument('system')} and {argument('task')} select tests, so they need "
+            f"{argument('format', 'playwright')}."
+        )
     if format != "chat" and (bars or per_task is not None):
         raise InputError(
             f"{argument('bars')} and {argument('per_task')} select training data, so they need "
