@@ -1,6 +1,6 @@
 """A scorer for Inspect AI, which knows it as `appjudge/appjudge_scorer`."""
 
-import atexit
+import asyncio
 import math
 from functools import partial
 from typing import Any
@@ -25,10 +25,6 @@ from appjudge.tasks.readers.rows import Rows
 _TASK_FIELDS = ("checkpoints", "conditions", "guidance", "draft")
 _METRICS = {name: [mean(), stderr()] for name in ("passed", "unscored", "reward", "passed_if_scored")}
 
-# Inspect makes a scorer for each model and each retry. Those with the same options share a judge and its drafts.
-_judges: "dict[str, appjudge.Judge]" = {}
-_drafted: "dict[tuple[str, str], appjudge.Task]" = {}
-
 
 def dataset(tasks: StrPath | Rows) -> MemoryDataset:
     """A task file as an Inspect dataset. Each sample's metadata has its task's checkpoints, beside its tags."""
@@ -46,25 +42,19 @@ def appjudge_scorer(**options: Any) -> Scorer:
     It takes the options of `appjudge.Judge`. Inspect leaves NaN out of a metric, which would reward an app for being
     hard to judge. So only `passed_if_scored` is NaN for an unscored app, and the other values count every sample.
     """
-    from appjudge.judges.inputs import as_task  # Inspect imports this module in every evaluation, so it stays light.
+    # Inspect imports this module in every evaluation, so it must not bring in the judge by itself.
+    from appjudge.integrations.shared import shared_judge
+    from appjudge.judges.inputs import as_task
     from appjudge.report.feedback.gathering import feedback
 
-    key = repr(sorted(options.items()))
-
-    def shared_judge() -> "appjudge.Judge":
-        if key not in _judges:
-            _judges[key] = appjudge.Judge(**options)
-        return _judges[key]
-
-    shared_judge()  # A bad option should show before any app is paid for.
+    shared_judge(options)  # A bad option should show before any app is paid for.
+    CloseBrowser.is_needed = True
 
     async def score(state: TaskState, target: Target) -> Score:
         task = as_task({"id": state.sample_id, "prompt": state.input_text, **_fields(state.metadata)})
-        judge, reply, slot = shared_judge(), state.output.completion, (key, task.model_dump_json())
-        async with concurrency("appjudge", await judge.start(), key=f"appjudge {key}"):
-            (judgment,) = await judge.evaluate_async([(_drafted.get(slot, task), reply)])
-        if judgment.task.checkpoints != task.checkpoints:
-            _drafted[slot] = judgment.task
+        judge, reply = shared_judge(options), state.output.completion
+        async with concurrency("appjudge", await judge.start(), key=f"appjudge {id(judge)}"):
+            (judgment,) = await judge.evaluate_async([(task, reply)])
         record = judgment.record
         passed, unscored = float(record.outcome == "pass"), record.outcome == "unscored"
         found = feedback(judgment, reply)
@@ -94,16 +84,12 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
 
 @hooks("close_browser", "Closes appjudge's browser when the evaluation ends.")
 class CloseBrowser(Hooks):
+    is_needed = False
+
     def enabled(self) -> bool:
-        return bool(_judges)
+        return self.is_needed
 
     async def on_run_end(self, data: RunEnd) -> None:
-        while _judges:
-            await _judges.popitem()[1].close_async()
+        from appjudge.integrations.shared import close_judges
 
-
-@atexit.register
-def _close_judges() -> None:
-    """Scoring a finished log calls no hook."""
-    while _judges:
-        _judges.popitem()[1].close()
+        await asyncio.to_thread(close_judges)

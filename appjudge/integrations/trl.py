@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from appjudge.integrations import training
+from appjudge.integrations.shared import shared_judge
 from appjudge.judges.options import JudgeOptions
 from appjudge.tasks.readers.chats import chat_text
 from appjudge.tasks.task import Task
@@ -25,7 +26,7 @@ class Reward:
     def __init__(self, **options: Unpack[JudgeOptions]) -> None:
         self.__name__ = "appjudge"
         self._options = options
-        training.shared_judge(options)  # Bad options are refused before the policy is loaded.
+        shared_judge(options)  # Bad options are refused before the policy is loaded.
 
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float | None]:
         tasks = (_task(prompt, columns, at) for at, prompt in enumerate(prompts))

@@ -60,7 +60,8 @@ def test_two_models_over_two_epochs_are_held_to_one_draft_in_one_browser(fake, m
 
     fake.answer, others = answer, drivers()
     monkeypatch.setenv("FAKE_BASE_URL", fake.url)
-    good, bad = inspect_ai.eval(counter, model=["openai-api/fake/good", "openai-api/fake/bad"], epochs=2)
+    logs = inspect_ai.eval(counter, model=["openai-api/fake/good", "openai-api/fake/bad"], epochs=2)
+    bad, good = sorted(logs, key=lambda log: log.eval.model)
     assert (means(good)["passed"], means(bad)["passed"], means(bad)["unscored"]) == (1, 0, 0)
     assert means(bad)["reward"] < means(good)["reward"]
     assert [each.scores["appjudge_scorer"].answer for each in bad.samples] == ["fail", "fail"]

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from appjudge import InputError, Judge
-from appjudge.integrations import training, verl
+from appjudge.integrations import shared, verl
 from appjudge.integrations.trl import AsyncReward, Reward
 from tests.fake_model import Raw, diligent
 from tests.helpers import COUNTER, COUNTER_TASK
@@ -23,7 +23,7 @@ CLAIMS = COUNTER.replace("Count: 0", "Count: 0 Count: 1").replace("onclick", "ti
 @pytest.fixture(autouse=True)
 def closing():
     yield
-    training.close_judges()
+    shared.close_judges()
 
 
 def drafts():
@@ -65,7 +65,7 @@ def test_trl_and_verl_get_rewards_from_one_judge():
             lambda reply: compute_score(solution_str=reply, reward_router_address="", **given), [COUNTER, ""]
         )
     assert list(scores) == [{"score": each, "acc": each, "infrastructure_fault": 0} for each in (1, 0)]
-    assert training.shared_judge({"cdn": "off"}) is training.shared_judge({"cdn": "off"})
+    assert shared.shared_judge({"cdn": "off"}) is shared.shared_judge({"cdn": "off"})
 
 
 @pytest.mark.resuming
@@ -79,7 +79,7 @@ def test_samples_whose_drafting_failed_are_all_dropped_and_the_next_batch_drafts
     assert verl.compute_score("web", "No.", "A counter.", **options)["infrastructure_fault"] == 1
     assert asyncio.run(reward(**batch)) == [0, 0]
 
-    training.close_judges()  # As another process would, the next judge finds the draft in the user's cache.
+    shared.close_judges()  # As another process would, the next judge finds the draft in the user's cache.
     scores = verl.compute_score_batch(
         data_sources=["web"], solution_strs=["No."], ground_truths=["A counter."], extra_infos=[{}], **options
     )
