@@ -128,11 +128,16 @@ def _present(rows: list[Row]) -> dict[str, None]:
     return dict.fromkeys(chain.from_iterable(row.fields for row in rows))
 
 
+def underscored_columns(rows: list[Row]) -> dict[str, str]:
+    """Each column, by its name with underscores for spaces. A spreadsheet's header may say `Model A`."""
+    return {name.replace(" ", "_"): name for name in _present(rows)}
+
+
 def holds_votes(table: Table, rows: list[Row]) -> bool:
     """A table of systems' scores stays one if some of its other columns are named like those of votes."""
     if "score" in table.columns or not table.columns.keys().isdisjoint(VOTE_MARKS):
         return "score" not in table.columns
-    present = _present(rows).keys()
+    present = underscored_columns(rows).keys()
     marks = len(present & VOTE_MARKS)
     return marks > 1 if "score" not in present else marks == len(VOTE_MARKS) and "system" not in present
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +20,7 @@ from appjudge.calibration.tables import (
     require_columns,
     table_option,
     text_of,
+    underscored_columns,
 )
 from appjudge.judges.preferences import Preference, Winner
 from appjudge.runs.folder import Run
@@ -112,10 +113,11 @@ class Votes:
         if table.scale != (0, 1):
             raise InputError(f"Votes have no scale. Omit {table_option('scale', what)}.")
         rows = rows or load_rows(table, what)
-        columns = {ours: column_name(table.columns.get(ours, ours)) for ours in VOTE_COLUMNS}
-        present = require_columns(table, what, rows, (*VOTE_MARKS, *table.columns))
-        columns |= {ours: other for ours, other in _OTHER_NAMES.items() if columns[ours] not in present}
-        columns = {ours: theirs for ours, theirs in columns.items() if theirs in present}
+        present = underscored_columns(rows)
+        names = (*_OTHER_NAMES.items(), *zip(VOTE_COLUMNS, VOTE_COLUMNS, strict=True))
+        columns = {ours: present[name] for ours, name in names if name in present}
+        columns |= {ours: column_name(theirs) for ours, theirs in table.columns.items()}
+        require_columns(replace(table, columns=columns), what, rows, (*VOTE_MARKS, *table.columns))
         votes = [_vote_row(row, number, columns, what) for number, row in enumerate(rows, 1)]
         return cls(votes, table=table, has_tasks="task" in columns)
 

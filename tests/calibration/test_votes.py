@@ -141,6 +141,11 @@ def test_a_difference_must_survive_the_worst_case_of_the_undecided_votes():
     assert found.rating_high == pytest.approx(best.systems[0].rating_high, abs=10)
 
 
+def test_a_few_undecided_votes_among_many_widen_the_interval_as_their_worst_case_does():
+    ranking, worst = (appjudge.rank(votes("a", "b", "WWL" * 100 + each * 10)) for each in "?L")
+    assert ranking.systems[0].low == pytest.approx(worst.systems[0].low, abs=0.003)
+
+
 def test_a_breakdown_names_the_group_that_cannot_be_ranked():
     rows = votes("a", "b", "WWL", kind="x") + votes("b", "c", "WL", kind="x")
     ranking = rank([*rows, *votes("a", "b", "L", kind="y"), *votes("c", "d", "T", kind="y")], by="kind")
@@ -156,9 +161,9 @@ def test_a_published_dump_is_read_as_it_is(tmp_path):
     rows = [{"question_id": at // 2, "model_a": "a", "model_b": "b", "winner": each} for at, each in enumerate(said)]
     rows += [{"question_id": 9, "model_a": name, "model_b": name, "winner": "model_a"} for name in "az"]
     (tmp_path / "votes.jsonl").write_text("\n".join(json.dumps(row | extra) for row in rows))
-    (tmp_path / "votes.csv").write_text(as_csv(rows).replace("model_a,model_b,winner", "Left,Right,Choice"))
+    (tmp_path / "votes.csv").write_text(as_csv(rows).replace("model_a,model_b,winner", "Left,Model B,Choice"))
     ranking = rank(tmp_path / "votes.jsonl")
-    assert rank(Table(tmp_path / "votes.csv", {"model_a": "left", "model_b": "right", "winner": "choice"})) == ranking
+    assert rank(Table(tmp_path / "votes.csv", {"model_a": "left", "winner": "choice"})) == ranking
     assert (ranking.systems[0].estimate, ranking.systems[0].tasks) == (pytest.approx(4 / 7), 4)
     assert list(ranking.left_out) == ["z"]
     assert "Left out 2 votes between a system and itself." in ranking.notes
