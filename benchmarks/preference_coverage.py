@@ -64,7 +64,7 @@ def grid() -> Iterator[Cell]:
     for spread in SPREADS:
         yield from (Cell(2, tasks, spread, "repeated votes") for tasks in (5, 30))
         yield Cell(10, 20, spread, "every pair")
-        yield Cell(3, 100, spread, "every pair", undecided=0.2)
+        yield from (Cell(3, 100, spread, "every pair", undecided=share) for share in (0.05, 0.2))
         yield Cell(2, 200, spread, "one vote a task", 20)
         yield Cell(4, 30, spread, "every pair", 25, undecided=0.2)
         yield Cell(4, 200, spread, "every pair", 100, oversampling=3)
@@ -155,7 +155,7 @@ def meets_targets(result: Result, replications: int) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("replications", nargs="?", type=int, default=500)
+    parser.add_argument("replications", nargs="?", type=int, default=400)
     replications, results = parser.parse_args().replications, {}
     print("| " + " | ".join(name.replace("_", " ").capitalize() for name in (*Cell._fields, *Result._fields)) + " |")
     for cell in grid():
