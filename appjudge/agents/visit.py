@@ -207,7 +207,6 @@ async def visit(
             hosting, conditions = replace(context.hosting, relay=current.relay), context.conditions
             if hosting.remote:
                 conditions = remote.conditions_for(hosting.remote.app, conditions)
-                patient = True  # A second try may meet what the first one left on the server.
             fresh = context.browser.page(
                 hosting, conditions, context.time_limit, patient=patient, alone=alone, new_tab=new_tab
             )
@@ -241,8 +240,8 @@ async def resumed(context: AppContext, parked: Visit) -> AsyncIterator[Visit | N
 async def _own_server(context: AppContext, stack: AsyncExitStack) -> Relay | Traffic | None:
     """A project's server started when the app was built, so if it does not now, the app is not to blame."""
     if server_at_url := context.hosting.remote:
-        await stack.enter_async_context(context.browser.turn_at(server_at_url.app))
-        await remote.reset(server_at_url.app)
+        if await stack.enter_async_context(context.browser.turn_at(server_at_url.app)):
+            await remote.reset(server_at_url.app)
         return Traffic(server_at_url)
     build = context.hosting.build
     if build is None or build.summary.launch is None:

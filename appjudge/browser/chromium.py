@@ -6,6 +6,7 @@ import os
 import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
+from contextvars import ContextVar
 from functools import partial
 from itertools import product
 from typing import Self
@@ -44,6 +45,7 @@ _ENVIRONMENT = (
     "SYSTEMROOT", "LOCALAPPDATA", "USERPROFILE",
 )  # fmt: skip
 _TIMEOUT_SECONDS = 30
+_HAS_TURN = ContextVar("has_turn", default=False)
 
 
 class Chromium:
@@ -115,9 +117,21 @@ class Chromium:
             with contextlib.suppress(Error, TimeoutError):
                 await asyncio.wait_for(own[0].close(), _TIMEOUT_SECONDS)
 
-    def turn_at(self, app: RunningApp) -> asyncio.Lock:
-        """Pages of one server take turns, also for different tasks, since each may change or reset its data."""
-        return self._servers[app.origins[0]]
+    @contextlib.asynccontextmanager
+    async def turn_at(self, app: RunningApp) -> AsyncIterator[bool]:
+        """Pages of one server take turns, also for different tasks, since each may change or reset its data.
+
+        A page that an agent opens while it has another shares that one's turn. Yields whether the turn is a new one.
+        """
+        if _HAS_TURN.get():
+            yield False
+            return
+        async with self._servers[app.origins[0]]:
+            token = _HAS_TURN.set(True)
+            try:
+                yield True
+            finally:
+                _HAS_TURN.reset(token)
 
     async def _launch(self, reachable: Sequence[str] = ()) -> Browser:
         # Routing alone leaks through redirects, workers, beacons and WebRTC. With these rules, nothing else resolves.

@@ -49,7 +49,8 @@ class EventLog:
         event = Event(kind=kind, text=clip(self._hosting.redact(clean(text)), 300), stack=stack)
         if kind in ("library", "blocked"):
             remedy = self.remedy(text.partition(" ")[0])
-            self.add_doubt(f"the page asked for {event.text}, and has no network here{remedy}", text)
+            cause = f"which was blocked{remedy}" if remedy else "and has no network here"
+            self.add_doubt(f"the page asked for {event.text}, {cause}", text)
             event = Event(kind=kind, text=event.text + remedy)
         elif kind == "dialog" and event.text.startswith("alert: "):
             self.alerts = [*self.alerts[-_MAX_EVENTS:], " ".join(event.text.split()[1:])]

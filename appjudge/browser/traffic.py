@@ -32,7 +32,7 @@ PUSH_SECONDS = 8.0
 _MAX_TEXT = 30 * 2**20
 _GATEWAY_STATUSES = (502, 503, 504)
 _IS_DOWN = re.compile(r"REFUSED|NAME_NOT_RESOLVED|UNREACHABLE|DISCONNECTED|CONNECTION_TIMED_OUT|CERT_|SSL_|UNSAFE_PORT")
-_HOT_RELOAD = re.compile(r"""\b(hmr|webpack_hmr|livereload|browser-sync)\b|__reload__|^\{"type":"(connected"\}|hot")""")
+_HOT_RELOAD = re.compile(r"""\b(hmr|webpack_hmr|livereload|browser-sync)\b|__reload__|^\{"type":"(hot|liveReload)"\}""")
 _KEEP_ALIVE = re.compile(r"\b(ping|pong|heartbeat)\b|^\d?$|^\dprobe$", re.IGNORECASE)
 _REFUSED_BY_US = re.compile(r"valid digest in the 'integrity'|worker from 'blob:")
 _DEPENDENCY = re.compile(r"/node_modules/|^/@(vite|react-refresh)")
@@ -94,6 +94,8 @@ class Traffic:
         """The requests and sockets that the page is waiting on, each with the time at which we stop waiting."""
         self._streams: set[Request | WebSocket] = set()
         self._statuses: dict[str, int] = {}
+        """The last answer to each path that a script has fetched."""
+        self._vite_socket: str | None = None
         self._last_answer = 0.0
         self._is_behind = False
         self._opening: Request | None = None
@@ -159,7 +161,7 @@ class Traffic:
             raise SetupError(f"{url}: the server did not answer in time. Check that the app opens in a browser.")
         if self._app.login and (status in (401, 403) or self._is_signed_out(snapshot)):
             raise SetupError(
-                f"{url}: the app asks to log in, so the saved login has expired or been logged out. "
+                f"{url}: the app asks to log in, so the saved login has expired, or a step or a reset has ended it. "
                 f"Save a new one for {argument('login')}."
             )
         if status in (401, 403):
@@ -167,8 +169,11 @@ class Traffic:
                 f"{url}: the server answered {status}. Give a saved login with {argument('login')}, or put "
                 "USER:PASSWORD@ before the host for basic authentication."
             )
-        if status in _GATEWAY_STATUSES:
-            raise SetupError(f"{url}: the server answered {status}, so the app behind it is down. Start it.")
+        for path, answer in {url: status, **self._statuses}.items():
+            if answer in _GATEWAY_STATUSES:
+                raise SetupError(
+                    f"{self._app.redact(path)}: the server answered {answer}, so the app behind it is down. Start it."
+                )
         if 400 <= status < 500:
             raise SetupError(f"{url}: the server answered {status}. Give the address of one of the app's pages.")
 
@@ -191,16 +196,20 @@ class Traffic:
             if isinstance(message, str) and _HOT_RELOAD.match(message):
                 self._streams.discard(socket)
 
+        def on_error(cause: str) -> None:
+            if _IS_DOWN.search(cause):
+                self._down = self._down or _unreachable(socket.url, cause)
+
         def on_close(_: object) -> None:
             self._end(socket)
             self._streams.discard(socket)
 
-        if not _HOT_RELOAD.search(_path(socket)):
+        if not (_HOT_RELOAD.search(_path(socket)) or _path(socket) == self._vite_socket):
             self._streams.add(socket)
             socket.on("framesent", on_sent)
             socket.on("framereceived", on_received)
             socket.on("close", on_close)
-            socket.on("socketerror", on_close)
+            socket.on("socketerror", on_error)
 
     async def _on_document(self, event: dict[str, Any]) -> None:
         """Playwright's routing does not see a redirect. One that is blocked would leave an error page for the app."""
@@ -230,6 +239,8 @@ class Traffic:
         if not self._app.allows(request.url):
             return
         self.remote.was_written_to |= request.method not in ("GET", "HEAD", "OPTIONS")
+        if _path(request).endswith("/@vite/client"):
+            self._vite_socket = _path(request).removesuffix("@vite/client")
         if self._is_behind:
             self._note("limit", "the page has a server, whose clock a long wait cannot move")
         if request.resource_type not in ("media", "ping", "eventsource"):
@@ -277,18 +288,22 @@ class Traffic:
             if request.redirected_from and "ABORTED" not in cause:
                 self._note("blocked", request.url)
         elif _IS_DOWN.search(cause) or (request is self._opening and self.opening_status is None):
-            advice = "Check that it is running there"
-            if "CERT_" in cause:
-                advice = f"If you trust its certificate, add {argument('insecure', True)}"
-            elif "SSL_" in cause:
-                advice = "Check that it speaks https, and not http"
-            self._down = self._down or f"{origin_of(request.url)}: the server cannot be reached ({cause}). {advice}."
+            self._down = self._down or _unreachable(request.url, cause)
         elif re.search("CONNECTION_|EMPTY_RESPONSE|TIMED_OUT|INCOMPLETE", cause):
             self._note("limit", f"the connection for {_path(request)} was lost ({cause})")
 
     def _end(self, request: Request | WebSocket) -> None:
-        if self._awaited.pop(request, None):
+        if self._awaited.pop(request, None) and _path(request) not in self.remote.unanswered:
             self._last_answer = time.monotonic()
+
+
+def _unreachable(url: str, cause: str) -> str:
+    advice = "Check that it is running there"
+    if "CERT_" in cause:
+        advice = f"If you trust its certificate, add {argument('insecure', True)}"
+    elif "SSL_" in cause:
+        advice = "Check that it speaks https, and not http"
+    return f"{origin_of(url)}: the server cannot be reached ({cause}). {advice}."
 
 
 def _path(request: Request | WebSocket) -> str:

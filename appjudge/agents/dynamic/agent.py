@@ -23,7 +23,8 @@ class DynamicAgent:
         """Add to the evidence so far. A second try takes only the checkpoints that are undecided."""
         undecided = context.undecided
         checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
-        recorder = Recorder(context, evidence, patient=evidence.opening.slow or bool(undecided))
+        # A running app's first page is patient already, since a second may meet what it left on the server.
+        recorder = Recorder(context, evidence, patient=bool(evidence.opening.slow or undecided or context.app.running))
         # On a second try, a script could pass or fail by what its first try left on the server.
         skips_scripts = bool(undecided and context.hosting.remote and context.hosting.remote.has_leftovers)
         for each in checkpoints:
