@@ -95,6 +95,8 @@ class Traffic:
         self._streams: set[Request | WebSocket] = set()
         self._statuses: dict[str, int] = {}
         """The last answer to each path that a script has fetched."""
+        self._heard_from: set[str | None] = set()
+        self._shared_workers: set[str] = set()
         self._vite_socket: str | None = None
         self._last_answer = 0.0
         self._is_behind = False
@@ -129,13 +131,16 @@ class Traffic:
         began = time.monotonic()
         with self.stopwatch.pause():
             while (now := time.monotonic()) < began + REPLY_SECONDS:
-                ends = (end for each, end in self._awaited.items() if _path(each) not in self.remote.unanswered)
+                ends = (end for path, end in self._pending().items() if path not in self.remote.unanswered)
                 if now > max((*ends, self._last_answer + QUIET, began + QUIET)):
                     break
                 await asyncio.sleep(0.01)
-        for each in self._awaited:
-            self.remote.unanswered.add(_path(each))
-            self._note("limit", f"its server had not answered {_path(each)} in the time that appjudge waits")
+        for path in self._pending():
+            self.remote.unanswered.add(path)
+            self._note("limit", f"its server had not answered {path} in the time that appjudge waits")
+
+    def _pending(self) -> dict[str, float]:
+        return {_path(each): end for each, end in self._awaited.items() if _path(each) not in self._shared_workers}
 
     async def wait(self, seconds: float) -> None:
         """Give the server the time that the page is about to be given, if that is short."""
@@ -231,7 +236,7 @@ class Traffic:
     def _on_shared_worker(self, event: dict[str, Any]) -> None:
         """Not even the end of its own script is reported, so that is not waited for."""
         self._note("limit", "the page has a shared worker, whose requests appjudge cannot watch")
-        self.remote.unanswered.add(urlsplit(event["targetInfo"]["url"]).path)
+        self._shared_workers.add(urlsplit(event["targetInfo"]["url"]).path)
 
     def _on_request(self, request: Request) -> None:
         if request.redirected_from is self._opening:
@@ -253,6 +258,7 @@ class Traffic:
         if not self._app.allows(request.url):
             return
         path, kind, content_type = _path(request), request.resource_type, headers.get("content-type", "")
+        self._heard_from.add(origin_of(request.url))
         if request is self._opening and not (300 <= status < 400 and "location" in headers):
             self.opening_status = status
         if kind in ("fetch", "xhr"):
@@ -287,6 +293,9 @@ class Traffic:
         if not self._app.allows(request.url):
             if request.redirected_from and "ABORTED" not in cause:
                 self._note("blocked", request.url)
+        elif "NAME_NOT_RESOLVED" in cause and origin_of(request.url) in self._heard_from:
+            # Playwright now and then misses a hop, and puts its failure down to the one before.
+            self._note("limit", f"{_path(request)} led to an origin that is not among {argument('allow_origins')}")
         elif _IS_DOWN.search(cause) or (request is self._opening and self.opening_status is None):
             self._down = self._down or _unreachable(request.url, cause)
         elif re.search("CONNECTION_|EMPTY_RESPONSE|TIMED_OUT|INCOMPLETE", cause):

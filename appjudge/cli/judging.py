@@ -70,8 +70,7 @@ def check(
 ) -> None:
     """Judge one app, straight to the terminal. Exits with 1 if it fails.
 
-    At a URL, the agent will really submit forms, and the server's state is not reset between checkpoints unless you
-    give --reset. Use a test server.
+    At a URL, the agent will really submit forms, and the server's state is not reset between checkpoints.
     """
     from appjudge.cli.views import print_feedback
     from appjudge.report.exports import with_feedback

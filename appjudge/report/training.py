@@ -101,6 +101,7 @@ def _warn_of_contamination(run: Run) -> None:
 
 
 def _check(run: Run, bars: Bars, per_task: int | None) -> None:
+    run.require_apps("exported as training data")
     if per_task is not None and per_task < 1:
         raise InputError(f"{argument('per_task')} must be at least 1, not {per_task}.")
     settings = run.settings

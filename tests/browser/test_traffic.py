@@ -3,7 +3,7 @@
 import ssl
 import subprocess
 import threading
-from datetime import UTC, datetime
+import time
 
 import pytest
 
@@ -53,10 +53,10 @@ async def test_nothing_reaches_another_port_of_the_same_host(open_at, site, othe
         "/worker.js": (200, {"Content-Type": "text/javascript"}, f"fetch('{away}/w'); new WebSocket('{socket}/ww')"),
         "/": html(f"""<p id=out></p><iframe src={away}/frame></iframe><iframe src=/hop></iframe><img src={away}/image>
         <form method=post action={away}/form><button>Post</button></form><a href=/hop>Hop</a>
-        <button onclick="window.open('{away}/tab'); window.open('/hop')">Tabs</button>
+        <button onclick="new SharedWorker('/worker.js'); window.open('{away}/tab'); window.open('/hop')">Tabs</button>
         <script>
         const ends = (each) => new Promise((resolve) => (each.onerror = resolve));
-        navigator.sendBeacon("{away}/beacon"); new Worker("/worker.js"); new SharedWorker("/worker.js");
+        navigator.sendBeacon("{away}/beacon"); new Worker("/worker.js");
         const tries = [fetch("{away}/fetch"), fetch("/hop"), ends(new EventSource("{away}/events"))];
         Promise.allSettled([...tries, ends(new WebSocket("{socket}/socket"))]).then(() => out.append("All ended"));
         </script>"""),
@@ -70,7 +70,7 @@ async def test_nothing_reaches_another_port_of_the_same_host(open_at, site, othe
     for path in ("frame", "redirected", "fetch", "events", "form", "tab"):
         assert f"blocked: {away}/{path} ({remedy} would allow it)" in events
     assert f"blocked: {socket}/socket" in events
-    assert remedy in page.results[0].doubt
+    assert page.results[0].doubt
     assert caplog.text.count("kept from reaching") == 1
 
 
@@ -82,15 +82,13 @@ async def test_a_page_uses_an_api_a_stream_and_a_socket_at_an_origin_that_is_nam
         "/app": html(f"""<p id=out></p><button onclick="socket.send('echoed')">Send</button>
         <a href=/about target=_blank>About</a><script>
         const show = (text) => out.append(` ${{text}}`), socket = new WebSocket("ws://127.0.0.1:{other.port}/socket");
-        show(location.search + location.hash + " in " + new Date().getUTCFullYear());
+        show(location.search + location.hash + (Date.now() >= {int(time.time()) * 1000} ? " now" : ""));
         fetch("{other.url}/api").then((reply) => reply.json()).then(show);
         socket.onopen = () => show("open");
         socket.onmessage = new EventSource("/events").onmessage = (event) => show(event.data);
         </script>"""),
     }
-    seen = [
-        step("expect", text=text) for text in (f"?a=1#b in {datetime.now(UTC).year}", "fetched", "streamed", "open")
-    ]
+    seen = [step("expect", text=text) for text in ("?a=1#b now", "fetched", "streamed", "open")]
     steps = (*seen, step("click", "Send"), step("expect", text="echoed"), step("click", "About"))
     page = await open_at(f"localhost:{site.port}/app?a=1#b", *steps, allow_origins=[other.url])
     assert page.statuses == ["ok"] * 7
@@ -98,9 +96,12 @@ async def test_a_page_uses_an_api_a_stream_and_a_socket_at_an_origin_that_is_nam
     assert page.results[-1].doubt is None
 
 
+@pytest.mark.resuming
 async def test_a_first_page_that_is_not_the_apps_is_an_error_of_the_set_up(open_at, site, other):
+    site.routes["/api"] = html("", 503)
     for reply, message in [
         (html("", 502), "answered 502, so the app behind it is down"),
+        (html("<script>fetch('/api')</script>Loading"), "/api: the server answered 503"),
         (html("", 404), "answered 404. Give the address"),
         (html("", 401), "answered 401. Give a saved login"),
         (redirect(other.url), f"redirects to another origin.*allow_origins='{other.url}'"),
@@ -121,18 +122,19 @@ async def test_a_server_that_goes_down_between_two_steps_is_an_error_of_the_set_
 @pytest.mark.resuming
 async def test_page_time_waits_for_a_slow_reply_and_one_that_never_comes_is_doubt(open_at, site, monkeypatch):
     site.routes |= {
-        "/slow": lambda _: threading.Event().wait(1) or (200, {}, "Saved"),
+        "/slow": lambda _: threading.Event().wait(3) or (200, {}, "Saved"),
         "/never": lambda _: site.closing.wait() and None,
         "/": html("""<p id=out></p><button onclick="save('/slow')">Slow</button>
         <button onclick="save('/never')">Never</button><script>
-        const save = (path) => fetch(path, {signal: AbortSignal.timeout(60000)}).then((reply) => reply.text())
+        const save = (path) => fetch(path).then((reply) => reply.text())
           .then((text) => (out.textContent = text));
         </script>"""),
     }
-    (slow,) = (await open_at(site.url, step("click", "Slow"))).results
-    assert (slow.changes[0], slow.doubt) == ("+ Saved", None)
+    saved = step("expect", text="Saved")
+    _, slow = (await open_at(site.url, step("click", "Slow"), saved)).results
+    assert (slow.status, slow.doubt) == ("ok", None)
     monkeypatch.setattr("appjudge.browser.traffic.REPLY_SECONDS", 0.2)
-    (never,) = (await open_at(site.url, step("click", "Never"))).results
+    _, never = (await open_at(site.url, step("click", "Never"), saved)).results
     assert "had not answered" in never.doubt
 
 

@@ -7,8 +7,11 @@ import pytest
 
 import appjudge
 from appjudge import App, InputError, SetupError
+from appjudge.agents.dynamic.searching import served_mentions
 from appjudge.agents.remote import reset
-from tests.fake_model import diligent
+from appjudge.browser.observations import Control, Snapshot
+from appjudge.browser.traffic import Remote
+from tests.fake_model import diligent, records, verdict
 from tests.helpers import in_process, write
 from tests.running_app import FORMS, SESSION, Guestbook, html
 
@@ -43,6 +46,16 @@ async def test_a_reset_that_fails_is_an_error_of_the_set_up():
         await reset(App.at("localhost", reset="echo no such table >&2; exit 3").running)
 
 
+def test_a_search_finds_nothing_only_once_every_kind_of_link_has_been_opened():
+    remote = Remote(App.at("localhost").running, texts={"/app.js": "const token = 'abc'; sortRows()"})
+    links = tuple(Control(kind="link", target=to, name=to, href=f"http://localhost/{to}") for to in ("help", "logout"))
+    remote.see("http://localhost/", Snapshot(controls=links))
+    assert served_mentions(remote, ["export"]) == ["not searched, as nobody has opened it: the link help to /help"]
+    remote.see("http://localhost/help#top", Snapshot())
+    assert served_mentions(remote, ["export"]) == []
+    assert served_mentions(remote, ["sort"]) == ["/app.js mentions sort"]
+
+
 def test_the_flags_of_a_running_app_are_refused_for_a_file():
     status, errors = in_process("check", "app.html", "--prompt", "A counter.", "--reset", "true")
     assert (status, "this is not a URL" in errors) == (2, True)
@@ -57,13 +70,23 @@ def test_the_command_warns_first_and_gives_the_cause_if_the_server_is_down(site)
 
 
 @pytest.mark.resuming
-def test_without_a_reset_the_sweep_changes_nothing_and_a_repeat_can_only_confirm(site):
-    steps = task(works=signs("Ann", "Thanks, Ann"), fails=signs("Bo", "Welcome"), differs=signs("Cy", "is taken"))
-    with appjudge.Judge() as judge:
+def test_without_a_reset_the_sweep_changes_nothing_and_a_repeat_can_only_confirm(site, fake):
+    steps = task(two_turns=[], fails=signs("Bo", "Welcome"), differs=signs("Cy", "is taken"))
+    fake.answer = diligent(
+        {},
+        plan={"plans": [{"checkpoint": "two_turns", "steps": signs("Ann", "Thanks, Ann"), "more": True}]},
+        move={"steps": [{"do": "expect", "text": "Thanks, Ann"}]},
+        judge=lambda request: {
+            "verdicts": [verdict(id, "yes" if id == "two_turns" else "unknown", "t4.4") for id in records(request)]
+        },
+    )
+    with appjudge.Judge(models="openai/judge", base_url=fake.url) as judge:
         (record,) = judge.score([(steps, App.at(site.url))])
-        assert verdicts(record) == {"works": "yes", "fails": "no", "differs": "unknown"}
+        assert verdicts(record) == {"two_turns": "yes", "fails": "no", "differs": "unknown"}
         assert "not reset" in record.checkpoints[1].reason
-        assert site.names == ["Ann", "Bo", "Cy"]
+        assert site.names == ["Bo", "Cy", "Ann"]
+        assert site.hits.count("POST /sign") == 5  # The tester's page stayed open between its turns.
+        assert all("data is NOT reset" in each.text for each in fake.requests)
         assert "GET /about" in site.hits
         assert not {"POST /wipe", "GET /logout"} & set(site.hits)
 
@@ -108,6 +131,7 @@ def test_a_run_with_a_reset_and_a_login_keeps_no_secret_and_never_goes_back(site
     for refused in (
         lambda: appjudge.replay(again, "app", "guestbook"),
         lambda: appjudge.mutate(run),
+        lambda: appjudge.export(run, "chat"),
         lambda: appjudge.label.sample(run, 1),
     ):
         with pytest.raises(InputError, match="holds only its evidence"):

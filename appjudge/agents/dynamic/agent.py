@@ -25,8 +25,8 @@ class DynamicAgent:
         checkpoints = [each for each in context.task.checkpoints if not undecided or each.id in undecided]
         # A running app's first page is patient already, since a second may meet what it left on the server.
         recorder = Recorder(context, evidence, patient=bool(evidence.opening.slow or undecided or context.app.running))
-        # On a second try, a script could pass or fail by what its first try left on the server.
-        skips_scripts = bool(undecided and context.hosting.remote and context.hosting.remote.has_leftovers)
+        # On a second try, a script could pass or fail by what its first try or the sweep left on the server.
+        skips_scripts = bool(undecided and context.app.running and not context.app.running.reset)
         for each in checkpoints:
             if each.steps and not skips_scripts:
                 with doing(f"checkpoint {each.id}"):

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from appjudge.agents.checks.source import text_files
 from appjudge.agents.code_review.listing import own_files
 from appjudge.agents.dynamic.sweep import route_of
-from appjudge.agents.dynamic.values import logs_out
+from appjudge.agents.dynamic.values import is_harmless_link
 from appjudge.browser.traffic import Remote
 from appjudge.tasks.app import App
 
@@ -44,7 +44,7 @@ def served_mentions(remote: Remote, terms: Sequence[str]) -> list[str]:
     files = sorted(remote.texts.items())
     hits = [f"{path} mentions {term}" for term in terms for path, text in files if around(term, text)]
     opened = {None, *map(route_of, remote.opened), *(route_of(url.partition("#")[0]) for url in remote.opened)}
-    links = sorted((each.href, each.name) for each in remote.links if each.href and not logs_out(each))
+    links = sorted((each.href, each.name) for each in remote.links if each.href and is_harmless_link(each))
     unopened = {route_of(href): name for href, name in links if route_of(href) not in opened}
     hits += [f"not searched, as nobody has opened it: the link {name} to /{path}" for path, name in unopened.items()]
     return list(map(remote.app.redact, hits))

@@ -32,7 +32,9 @@ _DISMISSES = re.compile(
     r"cancel|close|reset|clear|back|delete|remove|(log|sign) ?out|^(x|trash|arrow left) icon|^\W*$", re.IGNORECASE
 )
 _LOGS_OUT = re.compile(r"(log|sign)[ _-]?(out|off)", re.IGNORECASE)
-_DESTROYS = re.compile(r"delete|remove|destroy|reset|clear|cancel|unsubscribe|revoke|deactivate|trash", re.IGNORECASE)
+_CHANGES_DATA = re.compile(
+    r"\bdel\b|delete|toggle|remove|destroy|reset|clear|cancel|unsubscribe|revoke|deactivate|trash", re.IGNORECASE
+)
 
 
 class FormControls(NamedTuple):
@@ -58,8 +60,8 @@ def dismisses(control: Control) -> bool:
     return bool(_DISMISSES.search(control.name))
 
 
-def logs_out(control: Control) -> bool:
-    return bool(_LOGS_OUT.search(_words(control)))
+def is_harmless_link(control: Control) -> bool:
+    return bool(control.href) and not any(each.search(_words(control)) for each in (_LOGS_OUT, _CHANGES_DATA))
 
 
 def _words(control: Control) -> str:
@@ -68,9 +70,7 @@ def _words(control: Control) -> str:
 
 def is_safe(control: Control, app: RunningApp) -> bool:
     """Whether the sweep may use a control of a running app. With no reset, it only follows harmless links."""
-    if app.reset:
-        return not (app.login and logs_out(control))
-    return bool(control.href) and not (logs_out(control) or _DESTROYS.search(_words(control)))
+    return not (app.login and _LOGS_OUT.search(_words(control))) if app.reset else is_harmless_link(control)
 
 
 def ordinary(field: Control) -> Step:
