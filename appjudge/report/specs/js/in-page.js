@@ -486,6 +486,7 @@ function readPage() {
 
     /** Scrolls to the element, and says where to click. */
     reach(element, whole) {
+      if (window !== top) element.scrollIntoView({ block: "nearest", behavior: "instant" }); // Its frame may be off screen.
       const box = element.getBoundingClientRect();
       if (!aim(element).hit || (whole && (box.top < 0 || box.bottom > innerHeight)))
         element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
