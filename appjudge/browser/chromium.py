@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
@@ -15,6 +16,7 @@ from weakref import WeakSet
 import psutil
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
+from appjudge.base import InputError
 from appjudge.browser.clocks import TimeLimit
 from appjudge.browser.hosting import Hosting
 from appjudge.browser.limiter import PageLimiter
@@ -199,6 +201,9 @@ class Chromium:
                         if hosting.relay:
                             await hosting.relay.attach(page.raw, hosting.origin, page.note)
                 except (Error, TimeoutError) as error:
+                    if running and running.login and re.search("cookie|storage", first_line(error), re.IGNORECASE):
+                        why = running.redact(first_line(error))
+                        raise InputError(f"The browser refuses the saved login ({why}). Save a new one.") from None
                     self._note_failure(browser, hosting)
                     raise Interrupted("fault", f"the browser gave no page ({first_line(error)})") from None
                 yield page

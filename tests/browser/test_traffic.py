@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from appjudge import App, SetupError, Task
+from appjudge import App, InputError, SetupError, Task
 from appjudge.agents.context import AppContext
 from appjudge.agents.visit import visit
 from tests.helpers import step, write
@@ -169,3 +169,6 @@ async def test_a_login_that_the_server_no_longer_accepts_is_noticed(open_at, sit
     site.routes |= {"/": redirect("/enter"), "/enter": html("<input type=password aria-label=Passwort>")}
     with pytest.raises(SetupError, match="saved login has expired"):
         await open_at(site.url, login=login)
+    write(tmp_path, {"damaged.json": {"cookies": [cookie | {"sameSite": "sometimes"}]}})
+    with pytest.raises(InputError, match="refuses the saved login"):
+        await open_at(site.url, login=tmp_path / "damaged.json")
