@@ -206,7 +206,7 @@ def test_a_run_keeps_labels_and_votes_side_by_side_and_reads_a_flat_export(run):
     assert {row.queue for row in label.status(run)} == {"sample", "pairs"}
 
 
-def test_rank_is_corrected_by_the_runs_votes_once_they_cover_it(tmp_path):
+def test_rank_and_agree_use_the_runs_votes_and_a_partial_sample_corrects_nothing(tmp_path):
     run = run_of(tmp_path / "run", ("aster", "birch"), tasks=60)
     run = with_preferences(run.path, lambda a, b: "model_a" if a.system == "birch" else "model_b")
     label.sample(run, pairs=50)
@@ -217,3 +217,5 @@ def test_rank_is_corrected_by_the_runs_votes_once_they_cover_it(tmp_path):
     pull(run, for_the_first_name)
     best = appjudge.rank(run, metric="preference", resamples=1000).systems[0]
     assert (best.system, best.labels, best.corrected) == ("aster", 50, True)
+    overall = appjudge.agree(run, metric="preference", resamples=1000).overall
+    assert (overall.n, overall.accuracy.value) == (50, 0)
