@@ -308,12 +308,17 @@ class Run:
         reply = read_bytes(file.with_name("reply.md")).decode(errors="replace") if index.has_reply else None
         return App(files, reply, index.unfinished, index.start, index.problem, index.asked)
 
+    @property
+    def url(self) -> str | None:
+        """The app's address, if the run is a `check` of a running app. No other command takes one."""
+        files = [self._layout.app(entry) for entry in self.manifest.entries[:1] if entry.app]
+        return next((read_model(file, AppIndex).url for file in files if file.exists()), None)
+
     def require_apps(self, purpose: str) -> None:
         """Raises if the run is of a running app, which only `check` may open again."""
-        for entry in self.manifest.entries[:1]:  # `check` writes one entry, and no other command takes a URL.
-            if entry.app and (file := self._layout.app(entry)).exists() and read_model(file, AppIndex).url:
-                problem = self.app(entry).problem
-                raise InputError(f"{self.path}: the app cannot be {purpose}, since {problem}. Run `check` again.")
+        if self.url:
+            problem = self.app(self.manifest.entries[0]).problem
+            raise InputError(f"{self.path}: the app cannot be {purpose}, since {problem}. Run `check` again.")
 
     def build(self, record: Entry) -> Build | None:
         """What was made of the app, with the log. None if it is no project, or has not been reached."""

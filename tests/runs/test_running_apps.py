@@ -126,6 +126,7 @@ def test_a_run_with_a_reset_and_a_login_keeps_no_secret_and_never_goes_back(site
     fresh.unlink(missing_ok=True)
     for command in (["show"], ["export", "--format", "jsonl"], ["report", "--out", tmp_path / "report.html"]):
         assert in_process(command[0], run, *command[1:])[0] == 0
+    assert "state was reset before each fresh page" in (tmp_path / "report.html").read_text()
     again = appjudge.rejudge(run, out=tmp_path / "again", models="openai/other", base_url=fake.url)
     assert verdicts(again.records[0]) == verdicts(record)
     for refused in (

@@ -44,6 +44,8 @@ def _conditions(conditions: Conditions) -> str:
 
 def _judging(run: Run) -> Iterator[str]:
     settings, conditions, records = run.settings, run.settings.conditions, run.records
+    if opened := evidence.opening if run.url and (evidence := run.evidence(records[0])) else None:
+        conditions = opened.conditions or conditions
     tasks = [run.tasks[id] for id in dict.fromkeys(record.task for record in records)]
     checkpoints = [checkpoint for task in tasks for checkpoint in task.checkpoints]
     scripted = sum(bool(checkpoint.steps) for checkpoint in checkpoints)
@@ -55,6 +57,9 @@ def _judging(run: Run) -> Iterator[str]:
         f"{run.manifest.appjudge}"
         f"{f' in Chromium {browsers}' if browsers else ''} ({_conditions(conditions)})."
     )
+    if opened:
+        state = "reset" if opened.server_state == "reset" else "not reset, and the seed was changed,"
+        yield f"The app was running at {run.url}, and its server's state was {state} before each fresh page."
     if own := [task.conditions for task in tasks if task.conditions]:
         yield (
             f"In {plural(len(own), 'task')}, the task's own conditions took precedence "

@@ -17,6 +17,7 @@ from appjudge.judges.record import Record
 from appjudge.report.specs.failures import Failure, failures_of
 from appjudge.report.specs.statements import body, js
 from appjudge.runs.folder import Layout, Run
+from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.ids import composed
 
 _PATIENCE = 3  # A test has no second page on which to confirm a hang, so it waits as long as that page would.
@@ -62,7 +63,8 @@ def _suite(run: Run, record: Record, failures: list[Failure]) -> dict[str, Any]:
     if conditions.location:
         options["geolocation"] = dict(zip(("latitude", "longitude"), conditions.location, strict=True))
     app = _place_of(run, record) | {
-        "date": conditions.date.isoformat(),
+        # A running app's page had the real date, as its server did, unless the user chose another.
+        **({} if run.url and conditions.date == Conditions().date else {"date": conditions.date.isoformat()}),
         "seed": conditions.seed,
         "hangSeconds": math.ceil(conditions.hang_seconds * _PATIENCE),
         **({"touch": True} if conditions.touch else {}),

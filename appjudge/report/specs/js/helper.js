@@ -22,7 +22,7 @@ async function open(context, baseURL, app) {
     const [frame, timer] = [requestAnimationFrame, setTimeout];
     window.__realFrame ??= () => new Promise((done) => (frame(() => timer(done)), timer(done, 200)));
   });
-  await context.clock.pauseAt(app.date);
+  await context.clock.pauseAt(app.date ?? new Date());
   await context.addInitScript(keepTime, app.seed);
   await context.addInitScript(readPage);
   if (!url && !fs.existsSync(RUN))
