@@ -151,8 +151,6 @@ class Votes:
 
     def notes(self) -> Iterable[str]:
         """What a reader should know about how the rows became votes."""
-        if self.run and (swayed := sum(each.follows_order for each in self.run.preferences if each.is_between_systems)):
-            yield f"The judge's answer followed the order of the apps for {plural(swayed, 'pair')}, counted as a tie."
         if own := len(self.rows) - sum(map(len, self.matches.values())):
             yield f"Left out {plural(own, 'vote')} between a system and itself."
         if not self.has_tasks:

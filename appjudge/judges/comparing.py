@@ -21,6 +21,8 @@ from appjudge.tasks.task import Task
 METHOD = 1
 """Raise this with any change to the code that could change a preference, so that runs compare again."""
 
+PROMPTS = ("prefer", "prefer_app", "prefer_closing", "task", "guidance")
+
 _PACKAGE = "appjudge.judges"
 
 
@@ -34,7 +36,7 @@ class _Preferred(Reply):
 
 def comparing_method() -> str:
     """A hash of what decides a preference, given the evidence and the judges."""
-    return digest(METHOD, fingerprint(_PACKAGE, "prefer", "prefer_app", "prefer_closing", "task", "guidance"))
+    return digest(METHOD, fingerprint(_PACKAGE, *PROMPTS))
 
 
 def comparison_prompt(task: Task, first: Exhibit, second: Exhibit) -> Prompt:

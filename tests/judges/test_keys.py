@@ -8,6 +8,7 @@ import pytest
 
 import appjudge
 from appjudge.agents.built_in import AGENTS
+from appjudge.judges import comparing
 from appjudge.judges.prompting import judge_prompts
 from appjudge.judges.scorers import BUILT_IN
 
@@ -62,7 +63,7 @@ def test_every_template_is_in_some_key(package):
     """Drafted checkpoints are in the key themselves, so the prompt that drafted them is not."""
     texts = [file.read_text() for file in PACKAGE.glob("*/prompts/*.md")]
     included = {name for text in texts for name in re.findall(r'include "(\w+)\.md"', text)}
-    declared = {name for agent in AGENTS for name in agent.prompts} | {"appearance", "draft", "guidance"}
+    declared = {name for agent in AGENTS for name in agent.prompts} | {"appearance", "draft", *comparing.PROMPTS}
     declared |= {
         name for rule in BUILT_IN.values() for tested in (True, False) for name in judge_prompts(rule, tested=tested)
     }

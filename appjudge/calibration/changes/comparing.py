@@ -156,22 +156,26 @@ class _Differ:
                 )
 
 
+def on_shared_items(sides: Mapping[str, tuple[Items, str]]) -> Items:
+    """One system from each of two runs, as two systems named after the sides, on the items that both have."""
+    own = {
+        side: {key: item for key, item in items.items() if key.system == system}
+        for side, (items, system) in sides.items()
+    }
+    shared = set.intersection(*({key.across_samples for key in items} for items in own.values()))
+    return {
+        key._replace(system=side): item
+        for side, items in own.items()
+        for key, item in items.items()
+        if key.across_samples in shared
+    }
+
+
 def _difference(
     old: Items, new: Items, names: Sequence[str], resampling: Resampling, count: int
 ) -> SystemChange | None:
     """The two runs of a system are ranked as two systems would be. None if they have no item in common."""
-    sides = {
-        side: {key: item for key, item in items.items() if key.system == name}
-        for side, items, name in zip(("old", "new"), (old, new), names, strict=True)
-    }
-    shared = {key.across_samples for key in sides["old"]} & {key.across_samples for key in sides["new"]}
-    both = {
-        key._replace(system=side): item
-        for side, items in sides.items()
-        for key, item in items.items()
-        if key.across_samples in shared
-    }
-    if not both:
+    if not (both := on_shared_items({"old": (old, names[0]), "new": (new, names[1])})):
         return None
     ranked = standings(both, {}, resampling, count)
     (pair,), estimates = ranked.pairs, {each.system: each.estimate for each in ranked.systems}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from appjudge.base import InputError, argument
 from appjudge.calibration.agreement import Agreement, agree, labels_for
-from appjudge.calibration.items import Items, JudgeScores, by_system
+from appjudge.calibration.changes.comparing import on_shared_items
+from appjudge.calibration.items import Items, JudgeScores
 from appjudge.calibration.labelling.stored import StoredLabels, rater_notes
 from appjudge.calibration.labels import HumanLabels, Label
 from appjudge.calibration.metrics import app_key
@@ -123,13 +124,10 @@ def changes_since(earlier: Run, run: Run, seed: int) -> dict[str, str]:
         raise InputError(f"{argument('against')}: {earlier.path} has no task in common with {run.path}.")
     before, after = (JudgeScores(each).items(run.settings.metric) for each in (earlier, run))
     sentences = {}
-    for system, keys in by_system({key: item for key, item in after.items() if key in before}).items():
-        both = {
-            key._replace(system=name): items[key]
-            for name, items in (("the earlier run", before), ("this run", after))
-            for key in keys
-        }
-        change = standings(both, {}, Resampling(seed=seed), tested=not run.settings.rule.has_judge)
-        summary = change.summary or ""
-        sentences[system] = summary[:1].upper() + summary[1:]
+    systems = [system for system in run.counts() if system in earlier.counts()]
+    for system in systems:
+        if both := on_shared_items({"the earlier run": (before, system), "this run": (after, system)}):
+            change = standings(both, {}, Resampling(seed=seed), len(systems), tested=not run.settings.rule.has_judge)
+            summary = change.summary or ""
+            sentences[system] = summary[:1].upper() + summary[1:]
     return sentences
