@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 import psutil
 
 import appjudge
-from benchmarks.judging.measuring import SET_CHILD_SUBREAPER, machine, megabytes, stand_in
+from benchmarks.judging.measuring import SET_CHILD_SUBREAPER, machine, stand_in
 from benchmarks.judging.workload import PAGE, steps
 
 CHECKPOINTS = 3
@@ -89,6 +89,13 @@ def descendants(ignored: set[psutil.Process]) -> list[psutil.Process]:
             elif child.ppid() == os.getpid():
                 child.wait(0)
     return running
+
+
+def megabytes(process: psutil.Process) -> float:
+    """Its private memory. A share of the pages that it has in common would move as other programs start and end."""
+    with suppress(psutil.Error):
+        return process.memory_full_info().uss / 2**20
+    return 0
 
 
 def read(pages: int, ignored: set[psutil.Process], scratch: Path) -> Reading:

@@ -81,8 +81,8 @@ def measure(
         process = psutil.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
         while status is None and time.perf_counter() - began < limit:
             with suppress(psutil.Error):
-                own = megabytes(process)
-                others = sum(map(megabytes, process.children(recursive=True)))
+                own = _megabytes(process)
+                others = sum(map(_megabytes, process.children(recursive=True)))
                 own_peak, peak = max(own_peak, own), max(peak, own + others)
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(_SAMPLING)
@@ -122,7 +122,7 @@ def _end_descendants(earlier: set[psutil.Process]) -> None:
                 os.waitpid(child.pid, 0)
 
 
-def megabytes(process: psutil.Process) -> float:
+def _megabytes(process: psutil.Process) -> float:
     with suppress(psutil.Error):
         return process.memory_full_info().pss / 2**20
     return 0
