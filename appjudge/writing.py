@@ -49,9 +49,7 @@ def locked(file: Path, what: str) -> Iterator[None]:
         try:
             lock.acquire()
         except Timeout:
-            raise InputError(
-                f"{file.parent}: another process is writing this {what}. Wait for it, or use another {argument('out')}."
-            ) from None
+            raise InputError(f"{file.parent}: another process is writing this {what}. Wait for it to end.") from None
     try:
         yield
     finally:

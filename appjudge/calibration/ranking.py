@@ -16,6 +16,7 @@ from appjudge.calibration.sample_checks import not_random
 from appjudge.calibration.standings import Standing, Standings, standings
 from appjudge.calibration.stats.bootstrap import RESAMPLES
 from appjudge.calibration.stats.estimates import MINIMUM_LABELS
+from appjudge.calibration.stats.strengths import most_resamples
 from appjudge.calibration.tables import Key, Source, Table
 from appjudge.calibration.vote_labels import human_votes
 from appjudge.calibration.vote_standings import (
@@ -129,6 +130,9 @@ def _rank_votes(
 ) -> PreferenceRanking:
     voted = human_votes(judged, human)
     doubts = voted.doubts(judged)
+    voted = voted if doubts else voted.post_stratified(judged)
+    if judged.has_undecided or any(label.undecided for label in voted.labels.values()):
+        resampling = resampling._replace(resamples=min(resampling.resamples, most_resamples(len(judged.systems))))
     ranked = partial(
         preference_standings, families=judged.families, labels=voted.labels, resampling=resampling, doubts=doubts
     )

@@ -1,7 +1,7 @@
 """What a ranking consists of, and how one is computed from items and labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -90,12 +90,14 @@ class Standings(TabularResult):
             yield f"No test was made of {plural(len(untested), 'other pair')}, because {reasons}."
         if any(pair.unshared_tasks or pair.unshared_items for pair in self.pairs):
             yield "The systems' own estimates rest on different items, so they cannot be compared directly."
-        if withheld := [each for each in self.systems if each.reason]:
-            names = listing((each.system for each in withheld), 20)
-            yield f"No correction was made for {names}. {in_brief(each.reason or '' for each in withheld)}"
+        if withheld := {each.system: each.reason for each in self.systems if each.reason}:
+            yield f"No correction was made for {self._uncorrected(withheld)}. {in_brief(withheld.values())}"
         if skewed := [each.system for each in self.systems if each.unrepresented > each.n / 10]:
             names = listing(skewed, 20)
             yield f"The correction of {names} is unreliable, because the labels stand for too few of the items."
+
+    def _uncorrected(self, withheld: Iterable[str]) -> str:
+        return listing(withheld, 20)
 
     def sentence(self, pair: Pair) -> str:
         if pair.difference is None:

@@ -1,22 +1,29 @@
 """People's votes, matched to the judge's pairs of apps and resolved to one label for each."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Self
 
-from appjudge.base import InputError, plural
+import numpy as np
+
+from appjudge.base import InputError, listing, plural
 from appjudge.calibration.comparison import same_subjects
 from appjudge.calibration.items import Item, Items
 from appjudge.calibration.labelling.voting import stored_votes
 from appjudge.calibration.labels import UNDECIDED, HumanLabels, Label, Sampling, is_same_source, resolve
 from appjudge.calibration.metrics import ScoreBounds
 from appjudge.calibration.sample_checks import for_agreement, not_random
+from appjudge.calibration.stats.representativeness import simple_random
 from appjudge.calibration.tables import Key, Source, Table, TableRow, table_option
 from appjudge.calibration.votes import Match, Vote, VoteRow, Votes
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.ids import match_ids
 
 _PARTS = (("task",), ("model_a", "model_b"), ("sample_a", "sample_b"))
+_UNEVEN = 0.01
+"""The level of the test that people's votes are spread over the pairings as a simple random sample would be."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +41,27 @@ class VoteLabels:
         if not self.labels:
             return {}
         if self.is_incomplete:
-            systems = sorted({system for match in judged.matches for system in (match.a, match.b)})
-            return dict.fromkeys(systems, "People's votes do not yet represent all of the run's pairs.")
+            return dict.fromkeys(judged.systems, "People's votes do not yet represent all of the run's pairs.")
         return not_random(as_labels(self.labels), as_items(judged), refuse_weights=not self.is_drawn)
+
+    def post_stratified(self, judged: Votes) -> Self:
+        """Votes that are said to have equal chances, but favour some pairings of systems, are weighted by pairing.
+
+        Where the model does not hold, other pairings give other ratings. A pairing with no vote stays unrepresented.
+        """
+        if self.is_drawn or len({each.probability for each in self.labels.values()}) != 1:
+            return self
+        if not _favours_pairings(self.labels, judged):
+            return self
+        every, voted = (Counter((match.a, match.b) for match in each) for each in (judged.matches, self.labels))
+        labels = {
+            match: label._replace(probability=voted[match.a, match.b] / every[match.a, match.b])
+            for match, label in self.labels.items()
+        }
+        remark = "People's votes favour some pairings of systems, so each pairing is weighted as in the judge's votes."
+        if missed := [f"{a} against {b}" for a, b in sorted(every.keys() - voted.keys())]:
+            remark += f" Nobody voted on {listing(missed)}. Add votes on those."
+        return replace(self, labels=labels, remarks=(*self.remarks, remark))
 
     def for_agreement(self, items: Items) -> HumanLabels:
         """The decided labels of `as_items`, after the checks of the sample. No majority counts as a tie."""
@@ -47,6 +72,18 @@ class VoteLabels:
             remarks += (f"Left out {plural(undecided, 'pair')} that no rater decided.",)
         sampling: Sampling = "not random" if self.is_incomplete else "drawn" if self.is_drawn else "assumed"
         return for_agreement(HumanLabels(as_labels(labels), (), remarks, sampling, every_level=self.is_drawn), items)
+
+
+def _favours_pairings(labels: Mapping[Match, Label], judged: Votes) -> bool:
+    """Whether some system's opponents cannot all have had the same chance of a vote."""
+    by_system = grouped((system, match) for match in judged.matches for system in (match.a, match.b))
+    for system, own in by_system.items():
+        opponent = np.unique([match.b if match.a == system else match.a for match in own], return_inverse=True)[1]
+        family = np.unique([judged.families[match.task] for match in own], return_inverse=True)[1]
+        classes = [opponent == each for each in range(opponent.max() + 1)] if opponent.any() else []
+        if simple_random(np.array([match in labels for match in own]), classes, [family]).p < _UNEVEN / len(by_system):
+            return True
+    return False
 
 
 def human_votes(judged: Votes, source: Table | Source | None) -> VoteLabels:
@@ -98,15 +135,21 @@ def _from_table(judged: Votes, table: Table) -> VoteLabels:
     rows = [row for row in given.rows if row.vote.winner and row.vote.model_a != row.vote.model_b]
     if not rows:
         raise InputError(f"{given.rows[0].place}: no row has a winner between two different systems.")
-    rows = _respelt(rows, judged, from_sheet=table.is_sheet and not is_same)
-    if unmatched := [row for row in rows if row.vote.match not in judged.matches]:
-        raise InputError(
-            f"{unmatched[0].place}: the vote on {unmatched[0].vote.match} matches no judged pair, such as "
-            f"{next(iter(judged.matches))}. In all, {len(unmatched):,} of {plural(len(rows), 'vote')} match none. "
-            "Correct the names, or remove those rows."
+    spelt = _respelt(rows, judged, from_sheet=table.is_sheet and not is_same)
+    rows, remarks = [row for row in spelt if row.vote.match in judged.matches], []
+    if unmatched := [row for row in spelt if row.vote.match not in judged.matches]:
+        known = {name for row in judged.rows for name in _names(row.vote)}
+        if refused := [row for row in unmatched if not (rows and _names(row.vote) <= known)]:
+            raise InputError(
+                f"{refused[0].place}: the vote on {refused[0].vote.match} matches no judged pair, such as "
+                f"{next(iter(judged.matches))}. In all, {len(refused):,} of {plural(len(spelt), 'vote')} match none. "
+                "Correct the names, or remove those rows."
+            )
+        remarks.append(
+            f"Left out {len(unmatched):,} of people's {len(spelt):,} votes, on pairs that the judge did not compare, "
+            f"such as {unmatched[0].vote.match}."
         )
     _check_probabilities(rows)
-    remarks = []
     if empty := sum(row.vote.winner is None for row in given.rows):
         remarks.append(
             f"Left out {plural(empty, 'row')} with no human vote. This is unbiased if those pairs were never sampled, "
@@ -117,6 +160,10 @@ def _from_table(judged: Votes, table: Table) -> VoteLabels:
             "The `probability` column is taken as the inclusion probability, and votes are weighted by its inverse."
         )
     return VoteLabels(_resolved([row.vote for row in rows]), tuple(remarks))
+
+
+def _names(vote: Vote) -> set[tuple[tuple[str, ...], str]]:
+    return {(fields, getattr(vote, name)) for fields in _PARTS for name in fields}
 
 
 def _respelt(rows: list[VoteRow], judged: Votes, *, from_sheet: bool) -> list[VoteRow]:

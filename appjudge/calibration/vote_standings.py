@@ -1,6 +1,6 @@
 """What a ranking by preference consists of, and how one is computed from votes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -51,8 +51,15 @@ class PreferenceStandings(Standings):
     bounded: bool
     """False if some systems never lost or tied against the rest, so that the votes set no limit on the ratings."""
 
+    def _uncorrected(self, withheld: Iterable[str]) -> str:
+        return "any system"
+
     def _warnings(self) -> Iterator[str]:
         yield from super()._warnings()
+        names = sorted(self.win_rates)
+        decided = [[a != b and self.win_rates[a][b].observed is not None for b in names] for a in names]
+        if not self.systems[0].corrected and (apart := _unlinked(names, *np.nonzero(decided))):
+            yield f"Only undecided votes connect {apart}, so the order between those groups means nothing."
         if not self.bounded:
             yield (
                 "Some systems never lost or tied against the rest, so the votes set no limit on that gap in rating. "
@@ -142,10 +149,15 @@ def vote_caveats(standings: PreferenceStandings, voted: VoteLabels) -> Iterator[
     """What the intervals allow for, and what they assume."""
     systems = standings.systems
     if not voted.labels:
+        whose = (
+            "these votes come from the judge alone. The"
+            if voted.is_drawn
+            else "a table does not show who voted. People's own votes need no correction. With a judge's, the"
+        )
         yield (
-            "Not validated: no sample of people's votes corrects this ranking. If the votes are a judge's, the "
-            "intervals reflect the sampling of tasks, but not its errors. Correcting for those needs people's votes on "
-            f"at least {MINIMUM_LABELS} random pairs per system (see `appjudge label`)."
+            f"Not validated: {whose} intervals reflect the sampling of tasks, but not the judge's errors. Correcting "
+            f"for those needs people's votes on at least {MINIMUM_LABELS} random pairs per system (see `appjudge "
+            "label`)."
         )
     elif not systems[0].corrected:
         yield (

@@ -130,6 +130,15 @@ class Votes:
         return between
 
     @cached_property
+    def systems(self) -> set[str]:
+        """Those that have a vote against another."""
+        return {system for match in self.matches for system in (match.a, match.b)}
+
+    @property
+    def has_undecided(self) -> bool:
+        return any(row.vote.winner is None for rows in self.matches.values() for row in rows)
+
+    @cached_property
     def families(self) -> dict[str, str]:
         if self.run:
             return self.run.families
@@ -146,8 +155,7 @@ class Votes:
     def left_out(self) -> dict[str, str]:
         """The systems that have no vote against another, each with the reason."""
         named = self.run.counts().keys() if self.run else {row.vote.model_a for row in self.rows}
-        met = {system for match in self.matches for system in (match.a, match.b)}
-        return dict.fromkeys(sorted(named - met), "it was never compared with another system")
+        return dict.fromkeys(sorted(named - self.systems), "it was never compared with another system")
 
     def notes(self) -> Iterable[str]:
         """What a reader should know about how the rows became votes."""

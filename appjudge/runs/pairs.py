@@ -45,8 +45,8 @@ def choose_pairs(entries: Iterable[E], opponents: int = DEFAULT_OPPONENTS) -> li
     neighbours. So every two systems meet about equally often over many tasks, and a new system displaces few pairs.
     Two systems' samples are matched one to one, and the samples of one system form a ring of their own.
 
-    A system with no app for a task keeps its pairs, which stay undecided, so that it gains nothing by leaving out a
-    hard task. The ring closes behind it, so that the others lose no opponent.
+    A system with no app for a task keeps its pairs, which stay undecided, so that leaving out a hard task cannot
+    make its lead significant. The ring closes behind it, so that the others lose no opponent.
     """
     pairs: list[tuple[E, E]] = []
     for task, of_task in grouped((entry.task, entry) for entry in entries if entry.repeat == 0).items():

@@ -251,8 +251,42 @@ def test_too_few_votes_on_one_system_leave_all_uncorrected():
     judge = votes("a", "b", "WL" * 20) + votes("b", "c", "WL" * 20)
     ranking = rank(judge, judge[:59])
     assert [(each.corrected, each.labels) for each in ranking.systems] == [(False, 40), (False, 59), (False, 19)]
-    assert "People voted on 19 pairs with c" in ranking.summary
+    assert "No correction was made for any system. People voted on 19 pairs with c" in ranking.summary
     assert all(each.corrected for each in rank(judge, judge[:60]).systems)
+
+
+def test_a_sample_that_favours_some_pairings_is_weighted_by_pairing():
+    judge = [row for a, b in ("ab", "bc", "ac") for row in votes(a, b, "WL" * 100)]
+    people = votes("a", "b", "WWWL" * 50) + votes("b", "c", "WWWL" * 50) + votes("a", "c", "WLLL" * 5)
+    assert [each.estimate for each in rank(judge, people).systems] == pytest.approx([0.5] * 3)
+    lacking = rank(judge, people[:400])
+    assert not any(pair.separated for pair in lacking.pairs)
+    assert "unreliable" in lacking.summary
+    assert "Nobody voted on a against c" in lacking.notes[-1]
+    assert "pairing" not in " ".join(rank(judge, judge[::3]).notes)
+
+
+def test_votes_on_pairs_that_the_judge_did_not_compare_are_left_out():
+    judge = votes("a", "b", "WWL" * 10) + votes("b", "c", "WL" * 15)
+    others = votes("a", "c", "WW", task="ab0")
+    ranking = rank(judge, judge + others)
+    assert ranking.systems == rank(judge, judge[:]).systems
+    assert "Left out 2 of people's 62 votes" in ranking.notes[-1]
+    for people in (others, judge + votes("a", "d", "W", task="ab0")):
+        with pytest.raises(InputError, match="matches no judged pair"):
+            rank(judge, people)
+
+
+def test_a_system_with_only_undecided_votes_is_said_to_have_no_place():
+    rows = votes("a", "b", "WWL?") + votes("a", "c", "??")
+    assert "Only undecided votes connect (a, b) with (c)" in rank(rows).summary
+    assert "undecided" not in rank(rows + votes("b", "c", "T")).summary
+
+
+def test_the_number_of_resamples_is_the_one_used():
+    rows = [row for other in "bcdef" for row in votes("a", other, "WL" * 30)] + votes("a", "b", "?")
+    ranking = appjudge.rank(rows)
+    assert (ranking.resamples, rank(rows, resamples=6666)) == (6666, ranking)
 
 
 def test_peoples_votes_must_connect_the_systems():

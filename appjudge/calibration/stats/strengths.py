@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from appjudge.calibration.stats.bootstrap import FEWEST_RESAMPLES, Floats, Ints, lower_limit, upper_limit
+from appjudge.calibration.stats.bootstrap import FEWEST_RESAMPLES, RESAMPLES, Floats, Ints, lower_limit, upper_limit
 from appjudge.calibration.stats.bradley_terry import Pairings, Statistic, mean_chances, ratings
 from appjudge.calibration.stats.estimates import SystemEstimate, unrepresented
 
@@ -172,6 +172,11 @@ def _resampled(tallies: Sequence[_Tally], resamples: int, seed: int) -> Iterator
         yield [tally.draw(own, weight, order) for tally, own, order in sides]
 
 
+def most_resamples(systems: int) -> int:
+    """The limit where some votes are undecided, since each resample may then be fitted four more times per system."""
+    return max(_FEW_SYSTEMS * RESAMPLES // systems, FEWEST_RESAMPLES)
+
+
 def estimate_strengths(
     matches: Matches, human: HumanVotes | None, systems: int, resamples: int, seed: int
 ) -> tuple[Strengths, Strengths]:
@@ -191,9 +196,6 @@ def estimate_strengths(
         sample = sample._replace(votes=sample.votes * human.weight)
         voted = sample._replace(score=human.score, undecided=human.undecided)
         tallies += [_Tally(each, systems, tasks, judge.votes) for each in (sample, voted)]
-    if tallies[0].undecided.any() or tallies[-1].undecided.any():
-        # Every resample may then be fitted four more times for each system.
-        resamples = min(resamples, max(_FEW_SYSTEMS * resamples // systems, FEWEST_RESAMPLES))
     batches = zip(*_resampled(tallies, resamples, seed), strict=True)
     draws = [_Draws(*map(np.concatenate, zip(*own, strict=True))) for own in batches]
     judged = judge.summary(draws[0], _Correction())
