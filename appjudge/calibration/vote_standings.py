@@ -58,7 +58,7 @@ class PreferenceStandings(Standings):
         yield from super()._warnings()
         names = sorted(self.win_rates)
         decided = [[a != b and self.win_rates[a][b].observed is not None for b in names] for a in names]
-        if not self.systems[0].corrected and (apart := _unlinked(names, *np.nonzero(decided))):
+        if not self.systems[0].corrected and (apart := _unlinked(names, *np.array(decided).nonzero())):
             yield f"Only undecided votes connect {apart}, so the order between those groups means nothing."
         if not self.bounded:
             yield (
