@@ -22,7 +22,7 @@ def compare(
         ),
     ] = False,
     allow_subset: Annotated[
-        bool, typer.Option("--allow-subset", help="Leave out the apps that NEW's --task, --system or --limit left out.")
+        bool, typer.Option("--allow-subset", help="If NEW is a subset, leave out the apps that it lacks.")
     ] = False,
     format: Annotated[
         Literal["text", "json", "csv", "markdown"], typer.Option(help="How to print it. Markdown suits a pull request.")

@@ -29,7 +29,7 @@ from appjudge.tasks.app import App
 from appjudge.tasks.grouping import grouped
 from appjudge.tasks.readers.app_files import Apps, read_apps
 from appjudge.tasks.readers.task_files import Tasks
-from appjudge.tasks.selection import subset_of
+from appjudge.tasks.selection import selection_of
 from appjudge.tasks.step import SIGNATURES
 from appjudge.tasks.task import DIMENSIONS, Task
 
@@ -86,11 +86,12 @@ def estimate(tasks: Tasks, apps: Apps, *, out: StrPath | None = None, **options:
         listed = list(map(Drafts(layout.drafts).applied_to, listed))
     by_id = {task.id: task for task in listed}
     submissions = read_apps(apps, by_id)
-    subset = subset_of(listed, submissions, options["only_tasks"], options["only_systems"], options["limit"])
-    entries = [each for each in plan_run(listed, submissions, settings, subset=subset).entries if each.app]
-    identity = identity_in(submissions)
-    paid = {entry.key: usage for entry in entries if (usage := _paid_for(entry, layout))}
-    done = {identity(entry) for entry in entries if entry.key in paid}
+    selection = selection_of(listed, submissions, options["only_tasks"], options["only_systems"], options["limit"])
+    everything = [each for each in plan_run(listed, submissions, settings).entries if each.app]
+    entries, identity = [each for each in everything if each in selection], identity_in(submissions)
+    usages = {entry: usage for entry in everything if (usage := _paid_for(entry, layout))}
+    paid = {entry.key: usages[entry] for entry in entries if entry in usages}
+    done = set(map(identity, usages))
     left = list({identity(entry): entry for entry in entries if identity(entry) not in done}.values())
 
     def bill(case: _Case) -> Usage:

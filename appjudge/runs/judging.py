@@ -21,7 +21,7 @@ from appjudge.models.usage import Meter
 from appjudge.runs.drafts import Drafts
 from appjudge.runs.folder import Layout, Run
 from appjudge.runs.manifest import Manifest
-from appjudge.runs.plan import identity_in, plan_run
+from appjudge.runs.plan import identity_in, narrowed, plan_run
 from appjudge.runs.runner import Runner
 from appjudge.runs.store import StoredBuilds, open_store
 from appjudge.tasks.app import App, AppId
@@ -29,7 +29,7 @@ from appjudge.tasks.readers.app_files import Apps, Submissions, read_apps
 from appjudge.tasks.readers.rows import records_of
 from appjudge.tasks.readers.task_files import Tasks, read_tasks
 from appjudge.tasks.running import is_address
-from appjudge.tasks.selection import Subset, subset_of
+from appjudge.tasks.selection import Selection, selection_of
 from appjudge.tasks.task import Task
 
 log = logging.getLogger("appjudge")
@@ -46,8 +46,8 @@ async def judge_async(tasks: Tasks, apps: Apps, *, out: StrPath, **options: Unpa
     settings, tasks = Settings.from_options(options), as_tasks(tasks)
     refuse_nesting(out, apps)
     submissions = read_apps(apps, dict.fromkeys(task.id for task in tasks))
-    subset = subset_of(tasks, submissions, options["only_tasks"], options["only_systems"], options["limit"])
-    return await judge_submissions(tasks, submissions, Path(out), settings, options, subset)
+    selection = selection_of(tasks, submissions, options["only_tasks"], options["only_systems"], options["limit"])
+    return await judge_submissions(tasks, submissions, Path(out), settings, options, selection)
 
 
 @takes_options
@@ -104,22 +104,23 @@ async def judge_submissions(
     out: Path,
     settings: Settings,
     options: ExecutionOptions,
-    subset: Subset | None = None,
+    selection: Selection | None = None,
 ) -> Run:
-    """Draft the checkpoints that tasks lack, and then judge every app that has no settled record."""
+    """Draft the checkpoints that tasks lack, and then judge every selected app that has no settled record."""
+    selection = selection or selection_of(tasks, submissions)
     async with Judge.from_settings(settings, options, StoredBuilds(Layout(out))) as judge:
         with open_store(out, judge.cache) as store:
             account = store.account(options["max_cost"] if settings.models else None)
             runner = Runner(store, account, options["on_progress"])
-            finished = await _Judging(judge, runner, tasks, submissions, subset).run()
+            finished = await _Judging(judge, runner, tasks, submissions, selection).run()
     return Run(out, stopped=not finished)
 
 
 class _Judging:
     def __init__(
-        self, judge: Judge, runner: Runner, tasks: Sequence[Task], submissions: Submissions, subset: Subset | None
+        self, judge: Judge, runner: Runner, tasks: Sequence[Task], submissions: Submissions, selection: Selection
     ) -> None:
-        self._judge, self._runner, self._submissions, self._subset = judge, runner, submissions, subset
+        self._judge, self._runner, self._submissions, self._selection = judge, runner, submissions, selection
         self._drafts = Drafts(runner.store.layout.drafts)
         self._tasks = {task.id: self._drafts.applied_to(task_without(task, judge.settings.without)) for task in tasks}
 
@@ -130,8 +131,10 @@ class _Judging:
             log.warning(warning)
         with runner.planned(manifest, tasks, lambda entry: submissions.apps[entry.id]):
             try:
-                is_drafted = await self._draft_all({entry.task for entry in manifest.entries if entry.app})
-                return is_drafted and await runner.run(self._work, judge.start, identity=identity_in(submissions))
+                selected = {entry.task for entry in manifest.entries if entry.app and entry in self._selection}
+                return await self._draft_all(selected) and await runner.run(
+                    self._work, judge.start, identity=identity_in(submissions), skip=self._is_left_unsettled
+                )
             finally:
                 if any(model.warnings for model in judge.models.values()):
                     runner.replan(*self._plan())
@@ -139,7 +142,15 @@ class _Judging:
     def _plan(self) -> tuple[Manifest, list[Task]]:
         tasks = list(self._tasks.values())
         learnt = [warning for model in self._judge.models.values() for warning in model.warnings.values()]
-        return plan_run(tasks, self._submissions, self._judge.settings, learnt, self._subset), tasks
+        plan, store = plan_run(tasks, self._submissions, self._judge.settings, learnt), self._runner.store
+        return narrowed(plan, self._selection, store.layout, store.earlier), tasks
+
+    def _is_left_unsettled(self, entry: Entry) -> bool:
+        """An app that is not selected is never judged, but a settled record of it serves an identical one that is."""
+        if entry in self._selection:
+            return False
+        record = self._runner.store.layout.read_record(entry)
+        return not (record and record.settled)
 
     async def _draft_all(self, attempted: Container[str]) -> bool:
         bare = [task for task in self._tasks.values() if task.id in attempted and self._judge.settings.undrafted(task)]
@@ -172,10 +183,11 @@ def _changes(earlier: Manifest | None, manifest: Manifest, submissions: Submissi
     changes = (
         [f"These systems are no longer among the apps, so the run leaves them out: {listing(gone)}."] if gone else []
     )
-    if manifest.subset and {entry.id for entry in earlier.entries} - {entry.id for entry in manifest.entries}:
+    shown = {entry.id for entry in earlier.entries}
+    if stale := [str(id) for id in manifest.subset.left_out if id in shown] if manifest.subset else []:
         changes.append(
-            "The run now shows only the selected apps. The others' records are kept, and judging with no selection "
-            "shows them again."
+            "These apps are not selected, and have not been judged with their present source, task and settings, so "
+            f"the run now leaves them out: {listing(stale)}."
         )
     return changes + [
         f"{new} was at {old.base_url}, and its records are kept. If it is another model, change {argument('out')}."

@@ -19,7 +19,7 @@ class Manifest(Frozen):
     """The `METHOD` in its records' keys, if that was recorded."""
     settings: Settings
     subset: Subset | None = None
-    """What was selected, if that is not everything."""
+    """None if the run has every app."""
     skipped: tuple[str, ...] = ()
     """The tasks that no system attempted."""
     warnings: tuple[str, ...] = ()

@@ -3,8 +3,10 @@
 import difflib
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from appjudge.base import Frozen, InputError, argument, listing, plural
+from appjudge.tasks.app import AppId
 from appjudge.tasks.ids import composed
 from appjudge.tasks.readers.app_files import Submissions
 from appjudge.tasks.task import Task
@@ -34,47 +36,48 @@ def select(tasks: Sequence[Task], batch: str | None) -> list[Task]:
 
 
 class Subset(Frozen):
-    """The tasks and systems that were selected for a run, and those that were not."""
+    """What a run lacks, since it was not selected and has no current record."""
 
-    tasks: tuple[str, ...]
-    systems: tuple[str, ...]
-    other_tasks: tuple[str, ...]
-    other_systems: tuple[str, ...]
+    size: int
+    """How many apps the run has."""
+    left_out: tuple[AppId, ...]
 
     def __str__(self) -> str:
-        parts = (("task", self.tasks, self.other_tasks), ("system", self.systems, self.other_systems))
-        return " and ".join(
-            f"{len(own):,} of {plural(len(own) + len(others), noun)}" for noun, own, others in parts if others
-        )
+        return f"{self.size:,} of {plural(self.size + len(self.left_out), 'app')}"
 
     @property
     def caveat(self) -> str:
         return f"This run is a subset, with {self}. Its figures do not stand for the whole."
 
 
-def subset_of(
+@dataclass(frozen=True)
+class Selection:
+    """The apps that are to be judged now."""
+
+    tasks: frozenset[str]
+    systems: frozenset[str]
+
+    def __contains__(self, app: AppId) -> bool:
+        return app.task in self.tasks and app.system in self.systems
+
+
+def selection_of(
     tasks: Sequence[Task],
     submissions: Submissions,
-    only_tasks: str | Sequence[str],
-    only_systems: str | Sequence[str],
-    limit: int | None,
-) -> Subset | None:
-    """None if nothing is left out. `limit` counts the tasks that any system attempted, in the order of `tasks`."""
+    only_tasks: str | Sequence[str] = (),
+    only_systems: str | Sequence[str] = (),
+    limit: int | None = None,
+) -> Selection:
+    """`limit` counts the tasks that any system attempted, in the order of `tasks`."""
     ids, attempted = [task.id for task in tasks], {id.task for id in submissions.apps}
     systems = _named("only_systems", "system", only_systems, submissions.systems)
     named = _named("only_tasks", "task", only_tasks, ids)
     if only_tasks and (bare := [id for id in named if id not in attempted]):
         raise InputError(f"{argument('only_tasks')}: no system has an app for {listing(bare)}. Select another task.")
-    chosen = dict.fromkeys([id for id in named if id in attempted][:limit])
-    if not any(id.task in chosen and id.system in systems for id in submissions.apps):
+    selection = Selection(frozenset([id for id in named if id in attempted][:limit]), frozenset(systems))
+    if submissions.apps and not any(id in selection for id in submissions.apps):
         raise InputError(f"{listing(systems)} wrote no app for the selected tasks. Select others.")
-    subset = Subset(
-        tasks=tuple(chosen),
-        systems=tuple(systems),
-        other_tasks=tuple(id for id in ids if id in attempted and id not in chosen),
-        other_systems=tuple(name for name in submissions.systems if name not in systems),
-    )
-    return subset if subset.other_tasks or subset.other_systems else None
+    return selection
 
 
 def _named(option: str, noun: str, given: str | Sequence[str], known: Sequence[str]) -> list[str]:

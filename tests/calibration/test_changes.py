@@ -95,10 +95,10 @@ def test_runs_with_nothing_in_common_are_refused(make, tmp_path):
 def test_a_dropped_system_is_a_regression_and_one_that_was_not_selected_can_be_left_out(make):
     old, new = make("old", "p", ("a", "b")), make("new", "p", ("a",))
     assert states(appjudge.compare(old, new, allow_subset=True).regressions) == {"b/t0": ("pass", "dropped")}
-    new = edited(new, subset=Subset(tasks=["t0"], systems=["a"], other_tasks=[], other_systems=["b"]))
+    new = edited(new, subset=Subset(size=1, left_out=[{"system": "b", "task": "t0"}]))
     assert states(appjudge.compare(old, new).regressions) == {"b/t0": ("pass", "not selected")}
     allowed = appjudge.compare(old, new, allow_subset=True)
-    assert (allowed.ok, allowed.passed_before, "subset, with 1 of 2 systems" in caveats(allowed)) == (True, 1, True)
+    assert (allowed.ok, allowed.passed_before, "subset, with 1 of 2 apps" in caveats(allowed)) == (True, 1, True)
 
 
 def test_samples_are_matched_by_name_or_else_in_order(make):

@@ -2,6 +2,7 @@ import pytest
 
 import appjudge
 from appjudge import InputError
+from appjudge.runs.folder import Layout
 from tests.fake_model import diligent
 from tests.helpers import in_process, outcomes, write
 
@@ -55,12 +56,33 @@ def test_a_subset_drafts_only_its_tasks_says_what_it_is_and_loses_nothing(given,
     first = judge(only_tasks=["timer"], only_systems=["v2"])
     assert (outcomes(first), first.manifest.skipped) == ({"v2/timer": "fail"}, ("unattempted",))
     assert len(fake.of("draft")) == 1
-    assert any("subset, with 1 of 3 tasks and 1 of 2 systems" in note for note in appjudge.rank(first).notes)
+    assert any("subset, with 1 of 6 apps" in note for note in appjudge.rank(first).notes)
     status, errors = in_process("rejudge", out, "--out", tmp_path / "again", "--fail-under", 1)
-    assert (status, "in a subset with 1 of 3 tasks" in errors) == (1, True)
+    assert (status, "in a subset with 1 of 6 apps" in errors) == (1, True)
 
     whole = judge().records
     assert (len(whole), first.records[0] in whole) == (6, True)
-    assert list(outcomes(judge(limit=1))) == ["v1/tip", "v2/tip"]
-    again = judge()
+    again = judge(limit=1)
     assert (again.records, again.manifest.subset, len(fake.of("draft"))) == (whole, None, 3)
+
+
+@pytest.mark.resuming
+def test_a_run_keeps_the_unselected_apps_whose_records_are_current(given, tmp_path, caplog):
+    def judge(**options):
+        return appjudge.judge(*given, out=tmp_path / "run", **options)
+
+    (tmp_path / "apps/v1/todo.html").unlink()
+    assert str(judge(only_systems="v1").manifest.subset) == "3 of 6 apps"
+    assert appjudge.estimate(*given, out=tmp_path / "run", only_systems="v2").apps == 1  # The others are v1's.
+    both = judge(only_systems="v2")
+    assert (len(both.records), outcomes(both)["v1/todo"], both.manifest.subset) == (6, "unscored", None)
+    assert judge(only_tasks="tip").records == both.records
+
+    # An app that has changed drops out, and a record that a fault left unsettled is not judged again.
+    faulted = both.record("v2", "todo").model_copy(update={"faults": ("the browser died",)})
+    Layout(both.path).record(faulted).write_text(faulted.model_dump_json())
+    write(tmp_path, {"apps/v1/timer.html": "<p>A timer"})
+    run = judge(only_tasks="tip")
+    assert (list(map(str, run.manifest.subset.left_out)), run.pending) == (["v1/timer"], [])
+    assert run.record("v2", "todo").faults == faulted.faults
+    assert "now leaves them out: v1/timer" in caplog.text

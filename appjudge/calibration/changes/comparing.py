@@ -65,13 +65,17 @@ def _kind(change: AppChange) -> str:
     return "improvement" if change.new == "pass" and change.old in ("fail", "unscored", "missing") else "other"
 
 
+def _left_out(run: Run) -> set[tuple[str, str]]:
+    """The system and the task of each app that a subset lacks."""
+    return {(each.system, each.task) for each in run.manifest.subset.left_out} if run.manifest.subset else set()
+
+
 def _new_names(before: Run, after: Run) -> dict[str, str]:
     """For each old system that the new run has too, its name there."""
     was, now = list(before.counts()), list(after.counts())
     if shared := {name: name for name in was if name in now}:
         return shared
-    unselected = after.manifest.subset.other_systems if after.manifest.subset else ()
-    if len(was) == len(now) == 1 and was[0] not in unselected:
+    if len(was) == len(now) == 1 and all(system != was[0] for system, _ in _left_out(after)):
         return {was[0]: now[0]}
     raise InputError(
         f"{before.path} and {after.path} have no system in common. The first has {listing(was)}, and the second "
@@ -110,14 +114,14 @@ class _Differ:
         self._before, self._after, self._names = before, after, names
         self._changed_tasks = set(changed_tasks(before, after))
         self._answers = unblinded_answers(after)
+        self._left_out = _left_out(after)
         self._missing = {(each.system, each.task) for each in after.records if not each.app}
 
     def new_state(self, was: Record | None, now: Record | None) -> State:
         if now:
             return _state(now)
         assert was
-        subset = self._after.manifest.subset
-        if subset and (was.task in subset.other_tasks or was.system in subset.other_systems):
+        if (self._names.get(was.system, was.system), was.task) in self._left_out:
             return "not selected"
         is_asked = was.task in self._after.manifest.skipped or (self._names.get(was.system), was.task) in self._missing
         return "missing" if is_asked and was.system in self._names else "dropped"
