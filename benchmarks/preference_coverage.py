@@ -4,7 +4,8 @@
 
 It exits with 1 if a target is missed. In every cell, the intervals of the mean chances, of the ratings and of the
 differences must each cover 92%. Within simulation error, so must each single system's, and equal systems must be
-separated in at most 5% of the replications.
+separated in at most 5% of the replications. Intervals that said nothing would meet all that, so with 200 tasks, and
+human votes on at least 100 pairs a system if on any, a best system must be separated from the worst in at least 80%.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from appjudge.calibration.stats.strengths import HumanVotes, Matches, estimate_s
 from benchmarks.simulation import most_false_separations
 
 TARGET = 0.92
+POWER = 0.8
 RESAMPLES = 1000
 SPREADS = {"equal": 0, "apart": 1, "lopsided": 3.5}
 """The best system's lead over the middle one, in log-odds on a given task."""
@@ -54,6 +56,8 @@ class Result(NamedTuple):
     """The lowest coverage of one system's mean chance or rating."""
     separated: float
     """The share of replications in which equal systems, or two in the wrong order, were separated."""
+    power: float
+    """The share of replications in which the first system was separated from the last, as the better one."""
     width: float
 
 
@@ -127,7 +131,7 @@ def simulate(cell: Cell, replications: int, seed: int = 0) -> Result:
     pairs = Pairings(*np.triu_indices(cell.systems, 1), cell.systems)
     truth = true_strengths(cell, pairs)
     true_chances, true_ratings = mean_chances(truth).round(12), ratings(truth)
-    own, gaps, wrong, widths = [], [], [], []
+    own, gaps, wrong, right, widths = [], [], [], [], []
     while len(own) < replications:
         matches, human = _votes(rng, cell, pairs)
         voted = human.match if human else slice(None)
@@ -141,15 +145,18 @@ def simulate(cell: Cell, replications: int, seed: int = 0) -> Result:
         leads = [true_chances[each.a] - true_chances[each.b] for each in tests]
         gaps += [each.low <= lead <= each.high for each, lead in zip(tests, leads, strict=True)]
         wrong.append(any(each.separated and lead <= 0 for each, lead in zip(tests, leads, strict=True)))
+        right.append(any(each.separated for each in tests if (each.a, each.b) == (0, cell.systems - 1)))
     covered = np.mean(own, axis=0)
-    return Result(*map(np.mean, (*np.split(covered, 2), gaps, covered.min(), wrong, widths)))
+    return Result(*map(np.mean, (*np.split(covered, 2), gaps, covered.min(), wrong, right, widths)))
 
 
-def meets_targets(result: Result, replications: int) -> bool:
+def meets_targets(cell: Cell, result: Result, replications: int) -> bool:
+    is_clear = cell.spread != "equal" and cell.tasks >= 200 and not 0 < cell.labels < 100
     return (
         min(result.chances, result.ratings, result.differences) >= TARGET
         and result.worst_system >= TARGET - 3 * math.sqrt(TARGET * (1 - TARGET) / replications)
         and result.separated <= most_false_separations(replications)
+        and (result.power >= POWER or not is_clear)
     )
 
 
@@ -161,8 +168,9 @@ if __name__ == "__main__":
     for cell in grid():
         results[cell] = result = simulate(cell, replications)
         figures = (*map(str, cell), *(f"{each:.1%}" for each in result))
-        print(f"| {' | '.join(figures)} |{'' if meets_targets(result, replications) else ' missed'}", flush=True)
+        missed = " missed" * (not meets_targets(cell, result, replications))
+        print(f"| {' | '.join(figures)} |{missed}", flush=True)
     lowest = min(min(each.chances, each.ratings, each.differences) for each in results.values())
     print(f"\n{len(results)} cells of {replications} replications. Lowest coverage: {lowest:.1%} (target {TARGET:.0%})")
     print(f"Most false separations: {max(each.separated for each in results.values()):.1%} (target 5%)")
-    sys.exit(not all(meets_targets(each, replications) for each in results.values()))
+    sys.exit(not all(meets_targets(*each, replications) for each in results.items()))

@@ -2,8 +2,9 @@
 
     python -m benchmarks.preference_speed
 
-Times are processor seconds, and both sides take 1,000 resamples. It exits with 1 if eight times the votes take more
-than ten times as long, or if evalica is faster at 100,000 votes.
+Times are processor seconds, and both sides take 1,000 resamples. Growth is from 100,000 votes to 400,000, since with
+fewer the fixed cost of the fits would hide it. It is 4 for linear time and 16 for quadratic. It exits with 1 if growth
+is over 5.5, if evalica is faster at 100,000 votes, or if the two give different ratings.
 """
 
 import sys
@@ -12,7 +13,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import evalica
 import numpy as np
@@ -20,8 +21,10 @@ import numpy as np
 from appjudge import rank
 from appjudge.report.formats import as_csv
 
+T = TypeVar("T")
+
 SYSTEMS = 50
-SIZES = (25_000, 50_000, 100_000, 200_000)
+SIZES = (25_000, 100_000, 400_000)
 COMPARED = 100_000
 VOTES_A_TASK = 5
 RESAMPLES = 1000
@@ -42,21 +45,22 @@ def votes(count: int, *, with_tasks: bool) -> list[dict[str, Any]]:
     ]
 
 
-def with_evalica(rows: list[dict[str, Any]]) -> None:
-    """Its percentile interval, which is far quicker than its default."""
+def with_evalica(rows: list[dict[str, Any]]) -> dict[str, float]:
+    """Its ratings. It takes its percentile interval, which is far quicker than its default."""
     outcomes = {"model_a": evalica.Winner.X, "model_b": evalica.Winner.Y, "tie": evalica.Winner.Draw}
     a, b, winners = ([row[name] for row in rows] for name in ("model_a", "model_b", "winner"))
     decided = [outcomes[each] for each in winners]
     for seed in range(RESAMPLES // BATCH):
-        evalica.bootstrap(
+        found = evalica.bootstrap(
             evalica.bradley_terry, a, b, decided, n_resamples=BATCH, bootstrap_method="percentile", random_state=seed
         )
+    points = 400 * np.log10(found.result.scores)
+    return dict(1000 + points - points.mean())
 
 
-def seconds(work: Callable[[], object]) -> float:
+def timed(work: Callable[[], T]) -> tuple[T, float]:
     start = time.process_time()
-    work()
-    return time.process_time() - start
+    return work(), time.process_time() - start
 
 
 def ranking_seconds(count: int, *, with_tasks: bool, from_file: bool) -> float:
@@ -64,20 +68,22 @@ def ranking_seconds(count: int, *, with_tasks: bool, from_file: bool) -> float:
     with tempfile.TemporaryDirectory() as folder:
         if from_file:
             Path(folder, "votes.csv").write_text(as_csv(rows))
-        return seconds(partial(rank, Path(folder, "votes.csv") if from_file else rows, resamples=RESAMPLES))
+        return timed(partial(rank, Path(folder, "votes.csv") if from_file else rows, resamples=RESAMPLES))[1]
 
 
 if __name__ == "__main__":
     rank(votes(1000, with_tasks=True), resamples=RESAMPLES)  # So that no timing includes the imports.
-    theirs, met = seconds(partial(with_evalica, votes(COMPARED, with_tasks=False))), True
+    (ratings, theirs), met = timed(partial(with_evalica, votes(COMPARED, with_tasks=False))), True
     print(f"evalica on {COMPARED:,} votes among {SYSTEMS} systems: {theirs:.1f} s\n")
     print(f"| Votes | {' | '.join(f'{each:,}' for each in SIZES)} | Growth | Times as fast as evalica |")
     for name, with_tasks, from_file in (("no tasks", False, False), ("tasks", True, False), ("tasks, CSV", True, True)):
         ours = {count: ranking_seconds(count, with_tasks=with_tasks, from_file=from_file) for count in SIZES}
-        growth, speed = ours[SIZES[-1]] / ours[SIZES[0]], theirs / ours[COMPARED]
+        growth, speed = ours[SIZES[-1]] / ours[COMPARED], theirs / ours[COMPARED]
         cells = " | ".join(f"{each:.1f} s" for each in ours.values())
         print(f"| {name} | {cells} | {growth:.1f} | {speed:.1f} |", flush=True)
-        met &= growth <= 10 and speed >= 1
-    default = seconds(partial(rank, votes(COMPARED, with_tasks=True)))
+        met &= growth <= 5.5 and speed >= 1
+    ranking, default = timed(partial(rank, votes(COMPARED, with_tasks=True)))
     print(f"\nWith the default 10,000 resamples, {COMPARED:,} votes with tasks take {default:.1f} s")
-    sys.exit(not met)
+    gap = max(abs(row["rating"] - ratings[row["system"]]) for row in ranking.to_records())
+    print(f"The ratings differ from evalica's by at most {gap:.2f} points")
+    sys.exit(not (met and gap < 1))
