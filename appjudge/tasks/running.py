@@ -119,7 +119,7 @@ def _with_scheme(address: str) -> str:
 def _read_login(path: Path, origins: Sequence[str]) -> dict[str, Any]:
     """Read a storage-state file. No message quotes it, since it holds secrets."""
     hosts = [f".{urlsplit(origin).hostname}" for origin in origins]
-    save = f"`playwright codegen --save-storage={path} {origins[0]}`"
+    save = f"`playwright codegen --save-storage=login.json {origins[0]}`"
     try:
         fields = parse_json(read_text(path))
         state = {"cookies": list(fields.get("cookies", ())), "origins": list(fields.get("origins", ()))}

@@ -85,6 +85,14 @@ def test_an_unfinished_run_misses_the_gate_even_with_no_regression(make):
     assert "old run is unfinished" in caveats(appjudge.compare(new.path, old))
 
 
+def test_a_baseline_that_a_fault_left_unscored_is_named_as_hiding_regressions(make):
+    old = make("old", "uu")
+    faulted = old.records[0].model_copy(update={"faults": ("the model's server is down",)})
+    Layout(old.path).record(faulted).write_text(faulted.model_dump_json())
+    (caveat,) = appjudge.compare(old.path, make("new", "ff", source="new")).caveats
+    assert ("regression in them is unseen" in caveat.text, caveat.names) == (True, ("v1/t0",))
+
+
 def test_runs_with_nothing_in_common_are_refused(make, tmp_path):
     with pytest.raises(InputError, match="no system in common"):
         appjudge.compare(make("a", "p", ("a", "b")), make("c", "p", ("c",)))

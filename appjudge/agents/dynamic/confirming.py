@@ -33,7 +33,7 @@ def _beside_leftovers(first: Sequence[StepResult], again: Sequence[StepResult]) 
 
     That can make it pass or fail by itself, as when a name is now taken. So it can only confirm the first page.
     """
-    last, why = again[-1], "earlier steps had changed the server's data, which is not reset"
+    last, why = again[-1], "the server was not reset after earlier steps"
     if last.status == "fault":
         return last
     if (len(first), first[-1].status) != (len(again), last.status):

@@ -34,6 +34,12 @@ def caveats(before: Run, after: Run, changes: Sequence[AppChange]) -> Iterator[C
         yield Caveat(text=f"To leave out the apps that were not selected, use {argument('allow_subset', True)}.")
     if pending := len({each.id for each in before.pending}):
         yield Caveat(text=f"The old run is unfinished, so a regression in its last {plural(pending, 'app')} is unseen.")
+    if faulted := tuple(str(each) for each in before.records if each.judged_at and not each.verdicts_settled):
+        yield Caveat(
+            text="A fault left these apps of the old run unscored, so a regression in them is unseen. Judge the old "
+            "run again to score them",
+            names=faulted,
+        )
     if tasks := changed_tasks(before, after):
         yield Caveat(
             text="The runs held these tasks to different prompts, checkpoints, conditions or guidance",
