@@ -279,6 +279,8 @@ def labels_for(judged: JudgeScores, labels: Table | Source | None) -> HumanLabel
     labelled = stored.for_agreement(judged) if stored else HumanLabels({})
     if not labelled.labels:
         why = " ".join((*labelled.remarks, *["Every rater answered “Cannot tell”."] * bool(labelled.undecided)))
+        if LabelFolder(judged.run).votes:
+            why = f"{why} For its votes on pairs, use `agree` with {argument('metric', PREFERENCE)}.".lstrip()
         raise InputError(
             f"{judged.run.path}: there are no labels to compare with. {why + ' ' if why else ''}"
             "Give a table of labels, or add labels to the run with `label pull` or `label import`."

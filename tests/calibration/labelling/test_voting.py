@@ -219,3 +219,10 @@ def test_rank_and_agree_use_the_runs_votes_and_a_partial_sample_corrects_nothing
     assert (best.system, best.labels, best.corrected) == ("aster", 50, True)
     overall = appjudge.agree(run, metric="preference", resamples=1000).overall
     assert (overall.n, overall.accuracy.value) == (50, 0)
+
+
+def test_agree_says_how_to_use_a_runs_votes_when_it_has_no_labels(run):
+    label.sample(run, pairs=3)
+    pull(run, for_the_first_name)
+    with pytest.raises(InputError, match=r"For its votes on pairs, use `agree` with .*preference"):
+        appjudge.agree(run.path)
