@@ -11,10 +11,11 @@ from appjudge.base import clip, listing, quote
 @built_in("dynamic", critical=True)
 def responds(_: AppContext, evidence: Evidence) -> Checked:
     trajectories = evidence.exploration.trials
-    for trajectory in trajectories:
-        last = (trajectory.repeat or trajectory.steps)[-1]
-        if trajectory.steps[-1].froze and last.froze and not last.doubt:
-            return Checked(False, f"{last.detail} (step {trajectory.id}.{len(trajectory.repeat)}, {last.step})")
+    frozen = [each for each in trajectories if each.repeat and each.steps[-1].froze and each.repeat[-1].froze]
+    if trajectory := min(frozen, key=lambda each: bool(each.repeat[-1].doubt), default=None):
+        last = trajectory.repeat[-1]
+        detail = f"{last.detail} (step {trajectory.id}.{len(trajectory.repeat)}, {last.step})"
+        return Checked(None, f"{detail}; but {last.doubt}") if last.doubt else Checked(False, detail)
     sweep = [each for each in trajectories if each.author == "sweep"][-1]
     if (last := (sweep.repeat or sweep.steps)[-1]).status == "fault":
         return Checked(None, f"the sweep did not finish: {last.detail}")
