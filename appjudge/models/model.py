@@ -127,7 +127,8 @@ class Model:
                 problem = "rejected"  # Changing the request did not help.
             self._stop_if_fatal(problem, detail, ran_out, turned_away=problem == "rejected" or retry_after > MAX_PAUSE)
             if ran_out or retry_after > MAX_PAUSE:
-                meter.server_failed |= problem in ("busy", "rate_limit", "unreachable")
+                is_outage = problem in ("busy", "rate_limit", "unreachable")
+                meter.server_failed |= is_outage and prompt.role != "appearance"  # No verdict rests on that grade.
                 raise ModelFault(f"{self.spec} failed at {prompt.role}: {detail}")
             if problem == "no_images":
                 self.takes_images = False
