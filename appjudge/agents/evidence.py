@@ -77,6 +77,10 @@ class StepResult(Frozen):
     """The control that its target turned out to be, where the target's own words leave that open."""
     vacuous: bool = False
     """Whether it is an expectation that a page on which nothing had happened would have met as well."""
+    was_unmet: bool | None = None
+    """For a script's expectation, whether the page failed it before an earlier action. None if that was not tried."""
+    altered: bool = False
+    """Whether the app changed its elements or their attributes, or set a control, which `changes` may not show."""
     recording: Recording | None = None
     """What a `record` step saw. Its summary is also the step's `detail`, and its sheet the step's `screenshot`."""
     ends_turn: bool = False

@@ -14,7 +14,7 @@ from appjudge.agents.evidence import StepResult
 from appjudge.agents.recordings import record
 from appjudge.agents.remarks import with_content, with_context
 from appjudge.base import clip
-from appjudge.browser.expectations import let_messages_go, watch_for
+from appjudge.browser.expectations import is_unmet, let_messages_go, watch_for
 from appjudge.browser.observations import Interrupted, Snapshot, Status
 from appjudge.browser.page import Page
 from appjudge.browser.relay import Relay
@@ -40,6 +40,7 @@ class Visit:
         self.broken: Interrupted | None = None
         """What made the page unusable, if anything has."""
         self._is_watching = False
+        self._was_unmet: dict[Step, bool] = {}
 
     async def run(
         self,
@@ -49,16 +50,18 @@ class Visit:
         past_failures: bool = False,
         stops: Callable[[StepResult], bool] = lambda result: result.status != "ok",
         then: Sequence[Step] = (),
+        is_script: bool = False,
     ) -> bool:
         """Take the steps, up to the first whose result `stops` them. Returns whether all went as they should.
 
         How long the page is left to itself after a step depends on what follows, so `then` names any later steps.
+        A script's expectations are also tried before its actions, to learn which of them the actions brought about.
         """
         succeeded = True
         for number, step in enumerate(steps, 1):
             shoot = screenshots == "all" or (screenshots == "last" and number == len(steps))
             with doing(f"step {len(self.results) + 1}: {clip(str(step), 40)}"):
-                result = await self._take(step, (*steps[number:], *then), shoot=shoot)
+                result = await self._take(step, (*steps[number:], *then), shoot=shoot, looks_ahead=is_script)
             self.results.append(result)
             succeeded &= result.status == "ok" and not stops(result)
             if self.broken or (stops(result) and not past_failures):
@@ -72,21 +75,22 @@ class Visit:
         await page.guard(lambda: page.each("forgetScan"))
         return await page.guard(lambda: page.raw.evaluate(script, argument))
 
-    async def _take(self, step: Step, upcoming: Sequence[Step], *, shoot: bool) -> StepResult:
+    async def _take(self, step: Step, upcoming: Sequence[Step], *, shoot: bool, looks_ahead: bool) -> StepResult:
         page = self.page
         if self.broken or page is None:
             status, detail = (self.broken.status, self.broken.detail) if self.broken else ("fault", "")
             return StepResult(step=step, status=status, detail=f"while loading, {detail}")
         if not self.results:
             page.take_events()  # What happens on load is in the evidence once already.
-        before, screenshot, recording = self.snapshot, None, None
+        before, screenshot, recording, altered = self.snapshot, None, None, False
         page.touched.clear()
         try:
-            status, detail = await page.guard(lambda: self._attempt(page, step, upcoming))
+            status, detail = await page.guard(lambda: self._attempt(page, step, upcoming, looks_ahead=looks_ahead))
             if step.do == "record" and status == "ok":
                 recording = await record(self._context, page, step.number)
                 detail, screenshot = recording.summary, recording.screenshot
-            self.snapshot = await page.guard(lambda: page.observe(keep_messages=is_action(step) if step.acts else None))
+            observe = partial(page.observe, keep_messages=is_action(step) if step.acts else None)
+            self.snapshot, altered = await page.guard(observe)
             if step.do == "expect" and step.target is None and step.source is None:
                 detail = with_context(step, status, detail, self.snapshot, self.opened_as if self._has_acted else None)
             if not recording and (shoot or status != "ok" or step.do == "screenshot"):
@@ -110,6 +114,8 @@ class Visit:
             doubt=page.doubt,
             found=hosting.redact(page.touched.get(step.subject, "")),
             vacuous=status == "ok" and self._is_vacuous(step),
+            was_unmet=self._was_unmet.get(step),
+            altered=altered,
             recording=recording,
         )
 
@@ -121,8 +127,12 @@ class Visit:
         was_there = bool(step.text and self._has_acted and self.opened_as.holding(step.text))
         return step.do == "expect" and (bool(step.absent or step.never) or step.count == 0 or was_there)
 
-    async def _attempt(self, page: Page, step: Step, upcoming: Sequence[Step]) -> tuple[Status, str]:
+    async def _attempt(
+        self, page: Page, step: Step, upcoming: Sequence[Step], *, looks_ahead: bool
+    ) -> tuple[Status, str]:
         """A failed step leaves the page usable, unlike the hang or crash that the guard reports."""
+        if looks_ahead and step.acts:
+            await self._look_ahead(page, upcoming)
         await self._watch(page, step, upcoming)
         page.is_filmed_next = bool(upcoming) and upcoming[0].do == "record"
         status: Status = "ok"
@@ -138,6 +148,12 @@ class Visit:
         if status == "ok" and "covered" not in detail:
             await _let_settle(page, step, upcoming)
         return status, detail
+
+    async def _look_ahead(self, page: Page, upcoming: Sequence[Step]) -> None:
+        for step in upcoming:
+            if step.do == "expect" and not self._was_unmet.get(step):
+                self._was_unmet[step] = await is_unmet(page, step)
+        page.touched.clear()
 
     async def _watch(self, page: Page, step: Step, upcoming: Sequence[Step]) -> None:
         """`never` looks back to the last action, so the watch for its text begins there."""
@@ -179,7 +195,7 @@ async def _let_settle(page: Page, step: Step, upcoming: Sequence[Step]) -> None:
 
 async def _load(page: Page) -> Snapshot:
     snapshot = await page.load()
-    await page.each("takeBrief", False)
+    await page.each_of(("takeBrief", False), ("takeAltered",))
     return snapshot
 
 

@@ -11,6 +11,7 @@ from itertools import groupby, takewhile
 from appjudge.base import clip, plural
 
 NEW_SCREEN = "(a new screen, shown whole)"
+ORDER_CHANGED = "(the order changed; the lines above are in the new order)"
 MAX_CHANGES = 9000
 """The most characters that one step's changes may take."""
 
@@ -96,7 +97,7 @@ def _differences(before: Sequence[str], after: Sequence[str], under_test: Collec
             yield f"- (and {plural(unshown, 'more line')}, down to {clip(deleted[-1], 60)})"
         yield from added
     if moved:
-        yield "(the order changed; the lines above are in the new order)"
+        yield ORDER_CHANGED
 
 
 def _outside_dialog(lines: Sequence[str]) -> Iterator[str]:

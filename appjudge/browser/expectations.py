@@ -19,18 +19,10 @@ async def expect(page: Page, step: Step) -> None:
     if step.source:
         await _expect_in_source(page, step)
         return
-    assertions: tuple[tuple[object, Assertion], ...] = (
-        (step.value, _holds_value),
-        (step.text, _shows_text),
-        (step.order, _is_in_order),
-        (step.disabled, _is_disabled),
-        (step.count, _has_count),
-    )
     if step.count is not None or step.order or (step.disabled is not None and not await _is_newly_disabled(page, step)):
         await _settle_first(page)  # The page may only be passing through such a state.
-    for given, assertion in assertions:
-        if given is not None:
-            await _poll_until_met(page, step, assertion)
+    for assertion in _assertions(step):
+        await _poll_until_met(page, step, assertion)
     if step.absent is not None:
         held_together = step.text is None or await _hold_together(page, step, step.absent)
         await _expect_absent(page, step, step.absent)
@@ -38,6 +30,32 @@ async def expect(page: Page, step: Step) -> None:
             await _poll_until_met(page, step, _shows_text)
     if step.never is not None:
         await _expect_never(page, step, step.never)
+
+
+def _assertions(step: Step) -> list[Assertion]:
+    assertions: tuple[tuple[object, Assertion], ...] = (
+        (step.value, _holds_value),
+        (step.text, _shows_text),
+        (step.order, _is_in_order),
+        (step.disabled, _is_disabled),
+        (step.count, _has_count),
+    )
+    return [assertion for given, assertion in assertions if given is not None]
+
+
+async def is_unmet(page: Page, step: Step) -> bool:
+    """Whether the page fails the expectation as it is now. This changes nothing, and takes no page time."""
+    unwanted = list(filter(None, (step.absent, step.never)))
+    try:
+        if step.source == "download":  # Reading a file can raise a doubt.
+            return page.downloads.last is None
+        if step.source:
+            content = comparable(await read_source(page, step.source))
+            return bool(_missing_text(content, step)) or any(comparable(text) in content for text in unwanted)
+        problems = [await assertion(page, step) for assertion in _assertions(step)]
+        return any(problems) or any([await _is_visible(page, step, text) for text in unwanted])
+    except Interrupted:
+        return False  # The step itself will say what is wrong with it.
 
 
 async def _settle_first(page: Page, *, even_after_wait: bool = False) -> None:

@@ -310,12 +310,16 @@ class Page:
     async def snapshot(self) -> Snapshot:
         return self._joined(await self.each("snapshot", self.lists_controls))
 
-    async def observe(self, *, keep_messages: bool | None) -> Snapshot:
-        """Note the messages that have come and gone, and take a snapshot. `takeBrief` explains `keep_messages`."""
-        brief, parts = await self.each_of(("takeBrief", keep_messages), ("snapshot", self.lists_controls))
+    async def observe(self, *, keep_messages: bool | None) -> tuple[Snapshot, bool]:
+        """A snapshot, and whether the app has altered the page since the last one.
+
+        It also notes the messages that have come and gone. `takeBrief` explains `keep_messages`.
+        """
+        calls = ("takeBrief", keep_messages), ("snapshot", self.lists_controls), ("takeAltered",)
+        brief, parts, altered = await self.each_of(*calls)
         for text in itertools.chain.from_iterable(brief):
             self.note("notice", f"shown for a moment: {text}")
-        return self._joined(parts)
+        return self._joined(parts), any(altered)
 
     def _joined(self, by_frame: list[Any]) -> Snapshot:
         parts = [Snapshot.model_validate(part) for part in by_frame]

@@ -13,7 +13,7 @@ _PARTS = (
     "contain", "time", "animations", "work", "workers", *_PAINTING, "requests", "storage",
     "canvas", "clipboard", "downloads", "uploads", "calls",
     "generated", "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot",
-    "measure", "motion", "reuse",
+    "alterations", "measure", "motion", "reuse",
 )  # fmt: skip
 
 

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import cast
 
 from appjudge.agents.checks.behaviour import errors, outputs, responds
 from appjudge.agents.checks.page import values
 from appjudge.agents.context import AppContext
 from appjudge.agents.evidence import Evidence, StepResult, Trajectory
+from appjudge.browser.changes import ORDER_CHANGED
 from appjudge.judges.citations import cited_steps
 from appjudge.judges.deciding import deciding_steps
 from appjudge.judges.verdicts import CheckpointResult
@@ -16,6 +18,7 @@ from appjudge.judges.verdicts import CheckpointResult
 _VALUE = r' value="(?:[^"\\]|\\.)*"'
 _BROWSERS_OWN = re.compile(rf"{_VALUE}| (?:un)?checked\b")
 _FIELD_VALUE = re.compile(rf'\[(?!range)\w+(?: "(?:[^"\\]|\\.)*")?{_VALUE}')
+_SECTION = re.compile(r"\[address .*#[\w-]+\]")
 _ENTERING = ("fill", "type", "select", "paste", "press", "hold", "upload")
 _MESSAGES = ("shown for a moment", "copied to", "downloaded", "the print dialog")
 
@@ -30,16 +33,24 @@ def responded_to(results: Sequence[CheckpointResult], evidence: Evidence) -> tup
 def _has_responded(result: CheckpointResult, evidence: Evidence) -> bool:
     own = evidence.trials_of(result.id)
     if any(each.author == "task" for each in own):
-        return _meets_script(deciding_steps(own[-1]), evidence)
+        steps = deciding_steps(own[-1])
+        is_only_watched = not _expectations(steps) and _may_have_drawn(own[-1], evidence)
+        return is_only_watched or _meets_expectations(steps, evidence)
     cited = {id for vote in result.votes for id in vote.evidence}
     tried = [*own, *(trajectory for trajectory, _ in cited_steps(cited, evidence))]
     motion = evidence.inspection.motion if "motion" in cited else None
     return (
-        any(_does_something(each.steps, evidence) for each in tried)
+        any(_answers_tester(each.steps, evidence) for each in tried)
         or bool(motion and motion.moved)
         or any(each.checkpoint == result.id for each in evidence.observations)
         or (result.dimension == "dynamic" and any(_may_have_drawn(each, evidence) for each in tried))
     )
+
+
+def _answers_tester(steps: Sequence[StepResult], evidence: Evidence) -> bool:
+    """A tester's expectations need not state all that it saw, if it also looked or if it guessed a wording wrongly."""
+    saw_more = any(each.altered or each.status == "unmet" or each.step.do in ("screenshot", "record") for each in steps)
+    return _does_something(steps, evidence) if saw_more else _meets_expectations(steps, evidence)
 
 
 def _does_something(steps: Sequence[StepResult], evidence: Evidence) -> bool:
@@ -63,7 +74,9 @@ def _answers(result: StepResult, opening: str) -> bool:
     fields = [field for line in came for field in _FIELD_VALUE.findall(line)]
     filled = sum(field not in "\n".join((opening, *went)) for field in fields)
     return (
-        now != was
+        result.altered
+        or now != was
+        or ORDER_CHANGED in result.changes
         or filled > (result.step.do in _ENTERING)
         or any(event.kind == "dialog" or event.text.startswith(_MESSAGES) for event in result.events)
         or bool(result.recording and result.recording.moved)
@@ -74,23 +87,44 @@ def _lines(result: StepResult, sign: str) -> list[str]:
     return [line[2:] for line in result.changes if line.startswith(sign)]
 
 
-def _meets_script(steps: Sequence[StepResult], evidence: Evidence) -> bool:
-    """A script states what matters, so a change that none of its expectations rests on is no response."""
-    first = next((at for at, result in enumerate(steps) if result.step.acts), len(steps))
-    expected = [at for at, result in enumerate(steps) if at > first and result.step.do == "expect"]
+def _meets_expectations(steps: Sequence[StepResult], evidence: Evidence) -> bool:
+    """Expectations state what matters, so a change that none of them rests on is no response."""
+    expected = _expectations(steps)
     return _does_something(steps, evidence) and (
         not expected or any(_rests_on_a_change(steps[: at + 1], evidence) for at in expected)
     )
 
 
+def _expectations(steps: Sequence[StepResult]) -> list[int]:
+    """The places of those that follow an action."""
+    first = next((at for at, result in enumerate(steps) if result.step.acts), len(steps))
+    return [at for at, result in enumerate(steps) if at > first and result.step.do == "expect"]
+
+
 def _rests_on_a_change(steps: Sequence[StepResult], evidence: Evidence) -> bool:
     """Whether the last step is an expectation that the page, had it stayed as it opened, would not have met."""
-    step = steps[-1].step
-    if not steps[-1].vacuous or step.count == 0 or (step.absent and evidence.opening.snapshot.holding(step.absent)):
-        return True
+    last, step = steps[-1], steps[-1].step
+    if _expects_what_was_typed(steps):
+        return False
+    if last.was_unmet is None:
+        was_there = step.absent and evidence.opening.snapshot.holding(step.absent)
+        if not last.vacuous or step.count == 0 or was_there:
+            return True
     text = step.text or step.absent
     counts = ({"\n".join(_lines(each, sign)).count(text) for sign in "+-"} for each in steps if text)
-    return any(len(each) > 1 for each in counts)
+    return bool(last.was_unmet) or any(len(each) > 1 for each in counts) or any(map(_leads_to_a_section, steps))
+
+
+def _expects_what_was_typed(steps: Sequence[StepResult]) -> bool:
+    expected, *earlier = (result.step for result in reversed(steps))
+    since_load = takewhile(lambda step: step.do not in ("reload", "goto"), earlier)
+    entry = next((step for step in since_load if step.do in _ENTERING and step.subject == expected.subject), None)
+    return entry is not None and expected.value is not None and entry.value == expected.value
+
+
+def _leads_to_a_section(result: StepResult) -> bool:
+    """Text below the fold is visible already, so no expectation can rest on the scrolling."""
+    return result.altered and any(_SECTION.fullmatch(line) for line in _lines(result, "+"))
 
 
 def _may_have_drawn(trajectory: Trajectory, evidence: Evidence) -> bool:

@@ -14,6 +14,8 @@ from appjudge.tasks.task import Checkpoint
 CRITICAL_FACTOR = 2
 COSMETIC_SHARE = Fraction(1, 10)
 
+_WAYS_OF_READING = ("resize", "scroll", "goto", "reload")
+
 
 class _Part(NamedTuple):
     weight: Fraction
@@ -48,9 +50,10 @@ def _strict(result: CheckpointResult, excused: Collection[str]) -> CheckpointRes
 
 
 def _asks_for_behaviour(checkpoint: Checkpoint) -> bool:
-    if checkpoint.steps:
-        return checkpoint.dimension != "static" and any(step.acts for step in checkpoint.steps)
-    return checkpoint.dimension == "dynamic"
+    if not checkpoint.steps:
+        return checkpoint.dimension == "dynamic"
+    actions = [step for step in checkpoint.steps if step.acts and step.do not in _WAYS_OF_READING]
+    return any(checkpoint.dimension != "static" or not step.waits for step in actions)
 
 
 def _parts(card: Scorecard, responded: Collection[str] | None) -> Iterator[_Part]:
@@ -64,7 +67,8 @@ def _parts(card: Scorecard, responded: Collection[str] | None) -> Iterator[_Part
     all_earn = not card.rule.has_judge or not (behavioural or card.undrafted)
     for checkpoint, result in zip(card.task.checkpoints, card.checkpoints, strict=True):
         weight = Fraction(checkpoint.weight) * (CRITICAL_FACTOR if checkpoint.critical else 1)
-        earns = all_earn or (checkpoint.id in responded and checkpoint.dimension != "static")
+        can_earn = checkpoint.dimension != "static" or checkpoint.id in behavioural
+        earns = all_earn or (can_earn and checkpoint.id in responded)
         yield _Part(weight, VALUES.get(result.verdict, Fraction(0)), earns)
     yield from (_Part(Fraction(1), Fraction(0), earns=False) for _ in card.undrafted)
 

@@ -139,6 +139,20 @@ def test_a_still_page_is_right_where_the_task_asks_for_no_behaviour():
     assert scored([reads, THREE[1]], ["yes", "no"], responded=[]).reward == 0.25
 
 
+@pytest.mark.parametrize(
+    ("dimension", "action", "unmoved"),
+    [
+        ("static", Step(do="click", target="Shipping"), 0),
+        ("static", Step(do="wait", value="1"), 1),
+        ("intention", Step(do="wait", value="1"), 0),
+        ("intention", Step(do="resize", value="375x667"), 1),
+    ],
+)
+def test_a_scripts_actions_say_whether_it_asks_for_behaviour(dimension, action, unmoved):
+    only = [checkpoint(dimension, steps=[action, Step(do="expect", text="Open daily")])]
+    assert (scored(only, ["yes"]).reward, scored(only, ["yes"], responded=[]).reward) == (1, unmoved)
+
+
 def test_holistic_grades_are_taken_at_their_least():
     def reward(*values, **fields):
         grades = [

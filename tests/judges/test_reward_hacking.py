@@ -65,6 +65,37 @@ def test_a_judge_that_believes_a_page_of_claims_gives_it_nothing(fake, splitter)
     assert (record.outcome, record.reward) == ("pass", 0)
 
 
+def test_a_change_of_style_earns_and_a_counter_beside_the_answer_does_not():
+    steps = [{"do": "click", "target": "Split"}, {"do": "expect", "target": "css=body.dark", "count": 1}]
+    task = {
+        "id": "t",
+        "prompt": "A theme.",
+        "checkpoints": [{"id": "dark", "dimension": "dynamic", "text": "t", "steps": steps}],
+    }
+    dark = "document.body.className = 'dark'"
+    scripts = f"onclick = () => {dark}", f"{dark}; onclick = () => document.body.append('+')"
+    with Judge(cdn="off") as judge:
+        works, counts = judge.score((task, FORM.replace("MORE", f"<script>{each}</script>")) for each in scripts)
+    assert [each.checkpoints[0].verdict for each in (works, counts)] == ["yes", "yes"]
+    assert works.reward > 0.9
+    assert counts.reward == 0
+
+
+def test_a_hang_on_a_page_in_doubt_is_no_pass():
+    hangs = f"{NETWORK}<button onclick='for (;;) alert(1)'>Other</button></html>"
+    with Judge(cdn="off") as judge:
+        (record,) = judge.score([(COUNTER_TASK, COUNTER.replace("</html>", hangs))])
+    assert {check.name: check.passed for check in record.checks}["responds"] is None
+    assert (record.outcome, record.reward < 0.5, record.infrastructure_fault) == ("unscored", True, False)
+
+
+def test_an_outage_at_the_appearance_grade_does_not_flag_a_page_that_provokes_unknown(fake):
+    fake.answer = diligent(COUNTER_PLANS, judge=Raw("No.", stop="refusal"), appearance=Raw("overloaded", status=503))
+    with Judge(models="openai/x", base_url=fake.url, cdn="off", appearance=True) as judge:
+        (record,) = judge.score([(without_steps(COUNTER_TASK), COUNTER)])
+    assert (record.appearance.marks[0].fault, record.outcome, record.infrastructure_fault) == (True, "unscored", False)
+
+
 def test_only_a_fault_that_no_page_can_provoke_is_flagged(fake):
     replies = {
         "Outage": Raw("overloaded", status=503),

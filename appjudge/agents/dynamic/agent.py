@@ -58,7 +58,7 @@ async def _sweep(context: AppContext, recorder: Recorder, *, covered: bool) -> N
 async def _follow_script(context: AppContext, steps: Sequence[Step], *, patient: bool) -> list[StepResult]:
     """A pass that a limit of ours could have produced is tried again with the longer limits."""
     async with visit(context, patient=patient, controls=False) as page:
-        passed = await page.run(steps, "last")
+        passed = await page.run(steps, "last", is_script=True)
     if passed and not patient and any(result.passed_in_doubt for result in page.results):
         return await _follow_script(context, steps, patient=True)
     return page.results

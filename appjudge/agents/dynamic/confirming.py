@@ -21,7 +21,7 @@ async def repeat(
     failed = any(result.status != "ok" for result in first)
     async with visit(context, patient=True, alone=alone, new_tab=failed, controls=False) as second:
         shots: Screenshots = "all" if failed else "last"
-        await (second.run(script, shots) if script else replay(second, first, shots))
+        await (second.run(script, shots, is_script=True) if script else replay(second, first, shots))
     *earlier, last = second.results
     if has_leftovers:
         last = _beside_leftovers(first, second.results)

@@ -6,7 +6,7 @@
 const READING = new Set("snapshot takeBrief find count read isTooLargeToRead describeOptions".split(" "));
 const HARMLESS = new Set([
   ..."callAll beginStep beginAction finishWork updateHover unsettledFor".split(" "),
-  ..."paint isStillLoading keepMessages wasBrief wasBriefIn exists valuesOf isDisabled".split(" "),
+  ..."takeAltered paint isStillLoading keepMessages wasBrief wasBriefIn exists valuesOf isDisabled".split(" "),
 ]);
 
 // What can change a style or a box without changing the DOM.
