@@ -244,6 +244,7 @@ class Page:
 
     async def wait_until_ready(self) -> None:
         await loaded(self.raw, self._site)
+        await self._site.quiet()  # A sketch that loads its pictures first then has time to draw a frame.
         await self.advance(MOMENT)
         await (self.finish_work() if self.is_filmed_next else self.settle())
 

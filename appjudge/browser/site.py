@@ -15,11 +15,11 @@ from playwright.async_api import Error, Frame, Request, Route
 from appjudge.browser.clocks import Stopwatch
 from appjudge.browser.event_log import EventLog
 from appjudge.browser.hosting import ORIGIN, Hosting
-from appjudge.browser.pictures import placeholder_svg
+from appjudge.browser.pictures import fetched_placeholder, placeholder_svg
 from appjudge.browser.trackers import is_tracker
 from appjudge.browser.windows import Windows
 from appjudge.hosting.cdn.library import Library
-from appjudge.hosting.files import file_at, start_path
+from appjudge.hosting.files import File, file_at, start_path
 
 WIPED = f"{ORIGIN}/.blank"
 """What comes before the app in the history of a tab that has been wiped, as about:blank does in a new one."""
@@ -106,6 +106,9 @@ class Site:
         self._log.lacks_a_tracker |= is_tracker(url)
         if library.doubt:
             self._note("limit", library.doubt)
+        await self._supply(route, file)
+
+    async def _supply(self, route: Route, file: File) -> None:
         await route.fulfill(body=file.content, content_type=file.content_type, headers=_ANY_ORIGIN)
         self._last_fetch = time.monotonic()
 
@@ -113,12 +116,18 @@ class Site:
         url, kind = route.request.url, route.request.resource_type
         remedy = partial(self._log.remedy, url)
         is_code = kind == "script" or (kind == "stylesheet" and not _WEB_FONT.search(url))
-        if kind == "image" and not (library and library.status == "nonexistent"):
+        may_exist = not (library and library.status == "nonexistent")
+        if kind in ("fetch", "xhr") and may_exist and not is_tracker(url) and (picture := fetched_placeholder(url)):
+            # p5.js, Phaser and PixiJS load pictures so. What the page then does with the bytes cannot be followed.
+            self._note("limit", f"the page fetched the picture {url}, and got a grey stand-in" + remedy())
+            await self._supply(route, picture)
+            return
+        if kind == "image" and may_exist:
             self.placeholders.add(url)
             self._note(
                 "notice", "pictures from other sites are shown as grey stand-ins; not the app's fault" + remedy()
             )
-            await route.fulfill(body=placeholder_svg(url), content_type="image/svg+xml", headers=_ANY_ORIGIN)
+            await self._supply(route, placeholder_svg(url))
             return
         if is_tracker(url):
             self._log.lacks_a_tracker = True

@@ -118,4 +118,6 @@ def _screens(evidence: Evidence, screenshots: Mapping[str, bytes], *, several: b
         parts += images.show("phone, the page as it opens at 375 px", inspection.phone_screenshot)
         for shot in other_screens(evidence, screenshots, OTHER_SCREENS):
             parts += images.show(f"{shot.id}, in use", shot.name)
+    if parts and (doubt := evidence.opening.doubt):
+        parts.append(Text(render("appearance_limit", "appjudge.judges", doubt=doubt)))
     return parts

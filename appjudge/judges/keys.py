@@ -10,7 +10,7 @@ from appjudge.models.templates import fingerprint
 from appjudge.tasks.app import AppId
 from appjudge.tasks.task import Task
 
-METHOD = 7
+METHOD = 8
 """Raise this with any change to the code that could change a verdict, so that runs judge again."""
 
 _NOT_IN_KEY = {
@@ -28,7 +28,7 @@ def panel_identity(settings: Settings) -> list[object]:
     if not settings.models:
         return [METHOD]
     prompts = judge_prompts(settings.rule, tested="dynamic" not in settings.without)
-    prompts += ("appearance",) * settings.grades_appearance
+    prompts += ("appearance", "appearance_limit") * settings.grades_appearance
     texts = fingerprint("appjudge.judges", *prompts), fingerprint("appjudge.models", "repair")
     return [METHOD, texts, [model.identity for model in settings.models], *["appearance"] * settings.appearance]
 

@@ -32,6 +32,16 @@ async def test_a_remote_image_gets_a_placeholder_and_casts_doubt_only_if_its_pix
     assert doubts(visit) == [False, True]
 
 
+async def test_a_picture_that_a_script_fetches_gets_a_placeholder_that_it_can_decode_and_casts_doubt(take):
+    html = buttons(
+        """const file = await (await fetch("https://example.invalid/640x480/map.JPG?v=2")).blob();
+        out.append((await createImageBitmap(file)).width + " wide")"""
+    )
+    visit = await take(html, step("click", "Go 0"), step("expect", text="640 wide"))
+    assert visit.results[1].status == "ok"
+    assert "got a grey stand-in" in visit.results[1].doubt
+
+
 @pytest.mark.parametrize(
     ("path", "size"),
     [

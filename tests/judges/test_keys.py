@@ -63,7 +63,12 @@ def test_every_template_is_in_some_key(package):
     """Drafted checkpoints are in the key themselves, so the prompt that drafted them is not."""
     texts = [file.read_text() for file in PACKAGE.glob("*/prompts/*.md")]
     included = {name for text in texts for name in re.findall(r'include "(\w+)\.md"', text)}
-    declared = {name for agent in AGENTS for name in agent.prompts} | {"appearance", "draft", *comparing.PROMPTS}
+    declared = {name for agent in AGENTS for name in agent.prompts} | {
+        "appearance",
+        "appearance_limit",
+        "draft",
+        *comparing.PROMPTS,
+    }
     declared |= {
         name for rule in BUILT_IN.values() for tested in (True, False) for name in judge_prompts(rule, tested=tested)
     }
