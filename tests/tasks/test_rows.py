@@ -224,8 +224,16 @@ def test_a_damaged_file_is_refused_with_its_name(name, damage, message, tmp_path
 
 def test_two_columns_of_one_name_are_refused(tmp_path):
     table = pa.table([["t"], [0], [1]], names=["task", "score", "score"])
-    with pytest.raises(InputError, match="two columns called 'score'"):
-        appjudge.rank(saved(table, tmp_path / "scores.parquet"))
+    for source in (saved(table, tmp_path / "scores.parquet"), table, table.to_pandas()):
+        with pytest.raises(InputError, match="two columns called 'score'"):
+            appjudge.rank(source)
+
+
+def test_a_frame_may_keep_its_index_as_a_column_and_one_of_its_rows_is_refused():
+    frame = pd.DataFrame([{"id": "a", "prompt": "A counter."}])
+    assert read_tasks(frame.set_index("id", drop=False)) == read_tasks(frame)
+    with pytest.raises(InputError, match="expected a dictionary for each row"):
+        read_tasks(frame.iloc[0])
 
 
 def test_pyarrow_is_not_imported_for_other_files():

@@ -1,6 +1,7 @@
 """The records of a Parquet file."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,16 @@ def parquet_records(path: Path) -> list[dict[str, Any]]:
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data), page_checksum_verification=True)
         if sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)) > MAX_FILE_BYTES:
             raise InputError(f"{path}: unpacked, it has more than {MAX_FILE_BYTES // 2**20} MiB. Make it smaller.")
-        if twice := [name for name, count in Counter(file.schema_arrow.names).items() if count > 1]:
-            raise InputError(f"{path}: there are two columns called {twice[0]!r}. Rename one.")
+        refuse_repeated_columns(file.schema_arrow.names, path)
         return [_decoded(record, file.schema_arrow) for record in file.read().to_pylist()]
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         why = clip(" ".join(str(error).split()).rstrip("."), 200)
         raise InputError(f"{path}: cannot read this as Parquet ({why}). Download or write it again.") from None
+
+
+def refuse_repeated_columns(names: Iterable[object], place: object) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{place}: there are two columns called {twice[0]!r}. Rename one.")
 
 
 def _decoded(value: Any, kind: Any) -> Any:

@@ -16,7 +16,7 @@ from uuid import UUID
 
 from appjudge.base import InputError, StrPath, clean, listing, parse_json
 from appjudge.tasks.readers.documents import MAX_DEPTH, Row, read_rows
-from appjudge.tasks.readers.parquet import parquet_records
+from appjudge.tasks.readers.parquet import parquet_records, refuse_repeated_columns
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
@@ -30,7 +30,9 @@ class DataFrame(Protocol):
 
     @property
     def index(self) -> Any: ...
-    def reset_index(self) -> Any: ...
+    @property
+    def columns(self) -> Any: ...
+    def reset_index(self, level: Any) -> Any: ...
     def to_dict(self, orient: Any) -> Any: ...
 
 
@@ -59,8 +61,11 @@ def records_of(source: object, name: str) -> Iterable[Any]:
             "To take a part of a dataset, use `select` and not a slice."
         )
     if isinstance(source, DataFrame):
-        return list((source.reset_index() if any(source.index.names) else source).to_dict("records"))
+        refuse_repeated_columns(source.columns, name)
+        levels = [each for each in source.index.names if each and each not in source.columns]
+        return list((source.reset_index(levels) if levels else source).to_dict("records"))
     if hasattr(source, "to_pylist"):  # Iterating over an Arrow table gives its columns.
+        refuse_repeated_columns(getattr(source, "column_names", ()), name)
         return list(source.to_pylist())
     if isinstance(source, str) or not isinstance(source, Iterable):
         raise InputError(f"{name}: give a list of rows or a dataset, and not {type(source).__name__}.")
