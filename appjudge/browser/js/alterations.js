@@ -6,7 +6,7 @@ const MAX_ELEMENTS = 10_000;
 const entered = new WeakMap();
 addEventListener("input", (event) => entered.set(event.composedPath()[0], stateOf(event.composedPath()[0])), true);
 
-const stateOf = (element) => (element.matches?.("input, textarea, select") ? api.fieldValue(element) : undefined);
+const stateOf = (element) => (/^(input|textarea|select)$/.test(element.localName) ? api.fieldValue(element) : undefined);
 
 // React copies what was typed into `value`, and a screenshot rewrites the `style` of fields.
 const markupOf = (element) =>
