@@ -27,6 +27,11 @@ def score(pairs: Sequence[tuple[Task, str]], options: Mapping[str, Any]) -> list
     return records
 
 
+def passes(record: Record) -> bool:
+    """By the reward's rules, since the outcome is never `pass` for a task that leaves out a dimension."""
+    return record.reward > 0.5
+
+
 def task_row(cell: Any) -> Mapping[str, Any] | None:
     """The task that a dataset's cell holds, as a `Task`, a dictionary or JSON. None if it holds anything else."""
     if isinstance(cell, str):

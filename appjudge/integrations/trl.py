@@ -34,7 +34,7 @@ class Reward:
         if log_extra := columns.get("log_extra"):
             log_extra("appjudge_reason", [record.reason for record in records])
         if (log_metric := columns.get("log_metric")) and records:
-            log_metric("appjudge/passed", sum(each.outcome == "pass" for each in records) / len(records))
+            log_metric("appjudge/passed", sum(map(training.passes, records)) / len(records))
             log_metric("appjudge/dropped", sum(each.infrastructure_fault for each in records) / len(records))
         return [None if record.infrastructure_fault else record.reward for record in records]
 

@@ -37,7 +37,7 @@ def compute_score_batch(
     return [
         {
             "score": each.reward,
-            "acc": float(each.outcome == "pass"),
+            "acc": float(training.passes(each)),
             "infrastructure_fault": float(each.infrastructure_fault),
         }
         for each in training.score(list(zip(tasks, solution_strs, strict=True)), options)

@@ -59,7 +59,8 @@ def test_trl_and_verl_get_rewards_from_one_judge():
     assert logged["appjudge_reason"][1] == "it is empty"
 
     compute_score = runpy.run_path(verl.__file__)["compute_score"]
-    given = {"data_source": "web", "ground_truth": json.dumps(COUNTER_TASK), "extra_info": {}, "cdn": "off"}
+    only_dynamic = COUNTER_TASK | {"checkpoints": COUNTER_TASK["checkpoints"][1:]}
+    given = {"data_source": "web", "ground_truth": json.dumps(only_dynamic), "extra_info": {}, "cdn": "off"}
     with ThreadPoolExecutor() as threads:
         scores = threads.map(
             lambda reply: compute_score(solution_str=reply, reward_router_address="", **given), [COUNTER, ""]
