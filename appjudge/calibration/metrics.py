@@ -45,6 +45,11 @@ def check_metric(metric: Metric) -> None:
         )
 
 
+def unscored_as(metric: Metric) -> tuple[str, str]:
+    """What an unscored item counts as, in the estimate and in the upper limit. A grade may be known in part."""
+    return ("their least", "their most") if metric in ("appearance", *DIMENSIONS) else ("0", "1")
+
+
 def app_key(record: Record) -> Key:
     return Key(record.system, record.task, record.sample or "")
 

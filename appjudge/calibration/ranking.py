@@ -9,7 +9,7 @@ from appjudge.calibration.columns import tag_column
 from appjudge.calibration.items import Item, Items, JudgeScores, Scores, left_out_sentence
 from appjudge.calibration.labelling.stored import StoredLabels
 from appjudge.calibration.labels import Label, read_labels
-from appjudge.calibration.metrics import PREFERENCE, Metric
+from appjudge.calibration.metrics import PREFERENCE, Metric, unscored_as
 from appjudge.calibration.noise import Noise, by_threshold, noise
 from appjudge.calibration.results import Resampling
 from appjudge.calibration.sample_checks import not_random
@@ -113,7 +113,7 @@ def rank(
         metric=metric,
         resamples=resamples,
         seed=seed,
-        notes=(*_caveats(overall.systems, labelled=human is not None or bool(labels), doubts=doubts), *notes),
+        notes=(*_caveats(overall.systems, metric, labelled=human is not None or bool(labels), doubts=doubts), *notes),
         by=by,
         groups={
             value: standings(group, labels, resampling, len(groups), tested=judged.tested, doubts=doubts)
@@ -205,7 +205,7 @@ def _grouped(items: Mapping[K, Item], tag: str, *, in_table: bool) -> dict[str, 
     return {value: {key: items[key] for key in keys} for value, keys in sorted(groups.items())}
 
 
-def _caveats(systems: Sequence[Standing], *, labelled: bool, doubts: Collection[str]) -> list[str]:
+def _caveats(systems: Sequence[Standing], metric: Metric, *, labelled: bool, doubts: Collection[str]) -> list[str]:
     notes = []
     uncorrected = [each for each in systems if not each.corrected]
     if systems[0].tested:
@@ -220,9 +220,10 @@ def _caveats(systems: Sequence[Standing], *, labelled: bool, doubts: Collection[
         counts = listing((f"{each.system} has {each.labels}" for each in too_few), 20)
         notes.append(f"Not validated: correction needs at least {MINIMUM_LABELS} labels per system, but {counts}.")
     if unscored := sum(each.unscored for each in uncorrected):
+        least, most = unscored_as(metric)
         notes.append(
-            f"The scores include {plural(unscored, 'unscored item')}. Such items count as 0 in an uncorrected "
-            "estimate, and as 1 in the upper limit of its interval."
+            f"The scores include {plural(unscored, 'unscored item')}. Such items count as {least} in an uncorrected "
+            f"estimate, and as {most} in the upper limit of its interval."
         )
     if skewed := [each.system for each in systems if each.unrepresented]:
         notes.append(

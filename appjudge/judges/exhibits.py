@@ -97,10 +97,7 @@ def exhibit(
         verdicts=verdicts,
         defects=[f"{each.severity}: {each.text} [{', '.join(each.evidence)}]" for each in defects],
         failed=[
-            clip(
-                without_selectors(f"{each.id} ({'critical' if each.critical else 'cosmetic'}): {each.detail}"),
-                _MAX_REASON,
-            )
+            clip(without_selectors(f"{each.id}: {each.detail}"), _MAX_REASON)
             for each in evidence.checks
             if each.passed is False
         ],
@@ -151,7 +148,10 @@ def _within(lines: Sequence[str], room: int, leading: Collection[str]) -> Iterat
     rank = 0
     for is_change, run in groupby(lines, lambda line: line.startswith(" ") and not line.startswith("    ! LIMIT")):
         if is_change:
-            changes = fit([line.lstrip() for line in run], _MAX_CHANGES, under_test=["! error"])
+            # A line that went and the one that replaced it must both fit.
+            changes = fit(
+                [clip(line.lstrip(), _MAX_CHANGES // 3) for line in run], _MAX_CHANGES, under_test=["! error"]
+            )
             blocks.append((rank + 1, [f"    {line}" for line in changes]))
             continue
         for line in run:

@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from appjudge.base import InputError, StrPath, clip
 from appjudge.calibration.ranking import PreferenceRanking, Ranking
-from appjudge.report.sheets import in_points, metric_name, ranks, status
+from appjudge.report.sheets import in_points, metric_name, ranks, status, unscored_caveat
 
 CORRECTED, JUDGE, INK, GRID = "#1f5fa8", "#6b7280", "#111827", "#e5e7eb"
 
@@ -96,7 +96,7 @@ def _draw_forest(ranking: Ranking) -> Figure:
     axes.grid(axis="x", color=GRID)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(length=0, pad=8)
-    caveat = " (unscored as 0)" if any(each.unscored for each in systems) and not is_votes else ""
+    caveat = f" ({unscored_caveat(ranking.metric)})" if any(each.unscored for each in systems) and not is_votes else ""
     source = "The benchmark's tests" if systems[0].tested else "Judge alone"
     legend = [Line2D([], [], color=JUDGE, marker="o", markerfacecolor="white", label=f"{source}{caveat}")]
     if any(each.corrected for each in systems):

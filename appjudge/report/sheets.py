@@ -8,6 +8,7 @@ from appjudge.base import listing, plural
 from appjudge.calibration.agreement import Agreement
 from appjudge.calibration.comparison import Comparison
 from appjudge.calibration.fitting import Calibration, CombinerEffect, Effect, Figures
+from appjudge.calibration.metrics import unscored_as
 from appjudge.calibration.noise import Noise
 from appjudge.calibration.ranking import Ranking
 from appjudge.calibration.standings import Pair, Standing, Standings
@@ -78,12 +79,12 @@ def status(each: Standing) -> str:
 
 def ranking_blocks(ranking: Ranking, *, pairs: bool = False) -> Iterator[Block]:
     title = f"{metric_name(ranking.metric)} in per cent, with 95% intervals"
-    yield _standings(title, ranking)
+    yield _standings(title, ranking, ranking.metric)
     yield from conclusion(ranking)
     if pairs and ranking.pairs:
         yield pairs_sheet("Pairwise differences in points", ranking)
     for value, group in ranking.groups.items():
-        yield _standings(f"{ranking.by}: {value}", group)
+        yield _standings(f"{ranking.by}: {value}", group, ranking.metric)
         if group.summary and any(each.missing for each in group.systems):
             yield group.summary
         if pairs and group.pairs:
@@ -136,16 +137,20 @@ def _result(pair: Pair) -> str:
     return ("significant" if pair.separated else "not significant") + ("" if pair.validated else ", not validated")
 
 
-def _standings(title: str, standings: Standings) -> Sheet:
-    systems = standings.systems
+def unscored_caveat(metric: str) -> str:
+    return f"unscored as {unscored_as(metric)[0]}"
+
+
+def _standings(title: str, standings: Standings, metric: str) -> Sheet:
+    systems, caveat = standings.systems, f" ({unscored_caveat(metric)})"
     has_unscored = any(each.unscored and not each.corrected for each in systems)
-    header = ["Rank", "System", "Status", "Estimate" + " (unscored as 0)" * has_unscored, "Items", "Unscored"]
+    header = ["Rank", "System", "Status", "Estimate" + caveat * has_unscored, "Items", "Unscored"]
     rows = [
         [ranks(each), each.system, status(each), _estimate(each), f"{each.n:,}", f"{each.unscored:,}"]
         for each in systems
     ]
     if any(each.labels for each in systems):
-        judge = "Judge (unscored as 0)" if any(each.unscored for each in systems) else "Judge alone"
+        judge = f"Judge{caveat}" if any(each.unscored for each in systems) else "Judge alone"
         header[3:4] = ["Estimate", judge, "Labels"]
         for row, each in zip(rows, systems, strict=True):
             row[4:4] = [in_points(each.judge_estimate, each.judge_low, each.judge_high), f"{each.labels:,}"]

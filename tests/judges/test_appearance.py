@@ -9,6 +9,7 @@ import appjudge
 from appjudge import InputError
 from tests.fake_model import diligent
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, old_run, outcomes, without_steps, write
+from tests.preferring import run_of
 
 
 def grading(grade):
@@ -72,3 +73,15 @@ def test_it_needs_a_model_and_warns_of_one_that_cannot_see(caplog):
         appjudge.Judge(appearance=True)
     appjudge.Judge(models="openai/j,images=no,base_url=http://127.0.0.1:9/v1", appearance=True).close()
     assert "takes no images cannot grade appearance: openai/j" in caplog.text
+
+
+def test_a_grade_in_doubt_counts_as_given_and_the_output_does_not_say_zero(tmp_path):
+    run = run_of(tmp_path / "run", ("aster",), tasks=1)
+    mark = {"model": "openai/j", "value": 3, "reason": ""}
+    grade = {"name": "appearance", "marks": [mark], "may_be_higher": "a picture is missing"}
+    for file, more in (("run.json", None), (next(run.path.glob("records/*")), {"grades": [grade]})):
+        stored = json.loads((run.path / file).read_text())
+        write(run.path, {file: stored | (more or {"settings": stored["settings"] | {"appearance": True}})})
+    ranking = appjudge.rank(run.path, metric="appearance")
+    assert (ranking.systems[0].estimate, ranking.systems[0].unscored) == (pytest.approx(0.6), 1)
+    assert "as 0" not in appjudge.render(ranking, "markdown")
