@@ -1,4 +1,4 @@
-"""Steps as JavaScript statements, which call the functions of js/helper.js."""
+"""Steps as JavaScript statements, which call the helper functions in js/."""
 
 import base64
 import json

@@ -20,6 +20,7 @@ from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.ids import composed
 
+_HELPERS = ("page.js", "targets.js", "actions.js", "reading.js", "time-in-page.js", "reading-in-page.js")
 _PATIENCE = 3  # A test has no second page on which to confirm a hang, so it waits as long as that page would.
 
 
@@ -103,7 +104,7 @@ def _read(name: str) -> str:
 
 def _helpers_for(code: str) -> list[str]:
     """The helper's declarations that the code needs, directly or through one another."""
-    declarations = re.split(r"\n\n(?=\S)", f"{_read('helper.js')}\n{_read('in-page.js')}".strip())
+    declarations = re.split(r"\n\n(?=\S)", "\n".join(map(_read, _HELPERS)).strip())
     names = [re.findall(r"^(?:async function|function|let) (\w+)", each, re.MULTILINE)[0] for each in declarations]
     needed: dict[int, str] = {}
     unread = [code]
