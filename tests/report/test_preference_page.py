@@ -7,8 +7,7 @@ from playwright.async_api import expect
 
 import appjudge
 from appjudge import label
-from tests.calibration.labelling.helpers import vote
-from tests.calibration.labelling.test_voting import pull
+from tests.calibration.labelling.helpers import pull, vote
 from tests.helpers import old_run
 from tests.preferring import run_of, with_preferences
 from tests.report.helpers import MARKUP, faults_in

@@ -4,6 +4,9 @@ import json
 
 from appjudge import App, Run, Task, label
 from appjudge.agents.evidence import CheckResult, Evidence, LoadResult
+from appjudge.calibration.labelling.exports import read_results
+from appjudge.calibration.labelling.folder import LabelFolder, editing
+from appjudge.calibration.labelling.intake import take_forms
 from appjudge.judges.record import Record
 from appjudge.judges.scorecard import Scorecard
 from appjudge.judges.settings import Settings
@@ -12,6 +15,7 @@ from appjudge.runs.plan import plan_run
 from appjudge.runs.store import open_store
 from appjudge.tasks.app import AppId
 from appjudge.tasks.readers.app_files import Submissions
+from appjudge.tasks.readers.documents import Row
 
 CHECKPOINTS = [
     {"id": "starts", "dimension": "intention", "text": "It starts at zero."},
@@ -146,3 +150,19 @@ def second_look(rater, verdict, note="", at="2030-01-02T10:00:00Z", **fields):
         {"from_name": "note", "to_name": "prompt", "type": "textarea", "value": {"text": [note]}},
     ]
     return {"completed_by": rater, "result": result, "created_at": at, "updated_at": at, **fields}
+
+
+def drawn(run):
+    return list(LabelFolder(run.path).pairs.values())
+
+
+def tasks_with(run, annotations):
+    label.export(run, file := run.path.with_name("pairs.json"), queue="pairs")
+    tasks = zip(json.loads(file.read_text()), drawn(run), strict=True)
+    return [task | {"id": case.id, "annotations": annotations(case)} for task, case in tasks]
+
+
+def pull(run, annotations):
+    rows = [Row("a task", task) for task in tasks_with(run, annotations)]
+    with editing(run.path) as folder:
+        return take_forms(folder, read_results(rows, folder, pulled=True))

@@ -8,13 +8,10 @@ import pytest
 
 import appjudge
 from appjudge import App, InputError, label
-from appjudge.calibration.labelling.exports import read_results
-from appjudge.calibration.labelling.folder import LabelFolder, editing
-from appjudge.calibration.labelling.intake import take_forms
+from appjudge.calibration.labelling.folder import LabelFolder
 from appjudge.calibration.labelling.sampling import pair_strata, run_pairs
 from appjudge.calibration.labelling.voting import stored_votes
-from appjudge.tasks.readers.documents import Row
-from tests.calibration.labelling.helpers import annotation, answer, stored_run, vote
+from tests.calibration.labelling.helpers import annotation, answer, drawn, pull, stored_run, vote
 from tests.preferring import run_of, with_preferences
 
 SYSTEMS = ("alder", "beech", "cedar")
@@ -28,22 +25,6 @@ def page(system, task):
 @pytest.fixture
 def run(tmp_path):
     return stored_run(tmp_path / "run", 6, SYSTEMS, app=page)
-
-
-def drawn(run):
-    return list(LabelFolder(run.path).pairs.values())
-
-
-def tasks_with(run, annotations):
-    label.export(run, file := run.path.with_name("pairs.json"), queue="pairs")
-    tasks = zip(json.loads(file.read_text()), drawn(run), strict=True)
-    return [task | {"id": case.id, "annotations": annotations(case)} for task, case in tasks]
-
-
-def pull(run, annotations):
-    rows = [Row("a task", task) for task in tasks_with(run, annotations)]
-    with editing(run.path) as folder:
-        return take_forms(folder, read_results(rows, folder, pulled=True))
 
 
 def for_the_first_name(case):
