@@ -12,7 +12,7 @@ async def may_respond(devtools: CDPSession) -> bool:
     A library such as p5.js listens even when the app has failed to start, so what counts is that the app's own code
     runs, or that the page changes.
     """
-    probe = {"expression": scripts.read("js/listeners.js"), "includeCommandLineAPI": True}
+    probe = {"expression": scripts.late("listeners"), "includeCommandLineAPI": True}
     if "exceptionDetails" in (prepared := await devtools.send("Runtime.evaluate", probe)):
         return True
     await devtools.send("Profiler.enable")

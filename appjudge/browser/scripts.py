@@ -10,11 +10,22 @@ from appjudge.browser.documents import MAX_BYTES
 
 _PAINTING = ("painting", "painting-2d", "painting-webgl")
 _PARTS = (
-    "contain", "time", "animations", "work", "workers", *_PAINTING, "requests", "storage",
+    "contain", "forms", "time", "animations", "work", "workers", *_PAINTING, "requests", "storage",
     "canvas", "clipboard", "downloads", "uploads", "calls",
     "generated", "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot",
     "alterations", "measure", "motion", "reuse",
 )  # fmt: skip
+GLOBALS = (
+    "AbortController", "Animation", "Array", "ArrayBuffer", "Blob", "Boolean", "CanvasGradient", "CanvasPattern",
+    "ClipboardEvent", "ClipboardItem", "DataTransfer", "Date", "Document", "DragEvent", "Element", "Error",
+    "ErrorEvent", "Event", "EventTarget", "File", "FileReader", "InputEvent", "KeyboardEvent", "Map", "Node",
+    "NodeFilter", "Number", "Object", "PointerEvent", "Promise", "Proxy", "Response", "Set", "String", "Symbol",
+    "VideoFrame", "WheelEvent",
+    "getComputedStyle", "getSelection", "navigator", "origin", "performance", "reportError",
+)  # fmt: skip
+"""Our scripts share a scope with the app, where its `class Node` hides the browser's. So they get these as they were
+before the app ran. What changes, such as `innerWidth`, they read from `window`, which no declaration can hide."""
+_NAMES = f"{{ {', '.join(GLOBALS)} }}"
 
 
 @cache
@@ -36,4 +47,11 @@ def harness(*, origins: Sequence[str], channel: str, seed: int) -> str:
         for part in _PARTS
         if part not in left_out
     )
-    return f"if (!globalThis.__appjudge.begin) {{\n{parts}\n}}"
+    keep = f"const {_NAMES} = globalThis;\nglobalThis.__appjudge.globals = {_NAMES};"
+    return f"if (!globalThis.__appjudge.begin) {{\n{keep}\n{parts}\n}}"
+
+
+def late(part: str) -> str:
+    """An expression that runs a part after the app has started, and gives what the part returns."""
+    script = read(f"js/{part}.js")
+    return f"((api, {_NAMES}) => {{\n{script}\n}})(globalThis.__appjudge, globalThis.__appjudge.globals)"

@@ -10,7 +10,7 @@ from appjudge.browser.elements import Element
 
 async def load(frame: Frame, part: str) -> None:
     """Run a script that only a few steps need, and that would slow every page if it were always loaded."""
-    await frame.evaluate(f"((api) => {{\n{scripts.read(f'js/{part}.js')}\n}})(globalThis.__appjudge)")
+    await frame.evaluate(scripts.late(part))
 
 
 async def related(element: Element, name: str, *arguments: Any) -> Element | None:

@@ -1,11 +1,11 @@
 // Where to put the mouse on an element, and what is in the way.
 
-const { fold, scan } = api;
+const { fold, get, scan } = api;
 
 const spots = new WeakMap(); // Where on a canvas the text lies by which it was found.
 
 const contains = (outer, inner) => {
-  for (let at = inner; at; at = at.assignedSlot ?? at.parentNode ?? at.host) if (at === outer) return true;
+  for (let at = inner; at; at = at.assignedSlot ?? get(at, "parentNode") ?? at.host) if (at === outer) return true;
   return false;
 };
 
@@ -19,8 +19,8 @@ const elementAt = (x, y) => {
 const aim = (element) => {
   const box =
     [...element.getClientRects()].find((part) => part.width && part.height) ?? element.getBoundingClientRect();
-  const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
-  const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+  const [left, right] = [Math.max(box.left, 0), Math.min(box.right, window.innerWidth)];
+  const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, window.innerHeight)];
   if (left > right || top > bottom) return { x: left, y: top, cover: null }; // Off screen, so no hit test.
   const places = [
     [0.5, 0.5],
@@ -50,15 +50,18 @@ api.backdropTest = (nodes) => {
   const fillsViewport = ({ left, top, right, bottom }) =>
     left <= 0 &&
     top <= 0 &&
-    right >= Math.min(clientWidth, innerWidth) - 1 &&
-    bottom >= Math.min(clientHeight, innerHeight) - 1;
+    right >= Math.min(clientWidth, window.innerWidth) - 1 &&
+    bottom >= Math.min(clientHeight, window.innerHeight) - 1;
   const layers = nodes.filter(
     ({ shown, style, box }) =>
       shown && style.position === "fixed" && style.pointerEvents !== "none" && fillsViewport(box),
   );
   const stackAt = (node) => {
     const { left, top, right, bottom } = node.box;
-    const [x, y] = [Math.max(left, 0) + Math.min(right, innerWidth), Math.max(top, 0) + Math.min(bottom, innerHeight)];
+    const [x, y] = [
+      Math.max(left, 0) + Math.min(right, window.innerWidth),
+      Math.max(top, 0) + Math.min(bottom, window.innerHeight),
+    ];
     return (node.stack ??= document.elementsFromPoint(x / 2, y / 2));
   };
   const isUnder = (node, layer) => {
@@ -81,7 +84,7 @@ api.isCovered = (element) => Boolean(aim(element).cover);
 Object.assign(api, { aim, isToast, spots });
 
 api.isDisabled = (element) =>
-  Boolean((element.control ?? element).closest(":disabled:not(fieldset), [aria-disabled=true]"));
+  Boolean((get(element, "control") ?? element).closest(":disabled:not(fieldset), [aria-disabled=true]"));
 
 // The browser tells the page what has moved under a resting mouse only with its next real frame. Without this wait, the
 // machine's speed would decide whether a snapshot shows the hover.
@@ -123,7 +126,8 @@ api.moveToDropZone = (element, key) => api.keepElement(key, dropZone(element));
 // Scrolls to the element, or to the `whole` of it, and says where to click, measured from the top left of its box.
 api.reach = (element, whole) => {
   const before = element.getBoundingClientRect();
-  const inView = before.top >= 0 && before.left >= 0 && before.bottom <= innerHeight && before.right <= innerWidth;
+  const inView =
+    before.top >= 0 && before.left >= 0 && before.bottom <= window.innerHeight && before.right <= window.innerWidth;
   const centre = aim(element);
   if (((whole || spots.get(element)) && !inView) || centre.cover || !contains(element, elementAt(centre.x, centre.y))) {
     element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });

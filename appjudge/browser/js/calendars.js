@@ -1,13 +1,13 @@
 // Reads a calendar as a person does, whichever library drew it: the numbers from 1 to 28 or more, under a month's name.
 
-const { fold, isNew, scan } = api;
+const { fold, has, is, isNew, scan } = api;
 
 const MAX_GAP = 6; // The pieces of text, such as a price or a week's number, that may stand between two days.
 const MAX_HEADING = 40;
 
 const pieces = (node) => {
   if (!node) return [];
-  const isValue = node.shown && node.element.matches("select, input");
+  const isValue = node.shown && is(node.element, "select, input");
   const own = isValue ? [{ node, text: api.fieldValue(node.element) }] : [];
   const inner = node.children.flatMap((child) =>
     typeof child !== "string" ? pieces(child) : node.shown && child.trim() ? [{ node, text: fold(child) }] : [],
@@ -73,19 +73,19 @@ const grids = () => {
 };
 
 const floatsOver = (node, control) => {
-  for (let at = node; at && !at.element.contains(control); at = at.parent)
+  for (let at = node; at && !has(at.element, control); at = at.parent)
     if (/^(absolute|fixed)$/.test(at.style.position)) return !api.isCovered(node.element);
   return false;
 };
 
 // A page may have a calendar of its own, which is not this control's picker.
 const gridsOf = (control) => {
-  const isCaption = !api.isField(control) && !control.matches("button");
+  const isCaption = !api.isField(control) && !is(control, "button");
   const beside = isCaption ? [control.nextElementSibling] : [];
   const homes = [control, ...beside, ...api.controlledBy(control), control._flatpickr?.calendarContainer];
-  const isInUse = api.isExpanded(control) || control.matches(":focus");
+  const isInUse = api.isExpanded(control) || is(control, ":focus");
   const all = grids();
-  const own = all.filter(({ days }) => isNew(days[14]) || homes.some((home) => home?.contains(days[14].element)));
+  const own = all.filter(({ days }) => isNew(days[14]) || homes.some((home) => has(home, days[14].element)));
   return own.length || !isInUse ? own : all.filter(({ days }) => floatsOver(days[14], control));
 };
 
@@ -98,8 +98,8 @@ const partsAround = (control, test) => {
   const nodes = scan().filter((node) => (node.shown || node.faint) && node.element !== control);
   let at = grid?.days[0].element;
   for (let climbs = 0; at && at !== document.body && climbs < 10; at = at.parentElement, climbs++) {
-    if (at !== control && at.contains(control)) break;
-    const parts = nodes.filter((node) => at.contains(node.element) && test(node));
+    if (at !== control && has(at, control)) break;
+    const parts = nodes.filter((node) => has(at, node.element) && test(node));
     if (parts.length) return parts.map((node) => node.element);
   }
   return [];
@@ -107,8 +107,7 @@ const partsAround = (control, test) => {
 
 const hasClass = (element, pattern) => [...element.classList].some((name) => !name.includes(":") && pattern.test(name));
 const isDisabled = (element) =>
-  element.matches(":disabled, [aria-disabled=true], [data-disabled=true]") ||
-  hasClass(element, /disabled|unselectable/i);
+  is(element, ":disabled, [aria-disabled=true], [data-disabled=true]") || hasClass(element, /disabled|unselectable/i);
 
 const FORWARD = /next|forward|(chevron|arrow|angle|caret)[-_ ]?right|下|[›»>→▶❯]/i;
 const BACKWARD = /prev|back(?!g|d)|(chevron|arrow|angle|caret)[-_ ]?left|上|[‹«<←◀❮]/i;
@@ -139,7 +138,7 @@ api.clickRepeatedly = async (button, times) => {
 
 // Goes straight to the year, if the picker has a drop-down for it.
 api.chooseYear = (control, year) => {
-  const offers = ({ element }) => element.matches("select") && [...element.options].some((each) => each.label === year);
+  const offers = ({ element }) => is(element, "select") && [...element.options].some((each) => each.label === year);
   const [years] = partsAround(control, offers);
   if (years) api.chooseOption(years, year);
 };
@@ -165,7 +164,7 @@ api.setTime = (control, hour, minute) => {
     flatpickr.setDate(new Date(flatpickr.selectedDates[0]).setHours(hour, minute), true);
     return true;
   }
-  const field = scan().find((node) => isNew(node) && node.element.matches("input[type=time]"))?.element;
+  const field = scan().find((node) => isNew(node) && is(node.element, "input[type=time]"))?.element;
   if (field) api.setValue(field, [hour, minute].map((part) => String(part).padStart(2, "0")).join(":"));
   return Boolean(field);
 };

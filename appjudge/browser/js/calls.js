@@ -31,7 +31,14 @@ clock.runFor = (duration) => (forget(), runFor(duration).finally(forget));
 const stateOfPage = () => {
   const fields = [...document.querySelectorAll("input, textarea, select")];
   const values = fields.map((field) => [api.fieldValue(field), field.indeterminate]);
-  return api.native.stringify([scrollX, scrollY, innerWidth, innerHeight, document.fonts.status, values]);
+  return api.native.stringify([
+    window.scrollX,
+    window.scrollY,
+    window.innerWidth,
+    window.innerHeight,
+    document.fonts.status,
+    values,
+  ]);
 };
 
 // Nothing tells us when a canvas is drawn on, or when something changes in a shadow root.

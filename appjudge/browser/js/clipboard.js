@@ -1,5 +1,7 @@
 // Gives the page a clipboard of its own, since the real one is shared by every page of the browser.
 
+const { is } = api;
+
 const MAX_LENGTH = 1_000_000;
 
 const execCommand = Document.prototype.execCommand;
@@ -29,7 +31,7 @@ const send = (type, clipboardData) =>
   focused().dispatchEvent(new ClipboardEvent(type, { clipboardData, bubbles: true, cancelable: true, composed: true }));
 
 const mayEdit = (inputType, details) =>
-  focused().matches(":read-write") &&
+  is(focused(), ":read-write") &&
   focused().dispatchEvent(
     new InputEvent("beforeinput", { inputType, ...details, bubbles: true, cancelable: true, composed: true }),
   );
@@ -50,7 +52,7 @@ const selected = () => {
 const copy = (type) => {
   const data = new DataTransfer();
   const isLeftToUs = send(type, data);
-  if (isLeftToUs && type === "cut" && !focused().matches(":read-write")) return;
+  if (isLeftToUs && type === "cut" && !is(focused(), ":read-write")) return;
   const items = isLeftToUs ? selected() : Object.fromEntries(data.types.map((each) => [each, data.getData(each)]));
   if (!Object.keys(items).length) return;
   hold(items);

@@ -144,7 +144,7 @@ for (const [name, side] of Object.entries({ outerWidth: "width", outerHeight: "h
 
 // A full-page screenshot sends a resize event, though no size has changed. Many apps would clear their canvas.
 for (const target of [globalThis, visualViewport]) {
-  const size = () => [innerWidth, innerHeight, visualViewport?.width, visualViewport?.height].join();
+  const size = () => [window.innerWidth, window.innerHeight, visualViewport?.width, visualViewport?.height].join();
   let last = size();
   const withhold = (event) => {
     if (!event.isTrusted || event.target !== target) return;

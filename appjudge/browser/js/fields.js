@@ -1,6 +1,6 @@
 // Works out which control a target stands for, and puts values into it with the events of a person's input.
 
-const { closeness, fold, isField, takesText, SUBSTRING } = api;
+const { closeness, fold, get, is, isField, takesText, SUBSTRING } = api;
 
 const CODE_EDITOR = ".CodeMirror, .cm-editor, .monaco-editor, .ace_editor";
 const RICH_EDITOR = "[contenteditable]:not([contenteditable=false]), .ProseMirror, .ql-editor";
@@ -27,21 +27,21 @@ const isDrawn = (element) => {
 
 const widgetsIn = (root, selector = WIDGET) => {
   const all = [root, ...(root.shadowRoot ?? root).querySelectorAll(selector)];
-  const usable = (each) => isDrawn(each) || (each.matches("[type=checkbox], [type=radio]") && each.labels.length);
-  const widgets = all.filter((each) => each.matches(selector) && usable(each));
+  const usable = (each) => isDrawn(each) || (is(each, "[type=checkbox], [type=radio]") && each.labels.length);
+  const widgets = all.filter((each) => is(each, selector) && usable(each));
   const outermost = widgets.filter((each) => !widgets.some((other) => other !== each && other.contains(each)));
   // An editor's toolbar is not what a step fills.
-  const editors = outermost.filter((each) => each.matches(`${CODE_EDITOR}, ${RICH_EDITOR}`));
-  const hasToolbar = outermost.every((each) => editors.includes(each) || !each.matches("input, textarea"));
+  const editors = outermost.filter((each) => is(each, `${CODE_EDITOR}, ${RICH_EDITOR}`));
+  const hasToolbar = outermost.every((each) => editors.includes(each) || !is(each, "input, textarea"));
   return editors.length === 1 && hasToolbar ? editors : outermost;
 };
 
-const isBox = (element) => element.matches("input") && element.maxLength === 1;
+const isBox = (element) => is(element, "input") && element.maxLength === 1;
 
 // The one control in a part of the page. Radio buttons, a slider's thumbs and a code's boxes each count as one.
 const soleWidget = (root, selector) => {
   const widgets = widgetsIn(root, selector);
-  if (widgets.length > 1 && widgets.every((each) => each.matches(RADIO))) return root;
+  if (widgets.length > 1 && widgets.every((each) => is(each, RADIO))) return root;
   const areOne = widgets.every(isBox) || widgets.every((each) => each.role === "slider");
   return widgets.length === 1 || areOne ? widgets[0] : undefined;
 };
@@ -50,10 +50,10 @@ const soleWidget = (root, selector) => {
 const widgetBeside = (caption, selector) => {
   const widget = nearestWidget(caption, selector);
   // It belongs to another caption if it has a label of its own, and is one choice of several if it starts a row.
-  const startsARow = widget?.matches("button") && widget.nextElementSibling?.matches("button");
-  const labels = widget?.matches(RADIO) ? [] : [...(widget?.labels ?? [])];
+  const startsARow = is(widget, "button") && is(widget.nextElementSibling, "button");
+  const labels = is(widget, RADIO) ? [] : [...(widget?.labels ?? [])];
   const isLabelled = labels.some((label) => !label.contains(caption));
-  return isLabelled || (startsARow && !widget.matches(OPENER)) ? undefined : widget;
+  return isLabelled || (startsARow && !is(widget, OPENER)) ? undefined : widget;
 };
 
 const nearestWidget = (caption, selector) => {
@@ -68,10 +68,10 @@ const nearestWidget = (caption, selector) => {
 // An editor or a picker hides the field that it was made from, and is placed next to it.
 const visibleReplacement = (field) => {
   const [before, after] = [field.previousElementSibling, field.nextElementSibling];
-  if (field.matches("[type=checkbox], [type=radio], select"))
-    return field.ariaHidden === "true" && before?.matches("button") && before.matches(WIDGET) ? before : field;
+  if (is(field, "[type=checkbox], [type=radio], select"))
+    return field.ariaHidden === "true" && is(before, "button") && is(before, WIDGET) ? before : field;
   const editors = widgetsIn(field.parentElement ?? field, `${CODE_EDITOR}, ${RICH_EDITOR}`);
-  if (after?.matches(CODE_EDITOR) || (after && after === field._flatpickr?.altInput)) return after;
+  if (is(after, CODE_EDITOR) || (after && after === field._flatpickr?.altInput)) return after;
   return editors.length === 1 && field.parentElement !== document.body ? editors[0] : field;
 };
 
@@ -86,7 +86,7 @@ api.widgetOf = (named, beside = true) => {
   if (editor) return editor;
   if (isField(element)) return isDrawn(element) ? element : visibleReplacement(element);
   const control = element.closest(`${BUTTON}, ${OPENER}, ${TOGGLE}, ${RADIO}, [role=slider]`);
-  if (control) return element.matches(GROUP) ? element : control;
+  if (control) return is(element, GROUP) ? element : control;
   const inner = soleWidget(element);
   if (inner || !beside || (respondsToClicks(element) && !api.isLabel(element))) return inner ?? element;
   const tied = element.htmlFor && element.getRootNode().getElementById(element.htmlFor);
@@ -136,27 +136,27 @@ api.describeField = (element) => {
     [`${OPENER}, ${BUTTON}`, "opener"],
     ["*", soleWidget(element) === element ? "group" : respondsToClicks(element) ? "opener" : "none"],
   ];
-  const kind = kinds.find(([selector]) => element.matches(selector))[1];
+  const kind = kinds.find(([selector]) => is(element, selector))[1];
   const isLocked =
     input.readOnly ||
     input.ariaReadOnly === "true" ||
     input.contentEditable === "false" ||
     element.CodeMirror?.getOption("readOnly");
   let obstacle = null;
-  if (element.matches(":disabled, [aria-disabled=true], [data-disabled='']")) obstacle = "disabled";
+  if (is(element, ":disabled, [aria-disabled=true], [data-disabled='']")) obstacle = "disabled";
   else if (takesText(element) && !isDrawn(element) && !element.checkVisibility()) obstacle = "hidden";
   else if ((takesText(element) || kind === "code") && api.reach(element).obstacle) obstacle = "covered";
   else if (isLocked) obstacle = "read-only";
   return { kind, obstacle };
 };
 
-api.saysItOpens = (element) => element.matches(OPENER);
-api.isEmbeddedEditor = (element) => element.matches("iframe") || Boolean(element.querySelector("iframe"));
+api.saysItOpens = (element) => is(element, OPENER);
+api.isEmbeddedEditor = (element) => is(element, "iframe") || Boolean(element.querySelector("iframe"));
 
 // An editor keeps its own caret. In any other field, typing goes on from the end of what is there.
 api.focus = (element) => {
   const input = inputOf(element);
-  const hadCaret = input.matches(":focus") || input.contains(getSelection().anchorNode);
+  const hadCaret = is(input, ":focus") || input.contains(getSelection().anchorNode);
   input.focus();
   if (element.isContentEditable && !hadCaret && !element.closest(CODE_EDITOR)) {
     getSelection().selectAllChildren(element);
@@ -167,7 +167,7 @@ api.focus = (element) => {
 api.isChecked = (element) => element.checked ?? (element.ariaChecked ?? element.ariaPressed) === "true";
 
 // A restyled checkbox is clicked through its label.
-api.handle = (element) => (isDrawn(element) ? element : ([...(element.labels ?? [])].find(isDrawn) ?? element));
+api.handle = (element) => (isDrawn(element) ? element : ([...(get(element, "labels") ?? [])].find(isDrawn) ?? element));
 
 api.isDraggableAt = (x, y) => Boolean(document.elementFromPoint(x, y)?.closest("[draggable=true]"));
 
@@ -261,7 +261,7 @@ api.afterTyping = (element, lastKey) => {
 
 // `change` is sent only when a person leaves the field, which no step says in so many words.
 api.commitTyping = () => {
-  const [element, pending] = [edited, edited?.matches(":focus")];
+  const [element, pending] = [edited, is(edited, ":focus")];
   edited = null;
   if (pending) (element.blur(), element.focus());
   return Boolean(pending);
@@ -277,11 +277,11 @@ api.bestOption = (options, wanted) => {
 api.chooseOption = (element, wanted) => {
   const options = [...element.options];
   const best = api.bestOption(options, wanted);
-  if (best && !best.matches(":disabled")) {
+  if (best && !is(best, ":disabled")) {
     element.focus();
     best.selected = true;
     announce(element);
   }
   const labels = options.map((option) => option.label.toWellFormed());
-  return { labels, found: Boolean(best), disabled: Boolean(best?.matches(":disabled")) };
+  return { labels, found: Boolean(best), disabled: Boolean(is(best, ":disabled")) };
 };

@@ -2,7 +2,7 @@
 
 const MAX_BUTTON_HEIGHT = 40;
 
-const { aim, comparable, fold, isField, isToast, namesOf, scan, spots, textOf } = api;
+const { aim, comparable, fold, get, is, isField, isToast, namesOf, scan, spots, textOf } = api;
 
 // Without its case, and without the icons and punctuation around it: "▶ Start" and "Bill ($):" are still the word.
 const loose = (text) =>
@@ -44,7 +44,7 @@ const isOperable = (node) =>
   [node, node.parent, node.parent?.parent, node.parent?.parent?.parent].some((at) => at?.control || at?.clickable);
 
 const takesText = (api.takesText = (element) =>
-  isField(element) && !element.matches("select, [type=checkbox], [type=radio], [type=file]"));
+  isField(element) && !is(element, "select, [type=checkbox], [type=radio], [type=file]"));
 
 // Among equally close matches, how well the element suits what the step will do with it. Lower is better.
 const unsuitability = (node, purpose) => {
@@ -58,7 +58,7 @@ const unsuitability = (node, purpose) => {
   if (node.control) return 1;
   if (!isOperable(node)) return 4;
   // A calculator's key is one of a set, unlike its display.
-  const twins = [...element.parentNode.children].filter((each) => each.className === element.className);
+  const twins = [...get(element.parentNode, "children")].filter((each) => each.className === element.className);
   return node.style.cursor === "pointer" || twins.length > 2 ? 2 : 3;
 };
 
@@ -129,7 +129,7 @@ const hiddenField = (target, purpose, selected) => {
   const labels = () => [...document.querySelectorAll("label")].filter((label) => label.checkVisibility());
   const named = () => labels().filter((label) => closeness(label.textContent, target) <= NEARLY);
   const kind = purpose === "file" ? "[type=file]" : "textarea";
-  return (selected ? [...selected] : named().map((label) => label.control)).find((each) => each?.matches(kind));
+  return (selected ? [...selected] : named().map((label) => label.control)).find((each) => is(each, kind));
 };
 
 // The matches of a target, best first, or null if it is a selector that the browser does not know.
@@ -166,10 +166,7 @@ const matchesOf = ({ target, selector, near, purpose, follows }) => {
     ];
     const unsuited = selected ? 0 : unsuitability(node, purpose);
     const isLocked =
-      !selected &&
-      !/point|state/.test(purpose) &&
-      isField(node.element) &&
-      node.element.matches(":disabled, [readonly]");
+      !selected && !/point|state/.test(purpose) && isField(node.element) && is(node.element, ":disabled, [readonly]");
     const rank = [...leading, !handle.shown, unsuited, isLocked, fit].map(Number);
     // Where only a part of a name matches, a label is likelier to be meant than a placeholder or a tooltip.
     const isByLabel = fit < WORDS || closeness(namesOf(node)[0] ?? "", fold(target)) === fit;
@@ -189,7 +186,9 @@ const equals = (matches) => matches.filter(({ tier }) => tier === matches[0].tie
 // Something transparent counts only if it may be waiting for the mouse, or to be scrolled to.
 const mayAppear = (node) => {
   const isButton = node.control || node.parent?.control || (isOperable(node) && node.box.height <= MAX_BUTTON_HEIGHT);
-  return node.style.pointerEvents !== "none" && (isButton || node.box.top < 0 || node.box.bottom > innerHeight + 1);
+  return (
+    node.style.pointerEvents !== "none" && (isButton || node.box.top < 0 || node.box.bottom > window.innerHeight + 1)
+  );
 };
 
 api.count = (query) => {
@@ -240,7 +239,10 @@ api.find = (query) => {
   const placed = Boolean(alike > 1 || near || query.selector);
   return {
     rank: best.rank,
-    described: isPlain || isClear || best.node.spot ? "" : api.describe(best.node, { placed }) + (which || among(best.node, purpose)),
+    described:
+      isPlain || isClear || best.node.spot
+        ? ""
+        : api.describe(best.node, { placed }) + (which || among(best.node, purpose)),
   };
 };
 

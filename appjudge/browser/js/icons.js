@@ -1,5 +1,7 @@
 // Whether an icon looks filled in, which shows a state: a liked heart, or a star of a rating.
 
+const { is } = api;
+
 const MIN_STRENGTH = 0.3; // A mid-grey on white is just below this.
 const MIN_OPACITY = 0.6;
 const MIN_SHARE_OF_STRONGEST = 0.65;
@@ -64,7 +66,7 @@ const rowOf = (icon) => {
 
 // "filled", "dimmed", "gradient", or "" for an empty outline. Undefined if the icon's fill says nothing about a state.
 api.fillOf = (icon) => {
-  if (!icon.matches("svg")) return;
+  if (!is(icon, "svg")) return;
   const { isGradient, opacity, strength, rendered } = paintOf(icon);
   const row = rowOf(icon).map((each) => paintOf(each).rendered ?? 0);
   const isWeaker = (each) => each < MIN_SHARE_OF_STRONGEST * Math.max(...row);

@@ -1,14 +1,16 @@
 // Measurements for the static checks.
 
+const { is } = api;
+
 api.overflow = () => {
   const root = document.scrollingElement ?? document.documentElement;
   const hidden = [document.documentElement, document.body].some(
     (element) => element && /hidden|clip/.test(getComputedStyle(element).overflowX),
   );
-  return hidden ? 0 : root.scrollWidth - innerWidth;
+  return hidden ? 0 : root.scrollWidth - window.innerWidth;
 };
 
-api.viewport = () => [innerWidth, innerHeight];
+api.viewport = () => [window.innerWidth, window.innerHeight];
 
 api.isStillLoading = () => document.readyState !== "complete";
 
@@ -31,14 +33,15 @@ api.colours = () => {
   const isPanel = ({ style, box }) => box.width * box.height > 40_000 && hex(style.backgroundColor);
   const parts = api
     .scan(2000)
-    .filter((node) => node.shown && (node.element.matches("body, header, nav, footer, h1, button") || isPanel(node)));
+    .filter((node) => node.shown && (is(node.element, "body, header, nav, footer, h1, button") || isPanel(node)));
   return [...new Set(parts.map(describe))].slice(0, 10);
 };
 
-// axe-core waits on timers, so it is given real ones; and it must not meet the app's module loader.
+// axe-core waits on timers, so it is given real ones; and it must not meet the app's module loader or its classes.
 api.audit = async (source) => {
   const { setTimeout, clearTimeout } = api.native;
-  new Function("setTimeout", "clearTimeout", "define", "module", source)(setTimeout, clearTimeout);
+  const scope = { ...api.globals, setTimeout, clearTimeout, define: undefined, module: undefined };
+  new Function(...Object.keys(scope), source)(...Object.values(scope));
   const { violations } = await globalThis.axe.run(document, {
     runOnly: ["wcag2a", "wcag2aa"],
     resultTypes: ["violations"],

@@ -34,16 +34,17 @@ api.showsGifOrMarquee = () =>
   all("img, marquee").some((each) => {
     const { top, bottom } = each.getBoundingClientRect();
     const moves = each.localName === "marquee" || /^data:image\/gif|\.gif($|[?#])/i.test(each.currentSrc);
-    return moves && bottom > 0 && top < innerHeight && areaOf(each) > MAX_INDICATOR ** 2;
+    return moves && bottom > 0 && top < window.innerHeight && areaOf(each) > MAX_INDICATOR ** 2;
   });
 
 // Returns by how many pixels the page was scrolled.
 api.scrollToCanvas = () => {
-  const [canvas, before] = [mainCanvas(), scrollY];
+  const [canvas, before] = [mainCanvas(), window.scrollY];
   const { top, bottom, height } = canvas?.getBoundingClientRect() ?? {};
-  const inView = Math.min(bottom, innerHeight) - Math.max(top, 0);
-  if (inView < 0.8 * Math.min(height, innerHeight)) canvas.scrollIntoView({ block: "nearest", behavior: "instant" });
-  return Math.round(scrollY - before);
+  const inView = Math.min(bottom, window.innerHeight) - Math.max(top, 0);
+  if (inView < 0.8 * Math.min(height, window.innerHeight))
+    canvas.scrollIntoView({ block: "nearest", behavior: "instant" });
+  return Math.round(window.scrollY - before);
 };
 
 // The canvases and drawings, the largest first. `entrance` is the page time until it has faded or slid in.
@@ -57,7 +58,7 @@ api.stage = () => {
       return {
         kind: element.localName,
         box: [left, top, right, bottom].map(Math.round),
-        entrance: longest(entrances.filter((each) => each.effect.target?.contains(element))),
+        entrance: longest(entrances.filter((each) => api.has(each.effect.target, element))),
       };
     }),
   };
@@ -87,7 +88,7 @@ api.isAnimated = () => {
   for (const [element, before] of covered) {
     if (!element.isConnected) covered.delete(element);
     const { left, top, right, bottom } = element.getBoundingClientRect();
-    if (right <= 0 || bottom <= 0 || left >= innerWidth || top >= innerHeight) continue;
+    if (right <= 0 || bottom <= 0 || left >= window.innerWidth || top >= window.innerHeight) continue;
     const [x0, y0, x1, y1] = before ?? [left, top, right, bottom];
     covered.set(element, [Math.min(x0, left), Math.min(y0, top), Math.max(x1, right), Math.max(y1, bottom)]);
   }

@@ -1,6 +1,6 @@
 // What a person might call an element: by its label, its text, its tooltip or its icon.
 
-const { fold, isField, textOf } = api;
+const { fold, get, has, is, isField, textOf } = api;
 
 const CONTROLS = "input, select, textarea, button";
 const TOOLTIP_ATTRIBUTE = /^data-(tooltip(-content|-text)?|tip|hint|tippy-content|(bs-)?(original-)?title)$/;
@@ -11,12 +11,12 @@ const ICON_STYLE = /^(solid|regular|light|brands|fw|xs|sm|lg|spin|icon|button|bt
 // Text for a label, which counts even if it is written for screen readers only.
 const wording = (element, except) => {
   if (element.nodeType === Node.TEXT_NODE) return element.data;
-  if (element.nodeType !== Node.ELEMENT_NODE || element === except || element.ariaHidden === "true") return "";
+  if (get(element, "nodeType") !== Node.ELEMENT_NODE || element === except || element.ariaHidden === "true") return "";
   if (element.localName === "title") return element.textContent;
   const { display } = getComputedStyle(element);
-  if (element.matches("select, textarea, style, script") || display === "none") return "";
+  if (is(element, "select, textarea, style, script") || display === "none") return "";
   const text =
-    element.ariaLabel ?? element.alt ?? [...element.childNodes].map((child) => wording(child, except)).join("");
+    element.ariaLabel ?? get(element, "alt") ?? [...element.childNodes].map((child) => wording(child, except)).join("");
   return display === "inline" ? text : ` ${text} `;
 };
 
@@ -31,8 +31,8 @@ const neighbourLabel = (element, after, kind) => {
     const next = (sibling) => (after ? sibling.nextSibling : sibling.previousSibling);
     for (let sibling = next(at); sibling; sibling = next(sibling)) {
       if (sibling.ariaHidden === "true") continue;
-      if (sibling.matches?.(CONTROLS) || sibling.querySelector?.(CONTROLS) || sibling.control) break;
-      const label = kind ? (sibling.matches?.(kind) ? sibling : sibling.querySelector?.(kind)) : sibling;
+      if (is(sibling, CONTROLS) || sibling.querySelector?.(CONTROLS) || get(sibling, "control")) break;
+      const label = kind ? (is(sibling, kind) ? sibling : sibling.querySelector?.(kind)) : sibling;
       const text = fold(wording(label ?? sibling));
       if (/[\p{L}\p{N}]/u.test(text)) return label && text.length <= 60 ? text : "";
     }
@@ -44,17 +44,20 @@ const neighbourLabel = (element, after, kind) => {
 const tooltipsOf = (element) => {
   const wrapper = element.parentElement?.querySelectorAll(`${CONTROLS}, a[href]`).length <= 1 && element.parentElement;
   const floats = (each) =>
-    !each.contains(element) &&
+    !has(each, element) &&
     getComputedStyle(each).position === "absolute" &&
     !each.checkVisibility({ opacityProperty: true, visibilityProperty: true });
-  const attributes = [...element.attributes, ...(wrapper?.attributes ?? [])];
+  const attributes = [element, wrapper].flatMap((each) => [...(get(each, "attributes") ?? [])]);
   return [
-    element.getAttribute("title") ?? wrapper?.title,
+    element.getAttribute("title") ?? get(wrapper, "title"),
     ...attributes.filter(({ name }) => TOOLTIP_ATTRIBUTE.test(name)).map(({ value }) => value),
     ...(element.ariaDescribedByElements ?? [])
       .filter((each) => each.role === "tooltip")
       .map((each) => each.textContent),
-    ...[...element.children, ...(wrapper?.children ?? [])].filter(floats).map((each) => each.textContent),
+    ...[element, wrapper]
+      .flatMap((each) => [...(get(each, "children") ?? [])])
+      .filter(floats)
+      .map((each) => each.textContent),
   ].filter((text) => text?.length <= 80);
 };
 
@@ -78,14 +81,13 @@ api.namesOf = (node) => {
   if (node.names) return node.names;
   const { element } = node;
   const labelledBy = (element.ariaLabelledByElements ?? []).map((label) => wording(label) || label.textContent);
-  const labels = [...(element.labels ?? [])].map((label) => wording(label, element));
+  const labels = [...(get(element, "labels") ?? [])].map((label) => wording(label, element));
   const names = [labelledBy.join(" "), element.ariaLabel, ...labels];
   const isLabelled = names.some(Boolean);
   if (isField(element)) {
-    const beside = (kind) =>
-      !isLabelled && neighbourLabel(element, element.matches("[type=checkbox], [type=radio]"), kind);
+    const beside = (kind) => !isLabelled && neighbourLabel(element, is(element, "[type=checkbox], [type=radio]"), kind);
     names.push(beside("label"), element.getAttribute("placeholder"), element.getAttribute("title"), beside());
-  } else if (element.matches("input")) {
+  } else if (is(element, "input")) {
     names.push(element.value || element.alt || { submit: "Submit", reset: "Reset" }[element.type]);
   } else if (node.control || node.clickable) {
     if (!isLabelled && /^(combobox|slider|switch|checkbox|radio)$/.test(element.role ?? "")) {
@@ -112,10 +114,10 @@ api.nameOfField = (element) => {
 };
 
 api.kindOf = ({ element, control }) => {
-  if (element.matches("input")) return isField(element) ? element.type : "button";
-  if (element.matches("select, textarea")) return element.localName;
+  if (is(element, "input")) return isField(element) ? element.type : "button";
+  if (is(element, "select, textarea")) return element.localName;
   if (isField(element)) return "editor";
-  if (control) return element.role ?? (element.matches("a") ? "link" : "button");
+  if (control) return element.role ?? (is(element, "a") ? "link" : "button");
   return element.getAttribute("draggable") === "true" ? "draggable" : "clickable";
 };
 
@@ -126,11 +128,11 @@ const clipped = (text, limit) =>
 api.describe = (node, { placed = true } = {}) => {
   const own = fold(textOf(node, { faint: true }));
   const name = api.namesOf(node)[0] ?? own;
-  const kind = node.control || node.clickable ? api.kindOf(node) : name ? "" : node.element.localName;
+  const kind = node.control || node.clickable ? api.kindOf(node) : name ? "" : get(node.element, "localName");
   const words = [kind, name && clipped(name, 60)];
   const hasOwnWords = (at) =>
     at.children.some((child) => (child.element ? !child.control && hasOwnWords(child) : /\p{L}/u.test(child)));
-  for (let at = node.parent; placed && own.length < 25 && at && !at.element.matches("body"); at = at.parent) {
+  for (let at = node.parent; placed && own.length < 25 && at && !is(at.element, "body"); at = at.parent) {
     const around = fold(textOf(at));
     if (around.length > 600) break;
     if (around === own || !hasOwnWords(at)) continue;

@@ -1,6 +1,6 @@
 // Tells what a click on a control has opened, and finds the options in it.
 
-const { fold, isField, scan, textOf } = api;
+const { fold, has, is, isField, scan, textOf } = api;
 
 const OPTION = "[role=option], [role^=menuitem], [role=treeitem], [role=radio], [role=tab], [type=radio]";
 
@@ -23,16 +23,16 @@ api.controlledBy = (control) =>
 
 api.isChoice = (element) =>
   Boolean(element.closest("label, button, a, li, [role], [onclick]")) ||
-  element.matches("input") ||
+  is(element, "input") ||
   api.listening.has(element) ||
   getComputedStyle(element).cursor === "pointer";
 
 // The options with a role that belong to the control, or else whatever has appeared that can be clicked.
 const optionNodes = (control) => {
-  const withRole = scan().filter((node) => node.element.matches(OPTION) && (node.shown || node.element.labels?.length));
-  const within = (roots) => withRole.filter((node) => roots.some((root) => root.contains(node.element)));
+  const withRole = scan().filter((node) => is(node.element, OPTION) && (node.shown || node.element.labels?.length));
+  const within = (roots) => withRole.filter((node) => roots.some((root) => has(root, node.element)));
   const sameGroup = ({ element }) =>
-    control.matches("[type=radio], [role=radio]") &&
+    is(control, "[type=radio], [role=radio]") &&
     (control.name ? element.name === control.name : control.closest("[role=radiogroup]")?.contains(element));
   const hasOwnText = (node) => node.children.some((child) => typeof child === "string" && child.trim());
   const candidates = [
@@ -56,7 +56,7 @@ const optionsOf = (control) =>
     element: node.element,
     label: fold(textOf(node, { faint: true })) || api.namesOf(node)[0] || fold(node.element.parentElement.innerText),
     value: node.element.getAttribute("value") ?? node.element.dataset.value,
-    disabled: node.element.matches(":disabled, [aria-disabled=true], [data-disabled='']"),
+    disabled: is(node.element, ":disabled, [aria-disabled=true], [data-disabled='']"),
   }));
 
 api.describeOptions = (control, wanted) => {
@@ -66,11 +66,11 @@ api.describeOptions = (control, wanted) => {
   return { labels, found: Boolean(best), disabled: Boolean(best?.disabled) };
 };
 
-api.listsOptions = (control) => optionNodes(control).some(({ element }) => element.matches(OPTION));
+api.listsOptions = (control) => optionNodes(control).some(({ element }) => is(element, OPTION));
 
 api.showsOptions = (control) => api.isExpanded(control) || optionNodes(control).some(isNew);
 // A list whose options take the focus keeps scrolling back to the one that has it.
-api.highlight = (option) => void (document.activeElement?.matches(OPTION) && option.focus());
+api.highlight = (option) => void (is(document.activeElement, OPTION) && option.focus());
 api.whereIs = (element) => element.getBoundingClientRect().top;
 
 api.option = (control, wanted) => {
@@ -81,7 +81,7 @@ api.option = (control, wanted) => {
 // The field that narrows a drop-down's options: the control itself, or one that appeared with them.
 api.searchField = (control) =>
   [control, ...scan().flatMap((node) => (isNew(node) ? [node.element] : []))].find(
-    (each) => isField(each) && each.matches("input:not([readonly])") && /^(text|search)$/.test(each.type),
+    (each) => isField(each) && is(each, "input:not([readonly])") && /^(text|search)$/.test(each.type),
   );
 
 api.suggestions = (field) => [...(field.list?.options ?? [])].map((option) => option.value);

@@ -1,12 +1,12 @@
 // Reads what an expectation asks about.
 
-const { closeness, comparable, fold, isField, scan, textOf, NEARLY } = api;
+const { closeness, comparable, fold, is, isField, scan, textOf, NEARLY } = api;
 
 api.valuesOf = (element) => {
   const value = api.fieldValue(element);
-  const isToggle = /^(true|false)$/.test(value) && element.matches("[type=checkbox], [aria-checked]");
+  const isToggle = /^(true|false)$/.test(value) && is(element, "[type=checkbox], [aria-checked]");
   const synonyms = isToggle ? [value === "true" ? "checked" : "unchecked"] : [];
-  return element.matches("select, [type=radio]:checked") ? [value, element.value] : [value, ...synonyms];
+  return is(element, "select, [type=radio]:checked") ? [value, element.value] : [value, ...synonyms];
 };
 
 const HEADING = "h1, h2, h3, h4, h5, h6, legend, dt";
@@ -16,7 +16,7 @@ const textOfChild = (child) => fold(child.element ? textOf(child, { values: true
 const isBoxed = ({ style }) =>
   style.boxShadow !== "none" || (style.borderTopWidth !== "0px" && style.borderLeftWidth !== "0px");
 const isNamedHeader = ({ element }) =>
-  element.matches("header, hgroup, summary") || /head|title/i.test(`${element.classList} ${element.dataset?.slot}`);
+  is(element, "header, hgroup, summary") || /head|title/i.test(`${element.classList} ${element.dataset?.slot}`);
 
 // Whether the node is, or holds, a heading that looks at least as important as the given one.
 const holdsPeer = (node, heading) =>
@@ -34,7 +34,7 @@ const isHeaderOf = (wrapper, heading, following) => {
     (child) => child.element && textOfChild(child) && child.box.top >= heading.box.bottom - 1,
   );
   const isTopOfCard = isBoxed(wrapper.parent) && wrapper.parent.children.find(textOfChild) === wrapper;
-  return !isBoxed(wrapper) && (!below.length || (isTopOfCard && below.length === 1 && below[0].element.matches("p")));
+  return !isBoxed(wrapper) && (!below.length || (isTopOfCard && below.length === 1 && is(below[0].element, "p")));
 };
 
 // A caption's value is the rest of its line, up to the next caption, or else the next block.
@@ -52,7 +52,7 @@ const valueLength = (caption, following) => {
 // Returns copies of its ancestors that hold only those children.
 const section = (node, target) => {
   if (!target || node.control) return [node];
-  const heading = [node, node.parent, node.parent?.parent].find((at) => at?.element.matches(HEADING));
+  const heading = [node, node.parent, node.parent?.parent].find((at) => is(at?.element, HEADING));
   if (!heading && closeness(fold(textOf(node)), fold(target)) > NEARLY) return [node];
   const parts = [];
   for (let at = heading ?? node; at.parent; at = at.parent) {
@@ -62,7 +62,7 @@ const section = (node, target) => {
       at === heading ? child.element?.localName === at.element.localName : holdsPeer(child, heading);
     const end = heading ? following.findIndex(isNext) : valueLength(node, following);
     parts.push({ ...wrapper, children: [parts.length ? "" : at, ...following.slice(0, end < 0 ? undefined : end)] });
-    if (!wrapper.parent || wrapper.element.matches(SECTION)) break;
+    if (!wrapper.parent || is(wrapper.element, SECTION)) break;
     const goesOn = heading
       ? end < 0 && isHeaderOf(wrapper, heading, following)
       : isNamedHeader(wrapper) || (!isBoxed(wrapper) && textOfChild(wrapper) === textOfChild(node));
@@ -98,7 +98,7 @@ const isListOf = (node, parts, options) => {
     child.element && comparable(textOf(child, { ...options, values: true })).includes(part);
   const kinds = parts.map((part) => {
     const row = node.children.find((child) => holds(child, part))?.element;
-    return row?.matches("li, tr, article") ? row.localName : row?.getAttribute("class");
+    return is(row, "li, tr, article") ? row.localName : row?.getAttribute("class");
   });
   return kinds.every((kind) => kind && kind === kinds[0]);
 };
@@ -133,7 +133,7 @@ api.read = (element, wanted, target) => {
 let scrolledFrom = [];
 api.scrollToFaint = (wanted) => {
   const holds = (node) => node.faint && fold(textOf(node, { faint: true })).includes(fold(wanted));
-  const node = scan().findLast((each) => (each.box.top >= innerHeight || each.box.bottom <= 0) && holds(each));
+  const node = scan().findLast((each) => (each.box.top >= window.innerHeight || each.box.bottom <= 0) && holds(each));
   scrolledFrom = api.pathOf(node?.element).map((each) => [each, each.scrollLeft, each.scrollTop]);
   node?.element.scrollIntoView({ block: "center", behavior: "instant" });
   return Boolean(node);

@@ -1,6 +1,8 @@
 // Reads the DOM as a person sees it: through shadow roots, and without what is hidden, transparent,
 // clipped away or turned face down. Targets, expectations and snapshots all rest on this one reading.
 
+const { get, is } = api;
+
 const MAX_ELEMENTS = 30_000; // Reading many more would make the page seem to hang.
 const MAX_SHARED = 10_000;
 const ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem\w*|option|slider|textbox|combobox|treeitem)$/;
@@ -22,7 +24,7 @@ api.comparable = (text) =>
 // selector is matched, and no style is read twice.
 const isField = (api.isField = (element) =>
   (FIELD_NAMES.test(element.localName) &&
-    !element.matches("input:is([type=button], [type=submit], [type=reset], [type=image])")) ||
+    !is(element, "input:is([type=button], [type=submit], [type=reset], [type=image])")) ||
   (element.isContentEditable && !element.parentElement?.isContentEditable));
 
 const isControl = (element, name) =>
@@ -53,7 +55,8 @@ const childrenOf = (element, name) => {
   if (OPAQUE.test(name)) return [];
   const children = (name === "slot" && element.assignedNodes?.()) || [];
   if (children.length) return children;
-  for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) children.push(child);
+  const first = get(element.shadowRoot ?? element, "firstChild");
+  for (let child = first; child; child = child.nextSibling) children.push(child);
   return children;
 };
 
@@ -117,10 +120,10 @@ const inVisualOrder = ({ children, style, display }) => {
 // With `only`, a set of elements that includes their ancestors, no others are read.
 const scan = (limit, only = null) => {
   const nodes = [];
-  const viewport = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
-  const page = { ...NO_CLIP, top: -scrollY, left: document.dir === "rtl" ? -Infinity : -scrollX };
+  const viewport = { left: 0, top: 0, right: window.innerWidth, bottom: window.innerHeight };
+  const page = { ...NO_CLIP, top: -window.scrollY, left: document.dir === "rtl" ? -Infinity : -window.scrollX };
   const cannotScroll = (element) => element && /hidden|clip/.test(getComputedStyle(element).overflowX);
-  if (cannotScroll(document.documentElement) || cannotScroll(document.body)) page.right = innerWidth;
+  if (cannotScroll(document.documentElement) || cannotScroll(document.body)) page.right = window.innerWidth;
 
   // A modal layer takes the page behind it out of reach, whether or not that part is on the screen.
   const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
@@ -135,8 +138,7 @@ const scan = (limit, only = null) => {
     const style = getComputedStyle(element);
     const { display } = style;
     const undisplayed = display === "none" || style.contentVisibility === "hidden";
-    if (undisplayed && !(element.matches("[type=checkbox], [type=radio], [type=file]") && element.labels?.length))
-      return;
+    if (undisplayed && !(is(element, "[type=checkbox], [type=radio], [type=file]") && element.labels?.length)) return;
     const box = element.getBoundingClientRect();
     const { position, transform, cursor } = style;
     const isRoot = name === "html" || name === "body";
@@ -182,7 +184,7 @@ const scan = (limit, only = null) => {
         (style.pointerEvents !== "none" ||
           (isLocked && behind) ||
           element.disabled ||
-          !element.matches("input, select, textarea, button")),
+          !is(element, "input, select, textarea, button")),
       behind,
       control: isControl(element, name),
       clickable: !isRoot && name !== "label" && respondsToMouse(element, cursor, parent),
@@ -199,7 +201,7 @@ const scan = (limit, only = null) => {
     for (const child of childrenOf(element, name)) {
       if ((nodes.truncated ||= nodes.length >= limit)) break;
       if (child.nodeType === Node.TEXT_NODE) addText(child.data);
-      else if (child.nodeType === Node.ELEMENT_NODE) node.children.push(visit(child, node) ?? "");
+      else if (get(child, "nodeType") === Node.ELEMENT_NODE) node.children.push(visit(child, node) ?? "");
     }
     if (node.children.length > 1 && /flex|grid/.test(display)) node.children = inVisualOrder(node);
     if (generates) addText(generated(element, "::after"));
@@ -241,9 +243,9 @@ api.showingText = (elements) => {
 };
 
 const fieldValue = (api.fieldValue = (element) => {
-  if (element.matches("select")) return [...element.selectedOptions].map((option) => option.label).join(", ");
-  if (element.matches("[type=checkbox], [type=radio]")) return String(element.checked);
-  if (element.matches("input, textarea")) return element.value;
+  if (is(element, "select")) return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (is(element, "[type=checkbox], [type=radio]")) return String(element.checked);
+  if (is(element, "input, textarea")) return element.value;
   return element.ariaChecked ?? element.ariaValueNow ?? element.innerText ?? element.textContent;
 });
 
@@ -252,9 +254,9 @@ api.typed = new WeakMap();
 
 const displayedValue = (element) => {
   if (element.localName === "canvas") return api.drawnText(element).join(" ");
-  if (element.matches("select") && (element.size > 1 || element.multiple)) return element.innerText;
-  if (!element.matches("input, textarea, select")) return "";
-  if (element.matches("[type=checkbox], [type=radio], [type=range], [type=color], [type=password]")) return "";
+  if (is(element, "select") && (element.size > 1 || element.multiple)) return element.innerText;
+  if (!is(element, "input, textarea, select")) return "";
+  if (is(element, "[type=checkbox], [type=radio], [type=range], [type=color], [type=password]")) return "";
   return api.typed.get(element) === element.value ? "" : fieldValue(element);
 };
 

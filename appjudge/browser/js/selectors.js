@@ -18,13 +18,17 @@ api.selectorOf = (element) => {
   for (let at = element; at; at = at.parentElement) {
     const below = selector && ` > ${selector}`;
     // An id with a long number in it was probably made from the time, and will differ on the next page.
-    const id = at.id && !/\d{5}/.test(at.id) && `#${CSS.escape(at.id)}`;
+    const own = api.get(at, "id");
+    const id = own && !/\d{5}/.test(own) && `#${CSS.escape(own)}`;
     if (id && isUnique(id + below)) {
       selector = id + below;
       break;
     }
-    const twins = [...at.parentNode.children].filter((sibling) => sibling.localName === at.localName);
-    selector = CSS.escape(at.localName) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(at) + 1})` : "") + below;
+    const name = api.get(at, "localName");
+    const twins = [...api.get(api.get(at, "parentNode"), "children")].filter(
+      (each) => api.get(each, "localName") === name,
+    );
+    selector = CSS.escape(name) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(at) + 1})` : "") + below;
     if (twins.length === 1 && isUnique(selector)) break;
   }
   return root.host ? `${api.selectorOf(root.host)} >>> ${selector}` : selector;

@@ -7,15 +7,15 @@ const MAX_CAPTION = 120;
 const MAX_LINE = 2000;
 const STATE_CLASS = /active|select(?!-)|current|correct|wrong|error|invalid|done|complete|flipped|matched|win|today/i;
 
-const { fold, isField, kindOf, namesOf, textOf } = api;
+const { fold, is, isField, kindOf, namesOf, textOf } = api;
 const clip = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1).toWellFormed()}…` : text);
 const quote = (text) => api.native.stringify(clip(text, 400));
 
 const statesOf = ({ element }) => {
   const states = [];
-  if (element.matches("[type=checkbox], [type=radio]")) states.push(element.checked ? "checked" : "unchecked");
+  if (is(element, "[type=checkbox], [type=radio]")) states.push(element.checked ? "checked" : "unchecked");
   else if (isField(element)) states.push(`value=${quote(api.fieldValue(element))}`);
-  if (element.matches("select")) {
+  if (is(element, "select")) {
     const labels = [...element.options].map((option) => quote(option.label));
     states.push(`options=[${labels.slice(0, 30)}${labels.length > 30 ? `,… ${labels.length} in all` : ""}]`);
   }
@@ -28,7 +28,7 @@ const statesOf = ({ element }) => {
     if (element.getAttribute(`aria-${name}`) === "true") states.push(name);
   }
   if (element.required) states.push("required");
-  if (element.matches(":disabled, [aria-disabled=true]")) states.push("disabled");
+  if (is(element, ":disabled, [aria-disabled=true]")) states.push("disabled");
   if (element.readOnly) states.push("read-only");
   return states;
 };
@@ -50,7 +50,7 @@ const sharesItsLine = ({ inline, parent, children }) =>
     !children.some((child) => child.inline === false));
 
 const isLarge = ({ box }) => box.width >= 100 && box.height >= 100;
-const isPicture = (node) => node.element.matches("canvas, video") || (node.element.matches("svg") && isLarge(node));
+const isPicture = (node) => is(node.element, "canvas, video") || (is(node.element, "svg") && isLarge(node));
 
 // Where a node would be if nothing had been scrolled, so that scrolling alone changes no line.
 const placeOf = (node) => {
@@ -60,12 +60,12 @@ const placeOf = (node) => {
     const { element } = at.parent;
     if (element !== document.scrollingElement) [left, top] = [left + element.scrollLeft, top + element.scrollTop];
   }
-  if (at.style.position !== "fixed") [left, top] = [left + scrollX, top + scrollY];
+  if (at.style.position !== "fixed") [left, top] = [left + window.scrollX, top + window.scrollY];
   return `${Math.round(left)},${Math.round(top)}`;
 };
 
 const isRow = ({ element, style, parent }) =>
-  element.matches("tr, li, article, [role=row], [role=listitem]") ||
+  is(element, "tr, li, article, [role=row], [role=listitem]") ||
   (style.borderTopWidth !== "0px" && style.borderLeftWidth !== "0px") ||
   (element.classList.length > 0 &&
     parent?.children.some((other) => other.element !== element && other.element?.className === element.className));
@@ -78,7 +78,7 @@ const revealOnScroll = (nodes) => {
   for (const node of nodes) {
     const isWaiting =
       node.style.opacity === "0" &&
-      node.box.top >= innerHeight &&
+      node.box.top >= window.innerHeight &&
       node.box.height > 60 &&
       /static|relative/.test(node.style.position);
     node.revealed = node.faint && (isWaiting || (node.parent?.revealed && node.style.opacity !== "0"));
@@ -144,7 +144,7 @@ api.snapshot = api.cached((withControls) => {
       node.faint && !showsOnHover && "transparent",
       needsTarget && `target=${api.native.stringify(target())}`,
     );
-    if (withControls && !element.matches(":disabled, [readonly]") && !node.behind && !api.isCovered(element)) {
+    if (withControls && !is(element, ":disabled, [readonly]") && !node.behind && !api.isCovered(element)) {
       const choices = kind === "select" ? [...(element.options ?? [])].filter((each) => !each.disabled) : [];
       controls.push({
         kind,
@@ -178,7 +178,7 @@ api.snapshot = api.cached((withControls) => {
   const join = (node, start) => {
     const parts = lines.slice(start);
     const line = parts.join(" | ");
-    if (parts.length < 2 || node.element.matches("html, body") || line.includes(' target="css=')) return;
+    if (parts.length < 2 || is(node.element, "html, body") || line.includes(' target="css=')) return;
     const isCaptioned =
       parts.length <= 4 && line.length <= MAX_CAPTION && parts.some(isFigure) && !parts.every(isFigure);
     const isList = parts.filter((part) => rows.has(part)).length > 1;
@@ -190,7 +190,7 @@ api.snapshot = api.cached((withControls) => {
   };
 
   const addRating = (node) => {
-    const icons = node.children.filter((child) => child.element?.matches("svg") && child.shown && !child.clickable);
+    const icons = node.children.filter((child) => is(child.element, "svg") && child.shown && !child.clickable);
     const name = icons.length >= 3 && api.iconName(icons[0].element);
     if (!name || icons.some(({ element }) => api.iconName(element) !== name)) return;
     const fills = icons.map(({ element }) => api.fillOf(element));
@@ -207,13 +207,13 @@ api.snapshot = api.cached((withControls) => {
       return;
     }
     if (node.shown && isPicture(node)) addPicture(node);
-    else if (node.shown && element.matches("img")) {
+    else if (node.shown && is(element, "img")) {
       addLine(
         "image",
         element.alt && quote(clip(element.alt, 60)),
         element.complete && !element.naturalWidth && "not loaded",
       );
-    } else if (node.shown && element.matches("progress, meter")) addLine("progress", `${element.value}/${element.max}`);
+    } else if (node.shown && is(element, "progress, meter")) addLine("progress", `${element.value}/${element.max}`);
     else if (node.shown && element.role === "progressbar" && element.ariaValueNow)
       addLine("progress", element.ariaValueNow);
     else if (node.shown && node.box.width && node.box.height) {
@@ -233,7 +233,7 @@ api.snapshot = api.cached((withControls) => {
     };
     if (!isCell) separate();
     const start = pending || isCell || node.inline ? undefined : lines.length;
-    if (node.shown && element.matches("dialog, [role=dialog], [role=alertdialog]")) addLine("dialog");
+    if (node.shown && is(element, "dialog, [role=dialog], [role=alertdialog]")) addLine("dialog");
     if (/^h[1-6]$/.test(element.localName)) pending += "# ";
     // A field's label is already in the field's own line.
     const repeatsName =
@@ -259,10 +259,9 @@ api.snapshot = api.cached((withControls) => {
   return {
     lines: lines.map((line) => line.toWellFormed()),
     controls: controls.map((control) => ({ ...control, target: control.target.toWellFormed() })),
-    graphical: shown.some((node) => node.element.matches("canvas, svg") && isLarge(node)),
+    graphical: shown.some((node) => is(node.element, "canvas, svg") && isLarge(node)),
     painted: shown.some(
-      (node) =>
-        node.element.matches("svg, embed, object, audio") || (!node.element.matches("html, body") && isPainted(node)),
+      (node) => is(node.element, "svg, embed, object, audio") || (!is(node.element, "html, body") && isPainted(node)),
     ),
   };
 });

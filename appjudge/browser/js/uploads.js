@@ -2,13 +2,15 @@
 //
 // The chooser is noticed here, and not by Playwright, whose event may take any amount of real time to arrive.
 
+const { is } = api;
+
 const FILE_INPUT = "input[type=file]";
 
 let offer = null;
 
 const noticeChooser = (event) => {
   const [input] = event.composedPath();
-  if (offer && input.matches?.(FILE_INPUT)) Object.assign(offer, { input, event });
+  if (offer && is(input, FILE_INPUT)) Object.assign(offer, { input, event });
 };
 addEventListener("click", noticeChooser, true);
 
@@ -83,11 +85,11 @@ api.answerChooser = () => {
 
 // The file input that the element is, or is the caption of. A button must open the chooser by itself.
 api.fileInputOf = (element) => {
-  if (element.matches(FILE_INPUT)) return element;
+  if (is(element, FILE_INPUT)) return element;
   const widget = element.closest("label")?.control ? null : api.widgetOf(element);
-  return widget?.matches(FILE_INPUT) && widget;
+  return is(widget, FILE_INPUT) && widget;
 };
-api.isDisabledInput = (element) => (element.closest("label")?.control ?? element).matches(":disabled");
+api.isDisabledInput = (element) => is(element.closest("label")?.control ?? element, ":disabled");
 
 // A file that a script made has no entry on disk, which libraries ask for in order to tell it from a folder.
 const giveEntries = (file) => {

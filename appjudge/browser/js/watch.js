@@ -5,7 +5,7 @@ const MAX_SAMPLES = 40; // For each snapshot. A text that a step names is watche
 const MAX_TEXT_NODES = 5000;
 const MAX_BRIEF = 5;
 
-const { comparable, fold, pageTime, pathOf } = api;
+const { comparable, fold, get, has, is, pageTime, pathOf } = api;
 
 // The text nodes that can be seen. Those for which `wasSeen` is true get only the quick part of the test.
 const visibleText = (wasSeen = () => false) => {
@@ -89,7 +89,7 @@ api.sampleText = (now) => {
 api.holdsNewText = (element) =>
   Boolean(known && element) &&
   /\S/.test(element.textContent) &&
-  ![...known].some(([node, data]) => element.contains(node) && node.data === data);
+  ![...known].some(([node, data]) => has(element, node) && node.data === data);
 
 // What has appeared since the last snapshot. A text that keeps changing is a counter, not a message.
 const newMessages = () => {
@@ -138,7 +138,7 @@ api.wasBriefIn = (element, wanted) => briefPaths(wanted).some((path) => path.inc
 // For a target that went with its message.
 api.wasBriefInMatch = (selector, wanted) =>
   CSS.supports(`selector(:is(${selector}))`) &&
-  briefPaths(wanted).some((path) => path.some((element) => element.matches(`:is(${selector})`)));
+  briefPaths(wanted).some((path) => path.some((element) => is(element, `:is(${selector})`)));
 
 let disabledBefore = new WeakSet();
 api.beginAction = () => {
@@ -146,4 +146,4 @@ api.beginAction = () => {
   disabledBefore = new WeakSet(roots.flatMap((root) => [...root.querySelectorAll(":disabled, [aria-disabled=true]")]));
 };
 api.isNewlyDisabled = (element) =>
-  api.isDisabled(element) && !pathOf(element.control ?? element).some((each) => disabledBefore.has(each));
+  api.isDisabled(element) && !pathOf(get(element, "control") ?? element).some((each) => disabledBefore.has(each));
