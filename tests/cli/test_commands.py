@@ -24,6 +24,7 @@ from tests.helpers import (
 )
 
 
+@pytest.mark.resuming
 def test_judge_says_which_step_failed_each_app_and_gates_on_request(tmp_path):
     judge = ("judge", SCRIPTED / "tasks.yaml", SCRIPTED / "apps", "--out", tmp_path / "run")
     done = cli(*judge)

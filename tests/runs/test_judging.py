@@ -179,6 +179,7 @@ def test_drafts_are_made_once_without_sight_of_an_app_and_may_be_edited(tmp_path
     assert ["Add adds one." in request.text for request in fake.of("judge")] == [True] * 3
 
 
+@pytest.mark.resuming
 def test_when_drafting_fails_no_app_passes_on_fewer_checkpoints(tmp_path, judge, fake):
     write(tmp_path, {"tasks.json": [COUNTER_TASK]})
     fake.replies(Raw("down", status=503))
