@@ -50,11 +50,13 @@ def body(failure: Failure) -> Iterator[str]:
             until_next_action = takewhile(lambda later: not is_action(steps[later]), kept[kept.index(at) + 1 :])
             for never in filter(None, (steps[each].never for each in (at, *until_next_action))):
                 yield _call("watchFor", comparable(never)) + ";"
+        lines = [f"{each};" for each in statements(steps[at], steps[:at])]
         if at == last and failure.kind in ("step", "hang"):
-            yield comment(f"It failed here: {failure.reason}")
-        yield from (f"{each};" for each in statements(steps[at], after_wait=_follows_a_wait(steps[:at])))
-        if at < last and results[at].ends_turn and not is_timed(steps[at]) and is_timed(steps[at + 1]):
-            yield "await settle();"
+            first = int(failure.kind == "step" and lines[:1] == ["await settle();"])
+            lines.insert(first, comment(f"It failed here: {failure.reason}"))
+        yield from lines
+        upcoming = [steps[each] for each in kept if each > at]
+        yield from _pause(steps[at], upcoming, ends_turn=at < last and results[at].ends_turn)
     if failure.kind == "judged":
         yield f"throw new Error({js(f'Replace this with an assertion. The judge found: {failure.reason}')});"
     elif failure.kind == "error":
@@ -78,11 +80,30 @@ def _is_kept(failure: Failure, at: int) -> bool:
     return result.status == "ok" and (result.step.do != "expect" or bool(result.changes))
 
 
-def _follows_a_wait(earlier: Sequence[Step]) -> bool:
-    return next((step.waits for step in reversed(earlier) if step.acts), False)
+def _pause(step: Step, upcoming: Sequence[Step], *, ends_turn: bool) -> Iterator[str]:
+    """The time that the page had to itself after the step, where the next statement would not give it."""
+    expectations = [each for each in takewhile(lambda each: not each.acts, upcoming) if each.do == "expect"]
+    is_timed_next = next((is_timed(each) for each in upcoming if each.acts), False)
+    if is_timed(step):
+        return
+    if ends_turn and (is_timed_next or (step.acts and expectations)):
+        yield "await settle();"
+    elif step.acts and expectations and not is_timed_next and not _settles_first(expectations[0]):
+        yield "await endAnimations();"
 
 
-def statements(step: Step, *, after_wait: bool = False) -> list[str]:
+def _is_of_a_state(step: Step) -> bool:
+    """Whether the page settles before it is read. `text` must still be there once `absent` has gone."""
+    return bool(
+        step.count is not None or step.order or step.source or step.disabled is False or (step.text and step.absent)
+    )
+
+
+def _settles_first(step: Step) -> bool:
+    return _is_of_a_state(step) or (step.text, step.value, step.disabled) == (None, None, None)
+
+
+def statements(step: Step, earlier: Sequence[Step] = ()) -> list[str]:
     target, value, near = step.target, step.value or "", step.near
     name = re.sub("_(.)", lambda match: match[1].upper(), step.do)
     match step.do:
@@ -120,7 +141,7 @@ def statements(step: Step, *, after_wait: bool = False) -> list[str]:
         case "set_storage":
             return [_call(name, target, value, replacing=step.text)]
         case "expect":
-            return list(_expectations(step, after_wait=after_wait))
+            return list(_expectations(step, earlier))
         case "screenshot":
             return []
         case _:
@@ -139,7 +160,7 @@ def _file(name: str, text: str | None) -> dict[str, str]:
     return file if is_picture else file | {"content": text or ""}
 
 
-def _expectations(step: Step, *, after_wait: bool) -> Iterator[str]:
+def _expectations(step: Step, earlier: Sequence[Step]) -> Iterator[str]:
     def of_target(function: str, **options: object) -> str:
         return _call(function, step.target, near=step.near, **options)
 
@@ -147,13 +168,16 @@ def _expectations(step: Step, *, after_wait: bool) -> Iterator[str]:
         return f"await eventually(async () => expect({actual}).{matcher}({js(expected)}))"
 
     shown = _call(f"{step.source}Text") if step.source else of_target("visibleText")
-    is_of_a_state = step.count is not None or step.order or step.source or step.disabled is False
+    after_wait = next((each.waits for each in reversed(earlier) if each.acts), False)
+    since_action = takewhile(lambda each: not is_action(each), reversed(earlier))
+    messages_count = not step.source and not any(each.waits or each.absent or each.never for each in since_action)
+    is_of_a_state = _is_of_a_state(step)
     if is_of_a_state and not after_wait:
         yield "await settle()"
     if step.value is not None:
         yield eventually(of_target("valuesOf"), "toContain", comparable(step.value))
     if step.text is not None:
-        yield eventually(shown, "toContain", comparable(step.text))
+        yield eventually(of_target("seenText") if messages_count else shown, "toContain", comparable(step.text))
     if step.order:
         order = list(map(comparable, step.order))
         content = shown if step.source else of_target("visibleText", holding=order)
@@ -162,7 +186,7 @@ def _expectations(step: Step, *, after_wait: bool) -> Iterator[str]:
         yield eventually(of_target("isDisabled"), "toBe", step.disabled)
     if step.count is not None:
         yield eventually(of_target("countOf"), "toBe", step.count)
-    if (step.absent or step.never) and (after_wait or not is_of_a_state):
+    if (step.absent or step.never) and (after_wait or not is_of_a_state or (step.text and not step.source)):
         yield "await settle()"
     if step.absent is not None:
         yield f"expect({shown}).not.toContain({js(comparable(step.absent))})"

@@ -85,6 +85,17 @@ def test_the_demos_broken_apps_fail_at_the_recorded_step_and_their_working_twins
         assert outcomes["twin", result.id] is None
 
 
+def test_the_habits_of_generated_apps_go_as_they_did_when_they_were_judged(tmp_path):
+    fixture = Path(__file__).with_name("habits")
+    write(tmp_path, {"apps/one/habits.html": (fixture / "index.html").read_bytes()})
+    run = appjudge.judge(fixture / "tasks.yaml", tmp_path / "apps", out=tmp_path / "run")
+    outcomes = playwright_test(tmp_path / "elsewhere", {"habits.spec.js": appjudge.export(run, "playwright")}, [{}])
+
+    for script, result in zip(run.tasks["habits"].checkpoints, run.records[0].checkpoints, strict=True):
+        assert result.reason.startswith(f"step {len(script.steps)},")
+        assert (outcomes["", script.id] or ("", "It passed."))[1] == f"// It failed here: {result.reason}"
+
+
 def test_every_kind_of_step_and_of_failure_goes_as_it_did_when_it_was_judged(tmp_path):
     fixture = FIXTURES / "every-step"
     shutil.copytree(fixture, tmp_path / "apps/one/every-step")

@@ -57,9 +57,27 @@ def test_a_models_test_ends_at_the_cited_failure_without_its_wrong_turns_or_its_
     faulty = StepResult(step=step("expect", text="Count: 2"), status="ok")
     assert list(body(failure_of(missed, CLICK, faulty, UNMET, CLICK, cited=("t1.3", "t1.4", "t1.5")))) == [
         'await click("Add");',
+        "await endAnimations();",
         "// It failed here: It does not.",
-        'await eventually(async () => expect(await visibleText()).toContain("Count: 1"));',
+        'await eventually(async () => expect(await seenText()).toContain("Count: 1"));',
     ]
+
+
+def test_a_page_that_settled_at_the_end_of_a_models_turn_settles_before_the_next_expectation():
+    ended = CLICK.model_copy(update={"ends_turn": True})
+    assert list(body(failure_of(ended, UNMET, cited=("t1.2",))))[:2] == ['await click("Add");', "await settle();"]
+
+
+@pytest.mark.parametrize("timed", [step("wait", value="1"), step("press", value="ArrowUp")])
+def test_no_animation_is_waited_for_while_the_steps_time_the_page(timed):
+    for script in ([CLICK.step, UNMET.step, timed], [timed, UNMET.step]):
+        assert "await endAnimations();" not in body(Failure("It works", "", "step", script=script))
+
+
+@pytest.mark.parametrize("between", [step("wait", value="1"), step("expect", absent="Error")])
+def test_a_message_that_has_gone_does_not_count_after_the_steps_gave_it_time_to_go(between):
+    *_, last = body(Failure("It works", "", "step", script=[CLICK.step, between, UNMET.step]))
+    assert "visibleText()" in last
 
 
 def test_a_cited_step_that_raised_an_error_is_expected_to_raise_none():

@@ -17,26 +17,29 @@ async function hover(target, options) {
   });
 }
 
-/** The field, once it takes input, and what kind it is. */
-async function usableField(target, options) {
+/** The field, once it takes input, and what kind it is. One that is read-only may still open a list or a calendar. */
+async function usableField(target, { near, byMouse }) {
   return eventually(async () => {
-    const field = await find(target, { ...options, purpose: "field" });
+    const field = await find(target, { near, purpose: "field" });
+    const kind = await field.evaluate((each) =>
+      each.isContentEditable ? "text" : each.matches("input, textarea, select") ? each.type : each.role,
+    );
+    const takesText = /^(text|textarea|number|email|password|search|tel|url)$/.test(kind);
     if (await field.evaluate((each) => __page.isDisabled(each))) throw new Error(`The field "${target}" is disabled.`);
-    return [
-      field,
-      await field.evaluate((each) =>
-        each.isContentEditable ? "text" : each.matches("input, textarea, select") ? each.type : each.role,
-      ),
-    ];
+    if (takesText && (await field.evaluate((each) => __page.isCovered(each))))
+      throw new Error(`The field "${target}" is covered.`);
+    if (takesText && !byMouse && (await field.evaluate((each) => each.readOnly)))
+      throw new Error(`The field "${target}" is read-only.`);
+    return { field, kind, takesText };
   });
 }
 
 /** Sets a field of any kind: text, a slider, a date, a colour, a checkbox or a drop-down. */
 async function fill(target, value, options) {
   await act(async () => {
-    const [field, kind] = await usableField(target, options);
-    const opensACalendar =
-      /^\d{4}-\d\d-\d\d/.test(value) && (await field.evaluate((each) => each.readOnly ?? each.localName !== "select"));
+    const isDate = /^\d{4}-\d\d-\d\d/.test(value);
+    const { field, kind, takesText } = await usableField(target, { ...options, byMouse: isDate });
+    const opensACalendar = isDate && (await field.evaluate((each) => each.readOnly ?? each.localName !== "select"));
     test.fixme(
       opensACalendar,
       `"${target}" is a date picker of the app's own. Replace this step with clicks on its calendar.`,
@@ -64,11 +67,15 @@ async function fill(target, value, options) {
       for (let last, left; (left = sign * (await gap())) > 0 && left !== last; last = left) {
         await page.keyboard.press(sign > 0 ? "ArrowRight" : "ArrowLeft");
       }
-    } else if (/^(text|textarea|number|email|password|search|tel|url)$/.test(kind)) {
+    } else if (takesText) {
       await field.focus();
       await page.keyboard.press("ControlOrMeta+a");
       if (await field.evaluate((each) => !each.matches("input"))) await tick(50); // An editor takes a moment to select.
-      await (value ? page.keyboard.insertText(value) : page.keyboard.press("Delete"));
+      const text = await field.evaluate(
+        (each, all) => (each.matches("input") ? __page.accepted(each, all) : all),
+        value,
+      );
+      if (text !== null) await (text ? page.keyboard.insertText(text) : page.keyboard.press("Delete"));
       await field.dispatchEvent("keyup", { key: value.at(-1) ?? "Backspace" }).catch(() => {});
       await field.evaluate((each) => __page.noteTyping(each));
       session.typing = field;
@@ -80,22 +87,20 @@ async function fill(target, value, options) {
 
 /** Chooses an option in a drop-down of any kind, or in a group of radio buttons. */
 async function select(target, option, options) {
-  await act(async () => choose(...(await usableField(target, options)), option));
+  await act(async () => {
+    const { field, kind } = await usableField(target, { ...options, byMouse: true });
+    await choose(field, kind, option);
+  });
 }
 
 async function choose(field, kind, option) {
   if (kind?.startsWith("select")) {
     const offered = await field.evaluate((each) =>
-      [...each.options].map(({ label, value, disabled }) => (disabled ? [] : [label.trim(), value])),
+      [...each.options].map(({ label, disabled }) => (disabled ? null : label)),
     );
-    const tests = [
-      (name) => name === option,
-      (name) => name.toLowerCase() === option.toLowerCase(),
-      (name) => name.toLowerCase().includes(option.toLowerCase()),
-    ];
-    const index = tests.map((fits) => offered.findIndex((names) => names.some(fits))).find((at) => at >= 0);
-    if (index === undefined)
-      throw new Error(`There is no option "${option}" among ${JSON.stringify(offered.map(([label]) => label))}.`);
+    const index = await field.evaluate((each, wanted) => __page.optionFor(each, wanted), option);
+    if (typeof offered[index] !== "string")
+      throw new Error(`There is no option "${option}" among ${JSON.stringify(offered.filter(Boolean))}.`);
     return field.selectOption({ index }, { force: true });
   }
   if (!/radio|checkbox/.test(kind))
@@ -198,7 +203,7 @@ async function drag(target, destination, options) {
     for (let nudges = goal ? 3 : 0; nudges; nudges--)
       await device.move({ x: (start.x += 3), y: (start.y += 3) }).then(() => tick(16));
     const end = (await goal?.boundingBox())
-      ? await placeOf(await dropZone(goal, isNative))
+      ? await placeOf(isNative ? await dropZone(goal) : goal)
       : await aim(destination, { dropping: true });
     await glide(device, start, end, goal ? 40 : 160);
     for (const pause of start.isPoint && !goal ? [16] : [100, 100, 100]) await device.move(end).then(() => tick(pause));
@@ -207,11 +212,15 @@ async function drag(target, destination, options) {
 }
 
 /** To drop on a column's heading is to drop on the list beneath it. */
-async function dropZone(element, isNative) {
-  return element.evaluateHandle(
-    (each, native) => (native && each.closest("h1, h2, h3, h4, h5, h6, header")?.nextElementSibling) || each,
-    isNative,
-  );
+async function dropZone(element) {
+  return element.evaluateHandle((each) => {
+    const heading = each.closest("h1, h2, h3, h4, h5, h6, header");
+    const isBeneath = (other) => other.getBoundingClientRect().top >= heading.getBoundingClientRect().bottom - 1;
+    for (const header of heading && !heading.closest("[draggable=true]") ? [heading, heading.parentElement] : [])
+      for (let next = header; (next = next.nextElementSibling);)
+        if (isBeneath(next)) return header !== heading && next.querySelector(heading.localName) ? each : next;
+    return each;
+  });
 }
 
 async function swipe(target, destination, options) {

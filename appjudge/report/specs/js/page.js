@@ -111,7 +111,7 @@ async function watchTab(tab, hangSeconds) {
 /** Accepts a dialog, unless a step has planned another answer or it keeps coming back. */
 async function answerDialog(context, dialog) {
   if (++session.dialogs > 200) return context.close({ reason: "The page shows an endless loop of dialogs." });
-  if (dialog.type() === "alert") session.alerts.push(dialog.message().replace(/\s+/g, " "));
+  if (dialog.type() === "alert") session.alerts.push(dialog.message());
   const planned =
     session.dialogs > 100 ? null : /confirm|prompt/.test(dialog.type()) ? session.answers.shift() : undefined;
   await (planned === null ? dialog.dismiss() : dialog.accept(planned ?? dialog.defaultValue())).catch(() => {});
@@ -144,13 +144,19 @@ async function tick(milliseconds) {
 }
 
 /** Gives short timers and animations up to two seconds of page time to end. */
-async function settle() {
+async function settle({ timers = true } = {}) {
   for (let left = 2000, needed; left > 0; left -= needed) {
     if (session.requests.size) await tick(0);
-    needed = Math.min(left, Math.max(0, ...(await inFrames(() => window.__time?.unsettledFor()))));
+    const pending = await inFrames((all) => (window.__page?.noteMessages(), window.__time?.unsettledFor(all)), timers);
+    needed = Math.min(timers ? left : 200, left, Math.max(0, ...pending)); // A message may slide in and out again.
     if (!needed) return;
     await tick(needed);
   }
+}
+
+/** Lets what is leaving the page go, without waiting for the timer that ends a brief message. */
+async function endAnimations() {
+  await settle({ timers: false });
 }
 
 async function loaded() {
@@ -189,6 +195,7 @@ async function act(action, { atOnce = false } = {}) {
   if (!atOnce && !session.hasWaited) await settle();
   Object.assign(session, { hasWaited: false, dialogs: 0, alerts: [], errors: [] });
   for (const text of session.watched.splice(0)) await inFrames((each) => window.__page?.watchFor(each), text);
+  await inFrames(() => window.__page?.beginAction());
   await action();
   await tick(50);
   if (session.opening || session.requests.size) await tick(0); // The action may have led to another page.

@@ -213,9 +213,10 @@ function readPage() {
     }
     names.push(...drawnOn(element).map((each) => each.text));
     const known = names.filter(Boolean).map(fold).filter(Boolean);
-    const kind = element.role ?? (element.matches("input") ? element.type : element.localName);
-    return known.length || !element.matches(CONTROL) ? known : [kind];
+    return known.length || !element.matches(CONTROL) ? known : [kindOf(element)];
   };
+
+  const kindOf = (element) => element.role ?? (element.matches("input") ? element.type : element.localName);
 
   const isOperable = ({ element, style }) =>
     element.matches(`${CONTROL}, [onclick], [draggable=true]`) ||
@@ -238,6 +239,7 @@ function readPage() {
     const isInnermost = !node.children.some((child) => child.element && fit(child) < Infinity);
     return Math.min(
       isInnermost ? fit(node) : Infinity,
+      node.element.matches(CONTROL) && kindOf(node.element) === wanted.toLowerCase() ? SUBSTRING : Infinity,
       ...(node.names ??= namesOf(node)).map((name) => closeness(name, wanted)),
     );
   };
@@ -291,7 +293,15 @@ function readPage() {
     );
   };
 
+  const ownTexts = () =>
+    scan()
+      .filter((node) => node.shown && node.children.some((child) => child.trim?.()))
+      .map((node) => ({ text: fold(textOf(node)), path: pathOf(node).map((each) => each.element) }));
+  let textsBefore;
+  const messages = new Map(); // For each element, where it was and the new texts that it has shown since the last action.
+
   window.__page = {
+    fold,
     valuesOf: (element) => valuesOf(element).map(fold),
     noteTyping: (element) => typed.set(element, valuesOf(element)[0]),
     isDisabled: (element) =>
@@ -384,13 +394,41 @@ function readPage() {
         at = at.parentElement, climbs++
       ) {
         const fields = [...at.querySelectorAll(WIDGET)].filter(
-          (each) => each.checkVisibility() && each.ariaHidden !== "true",
+          (each) =>
+            (each.checkVisibility() || (each.matches(TOGGLE) && each.labels?.length)) && each.ariaHidden !== "true",
         );
         const field =
           at.control ?? fields.find((each) => element.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING);
         if (field) return field;
       }
       return element;
+    },
+
+    isCovered(element) {
+      const nodes = scan();
+      return nodes.some((node) => node.element === element && isBehindADialog(node, nodes));
+    },
+
+    /** The place of the drop-down's option with this label or value. A part of a word is no match, or "0%" would choose "10%". */
+    optionFor(select, wanted) {
+      const fits = [...select.options].map(({ label, value }) =>
+        value === wanted ? (EXACT + NEARLY) / 2 : closeness(fold(label), fold(wanted)),
+      );
+      return fits.indexOf(Math.min(WORDS, ...fits));
+    },
+
+    /** What the field's key handlers let through. Null if it is a mask that has written the keys in by itself. */
+    accepted(field, text) {
+      const send = (type, key) => {
+        const code = (type === "keypress" ? key : key.toUpperCase()).charCodeAt(0);
+        const codes = { keyCode: code, charCode: type === "keypress" ? code : 0 };
+        return field.dispatchEvent(new KeyboardEvent(type, { key, ...codes, bubbles: true, cancelable: true }));
+      };
+      const passes = (key) =>
+        !/[ -~]/.test(key) || ((!/[a-z\d]/i.test(key) || send("keydown", key)) && send("keypress", key));
+      const before = field.value;
+      const kept = text.length > 100 ? text : [...text].filter(passes).join("");
+      return kept !== text && field.value !== before ? null : kept;
     },
 
     /** Scrolls to the element, and says where to click. */
@@ -426,6 +464,25 @@ function readPage() {
       return [...new Set([...readings, element?.matches(FIELD) ? valuesOf(element)[0] : ""].map(fold))]
         .filter(Boolean)
         .join("\n");
+    },
+
+    beginAction() {
+      textsBefore = new Set(ownTexts().map(({ text }) => text));
+      messages.clear();
+    },
+
+    noteMessages() {
+      for (const { text, path } of textsBefore ? ownTexts() : [])
+        if (!textsBefore.has(text))
+          messages.set(path[0], { path, texts: new Set(messages.get(path[0])?.texts).add(text) });
+    },
+
+    /** The messages in an element, or in those of a CSS selector. A text that keeps changing is a counter, and not one. */
+    messagesIn(scope) {
+      const isScope = (each) => (typeof scope === "string" ? each.matches(`:is(${scope})`) : each === scope);
+      return [...messages.values()].flatMap(({ path, texts }) =>
+        path.some(isScope) && texts.size <= 3 ? [...texts] : [],
+      );
     },
 
     /** From now on, notes each element that shows the text, however briefly. */

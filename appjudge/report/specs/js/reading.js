@@ -1,9 +1,9 @@
 /** The visible text of the page and of the last action's alerts, or else of a target. A heading stands for its section. */
 async function visibleText(target, { near, holding } = {}) {
-  if (!target)
-    return [...session.alerts, ...(await inFrames((texts) => window.__page?.text(null, false, texts), holding))].join(
-      "\n",
-    );
+  if (!target) {
+    const alerts = await Promise.all(session.alerts.map((each) => comparable(each)));
+    return [...alerts, ...(await inFrames((texts) => window.__page?.text(null, false, texts), holding))].join("\n");
+  }
   const isSelector = /^(css|text|role|xpath)=/.test(target);
   const isHidden =
     isSelector && !(await lookUp(target, { near, purpose: "read" })).element && (await page.locator(target).count());
@@ -15,6 +15,22 @@ async function visibleText(target, { near, holding } = {}) {
     (each, rest) => __page.text(each, ...rest),
     [typeof target === "string" && !isSelector, holding],
   );
+}
+
+/** The visible text, and the messages of the last action that came and went while the page settled. */
+async function seenText(target, options) {
+  const scope = target && (await lookUp(target, { ...options, purpose: "read" })).element;
+  const selector = target ? (/^css=(.+)/.exec(target)?.[1] ?? "") : ":root"; // A target may have gone with its message.
+  const messages = scope
+    ? await scope.evaluate((each) => __page.messagesIn(each))
+    : (await inFrames((each) => window.__page?.messagesIn(each), selector)).flat();
+  const visible = target && !scope && messages.length ? "" : await visibleText(target, options);
+  return [visible, ...messages.filter((each) => !visible.includes(each))].join("\n");
+}
+
+/** Text as the page's is compared: white space is folded, and full-width forms and curly quotes are the plain ones. */
+async function comparable(text) {
+  return page.evaluate((each) => __page.fold(each), text);
 }
 
 /** Those of the texts that stand in the content, in the order in which they do. */
@@ -61,9 +77,8 @@ async function wasShown(text, target, options) {
 async function downloadText() {
   if (!session.download) throw new Error("Nothing has been downloaded.");
   test.fixme(/\.(xlsx|pdf)$/i.test(session.download.suggestedFilename()), "Reading this kind of file needs a library.");
-  return `${session.download.suggestedFilename()} ${fs.readFileSync(await session.download.path(), "utf8")}`.replace(
-    /\s+/g,
-    " ",
+  return comparable(
+    `${session.download.suggestedFilename()} ${fs.readFileSync(await session.download.path(), "utf8")}`,
   );
 }
 
@@ -92,14 +107,11 @@ async function storageText() {
     }
     return [...all, ...[...new URLSearchParams(document.cookie.replaceAll("; ", "&"))]];
   });
-  return entries
-    .map((entry) => entry.join(" = "))
-    .join(" ")
-    .replace(/\s+/g, " ");
+  return comparable(entries.map((entry) => entry.join(" = ")).join(" "));
 }
 
 async function clipboardText() {
-  return (await page.evaluate(() => navigator.clipboard.readText())).replace(/\s+/g, " ");
+  return comparable(await page.evaluate(() => navigator.clipboard.readText()));
 }
 
 /** The errors that the page has not caught since the last action began, or else since it opened. */

@@ -73,17 +73,21 @@ function keepTime(seed) {
     },
     isComputing: () => computing > 0,
     nextAnimationEnd: () => Math.min(1e12, ...running().map(timeLeft)),
-    unsettledFor() {
+    /** Without `timers`, a new message is not left to fade out either. */
+    unsettledFor(timers) {
       const [now, isGame] = [performance.now(), document.querySelector("canvas")?.checkVisibility()];
       const isDrawing = !isGame && now - frames.last < 16 && now - frames.since < 2000;
+      const fadesAMessage = ({ effect }) =>
+        effect.getKeyframes().at(-1)?.opacity === "0" && __page.messagesIn(effect.target).length;
       const animations = running()
+        .filter((each) => timers || !fadesAMessage(each))
         .map(timeLeft)
         .filter((left) => left <= 2000);
-      const timers = [...due.values()].map((time) => Math.max(1, Math.ceil(time - now)));
+      const delays = [...(timers ? due.values() : [])].map((time) => Math.max(1, Math.ceil(time - now)));
       return Math.max(
         isDrawing ? Math.ceil(Math.min(Math.max((now - frames.since) / 2, 32), 250)) : 0,
         ...animations,
-        ...timers,
+        ...delays,
       );
     },
   };
