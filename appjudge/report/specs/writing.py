@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
@@ -34,8 +35,18 @@ def spec_of(run: Run, failures: Iterable[tuple[Record, list[Failure]]]) -> str:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, autoescape=False)
     environment.filters["js"] = js
     suites = [_suite(run, record, own) for record, own in failures if own]
+    _number_equal_titles(suites)
     tests = environment.from_string(_read("spec.js.jinja")).render(run=str(run.path.resolve()), suites=suites)
     return "\n\n".join([tests.rstrip(), *_helpers_for(tests)]) + "\n"
+
+
+def _number_equal_titles(suites: list[dict[str, Any]]) -> None:
+    """Playwright runs none of a file's tests if two of them have the same title."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for suite in suites:
+        for case in suite["cases"]:
+            seen[key := (suite["name"], case["title"])] += 1
+            case["title"] += f" ({seen[key]})" if seen[key] > 1 else ""
 
 
 def _chosen(run: Run, system: str | None, task: str | None) -> list[Record]:

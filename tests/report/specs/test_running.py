@@ -17,6 +17,7 @@ from appjudge.browser.locate import candidates
 from appjudge.cli.judging import DEMO
 from appjudge.hosting.files import file_at
 from appjudge.report.specs.failures import Failure
+from appjudge.report.specs.statements import js
 from appjudge.report.specs.writing import spec_of
 from appjudge.tasks.readers.app_files import read_app
 from appjudge.tasks.step import Action
@@ -37,7 +38,10 @@ BROKEN = {
 
 
 def playwright_test(folder, specs, projects):
-    """Each test's error and the line that it failed at, by its project and title. A test that passes has None."""
+    """Each test's error and the line that it failed at, by its project and title. A test that passes has None.
+
+    The tests of a project in another browser must be skipped, and are left out.
+    """
     use = {"launchOptions": {"executablePath": browser}} if (browser := candidates()[0]) else {}
     config = json.dumps({"use": use, "projects": projects, "reporter": "json", "workers": 2})
     write(folder, {**specs, "package.json": {}, "playwright.config.js": f"module.exports = {config}"})
@@ -48,6 +52,9 @@ def playwright_test(folder, specs, projects):
     for spec in (spec for file in report["suites"] for suite in file["suites"] for spec in suite["specs"]):
         for test in spec["tests"]:
             [result], lines = test["results"], specs[spec["file"]].split("\n")
+            if test["projectName"] == "firefox":
+                assert result["status"] == "skipped", result
+                continue
             assert result["status"] in ("passed", "failed"), result
             stack = re.sub(r"\x1b\[\d+m", "", result.get("error", {}).get("stack", ""))
             own = range(spec["line"], lines.index("  });", spec["line"]) + 1)
@@ -94,6 +101,23 @@ def test_the_habits_of_generated_apps_go_as_they_did_when_they_were_judged(tmp_p
     for script, result in zip(run.tasks["habits"].checkpoints, run.records[0].checkpoints, strict=True):
         assert result.reason.startswith(f"step {len(script.steps)},")
         assert (outcomes["", script.id] or ("", "It passed."))[1] == f"// It failed here: {result.reason}"
+
+
+def test_a_test_that_cannot_reach_its_app_says_so_and_does_not_pass(tmp_path):
+    run = appjudge.Run(FIXTURES / "run-format-2")
+    spec = spec_of(run, [(run.records[0], [Failure("error", "", "error")])])
+    specs = {"moved.spec.js": spec.replace(js(str(run.path.resolve())), js(str(tmp_path)))}
+    with Server() as server:
+        server.replies["/typo"] = (404, {"Content-Type": "text/html"}, b"Not found")
+        projects = [
+            {"name": "stored"},
+            {"name": "typo", "use": {"baseURL": f"{server.url}/typo"}},
+            {"name": "firefox", "use": {"browserName": "firefox"}},
+        ]
+        outcomes = playwright_test(tmp_path / "elsewhere", specs, projects)
+
+    assert "Set APPJUDGE_RUN" in outcomes["stored", "error"][0]
+    assert "answered with the status 404" in outcomes["typo", "error"][0]
 
 
 def test_every_kind_of_step_and_of_failure_goes_as_it_did_when_it_was_judged(tmp_path):

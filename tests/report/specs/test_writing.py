@@ -101,6 +101,11 @@ def test_a_failure_that_no_assertion_states_is_a_fixme_that_cannot_pass(failure)
     assert re.fullmatch(r'throw new Error\(".*It does not\."\);', list(body(failure))[-1])
 
 
+def test_no_two_tests_have_the_same_title():
+    twins = [Failure("a: b c", "", "blank"), Failure("a: b\nc", "", "blank")]
+    assert re.findall(r'^  test\("(.*?)"', spec_of(RUN, [(RUN.records[0], twins)]), re.M) == ["a: b c", "a: b c (2)"]
+
+
 def test_text_stays_text():
     text = "\"'`${1} */ \\ é\n\r\u2028\u2029\u202e\x00\ud800"
     assert json.loads(js(text)) == text

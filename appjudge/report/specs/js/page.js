@@ -25,8 +25,8 @@ async function open(context, baseURL, app) {
   await context.clock.pauseAt(app.date ?? new Date());
   await context.addInitScript(keepTime, app.seed);
   await context.addInitScript(readPage);
-  if (!url && !fs.existsSync(RUN))
-    throw new Error(`The run folder ${RUN} is missing. Set APPJUDGE_RUN to its path, or set BASE_URL.`);
+  if (!url && !fs.existsSync(path.join(RUN, app.entry ? app.folder : "")))
+    throw new Error(`The app is not stored in ${RUN}. Set APPJUDGE_RUN to the run folder's path, or set BASE_URL.`);
   if (!url || app.libraries) await context.route("**/*", (route) => serve(route, app, url));
   context.on("weberror", (event) => session.errors.push(String(event.error())));
   context.on("dialog", (dialog) => answerDialog(context, dialog));
@@ -36,7 +36,9 @@ async function open(context, baseURL, app) {
   context.on("page", (tab) => session.tabs.push(watchTab(tab, app.hangSeconds)));
   page = await context.newPage();
   await session.tabs[0];
-  await page.goto((session.start = url ?? app.start), { waitUntil: "domcontentloaded" });
+  const response = await page.goto((session.start = url ?? app.start), { waitUntil: "domcontentloaded" });
+  // An error page would pass every test that something is absent.
+  if (url && response?.status() >= 400) throw new Error(`${url} answered with the status ${response.status()}.`);
   await loaded();
 }
 
