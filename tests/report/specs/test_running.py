@@ -37,6 +37,20 @@ BROKEN = {
 }
 
 
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A folder with @playwright/test, which Node finds from any folder within it."""
+    folder = tmp_path_factory.mktemp("elsewhere")
+    write(folder, {"package.json": {}})
+    subprocess.run(["npm", "install", "@playwright/test@1.57.0"], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture
+def elsewhere(installed, tmp_path):
+    return installed / tmp_path.name
+
+
 def playwright_test(folder, specs, projects):
     """Each test's error and the line that it failed at, by its project and title. A test that passes has None.
 
@@ -44,8 +58,7 @@ def playwright_test(folder, specs, projects):
     """
     use = {"launchOptions": {"executablePath": browser}} if (browser := candidates()[0]) else {}
     config = json.dumps({"use": use, "projects": projects, "reporter": "json", "workers": 2})
-    write(folder, {**specs, "package.json": {}, "playwright.config.js": f"module.exports = {config}"})
-    subprocess.run(["npm", "install", "@playwright/test@1.57.0"], cwd=folder, check=True, capture_output=True)
+    write(folder, {**specs, "playwright.config.js": f"module.exports = {config}"})
     done = subprocess.run(["npx", "playwright", "test"], cwd=folder, capture_output=True, text=True, timeout=600)
     report, outcomes = json.loads(done.stdout), {}
     assert report["errors"] == []
@@ -64,7 +77,7 @@ def playwright_test(folder, specs, projects):
     return outcomes
 
 
-def test_the_demos_broken_apps_fail_at_the_recorded_step_and_their_working_twins_pass(tmp_path):
+def test_the_demos_broken_apps_fail_at_the_recorded_step_and_their_working_twins_pass(tmp_path, elsewhere):
     failing = {Path(name).stem: checkpoint for name, checkpoint in BROKEN.items()}
     tasks = [
         {**task, "checkpoints": [each for each in task["checkpoints"] if each["id"] == failing[task["id"]]]}
@@ -82,7 +95,7 @@ def test_the_demos_broken_apps_fail_at_the_recorded_step_and_their_working_twins
             fixed = {"baseURL": f"{server.url}/{path.stem}/index.html"}
             projects.append({"name": "twin", "testMatch": f"{path.stem}.spec.js", "use": fixed})
         specs = {f"{task}.spec.js": appjudge.export(run, "playwright", task=task) for task in failing}
-        outcomes = playwright_test(tmp_path / "elsewhere", specs, projects)
+        outcomes = playwright_test(elsewhere, specs, projects)
 
     assert len(outcomes) == 2 * len(BROKEN)
     for result in (result for record in run.records if record.app for result in record.checkpoints):
@@ -92,18 +105,18 @@ def test_the_demos_broken_apps_fail_at_the_recorded_step_and_their_working_twins
         assert outcomes["twin", result.id] is None
 
 
-def test_the_habits_of_generated_apps_go_as_they_did_when_they_were_judged(tmp_path):
+def test_the_habits_of_generated_apps_go_as_they_did_when_they_were_judged(tmp_path, elsewhere):
     fixture = Path(__file__).with_name("habits")
     write(tmp_path, {"apps/one/habits.html": (fixture / "index.html").read_bytes()})
     run = appjudge.judge(fixture / "tasks.yaml", tmp_path / "apps", out=tmp_path / "run")
-    outcomes = playwright_test(tmp_path / "elsewhere", {"habits.spec.js": appjudge.export(run, "playwright")}, [{}])
+    outcomes = playwright_test(elsewhere, {"habits.spec.js": appjudge.export(run, "playwright")}, [{}])
 
     for script, result in zip(run.tasks["habits"].checkpoints, run.records[0].checkpoints, strict=True):
         assert result.reason.startswith(f"step {len(script.steps)},")
         assert (outcomes["", script.id] or ("", "It passed."))[1] == f"// It failed here: {result.reason}"
 
 
-def test_a_test_that_cannot_reach_its_app_says_so_and_does_not_pass(tmp_path):
+def test_a_test_that_cannot_reach_its_app_says_so_and_does_not_pass(tmp_path, elsewhere):
     run = appjudge.Run(FIXTURES / "run-format-2")
     spec = spec_of(run, [(run.records[0], [Failure("error", "", "error")])])
     specs = {"moved.spec.js": spec.replace(js(str(run.path.resolve())), js(str(tmp_path)))}
@@ -114,13 +127,13 @@ def test_a_test_that_cannot_reach_its_app_says_so_and_does_not_pass(tmp_path):
             {"name": "typo", "use": {"baseURL": f"{server.url}/typo"}},
             {"name": "firefox", "use": {"browserName": "firefox"}},
         ]
-        outcomes = playwright_test(tmp_path / "elsewhere", specs, projects)
+        outcomes = playwright_test(elsewhere, specs, projects)
 
     assert "Set APPJUDGE_RUN" in outcomes["stored", "error"][0]
     assert "answered with the status 404" in outcomes["typo", "error"][0]
 
 
-def test_every_kind_of_step_and_of_failure_goes_as_it_did_when_it_was_judged(tmp_path):
+def test_every_kind_of_step_and_of_failure_goes_as_it_did_when_it_was_judged(tmp_path, elsewhere):
     fixture = FIXTURES / "every-step"
     shutil.copytree(fixture, tmp_path / "apps/one/every-step")
     write(tmp_path, {"apps/empty/every-step.html": "<script>missing()</script>"})
@@ -137,7 +150,7 @@ def test_every_kind_of_step_and_of_failure_goes_as_it_did_when_it_was_judged(tmp
         "error.spec.js": spec_of(run, [(record, [error])]),
         "hang.spec.js": spec_of(run, [(record, [hang])]).replace("hangSeconds: 15", "hangSeconds: 2"),
     }
-    outcomes = {title: each for (_, title), each in playwright_test(tmp_path / "elsewhere", specs, [{}]).items()}
+    outcomes = {title: each for (_, title), each in playwright_test(elsewhere, specs, [{}]).items()}
 
     for script, result in zip(scripts, record.checkpoints, strict=True):
         assert result.reason.startswith(f"step {len(script.steps)},")
