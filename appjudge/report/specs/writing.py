@@ -21,7 +21,15 @@ from appjudge.runs.folder import Layout, Run
 from appjudge.tasks.conditions import Conditions
 from appjudge.tasks.ids import composed
 
-_HELPERS = ("page.js", "targets.js", "actions.js", "reading.js", "time-in-page.js", "reading-in-page.js")
+_HELPERS = (
+    "page.js",
+    "targets.js",
+    "actions.js",
+    "reading.js",
+    "time-in-page.js",
+    "reading-in-page.js",
+    "finding-in-page.js",
+)
 _PATIENCE = 3  # A test has no second page on which to confirm a hang, so it waits as long as that page would.
 
 

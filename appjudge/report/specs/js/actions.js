@@ -56,7 +56,7 @@ async function fill(target, value, options) {
         (each, text) => {
           Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(each, text);
           for (const type of ["input", "change"])
-            each.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+            each.dispatchEvent(new window.Event(type, { bubbles: true, composed: true }));
         },
         kind === "datetime-local" ? value.replace(" ", "T") : value,
       );
@@ -297,7 +297,7 @@ async function upload(target, { name, mimeType, content, base64 }, options) {
     await page.evaluate(
       ({ x, y, bytes, ...about }) => {
         const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([new Uint8Array(bytes)], about.name, { type: about.mimeType }));
+        dataTransfer.items.add(new window.File([new Uint8Array(bytes)], about.name, { type: about.mimeType }));
         for (const event of ["dragenter", "dragover", "drop"])
           document
             .elementFromPoint(x, y)

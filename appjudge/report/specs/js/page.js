@@ -25,6 +25,7 @@ async function open(context, baseURL, app) {
   await context.clock.pauseAt(app.date ?? new Date());
   await context.addInitScript(keepTime, app.seed);
   await context.addInitScript(readPage);
+  await context.addInitScript(findInPage);
   if (!url && !fs.existsSync(path.join(RUN, app.entry ? app.folder : "")))
     throw new Error(`The app is not stored in ${RUN}. Set APPJUDGE_RUN to the run folder's path, or set BASE_URL.`);
   if (!url || app.libraries) await context.route("**/*", (route) => serve(route, app, url));
