@@ -103,7 +103,7 @@ async def click_on(element: Element, *, slowly: bool = False) -> str:
 
 async def point(page: Page, step: Step) -> str:
     """The steps that act on one place."""
-    place, obstacle = await aim(page, step.subject)
+    place, obstacle = await aim(page, step.subject, twice=step.do == "double_click")
     page.pointer.place = place
     if step.do == "hover":
         await page.raw.mouse.move(*place, steps=2)

@@ -47,12 +47,19 @@ async def _ask(page: Page, frame: Frame, function: str, query: dict[str, Any]) -
     return dict(answer)
 
 
-async def look_up(page: Page, target: Target, purpose: Purpose, after: Element | None = None) -> Element | None:
-    """The best match in any frame, as the page is now."""
+async def look_up(
+    page: Page, target: Target, purpose: Purpose, after: Element | None = None, *, twice: bool = False
+) -> Element | None:
+    """The best match in any frame, as the page is now. With `twice`, it is to be double-clicked."""
     matches: list[tuple[dict[str, Any], Element]] = []
     for frame in await page.frames():
         element = Element(page, frame, next(page.keys))
-        query = query_for(target) | {"purpose": purpose, "follows": after and after.key, "key": element.key}
+        query = query_for(target) | {
+            "purpose": purpose,
+            "twice": twice,
+            "follows": after and after.key,
+            "key": element.key,
+        }
         if "rank" in (match := await _ask(page, frame, "find", query)):
             matches.append((match, element))
     if not matches:
@@ -84,7 +91,9 @@ def not_found(target: Target) -> Interrupted:
     return Interrupted("missed", f"nothing visible matches {target}")
 
 
-async def aim(page: Page, target: Target, *, after: Element | None = None, dropping: bool = False) -> tuple[Place, str]:
+async def aim(
+    page: Page, target: Target, *, after: Element | None = None, dropping: bool = False, twice: bool = False
+) -> tuple[Place, str]:
     """Where to put the mouse, and what is in the way.
 
     A control that stays disabled or covered is clicked all the same, as a person might. That is no
@@ -97,7 +106,7 @@ async def aim(page: Page, target: Target, *, after: Element | None = None, dropp
 
     async def look() -> bool:
         nonlocal found, may_clear
-        if element := await look_up(page, target, "point", after):
+        if element := await look_up(page, target, "point", after, twice=twice):
             if dropping:
                 await element.call("moveToDropZone", element.key)
             box, reach = await element.reach()

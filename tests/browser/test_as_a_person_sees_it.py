@@ -157,6 +157,10 @@ CASES = {
             *(click("Clear"), met(text="Cleared", absent="Banana")),
         ],
     ),
+    "a double click goes to a row's words, and a click to its checkbox": (
+        "<li><input type=checkbox><label ondblclick=\"out.textContent = 'Editing'\">Eggs</label></li>" + OUT,
+        [(step("double_click", "Eggs"), "ok"), met(text="Editing"), click("Eggs"), met("css=input", value="checked")],
+    ),
     "a wait lets a passing state go by": (
         "<input id=q aria-label=Qty value=1>" + button("More", "q.value = 2; setTimeout(() => (q.value = 1), 300)"),
         [click("More"), wait(2), unmet("Qty", value="2")],

@@ -47,8 +47,10 @@ const takesText = (api.takesText = (element) =>
   isField(element) && !is(element, "select, [type=checkbox], [type=radio], [type=file]"));
 
 // Among equally close matches, how well the element suits what the step will do with it. Lower is better.
-const unsuitability = (node, purpose) => {
+const unsuitability = (node, purpose, twice) => {
   const { element } = node;
+  // Two clicks leave a checkbox as it was, so the words beside it are meant.
+  if (twice && is(element, "[type=checkbox], [role=checkbox]")) return 5;
   if (purpose === "point" && takesText(element)) return 3;
   if (purpose === "state" && node.control) {
     const isLabelled = isField(element) && namesOf(node)[0] !== fold(element.getAttribute("placeholder") ?? "");
@@ -133,7 +135,7 @@ const hiddenField = (target, purpose, selected) => {
 };
 
 // The matches of a target, best first, or null if it is a selector that the browser does not know.
-const matchesOf = ({ target, selector, near, purpose, follows }) => {
+const matchesOf = ({ target, selector, near, purpose, twice, follows }) => {
   let selected = selector && preselected;
   preselected = null;
   try {
@@ -164,7 +166,7 @@ const matchesOf = ({ target, selector, near, purpose, follows }) => {
       ...(sizes ? [fit >= SUBSTRING, isInert, sharedSize(node, sizes.closest)] : []),
       fit === NEARLY ? EXACT : fit,
     ];
-    const unsuited = selected ? 0 : unsuitability(node, purpose);
+    const unsuited = selected ? 0 : unsuitability(node, purpose, twice);
     const isLocked =
       !selected && !/point|state/.test(purpose) && isField(node.element) && is(node.element, ":disabled, [readonly]");
     const rank = [...leading, !handle.shown, unsuited, isLocked, fit].map(Number);

@@ -3,7 +3,7 @@ async function click(target, options) {
 }
 
 async function doubleClick(target, options) {
-  await act(() => aim(target, options).then(({ x, y }) => page.mouse.dblclick(x, y)));
+  await act(() => aim(target, { ...options, twice: true }).then(({ x, y }) => page.mouse.dblclick(x, y)));
 }
 
 async function rightClick(target, options) {

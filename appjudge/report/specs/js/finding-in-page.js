@@ -142,7 +142,7 @@ function findInPage() {
 
   Object.assign(window.__page, {
     /** Ranks the elements that are called `words`, or else the `selected` ones. Keeps the best, and counts its equals. */
-    find(selected, { words, near, nth, purpose }) {
+    find(selected, { words, near, nth, purpose, twice }) {
       const nodes = scan();
       const anchorFit = (node) =>
         Math.max(
@@ -188,6 +188,7 @@ function findInPage() {
           Boolean(near) && purpose === "point" && !operable,
           distance,
           fit === NEARLY ? EXACT : fit,
+          !selected && Boolean(twice) && element.matches(TOGGLE), // Two clicks leave it as it was.
           selected ? 0 : suits,
         ].map(Number);
         return {

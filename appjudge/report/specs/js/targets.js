@@ -2,11 +2,11 @@
  * The best match of a target in any frame, as the page is now. A target is a locator, a selector such as `css=#total`,
  * or the words by which a person would call the element: its label, text, placeholder, tooltip or icon.
  */
-async function lookUp(target, { near, purpose }) {
+async function lookUp(target, { near, purpose, twice }) {
   const isSelector = /^(css|text|role|xpath)=/.test(target);
   const [, words, nth] = /^(.+?)(?:\s*>>\s*nth=(-?\d+)\s*)?$/s.exec(target);
   const query =
-    isSelector || target.evaluateAll ? { near, purpose } : { words, near, purpose, nth: nth && Number(nth) };
+    isSelector || target.evaluateAll ? { near, purpose } : { words, near, purpose, twice, nth: nth && Number(nth) };
   const matches = [];
   for (const frame of page.frames()) {
     if (
@@ -40,7 +40,7 @@ async function find(target, options) {
 }
 
 /** Where to put the mouse. A control that stays disabled or covered is clicked all the same, as a person might. */
-async function aim(target, { near, dropping } = {}) {
+async function aim(target, { near, dropping, twice } = {}) {
   const [, x, y, within] = /^point=\s*([^,\s]+)\s*,\s*(\S+)(?:\s+in\s+(.+))?$/s.exec(target) ?? [];
   if (x) {
     const box = within
@@ -51,7 +51,7 @@ async function aim(target, { near, dropping } = {}) {
   }
   let place;
   const look = async () => {
-    place = await placeOf(await find(target, { near, purpose: "point" }));
+    place = await placeOf(await find(target, { near, twice, purpose: "point" }));
     if (place.isBlocked && !dropping) throw new Error("It is disabled or covered.");
   };
   await eventually(look).catch(async (error) => {

@@ -43,4 +43,6 @@
       steps:
         - {do: drag, target: Card, to: Done}
         - {do: expect, text: Dropped}
+        - {do: double_click, target: Eggs}
+        - {do: expect, text: Editing}
         - {do: fill, target: Code, value: "7"}
