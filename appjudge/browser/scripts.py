@@ -20,8 +20,8 @@ GLOBALS = (
     "ClipboardEvent", "ClipboardItem", "DataTransfer", "Date", "Document", "DragEvent", "Element", "Error",
     "ErrorEvent", "Event", "EventTarget", "File", "FileReader", "InputEvent", "KeyboardEvent", "Map", "Node",
     "NodeFilter", "Number", "Object", "PointerEvent", "Promise", "Proxy", "Response", "Set", "String", "Symbol",
-    "VideoFrame", "WheelEvent",
-    "getComputedStyle", "getSelection", "navigator", "origin", "performance", "reportError",
+    "URL", "VideoFrame", "WheelEvent", "CSS",
+    "atob", "getComputedStyle", "getSelection", "navigator", "origin", "performance", "reportError",
 )  # fmt: skip
 """Our scripts share a scope with the app, where its `class Node` hides the browser's. So they get these as they were
 before the app ran. What changes, such as `innerWidth`, they read from `window`, which no declaration can hide."""

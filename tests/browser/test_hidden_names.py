@@ -5,7 +5,9 @@ dataset remove focus click length elements action method target slot attributes 
 className tagName nodeName nodeType firstChild parentNode localName"""
 CLASSES = """Node Element Document Event File Animation Request Response Text Range Selection Option Image Map Set Blob
 Comment History Location Storage Worker Notification Symbol"""
-VARIABLES = "innerWidth innerHeight scrollX scrollY origin history performance navigator screen name status parent"
+VARIABLES = (
+    "innerWidth innerHeight scrollX scrollY origin history performance navigator screen name status parent URL CSS"
+)
 
 PAGE = """<!doctype html><html lang=en><title>Book</title><main><h1>Book</h1>
 <form onsubmit="event.preventDefault(); out.textContent = 'Booked for ' + adults.value"><h2>Guests</h2>
