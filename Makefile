@@ -27,10 +27,10 @@ test-resuming: setup
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m resuming
 
 test-install: setup
-	$(BIN)/pytest -q -m install
+	$(BIN)/pytest -q -n 2 -m install
 
 test-registry: setup
-	$(BIN)/pytest -q -m registry
+	$(BIN)/pytest -q -n 2 --dist loadfile -m registry
 
 test-embeddings: setup
 	$(PIP) --editable '.[embeddings]'
