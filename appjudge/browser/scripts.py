@@ -15,7 +15,7 @@ _PARTS = (
     "generated", "scan", "names", "icons", "selectors", "aim", "find", "fields", "read", "watch", "snapshot",
     "alterations", "measure", "motion", "reuse",
 )  # fmt: skip
-GLOBALS = (
+_GLOBALS = (
     "AbortController", "Animation", "Array", "ArrayBuffer", "Blob", "Boolean", "CanvasGradient", "CanvasPattern",
     "ClipboardEvent", "ClipboardItem", "DataTransfer", "Date", "Document", "DragEvent", "Element", "Error",
     "ErrorEvent", "Event", "EventTarget", "File", "FileReader", "InputEvent", "KeyboardEvent", "Map", "Node",
@@ -25,7 +25,7 @@ GLOBALS = (
 )  # fmt: skip
 """Our scripts share a scope with the app, where its `class Node` hides the browser's. So they get these as they were
 before the app ran. What changes, such as `innerWidth`, they read from `window`, which no declaration can hide."""
-_NAMES = f"{{ {', '.join(GLOBALS)} }}"
+_NAMES = f"{{ {', '.join(_GLOBALS)} }}"
 
 
 @cache

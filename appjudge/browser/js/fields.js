@@ -283,5 +283,5 @@ api.chooseOption = (element, wanted) => {
     announce(element);
   }
   const labels = options.map((option) => option.label.toWellFormed());
-  return { labels, found: Boolean(best), disabled: Boolean(is(best, ":disabled")) };
+  return { labels, found: Boolean(best), disabled: is(best, ":disabled") };
 };
