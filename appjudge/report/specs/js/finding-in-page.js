@@ -188,7 +188,7 @@ function findInPage() {
           Boolean(near) && purpose === "point" && !operable,
           distance,
           fit === NEARLY ? EXACT : fit,
-          !selected && Boolean(twice) && element.matches(TOGGLE), // Two clicks leave it as it was.
+          !selected && Boolean(twice) && element.matches("[type=checkbox], [role=checkbox]"), // Two clicks undo each other.
           selected ? 0 : suits,
         ].map(Number);
         return {

@@ -1,7 +1,7 @@
 /** Runs in each document. Reads it as a person does. */
 function readPage() {
   if (window.__page) return;
-  const { Element, Map, Set } = window; // The app may go on to declare classes of these names.
+  const { Map, Set } = window; // The app may go on to declare classes of these names.
   const FIELD =
     "input:not([type=button], [type=submit], [type=reset], [type=image]), select, textarea, [contenteditable]";
   const TOGGLE = "[type=checkbox], [type=radio], [role=checkbox], [role=radio], [role=switch]";
@@ -87,7 +87,7 @@ function readPage() {
         !(element instanceof SVGElement) &&
         /^"(.*)"$/.exec(getComputedStyle(element, which).content)?.[1].replace(/\p{Co}/gu, "");
       const inner = [...children].map((child) =>
-        child instanceof Element ? visit(child, node) : child.nodeType === 3 ? child.data : "",
+        child.localName ? visit(child, node) : child.nodeType === 3 ? child.data : "",
       );
       node.children = [generated("::before"), ...inner, generated("::after")].filter(Boolean);
       return node;
