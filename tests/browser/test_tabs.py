@@ -12,23 +12,40 @@ from tests.helpers import COUNTER, page, step
 
 STATEFUL = """<style>button:hover { color: red } body { height: 3000px }</style>
 <pre id=out></pre><input aria-label=Name><button onclick="hoard()">Hoard</button><script>
-const open = () => new Promise(done => { const r = indexedDB.open("d"); r.onupgradeneeded = () => r.result.createObjectStore("s"); r.onsuccess = () => done(r.result) });
-const save = () => { localStorage.a = sessionStorage.b = window.name = "kept"; document.cookie = "c=1; max-age=999" };
-async function hoard() {
+// Messages are delivered even after the page has been ended, when its clock stands still.
+const always = (work) => { const loop = new MessageChannel; loop.port1.onmessage = () => { loop.port2.postMessage(0); work() }; loop.port2.postMessage(0) };
+const save = () => { localStorage.a = sessionStorage.b = window.name = "kept" };
+function hoard() {
   save(); onpagehide = onbeforeunload = document.onvisibilitychange = save; setInterval(save, 5);
-  const loop = new MessageChannel; loop.port1.onmessage = () => { localStorage.z = 1; loop.port2.postMessage(0) }; loop.port2.postMessage(0);
+  always(() => localStorage.z = 1);
   history.pushState({ deep: 1 }, "", "#deep"); scrollTo(0, 20);
-  await caches.open("c"); await open(); await (await navigator.storage.getDirectory()).getFileHandle("f", { create: true });
   out.textContent = "hoarded";
 }
 const atLoad = [localStorage.length, sessionStorage.length, document.cookie, window.name, history.length, history.state, location.href,
   Date.now(), performance.now(), Math.random(), innerWidth, document.referrer];
-onkeydown = async (event) => {
-  const now = Date.now();
+onkeydown = (event) => out.textContent = "state " + JSON.stringify([atLoad, scrollY, event.shiftKey,
+  document.querySelector("input").value, !!document.querySelector("button:hover"), Date.now()]);
+</script>"""
+WRITES = {
+    "document.cookie": "document.cookie = 'c=1; max-age=999'",
+    "cookieStore": "await cookieStore.set('c', '1')",
+    "indexedDB": "await new Promise(done => indexedDB.open('d').onsuccess = (event) => done(event.target.result.close()))",
+    "caches": "await caches.open('c')",
+    "files": "await (await navigator.storage.getDirectory()).getFileHandle('f', { create: true })",
+    "buckets": "await navigator.storageBuckets.open('b')",
+}
+WRITER = """<p id=out></p><button onclick="keepWriting()">Write</button><button onclick="count()">Count</button><script>
+const shown = out;
+function keepWriting() {
+  const loop = new MessageChannel;
+  loop.port1.onmessage = async () => { try { if (WHEN) { WRITE } } finally { loop.port2.postMessage(0) } };
+  loop.port2.postMessage(0);
+}
+async function count() {
   const files = await Array.fromAsync((await navigator.storage.getDirectory()).keys());
-  out.textContent = "state " + JSON.stringify([atLoad, await caches.keys(), await indexedDB.databases(), files, scrollY, event.shiftKey,
-    document.querySelector("input").value, !!document.querySelector("button:hover"), now]);
-};
+  const stored = [await cookieStore.getAll(), await indexedDB.databases(), await caches.keys(), files, await navigator.storageBuckets.keys()];
+  out.textContent = stored.flat().length + " stored";
+}
 </script>"""
 STORE_STATE = [
     step("fill", "Name", value="x"),
@@ -59,6 +76,25 @@ async def test_a_wiped_tab_shows_a_page_that_cannot_tell_it_from_a_new_one(brows
     assert wiped.snapshot.lines == new.snapshot.lines
 
 
+@pytest.mark.parametrize("when", ["true", "!shown.isConnected"], ids=["all along", "once it has ended"])
+@pytest.mark.parametrize("store", WRITES)
+async def test_a_write_that_is_on_its_way_never_reaches_the_next_page(browser, store, when):
+    context = context_of(WRITER.replace("WHEN", when).replace("WRITE", WRITES[store]), browser)
+    await take(context, [step("click", "Write")])
+    after = await take(context, [step("click", "Count"), step("expect", text="stored")])
+    assert after.snapshot.lines[0] == "0 stored"
+
+
+@pytest.mark.parametrize("failure", ["throw new Error('late')", "Promise.reject(new Error('late'))"])
+async def test_an_error_of_an_ended_page_is_not_charged_to_the_next(browser, failure):
+    app = WRITER.replace("WHEN", "!shown.isConnected").replace("WRITE", failure).replace("async () =>", "() =>")
+    context = context_of(app, browser)
+    before = await take(context, [step("click", "Write")])
+    after = await take(context, [])
+    assert before.page.raw is after.page.raw
+    assert after.page.take_events() == ()
+
+
 async def test_storage_still_survives_a_reload_in_a_wiped_tab_and_there_is_no_going_back(browser):
     context = context_of(
         "<p id=out></p><script>out.textContent = 'Visit ' + (localStorage.n = +(localStorage.n ?? 0) + 1)</script>",
@@ -77,6 +113,7 @@ async def test_storage_still_survives_a_reload_in_a_wiped_tab_and_there_is_no_go
         ("", step("hold", value="Shift")),
         ("", step("resize", value="400x400")),
         ("", step("click", "Nothing")),
+        ("<script>if (!document.cookie) document.cookie = 'c=1'</script>", step("reload")),
         ("<iframe srcdoc=hi></iframe>", step("click", "Add")),
         ("<script>new Worker(URL.createObjectURL(new Blob([''])))</script>", step("wait", value="1")),
     ],
