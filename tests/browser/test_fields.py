@@ -116,3 +116,39 @@ async def test_text_beyond_ascii_is_entered_as_an_input_method_would(take):
     visit = await take(html, *steps, step("expect", "Town", value="上海"), step("expect", "Short", value="北京"))
     assert visit.statuses == ["ok"] * 4
     assert "keydown229 compositionstart input input compositionend keyup229" in visit.lines
+
+
+@pytest.mark.parametrize(
+    "switch",
+    [
+        "<label><input id=ID type=checkbox style='opacity: 0; width: 0'><span class=track></span></label>",
+        "<input id=ID type=checkbox hidden><label for=ID class=track></label>",
+        "<button id=ID class=track role=switch aria-checked=false onclick='ariaChecked = true'></button>",
+    ],
+)
+async def test_a_heading_stands_for_the_switch_in_its_row(take, switch):
+    rows = "".join(
+        f"<div style='display: flex'><div><h3>{name}</h3><p>Hear from us when something happens</p></div>"
+        f"{switch.replace('ID', name)}</div>"
+        for name in ("Email", "Push")
+    )
+    html = f"<style>.track {{ display: block; width: 40px; height: 20px; background: grey }}</style>{rows}"
+    held = [step("expect", f"css=#{name}", value=value) for name, value in {"Email": "false", "Push": "true"}.items()]
+    visit = await take(html, step("fill", "Push", value="true"), *held)
+    assert visit.statuses == ["ok"] * 3, details(visit)
+
+
+async def test_a_drop_down_goes_by_the_option_that_it_shows_unless_a_field_or_caption_has_that_name(take):
+    html = """<select id=kind><option>All kinds<option>Books</select><select id=sort><option>Price<option>Name</select>
+    <select id=price aria-label=Price><option>Any<option>Low</select><select><option>Size</select>
+    <fieldset><legend>Size</legend><label><input type=radio name=s>S</label><label><input type=radio name=s id=m>M</label></fieldset>
+    <p>Ann <select><option>Open<option>Paid</select><p>Ben <select id=ben><option>Open<option>Paid</select>"""
+    chosen = {"All kinds": "Books", "Price": "Low", "Size": "M", "Name": "Price", "Boo": "All kinds"}
+    held = {"#kind": "Books", "#price": "Low", "#m": "true", "#ben": "Paid"}
+    visit = await take(
+        html,
+        *(step("select", name, value=value) for name, value in chosen.items()),
+        step("select", "Open", near="Ben", value="Paid"),
+        *(step("expect", f"css={name}", value=value) for name, value in held.items()),
+    )
+    assert visit.statuses == ["ok"] * 3 + ["missed"] * 2 + ["ok"] * 5, details(visit)

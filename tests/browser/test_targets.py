@@ -193,3 +193,11 @@ async def test_a_click_waits_for_a_toast_that_covers_its_target(take):
     <div role=status style="position: fixed; inset: 50px 0 0">Welcome</div>
     <script>setTimeout(() => document.querySelector("div").remove(), 4000)</script>"""
     assert "hit right" in (await take(html + LOG, step("click", "Save"))).lines
+
+
+async def test_a_kind_of_control_is_the_one_near_the_words_though_another_has_no_name(take):
+    html = """<header><input type=checkbox></header><ul><li><input type=checkbox id=milk> Milk</ul>
+    <section><p>Pro plan <select aria-label=Seats><option>1</select></p><button onclick="this.after('Chosen')">Select</button></section>"""
+    steps = [step("click", "checkbox", near="Milk"), step("expect", "css=#milk", value="true")]
+    steps += [step("click", "Select", near="Pro plan"), step("expect", text="Chosen")]
+    assert (await take(html, *steps)).statuses == ["ok"] * 4

@@ -50,9 +50,10 @@ const soleWidget = (root, selector) => {
 const widgetBeside = (caption, selector) => {
   const widget = nearestWidget(caption, selector);
   // It belongs to another caption if it has a label of its own, and is one choice of several if it starts a row.
+  // A label with no words only draws a switch.
   const startsARow = is(widget, "button") && is(widget.nextElementSibling, "button");
   const labels = is(widget, RADIO) ? [] : [...(widget?.labels ?? [])];
-  const isLabelled = labels.some((label) => !label.contains(caption));
+  const isLabelled = labels.some((label) => !label.contains(caption) && /[\p{L}\p{N}]/u.test(label.textContent));
   return isLabelled || (startsARow && !is(widget, OPENER)) ? undefined : widget;
 };
 

@@ -78,14 +78,16 @@ api.withElement = (key, name, ...values) => api[name](api.elementOf(key), ...val
 let preselected = null;
 api.preselect = (elements) => void (preselected = new Set(elements));
 
-// How close each node comes to being called `wanted`. A control with no name at all goes by its kind.
-const byWords = (nodes, wanted) => {
+// How close each node comes to being called `wanted`. A control with no name at all goes by its kind. So does one with
+// a name, if the target `isPlaced` by `near` and no control has that name.
+const byWords = (nodes, wanted, isPlaced) => {
+  const isCalled = (node) => node.control && namesOf(node).some((name) => closeness(name, wanted) <= WORDS);
+  const named = isPlaced && !nodes.some(isCalled) ? NEARLY : SUBSTRING;
   const texts = new Map();
   if (nodes.length) holders(nodes[0], wanted, texts);
   return (node) => {
     const names = namesOf(node);
-    const kind =
-      node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? SUBSTRING : NEARLY) : Infinity;
+    const kind = node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? named : NEARLY) : Infinity;
     let drawn = Infinity;
     for (const place of node.element.localName === "canvas" ? api.drawnPlaces(node.element) : []) {
       if (closeness(place.text, wanted) < drawn) [drawn, node.spot] = [closeness(place.text, wanted), place];
@@ -134,6 +136,9 @@ const hiddenField = (target, purpose, selected) => {
   return (selected ? [...selected] : named().map((label) => label.control)).find((each) => is(each, kind));
 };
 
+const showsOption = (element, wanted) =>
+  is(element, "select") && closeness(fold(element.selectedOptions[0]?.label ?? ""), wanted) <= NEARLY;
+
 // The matches of a target, best first, or null if it is a selector that the browser does not know.
 const matchesOf = ({ target, selector, near, purpose, twice, follows }) => {
   let selected = selector && preselected;
@@ -147,12 +152,16 @@ const matchesOf = ({ target, selector, near, purpose, twice, follows }) => {
   const nodes = scan();
   const closenessOf = selected
     ? (node) => (selected.has(node.element) ? EXACT : Infinity)
-    : byWords(nodes, fold(target));
+    : byWords(nodes, fold(target), Boolean(near));
   const isBehind = api.backdropTest(nodes);
   const sizes = near && enclosing(nodes, fold(near), isBehind);
   const matches = [];
   for (const [order, node] of nodes.entries()) {
-    const fit = closenessOf(node);
+    // A drop-down also goes by the option that it shows, but after any field or caption of that name.
+    const named = closenessOf(node);
+    const isByOption =
+      !selected && purpose === "field" && named === Infinity && showsOption(node.element, fold(target));
+    const fit = isByOption ? WORDS : named;
     const handle = fit < Infinity && (node.control ? api.handleOf(node, nodes) : (node.shown || node.faint) && node);
     if (!handle || !(handle.shown || selected || isOperable(node)) || sizes?.closest.size === 0) continue;
     const takesValues = isField(node.element) || /^(combobox|slider|switch|checkbox)$/.test(node.element.role ?? "");
@@ -161,7 +170,7 @@ const matchesOf = ({ target, selector, near, purpose, twice, follows }) => {
     const isInert = purpose === "point" && !isOperable(node);
     const leading = [
       Boolean(precedes),
-      !selected && purpose === "field" && !takesValues,
+      !selected && purpose === "field" && (isByOption || !takesValues),
       isOutOfReach,
       ...(sizes ? [fit >= SUBSTRING, isInert, sharedSize(node, sizes.closest)] : []),
       fit === NEARLY ? EXACT : fit,

@@ -83,12 +83,12 @@ function findInPage() {
   };
 
   // How close a node comes to being called `wanted`. Of the nodes that hold the text, only the innermost count.
-  const fitOf = (node, wanted) => {
+  const fitOf = (node, wanted, byKind = SUBSTRING) => {
     const fit = (each) => closeness((each.text ??= fold(textOf(each, { naming: true }))), wanted);
     const isInnermost = !node.children.some((child) => child.element && fit(child) < Infinity);
     return Math.min(
       isInnermost ? fit(node) : Infinity,
-      node.element.matches(CONTROL) && kindOf(node.element) === wanted.toLowerCase() ? SUBSTRING : Infinity,
+      node.element.matches(CONTROL) && kindOf(node.element) === wanted.toLowerCase() ? byKind : Infinity,
       ...(node.names ??= namesOf(node)).map((name) => closeness(name, wanted)),
     );
   };
@@ -157,9 +157,19 @@ function findInPage() {
         anchors = anchors.filter((node) => !isBehindADialog(node, nodes));
       const closest = Math.min(...anchors.filter((node) => !node.element.matches(FIELD)).map(anchorFit));
       const around = new Set(anchors.filter((node) => anchorFit(node) <= closest).flatMap(pathOf));
+      // With `near`, any control goes by its kind, unless one has that name.
+      const isCalled = (node) =>
+        node.element.matches(CONTROL) &&
+        (node.names ??= namesOf(node)).some(
+          (name) => name !== kindOf(node.element) && closeness(name, fold(words)) <= WORDS,
+        );
+      const byKind = near && !selected && !nodes.some(isCalled) ? NEARLY : SUBSTRING;
       const matches = nodes.flatMap((node) => {
         const { element } = node;
-        const fit = selected ? (selected.includes(element) ? EXACT : Infinity) : fitOf(node, fold(words));
+        const named = selected ? (selected.includes(element) ? EXACT : Infinity) : fitOf(node, fold(words), byKind);
+        const option = !selected && purpose === "field" && element.matches("select") && element.selectedOptions[0];
+        const isByOption = named === Infinity && option && closeness(fold(option.label), fold(words)) <= NEARLY;
+        const fit = isByOption ? WORDS : named;
         if (fit === Infinity || (near && !around.size)) return [];
         const label = nodes.find((each) => each.shown && each.element.control === element); // A restyled checkbox hides behind it.
         const handle = node.shown && node.box.width > 1 ? node : (label ?? node);
@@ -183,7 +193,7 @@ function findInPage() {
           : 0;
         const isBehind = purpose !== "read" && isBehindADialog(handle, nodes);
         const tier = [
-          !selected && purpose === "field" && !element.matches(WIDGET),
+          !selected && purpose === "field" && (isByOption || !element.matches(WIDGET)),
           isBehind || (purpose !== "read" && fit === SUBSTRING),
           Boolean(near) && purpose === "point" && !operable,
           distance,

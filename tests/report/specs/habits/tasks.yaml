@@ -46,3 +46,15 @@
         - {do: double_click, target: Eggs}
         - {do: expect, text: Editing}
         - {do: fill, target: Code, value: "7"}
+    - id: unlabelled
+      dimension: dynamic
+      text: Controls with no label of their own are found, and an element that another frame made is read.
+      steps:
+        - {do: select, target: All kinds, value: Books}
+        - {do: expect, text: select-one changed}
+        - {do: fill, target: Reminders, value: "true"}
+        - {do: expect, text: checkbox changed}
+        - {do: double_click, target: Tea}
+        - {do: expect, text: Radio twice}
+        - {do: expect, text: Made elsewhere}
+        - {do: select, target: All kinds, value: Books}
