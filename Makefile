@@ -1,10 +1,13 @@
+# Many container images set this, and the tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
+
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(if $(shell command -v uv),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(or $(shell command -v actionlint),.venv/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint)
 
-.PHONY: demo test test-fast lint setup test-resuming test-install test-registry test-embeddings test-ray test-integrations test-label-studio test-local-model docs
+.PHONY: demo test test-fast lint setup test-end-to-end test-install test-registry test-embeddings test-ray test-integrations test-label-studio test-local-model docs
 
 demo: setup
 	$(BIN)/appjudge demo
@@ -23,8 +26,8 @@ lint: .venv/ready $(ACTIONLINT)
 	$(BIN)/lint-imports --no-cache
 	$(ACTIONLINT) .github/workflows/*.yml examples/*.yml
 
-test-resuming: setup
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m resuming
+test-end-to-end: setup
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m end_to_end
 
 test-install: setup
 	$(BIN)/pytest -q -n 2 -m install

@@ -49,6 +49,12 @@ def registry(request, monkeypatch, tmp_path_factory, loopback_registry):
 
 
 @pytest.fixture
+def one_install(registry, request, monkeypatch, tmp_path_factory):
+    """Lets the tests of one file share what they fetch and install."""
+    monkeypatch.setenv("APPJUDGE_CACHE", str(tmp_path_factory.getbasetemp() / f"cache-{request.path.stem}"))
+
+
+@pytest.fixture
 def without_bubblewrap(monkeypatch):
     which = shutil.which
     monkeypatch.setattr(shutil, "which", lambda name: None if name == "bwrap" else which(name))

@@ -76,7 +76,7 @@ def test_what_another_process_uses_is_kept_until_it_ends_even_if_it_is_killed(ro
     assert sizes(prune_caches("installs")) == {"installs": 5}
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_real_libraries_and_installs_are_found_claimed_and_fetched_again(registry):
     registry.publish("kit", "1.0.0", {"index.js": ""})
     for _ in range(2):

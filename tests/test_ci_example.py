@@ -11,7 +11,7 @@ from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_TASK, command, write
 WORKFLOW = Path(__file__).parents[1] / "examples/github-actions.yml"
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_the_workflows_commands_fail_a_pull_request_that_breaks_an_app(tmp_path):
     for branch, app in (("old", COUNTER), ("new", BROKEN_COUNTER)):
         files = {"tasks.yaml": yaml.safe_dump([COUNTER_TASK]), "appjudge.yaml": "cdn: off"}

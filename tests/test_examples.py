@@ -26,11 +26,12 @@ def run(name, *arguments, **variables):
     return done.stdout.splitlines()
 
 
+@pytest.mark.end_to_end
 def test_scoring_in_memory():
     assert [line.partition(":")[0] for line in run("score_in_memory.py")] == ["pass", "fail"]
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_best_of_n_samples_until_an_app_passes_and_prints_it(fake):
     replies = iter(["No.", "No.", "No.", "No.", "No.", BROKEN_COUNTER, COUNTER, "No."])
     fake.answer = diligent({"dynamic-1": COUNTER_PLANS["counts"]}, generate=lambda _: Raw(next(replies)))
@@ -38,10 +39,12 @@ def test_best_of_n_samples_until_an_app_passes_and_prints_it(fake):
     assert (printed, fake.roles.count("generate"), fake.roles.count("draft")) == (COUNTER.splitlines(), 8, 1)
 
 
+@pytest.mark.end_to_end
 def test_streaming_the_graph():
     assert run("stream_graph.py")[-1] == "aggregate -> pass"
 
 
+@pytest.mark.end_to_end
 def test_a_scorer():
     assert run("scorer.py")[0].startswith("fail: the scorer worst gives 0; adds: ")
 
@@ -71,6 +74,7 @@ def ollama():
 
 
 @pytest.mark.parametrize(("more", "said"), [("", "pass: "), ("<p>Lorem ipsum</p>", "fail: check.no_filler: it shows")])
+@pytest.mark.end_to_end
 def test_a_check_an_agent_and_a_model_client_in_under_sixty_lines(tmp_path, ollama, more, said):
     url, texts = ollama
     write(tmp_path, {"page.html": COUNTER.replace("</html>", f"{more}</html>")})
@@ -95,7 +99,7 @@ def follow(block, folder):
     return output
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_the_tutorials_commands_print_what_it_shows(tmp_path, fake, monkeypatch):
     fake.answer = diligent({}, align={"analysis": "", "rules": []})
     monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url.removesuffix("/v1"))
@@ -117,6 +121,7 @@ def test_the_tutorial_quotes_its_task_file():
     assert set(quoted.splitlines()) <= set((EXAMPLES / "tutorial/tasks.yaml").read_text().splitlines())
 
 
+@pytest.mark.end_to_end
 def test_the_command_in_the_guide_to_extending_uses_all_three_parts(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     for app in (tmp_path / "examples/tutorial/apps").glob("*/*"):

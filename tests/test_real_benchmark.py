@@ -7,7 +7,7 @@ from benchmarks.judging import real
 from benchmarks.judging.measuring import measure
 from tests.helpers import write
 
-pytestmark = [pytest.mark.resuming, pytest.mark.browser]
+pytestmark = [pytest.mark.end_to_end, pytest.mark.browser]
 
 APP = """<canvas width=50 height=50></canvas><input aria-label=Name>
 <select aria-label=Size><option value=s>Small<option value=l>Large</select>

@@ -24,7 +24,7 @@ jobs:
         target:
           - lint
           - test
-          - test-resuming
+          - test-end-to-end
           - test-install
           - test-registry
           - test-embeddings

@@ -54,6 +54,7 @@ def done(tmp_path_factory):
     fake.close()
 
 
+@pytest.mark.end_to_end
 def test_one_command_goes_from_generation_to_a_ranking(done):
     folder, _, result = done
     careful, sloppy = result["systems"]

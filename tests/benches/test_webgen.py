@@ -113,7 +113,7 @@ def test_training_data_can_be_chosen_by_appearance(board):
         answers(dynamic=0.5)
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_it_generates_too_and_a_grade_that_failed_is_unknown_until_the_next_invocation(fake, tmp_path):
     def run():
         options = {"contestants": "anthropic/writer", "models": "openai/j", "base_url": fake.url, "batch": "3"}

@@ -9,7 +9,8 @@ from tests.helpers import FIXTURES
 
 CASES = FIXTURES / "hard-to-operate"
 
-pytestmark = pytest.mark.registry  # Three of the apps load real libraries.
+# Three of the apps load real libraries.
+pytestmark = [pytest.mark.registry, pytest.mark.usefixtures("one_install")]
 
 
 @pytest.mark.parametrize("working", ["a", "z"], ids=["working first", "broken first"])

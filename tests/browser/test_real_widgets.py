@@ -7,7 +7,7 @@ import pytest
 from appjudge.hosting.cdn.modes import open_cdn
 from tests.helpers import FIXTURES, step
 
-pytestmark = pytest.mark.registry
+pytestmark = [pytest.mark.registry, pytest.mark.usefixtures("one_install")]
 
 
 @pytest.fixture

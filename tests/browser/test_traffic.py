@@ -96,7 +96,7 @@ async def test_a_page_uses_an_api_a_stream_and_a_socket_at_an_origin_that_is_nam
     assert page.results[-1].doubt is None
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_a_first_page_that_is_not_the_apps_is_an_error_of_the_set_up(open_at, site, other):
     site.routes["/api"] = html("", 503)
     for reply, message in [
@@ -112,14 +112,14 @@ async def test_a_first_page_that_is_not_the_apps_is_an_error_of_the_set_up(open_
     assert other.hits == []
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_a_server_that_goes_down_between_two_steps_is_an_error_of_the_set_up(open_at, site):
     site.routes["/about"] = lambda _: site.stop() or html("<a href=/>Home</a>")
     with pytest.raises(SetupError, match=r"cannot be reached \(net::ERR_CONNECTION_REFUSED\)"):
         await open_at(site.url, step("click", "About"), step("click", "Home"))
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_page_time_waits_for_a_slow_reply_and_one_that_never_comes_is_doubt(open_at, site, monkeypatch):
     site.routes |= {
         "/slow": lambda _: threading.Event().wait(3) or (200, {}, "Saved"),
@@ -138,7 +138,7 @@ async def test_page_time_waits_for_a_slow_reply_and_one_that_never_comes_is_doub
     assert "had not answered" in never.doubt
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_a_self_signed_certificate_must_be_accepted_by_the_user(open_at, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     request = [
@@ -162,7 +162,7 @@ async def test_a_self_signed_certificate_must_be_accepted_by_the_user(open_at, t
         assert "Guests: 0" in (await open_at(site.url, insecure=True)).snapshot.lines
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_a_login_that_the_server_no_longer_accepts_is_noticed(open_at, site, tmp_path):
     cookie = {"name": "sid", "value": SESSION, "domain": "127.0.0.1", "path": "/"}
     login = write(tmp_path, {"login.json": {"cookies": [cookie]}}) / "login.json"

@@ -51,7 +51,7 @@ def test_the_ranking_is_given_at_each_threshold_as_rejudging_would_give_it(tmp_p
         )
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_repeats_vary_the_seed_and_show_what_flips(tmp_path):
     fickle = COUNTER.replace("+ 1)", "+ step)") + "<script>const step = Math.random() < 0.5 ? 1 : 2</script>"
     write(

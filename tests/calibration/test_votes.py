@@ -356,7 +356,7 @@ def test_every_format_shows_the_ratings_and_the_win_rates(tmp_path):
     assert "Mean chance of winning" in (tmp_path / "plot.svg").read_text()
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 @pytest.mark.parametrize(
     "cell",
     [

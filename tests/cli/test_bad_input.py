@@ -53,7 +53,7 @@ def run(tmp_path, monkeypatch):
     return old_run(tmp_path, "2-labelled")
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("pattern", READ_BY)
 def test_each_command_that_reads_a_damaged_file_names_it(run, pattern):
     (file,) = run.glob(pattern)
@@ -133,7 +133,7 @@ def test_output_that_cannot_be_written_is_an_error(arguments, redirection, cause
     assert (done.returncode, f"standard output ({cause})" in message) == (2, True)
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 @pytest.mark.parametrize(
     ("bench", "task"),
     [

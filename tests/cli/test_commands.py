@@ -24,7 +24,7 @@ from tests.helpers import (
 )
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_judge_says_which_step_failed_each_app_and_gates_on_request(tmp_path):
     judge = ("judge", SCRIPTED / "tasks.yaml", SCRIPTED / "apps", "--out", tmp_path / "run")
     done = cli(*judge)
@@ -54,6 +54,7 @@ def test_the_gate_counts_unscored_apps_against_a_system(tmp_path):
 @pytest.mark.parametrize(
     ("app", "status", "word"), [(COUNTER, 0, "pass"), (BROKEN_COUNTER, 1, "fail")], ids=["good", "bad"]
 )
+@pytest.mark.end_to_end
 def test_check_judges_one_app_from_a_prompt(tmp_path, fake, app, status, word):
     fake.answer = diligent({"dynamic-1": COUNTER_PLANS["counts"]})
     write(tmp_path, {"app.html": app})
@@ -69,6 +70,7 @@ def test_check_takes_its_task_from_a_file_and_prints_json():
     assert (done.returncode, json.loads(done.stdout)["outcome"]) == (0, "pass")
 
 
+@pytest.mark.end_to_end
 def test_an_apps_text_cannot_restyle_the_terminal(tmp_path):
     write(tmp_path, {"app.html": "<p>Hi</p><script>throw '[bold]\\x1b[2J[/nope]'</script>"})
     done = cli("check", tmp_path / "app.html", "--prompt", "p")
@@ -85,7 +87,7 @@ def with_a_model(tmp_path, fake):
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_run_that_is_killed_can_be_exported_and_resumed(tmp_path, fake, with_a_model, stop, status):
     working, reached, released = fake.answer, threading.Event(), threading.Event()
 
@@ -114,7 +116,7 @@ def test_a_run_that_is_killed_can_be_exported_and_resumed(tmp_path, fake, with_a
     assert (set(outcomes(appjudge.Run(tmp_path / "run")).values()), len(fake.of("judge"))) == ({"pass"}, 3)
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_run_stopped_by_its_cap_or_its_key_says_how_to_go_on(fake, with_a_model):
     capped = cli(*with_a_model, "--max-cost", 4)
     assert (capped.returncode, "leaves 2 apps to judge. Raise it" in capped.stderr) == (1, True)

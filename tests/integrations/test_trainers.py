@@ -69,7 +69,7 @@ def test_trl_and_verl_get_rewards_from_one_judge():
     assert shared.shared_judge({"cdn": "off"}) is shared.shared_judge({"cdn": "off"})
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_samples_whose_drafting_failed_are_all_dropped_and_the_next_batch_drafts_again(fake):
     reward = AsyncReward(models="openai/x", base_url=fake.url)
     batch = {"prompts": ["A counter."] * 2, "completions": ["No.", "Sorry."]}
@@ -87,13 +87,13 @@ def test_samples_whose_drafting_failed_are_all_dropped_and_the_next_batch_drafts
     assert (scores[0]["infrastructure_fault"], len(fake.requests)) == (0, 9)
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_samples_beyond_the_budget_are_dropped(fake):
     reward = Reward(models="openai/gpt-5", base_url=fake.url, max_cost=0)
     assert reward(prompts=["ignored"], completions=[COUNTER], task=[COUNTER_TASK]) == [None]
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_judges_that_share_a_cache_and_draft_at_once_agree(fake, tmp_path):
     both_asked, draft = threading.Barrier(2, timeout=120), drafts()
     fake.answer = diligent({}, draft=lambda request: (both_asked.wait(), draft(request))[1])

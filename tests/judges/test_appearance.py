@@ -20,7 +20,7 @@ def estimates(run):
     return {each.system: each.estimate for each in appjudge.rank(run, metric="appearance").systems}
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_the_grade_is_added_to_a_finished_run_for_its_own_cost_and_changes_no_outcome(fake, tmp_path):
     green = "document.body.style.background = 'green'; out.textContent ="
     apps = {"works": COUNTER.replace("out.textContent =", green), "broken": BROKEN_COUNTER, "empty": ""}

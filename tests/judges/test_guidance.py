@@ -22,7 +22,7 @@ def read(tmp_path):
 
 
 @pytest.mark.browser
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_it_reaches_every_role_and_the_methods_paragraph_and_a_change_keeps_the_drafts(fake, tmp_path):
     fake.answer = diligent({"dynamic-1": COUNTS})
     tasks = [{"id": "counter", "prompt": "A counter.", "guidance": "Counters start at zero."}]

@@ -12,7 +12,7 @@ from appjudge import InputError, Judge
 from tests.fake_model import diligent
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, page, without_steps, write
 
-pytestmark = pytest.mark.browser
+pytestmark = pytest.mark.end_to_end
 
 
 @pytest.fixture(scope="module")
@@ -159,7 +159,6 @@ def test_a_trace_is_sent_only_when_appjudge_is_asked_to(tmp_path, monkeypatch, a
     assert any(path.startswith("/runs") for path in paths) == asked
 
 
-@pytest.mark.resuming
 def test_the_graph_fills_the_cache_of_replies(fake, tmp_path):
     fake.answer = diligent(COUNTER_PLANS)
     with Judge(models="openai/x", base_url=fake.url, cache=tmp_path) as judge:

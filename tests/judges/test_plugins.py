@@ -9,7 +9,7 @@ from appjudge.plugins import plugin_fingerprint
 from tests.fake_model import diligent, records, verdict
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, outcomes, without_steps, write
 
-pytestmark = pytest.mark.browser
+pytestmark = pytest.mark.end_to_end
 
 
 @dataclass
@@ -63,7 +63,6 @@ def judge(tmp_path):
     return run
 
 
-@pytest.mark.resuming
 def test_a_check_decides_an_outcome_shows_in_the_report_and_enters_the_key(judge, tmp_path):
     first = judge(checks=[Lacks("Reset")]).record("good", "counter")
     assert first.outcome == "pass"
@@ -127,7 +126,6 @@ def test_an_agents_own_model_calls_are_counted(fake):
     assert judgment.record.usage_by_role["tone"].calls == 1
 
 
-@pytest.mark.resuming
 def test_a_scorers_run_opens_ranks_and_takes_a_new_threshold_without_its_code(judge, tmp_path):
     run = judge(scorer=Share())
     assert outcomes(run) == {"good/counter": "pass", "bad/counter": "fail"}
@@ -140,7 +138,6 @@ def test_a_scorers_run_opens_ranks_and_takes_a_new_threshold_without_its_code(ju
         appjudge.rejudge(run.path, out=tmp_path / "other", models="openai/x", base_url="http://127.0.0.1:1")
 
 
-@pytest.mark.resuming
 def test_measuring_a_run_needs_its_plugins_again_unchanged(judge):
     run = judge(checks=[Lacks("Add")])
     with pytest.raises(InputError, match=r"your own check 'lacks'.*`checks`"):

@@ -10,7 +10,7 @@ from appjudge import Judge
 from tests.fake_model import Raw, diligent, records, verdict
 from tests.helpers import COUNTER, COUNTER_PLANS, COUNTER_TASK, without_steps
 
-pytestmark = pytest.mark.resuming
+pytestmark = pytest.mark.end_to_end
 
 DEMO = Path(appjudge.__file__).with_name("cli") / "demo"
 FORM = """<!doctype html><html lang=en><title>Bill</title><meta name=viewport content="width=device-width"><main>

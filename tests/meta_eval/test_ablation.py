@@ -7,6 +7,8 @@ from appjudge import InputError
 from tests.fake_model import diligent
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, outcomes, without_steps, write
 
+pytestmark = pytest.mark.end_to_end
+
 
 def judge(folder, task=COUNTER_TASK, **options):
     write(folder, {"tasks.json": [task], "apps/good/counter.html": COUNTER, "apps/bad/counter.html": BROKEN_COUNTER})
@@ -39,7 +41,6 @@ def test_without_the_static_agent_its_checks_are_not_made(tmp_path):
     assert outcomes(less) == outcomes(whole) == {"bad/counter": "fail", "good/counter": "pass"}
 
 
-@pytest.mark.resuming
 def test_each_variant_is_compared_with_the_labels_and_paid_for_once(tmp_path, fake):
     run = with_model(tmp_path, fake)
     labels = write(tmp_path, {"labels.csv": "system,task,score\ngood,counter,1\nbad,counter,0\n"}) / "labels.csv"

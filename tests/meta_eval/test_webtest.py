@@ -44,6 +44,7 @@ def model(fake):
     return fake
 
 
+@pytest.mark.end_to_end
 def test_it_compares_verdicts_with_the_labels(tmp_path, model):
     words = ("bench", "webtest", dataset(tmp_path / "data"), "--out", tmp_path / "run", "--split", "odd")
     words += ("--model", "openai/x", "--base-url", model.url)
@@ -78,6 +79,7 @@ def test_its_labels_and_bug_descriptions_are_the_runs_own(tmp_path, model):
     assert "On 3 labelled checkpoints" in page
 
 
+@pytest.mark.end_to_end
 def test_the_labels_change_no_request(tmp_path, model):
     opposite = [
         each | {"checklist": [item | {"pass": not item["pass"]} for item in each["checklist"]]} for each in PROJECTS

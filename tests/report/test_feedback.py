@@ -19,6 +19,7 @@ c.onclick = async () => inPromise();
 
 
 @pytest.mark.browser
+@pytest.mark.end_to_end
 def test_check_prints_json_from_which_the_app_can_be_fixed(tmp_path):
     page = BROKEN_COUNTER.replace("</html>", f"\n{THROWS}</html>")
     write(tmp_path, {"app/site/shop.html": page, "app/site/my code.js": "\nonLoad()", "tasks.json": [COUNTER_TASK]})

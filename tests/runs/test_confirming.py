@@ -16,7 +16,7 @@ def harsh(request):
     }
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_failure_that_a_later_judge_finds_is_confirmed_from_the_stored_app_or_stays_unknown(
     tmp_path, fake, monkeypatch
 ):

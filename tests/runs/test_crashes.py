@@ -9,7 +9,7 @@ import pytest
 from tests.fake_model import diligent
 from tests.helpers import COUNTER, COUNTER_PLANS, COUNTER_TASK, command, without_steps, write
 
-pytestmark = pytest.mark.resuming
+pytestmark = pytest.mark.end_to_end
 
 
 @pytest.fixture

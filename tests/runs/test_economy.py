@@ -9,6 +9,8 @@ from appjudge.tasks.task import DIMENSIONS
 from tests.fake_model import FakeModel
 from tests.helpers import COUNTER, COUNTER_TASK, cli, outcomes, without_steps, write
 
+pytestmark = pytest.mark.end_to_end
+
 
 def test_identical_apps_are_judged_once_now_and_later(tmp_path, judge, fake, monkeypatch):
     write(tmp_path, {"apps/wordy/counter.md": f"Here you are.\n\n```html\n{COUNTER}\n```\n"})
@@ -31,7 +33,6 @@ def test_identical_apps_are_judged_once_now_and_later(tmp_path, judge, fake, mon
     assert (outcomes(judge())["late/counter"], fake.requests) == ("pass", [])
 
 
-@pytest.mark.resuming
 def test_a_new_judge_buys_only_its_own_verdicts_and_each_repeat_gets_replies_of_its_own(judge, fake):
     judge()
     run = judge(models=["openai/gpt-5", "openai/gpt-5-mini", "openai/gpt-5-nano"])
@@ -45,7 +46,6 @@ def test_a_new_judge_buys_only_its_own_verdicts_and_each_repeat_gets_replies_of_
     assert sorted(fake.roles) == ["judge", "judge", "move", "plan", "plan", "review", "review"]
 
 
-@pytest.mark.resuming
 def test_runs_share_replies_only_when_asked_to_and_only_from_the_same_server(tmp_path, judge, fake):
     write(tmp_path, {"tasks.json": [{"id": "counter", "prompt": "A tally."}]})
     first = judge(cache=tmp_path / "cache")

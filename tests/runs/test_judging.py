@@ -22,6 +22,8 @@ from tests.helpers import (
     write,
 )
 
+pytestmark = pytest.mark.end_to_end
+
 EXPECTED = {"bad/counter": "fail", "good/counter": "pass"}
 
 
@@ -65,7 +67,6 @@ def test_no_key_is_stored_even_if_the_server_echoes_it(tmp_path, judge, fake, mo
     assert not [path for path in stored if b"very-secret" in path.read_bytes()]
 
 
-@pytest.mark.resuming
 def test_running_again_redoes_only_what_changed(tmp_path, judge, fake, monkeypatch):
     first = judge().records
     with monkeypatch.context() as patch:
@@ -83,14 +84,12 @@ def test_running_again_redoes_only_what_changed(tmp_path, judge, fake, monkeypat
     assert len(fake.of("judge")) == 2
 
 
-@pytest.mark.resuming
 def test_forgetting_the_model_loses_no_paid_record(judge, fake):
     paid = judge().records
     assert set(outcomes(judge(models=(), base_url=None)).values()) == {"unscored"}
     assert (judge().records, fake.requests) == (paid, [])
 
 
-@pytest.mark.resuming
 def test_an_app_left_unscored_by_a_fault_is_judged_again_and_every_call_is_counted(judge, fake):
     fake.answer = diligent(COUNTER_PLANS, judge=Raw("cut", stop="length"))
     faulted = judge()
@@ -104,7 +103,6 @@ def test_an_app_left_unscored_by_a_fault_is_judged_again_and_every_call_is_count
     assert sum(record.usage.calls for record in run.records) == run.spent.calls == calls + 2
 
 
-@pytest.mark.resuming
 def test_a_key_that_stops_working_stops_the_run_and_loses_nothing(tmp_path, judge, fake):
     working = fake.answer
     fake.answer = lambda request: Raw("revoked", status=401) if len(fake.of("review")) > 1 else working(request)
@@ -117,7 +115,6 @@ def test_a_key_that_stops_working_stops_the_run_and_loses_nothing(tmp_path, judg
     assert (outcomes(judge()), fake.roles) == (EXPECTED, ["review", "plan", "judge"])
 
 
-@pytest.mark.resuming
 def test_the_cost_cap_stops_between_apps_and_the_run_goes_on_when_it_is_raised(tmp_path, judge, fake):
     write(tmp_path, {f"apps/good/counter@{sample}.html": COUNTER + " " * (sample + 1) for sample in range(3)})
     stopped = judge(models=A_DOLLAR_A_CALL, max_cost=8)
@@ -127,7 +124,6 @@ def test_the_cost_cap_stops_between_apps_and_the_run_goes_on_when_it_is_raised(t
     assert (finished.spent.cost, finished.pending) == (16, [])
 
 
-@pytest.mark.resuming
 def test_the_cost_cap_holds_within_an_app_and_nothing_is_bought_twice(judge):
     run = judge(models=A_DOLLAR_A_CALL, max_cost=2)
     assert (run.spent.cost, len(run.pending), run.stopped) == (2, 2, True)
@@ -158,7 +154,6 @@ def test_a_cap_is_refused_when_the_price_is_unknown(judge, fake):
     assert not fake.requests
 
 
-@pytest.mark.resuming
 def test_drafts_are_made_once_without_sight_of_an_app_and_may_be_edited(tmp_path, judge, fake):
     write(tmp_path, {"tasks.json": [{"id": "counter", "prompt": "A tally."}, {"id": "idle", "prompt": "Untried."}]})
     fake.answer = diligent({"dynamic-1": COUNTS})
@@ -179,7 +174,6 @@ def test_drafts_are_made_once_without_sight_of_an_app_and_may_be_edited(tmp_path
     assert ["Add adds one." in request.text for request in fake.of("judge")] == [True] * 3
 
 
-@pytest.mark.resuming
 def test_when_drafting_fails_no_app_passes_on_fewer_checkpoints(tmp_path, judge, fake):
     write(tmp_path, {"tasks.json": [COUNTER_TASK]})
     fake.replies(Raw("down", status=503))

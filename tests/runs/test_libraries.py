@@ -11,6 +11,8 @@ from appjudge import InputError
 from tests.helpers import COUNTER, COUNTER_TASK, cli, outcomes, write
 from tests.servers import Server
 
+pytestmark = pytest.mark.end_to_end
+
 ADDER = "window.add = (a, b) => a + b;"
 URL = "https://cdn.jsdelivr.net/npm/adder@1/dist/adder.min.js"
 
@@ -60,7 +62,6 @@ def test_a_library_is_supplied_and_a_lacking_one_is_blamed_on_whoever_is_at_faul
     assert (replay.same, replay.replayed.steps[-1].status, registry.requests) == (True, "ok", [])
 
 
-@pytest.mark.resuming
 def test_an_outage_leaves_an_app_unscored_until_the_next_run(judge, registry):
     registry.down = True
     (record,) = judge({"a": using(URL)}).records

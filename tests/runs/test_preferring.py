@@ -290,7 +290,7 @@ def test_one_systems_samples_are_compared_and_give_training_pairs(tmp_path, fake
     assert sorted(numbers) == [["1", "0"], ["2", "0"], ["2", "1"]]
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_the_command_ranks_the_systems_and_counts_the_answers_that_follow_the_order(tmp_path, fake):
     run = made(tmp_path / "run", tasks=2)
     fake.answer = lambda request: by_quality(request) if "Quality 3" in request.text else reply("app_1")

@@ -20,7 +20,7 @@ def apps(tmp_path, **systems):
     return tmp_path / "apps"
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_a_run_keeps_one_build_for_all_who_look_later(tmp_path, request):
     run = await judge_async(TASKS, apps(tmp_path, good=BUILT, bad=BROKEN), out=tmp_path / "run", repeats=2)
     assert outcomes(run) == {"bad/counter": "fail", "good/counter": "pass"}
@@ -48,7 +48,7 @@ async def test_with_no_sandbox_nothing_runs_until_that_is_allowed(tmp_path, with
     assert "with no sandbox" in run.build(run.records[0]).log
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 async def test_a_stored_server_is_replayed_in_a_sandbox_and_cannot_choose_what_is_installed(tmp_path, request):
     shutil.copytree(FIXTURES / "guestbook", tmp_path / "apps/a/book")
     steps = [{"do": "click", "target": "Sign"}, {"do": "expect", "text": "Guests: 1"}]

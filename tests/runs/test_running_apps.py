@@ -61,7 +61,7 @@ def test_the_flags_of_a_running_app_are_refused_for_a_file():
     assert (status, "this is not a URL" in errors) == (2, True)
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_the_command_warns_first_and_gives_the_cause_if_the_server_is_down(site):
     site.stop()
     status, errors = in_process("check", f"localhost:{site.port}", "--prompt", "A guestbook.")
@@ -69,7 +69,7 @@ def test_the_command_warns_first_and_gives_the_cause_if_the_server_is_down(site)
     assert errors.index("will really submit forms") < errors.index("ERR_CONNECTION_REFUSED")
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_without_a_reset_the_sweep_changes_nothing_and_a_repeat_can_only_confirm(site, fake):
     steps = task(two_turns=[], fails=signs("Bo", "Welcome"), differs=signs("Cy", "is taken"))
     fake.answer = diligent(
@@ -95,7 +95,7 @@ def test_without_a_reset_the_sweep_changes_nothing_and_a_repeat_can_only_confirm
         assert (record.outcome, record.checks[0].detail) == ("fail", "its server answered 500 to the first page")
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_run_with_a_reset_and_a_login_keeps_no_secret_and_never_goes_back(site, tmp_path, fake):
     fresh, run = tmp_path / "fresh", tmp_path / "run"
 

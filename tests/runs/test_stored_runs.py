@@ -74,7 +74,7 @@ def test_a_damaged_record_is_named(tmp_path):
         appjudge.export(tmp_path / "old")
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_replay_needs_nothing_but_the_run_folder(tmp_path, judge, fake):
     run = judge()
     shutil.rmtree(tmp_path / "apps")

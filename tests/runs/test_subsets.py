@@ -45,7 +45,7 @@ def test_a_bad_selection_is_refused_before_anything_is_written(given, tmp_path, 
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_subset_drafts_only_its_tasks_says_what_it_is_and_loses_nothing(given, tmp_path, fake):
     fake.answer = diligent({})
     out = tmp_path / "run"
@@ -66,7 +66,7 @@ def test_a_subset_drafts_only_its_tasks_says_what_it_is_and_loses_nothing(given,
     assert (again.records, again.manifest.subset, len(fake.of("draft"))) == (whole, None, 3)
 
 
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_run_keeps_the_unselected_apps_whose_records_are_current(given, tmp_path, caplog):
     def judge(**options):
         return appjudge.judge(*given, out=tmp_path / "run", **options)

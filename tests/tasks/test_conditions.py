@@ -73,7 +73,7 @@ def test_unknown_fields_get_one_warning_but_a_benchmarks_columns_get_none(tmp_pa
 
 
 @pytest.mark.browser
-@pytest.mark.resuming
+@pytest.mark.end_to_end
 def test_a_tasks_conditions_override_the_command_lines_in_judging_and_replay(tmp_path):
     def judge(text, **conditions):
         def task(id, text):

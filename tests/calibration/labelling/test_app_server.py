@@ -124,6 +124,7 @@ async def test_raters_are_told_why_a_project_does_not_build(shown, tmp_path):
     await expect(viewer.get_by_text("no page to open, because package.json is not JSON")).to_be_visible()
 
 
+@pytest.mark.end_to_end
 async def test_each_rater_has_a_server_of_their_own_until_they_start_over(shown, raters_browser, tmp_path):
     code = (
         (FIXTURES / "guestbook/server.js")

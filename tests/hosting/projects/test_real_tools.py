@@ -3,12 +3,7 @@ import pytest
 from tests.helpers import COUNTER_TASK
 from tests.hosting.projects.examples import EXAMPLES, VITE_REACT, app_of
 
-pytestmark = pytest.mark.registry
-
-
-@pytest.fixture(autouse=True)
-def shared_installs(registry, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("APPJUDGE_CACHE", str(tmp_path_factory.getbasetemp() / "installs"))
+pytestmark = [pytest.mark.registry, pytest.mark.usefixtures("one_install")]
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

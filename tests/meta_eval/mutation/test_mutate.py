@@ -9,7 +9,7 @@ from appjudge.meta_eval.mutation.syntax import Splice
 from tests.fake_model import A_DOLLAR_A_CALL, diligent, read_the_record, records, verdict
 from tests.helpers import BROKEN_COUNTER, COUNTER, COUNTER_PLANS, COUNTER_TASK, cli, old_run, without_steps, write
 
-pytestmark = pytest.mark.resuming
+pytestmark = pytest.mark.end_to_end
 
 # No checkpoint reloads the page, and nothing ever calls `spare`.
 SAVING = """<!doctype html><html lang=en><title>Counter</title><meta name=viewport content="width=device-width">
