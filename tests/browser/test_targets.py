@@ -195,9 +195,10 @@ async def test_a_click_waits_for_a_toast_that_covers_its_target(take):
     assert "hit right" in (await take(html + LOG, step("click", "Save"))).lines
 
 
-async def test_a_kind_of_control_is_the_one_near_the_words_though_another_has_no_name(take):
-    html = """<header><input type=checkbox></header><ul><li><input type=checkbox id=milk> Milk</ul>
-    <section><p>Pro plan <select aria-label=Seats><option>1</select></p><button onclick="this.after('Chosen')">Select</button></section>"""
+@pytest.mark.parametrize("tag", ["button", "div"])
+async def test_a_kind_of_control_is_the_one_near_the_words_unless_something_has_that_name(take, tag):
+    html = f"""<header><input type=checkbox></header><ul><li><input type=checkbox id=milk> Milk</ul>
+    <section><p>Pro plan <select aria-label=Seats><option>1</select></p><{tag} onclick="this.after('Chosen')">Select</{tag}></section>"""
     steps = [step("click", "checkbox", near="Milk"), step("expect", "css=#milk", value="true")]
     steps += [step("click", "Select", near="Pro plan"), step("expect", text="Chosen")]
     assert (await take(html, *steps)).statuses == ["ok"] * 4

@@ -79,15 +79,17 @@ let preselected = null;
 api.preselect = (elements) => void (preselected = new Set(elements));
 
 // How close each node comes to being called `wanted`. A control with no name at all goes by its kind. So does one with
-// a name, if the target `isPlaced` by `near` and no control has that name.
+// a name, if the target `isPlaced` by `near` and nothing else is called so.
 const byWords = (nodes, wanted, isPlaced) => {
-  const isCalled = (node) => node.control && namesOf(node).some((name) => closeness(name, wanted) <= WORDS);
-  const named = isPlaced && !nodes.some(isCalled) ? NEARLY : SUBSTRING;
   const texts = new Map();
   if (nodes.length) holders(nodes[0], wanted, texts);
+  const isCalled = (node) =>
+    texts.get(node) <= NEARLY || (isOperable(node) && namesOf(node).some((name) => closeness(name, wanted) <= WORDS));
+  const ifNamed = isPlaced && !nodes.some(isCalled) ? NEARLY : SUBSTRING;
   return (node) => {
     const names = namesOf(node);
-    const kind = node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? named : NEARLY) : Infinity;
+    const kind =
+      node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? ifNamed : NEARLY) : Infinity;
     let drawn = Infinity;
     for (const place of node.element.localName === "canvas" ? api.drawnPlaces(node.element) : []) {
       if (closeness(place.text, wanted) < drawn) [drawn, node.spot] = [closeness(place.text, wanted), place];

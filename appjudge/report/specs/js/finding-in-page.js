@@ -157,12 +157,9 @@ function findInPage() {
         anchors = anchors.filter((node) => !isBehindADialog(node, nodes));
       const closest = Math.min(...anchors.filter((node) => !node.element.matches(FIELD)).map(anchorFit));
       const around = new Set(anchors.filter((node) => anchorFit(node) <= closest).flatMap(pathOf));
-      // With `near`, any control goes by its kind, unless one has that name.
+      // With `near`, any control goes by its kind, unless something is called so.
       const isCalled = (node) =>
-        node.element.matches(CONTROL) &&
-        (node.names ??= namesOf(node)).some(
-          (name) => name !== kindOf(node.element) && closeness(name, fold(words)) <= WORDS,
-        );
+        fitOf(node, fold(words)) <= (isOperable(node) ? WORDS : NEARLY) && node.names[0] !== kindOf(node.element);
       const byKind = near && !selected && !nodes.some(isCalled) ? NEARLY : SUBSTRING;
       const matches = nodes.flatMap((node) => {
         const { element } = node;
