@@ -5,16 +5,12 @@ Every label here is scripted.
 
 import asyncio
 import contextlib
-import itertools
 import json
-import os
 import re
 import shutil
-import subprocess
 import urllib.request
 from types import SimpleNamespace
 
-import psutil
 import pytest
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 from playwright.async_api import expect
@@ -22,70 +18,22 @@ from playwright.async_api import expect
 import appjudge
 from appjudge import App, SetupError, label
 from appjudge.calibration.labelling.local import last_started
-from tests.calibration.labelling.helpers import CHECKPOINTS, CLICKED, annotation, stored_run, vote
-from tests.helpers import COUNTER_TASK, cli, command, write
-from tests.preferring import with_preferences
+from tests.calibration.labelling.helpers import CHECKPOINTS, CLICKED, annotation, stored_run
+from tests.calibration.labelling.studio.helpers import (
+    PATIENCE,
+    STICKS,
+    TASKS,
+    choose,
+    download,
+    frame_at,
+    next_task,
+    rater,
+    sign_up,
+    submit,
+)
+from tests.helpers import cli
 
 pytestmark = pytest.mark.label_studio
-
-TASKS = 20
-PATIENCE = 60_000
-ACCOUNTS = itertools.count()
-REQUEST = "A counter, worth $5 and $request, <b>not bold</b> <img src=x onerror=alert(1)>. No. {}"
-# The task's steps click once, so the judge misses a counter that sticks at one.
-COUNTER = """<!doctype html><html lang=en><title>Counter</title><meta name=viewport content="width=device-width">
-<p id=out>Count: 0</p><button onclick="out.textContent = 'Count: ' + (localStorage.n = NEXT)">Add</button></html>"""
-WORKS, STICKS = COUNTER.replace("NEXT", "+(localStorage.n ?? 0) + 1"), COUNTER.replace("NEXT", "1")
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("loop")
-    tasks = [COUNTER_TASK | {"id": f"t{at}", "prompt": REQUEST.format(at)} for at in range(TASKS)]
-    apps = {f"apps/sound/t{at}.html": WORKS for at in range(TASKS)}
-    apps |= {f"apps/sticky/t{at}.html": STICKS if at < 12 else WORKS for at in range(TASKS)}
-    write(folder, {"tasks.json": tasks, **apps})
-    return appjudge.judge(folder / "tasks.json", folder / "apps", out=folder / "run").path
-
-
-@pytest.fixture(scope="module")
-def server(run, tmp_path_factory):
-    environment = os.environ | {"APPJUDGE_STUDIO_DATA": str(tmp_path_factory.getbasetemp() / "studio")}
-    serve = command("label", "serve", run, "--port", 0, "--apps-port", 0)
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            lines = [process.stdout.readline() for _ in range(5)]
-            assert lines[-1].startswith("Serving")
-            (studio,) = psutil.Process(process.pid).children()
-            yield SimpleNamespace(url=lines[1].split()[-1], invite=lines[3].split()[-1], process=studio)
-        finally:
-            process.kill()
-    assert not psutil.wait_procs([studio], timeout=30)[1] or studio.status() == "zombie", "Label Studio outlived us"
-
-
-async def sign_up(browser, link, name):
-    tab = await (await browser.new_context(viewport={"width": 1600, "height": 900})).new_page()
-    tab.set_default_timeout(PATIENCE)
-    await tab.goto(link)
-    await tab.fill("#email", f"{name}@example.org")
-    await tab.fill("#password", "scripted and long")
-    await tab.select_option("#how_find_us", index=1)
-    await tab.get_by_role("button", name="Create Account").click()
-    return tab
-
-
-def next_task(tab):
-    return tab.expect_response(lambda response: "id=next_task" in response.url)
-
-
-async def submit(tab):
-    """Label Studio can swallow a click that comes as it saves a draft."""
-    for _ in range(4):
-        with contextlib.suppress(PlaywrightTimeout):
-            async with tab.expect_request(re.compile(r"/annotations\?"), timeout=PATIENCE / 5):
-                await tab.get_by_role("button", name=re.compile("^submit", re.IGNORECASE)).first.click()
-            return
-    pytest.fail("the form could not be submitted")
 
 
 async def label_all(tab, link, clicks):
@@ -122,10 +70,6 @@ def succeeded(*arguments):
 
 def link_in(output):
     return re.search(r"http://\S+labeling=1", output)[0]
-
-
-def download(path):
-    return last_started().get(path)
 
 
 async def test_a_reviewers_demand_is_met_from_sample_to_corrected_ranking(run, server, raters_browser, tmp_path):
@@ -242,10 +186,6 @@ def study(server, tmp_path):
         yield SimpleNamespace(run=run, studio=label.Studio(apps_url=apps_url), stop_serving=stack.close)
 
 
-async def rater(browser, server):
-    return await sign_up(browser, server.invite, f"rater-{next(ACCOUNTS)}")
-
-
 async def open_case(tab, link):
     async with next_task(tab) as coming:
         await tab.goto(link)
@@ -254,19 +194,6 @@ async def open_case(tab, link):
 
 async def app_of(tab, response):
     return await frame_at(tab, rf"//{(await response.json())['data']['case'].removeprefix('case-')}\.")
-
-
-async def frame_at(tab, url):
-    for _ in range(PATIENCE // 50):
-        if app := next((frame for frame in tab.frames if re.search(url, frame.url)), None):
-            return app
-        await asyncio.sleep(0.05)
-    pytest.fail("the app was not shown")
-
-
-async def choose(tab, *answers):
-    for at, answer in enumerate(answers):
-        await tab.locator(f".case input[name='{answer}']").nth(at).click()
 
 
 async def chosen(tab):
@@ -452,104 +379,6 @@ async def test_a_second_look_shows_the_judges_evidence_and_is_kept_apart(study, 
         (task,) = client.tasks.list(project=project, fields="all")
         client.annotations.delete(task.model_dump(warnings=False)["annotations"][0]["id"])
     assert (label.pull(study.run).second_looks, label.unblinded_answers(study.run)) == (1, {})
-
-
-async def sides_of(tab, response):
-    """The two viewers of the pair that has just come. The last pair's may still be on the page."""
-    page = await frame_at(tab, f"/{(await response.json())['data']['case'].removeprefix('case-')}$")
-    return {side: page.frame_locator(f"[title={side}]") for side in ("Left", "Right")}
-
-
-async def count_after(viewer, clicks):
-    app = viewer.frame_locator("iframe")
-    for _ in range(clicks):
-        await app.get_by_text("Add").click()
-    return await app.locator("#out").inner_text()
-
-
-async def click_in_scaled_app(tab, viewer):
-    """Playwright's own click ignores a frame's scale, so the mouse goes to where a person would see the button."""
-    button = viewer.frame_locator("iframe").get_by_text("Add")
-    centre = "each => (box => [box.x + box.width / 2, box.y + box.height / 2])(each.getBoundingClientRect())"
-    async with asyncio.timeout(PATIENCE / 1000):
-        while not await button.evaluate("each => each.matches(':hover')"):
-            (x, y), frame = await button.evaluate(centre), await viewer.locator("iframe").bounding_box()
-            await tab.mouse.move(frame["x"] + x * frame["width"] / 1024, frame["y"] + y * frame["width"] / 1024)
-    await tab.mouse.down()
-    await tab.mouse.up()
-
-
-async def try_a_pair_and_skip_it(tab, link):
-    async with next_task(tab) as coming:
-        await tab.goto(link)
-    response = await coming.value
-    assert not re.search("sound|sticky|model_", await response.text())
-    left, right = (await sides_of(tab, response)).values()
-    apps = [viewer.frame_locator("iframe").locator("html") for viewer in (left, right)]
-    await click_in_scaled_app(tab, left)
-    await expect(apps[0]).to_contain_text("Count: 1", timeout=PATIENCE)
-    assert [await app.evaluate("[localStorage.length, innerWidth]") for app in apps] == [[1, 1024], [0, 1024]]
-    for button, width in (("Enlarge", re.compile(r"15\d\dpx")), ("Phone width", "390px")):
-        await right.get_by_text(button).click()
-        await expect(right.locator("iframe")).to_have_css("width", width, timeout=PATIENCE)
-    assert await count_after(right, 1) == "Count: 1"
-    await right.get_by_text("Start over").click()
-    await expect(apps[1]).to_contain_text("Count: 0", timeout=PATIENCE)
-    assert [await app.evaluate("localStorage.length") for app in apps] == [1, 0]
-    async with next_task(tab):
-        await tab.get_by_role("button", name=re.compile("^skip", re.IGNORECASE)).click()
-
-
-async def vote_until(tab, link, sides):
-    """Use both apps of each pair and vote for the one that counts, until this many different sides have won."""
-    await tab.set_viewport_size({"width": 2200, "height": 700})  # Neither app is scaled.
-    async with next_task(tab) as coming:
-        await tab.goto(link)
-    won = []
-    while len(set(won)) < sides:
-        viewers = await sides_of(tab, await coming.value)
-        shown = {await count_after(viewer, 2): side for side, viewer in viewers.items()}
-        assert shown.keys() == {"Count: 1", "Count: 2"}
-        won.append(shown["Count: 2"])
-        await choose(tab, won[-1])
-        await tab.fill("textarea", "The other one sticks.")
-        async with next_task(tab) as coming:
-            await submit(tab)
-    return len(won)
-
-
-async def test_votes_on_two_live_apps_correct_the_judges_preferences(server, raters_browser, tmp_path):
-    pages = {"sound": WORKS, "sticky": STICKS}
-    run = stored_run(tmp_path / "run", TASKS, pages, app=lambda system, _: App({"index.html": pages[system].encode()}))
-    run = with_preferences(run.path, lambda a, b: "model_a" if a.system == "sticky" else "model_b")
-    label.sample(run, pairs=TASKS)
-    with label.serve(run, apps_port=0, apps_only=True) as served:
-        (pushed,) = label.push(run, label.Studio(apps_url=served.apps_url))
-        first = await vote_until(await rater(raters_browser, server), pushed.link, sides=2)
-        await try_a_pair_and_skip_it(tab := await rater(raters_browser, server), pushed.link)
-        second = await vote_until(tab, pushed.link, sides=1)
-    intake = label.pull(run)
-    assert (intake.new, intake.skips, intake.invalid) == (first + second, 1, ())
-
-    # Correction needs twenty pairs. The rest get ties, so only the votes from the browser can favour a system.
-    with label.Studio().client() as client:
-        rest = [task.id for task in client.tasks.list(project=pushed.project) if not task.total_annotations]
-        for id in rest:
-            client.annotations.create(id, result=vote(1, "Tie")["result"][:1])
-    assert (label.pull(run).new, label.pull(run).new) == (len(rest), 0)
-    best = appjudge.rank(run, metric="preference").systems[0]
-    assert (best.system, best.corrected, best.judge_estimate < 0.1) == ("sound", True, True)
-    assert best.estimate == pytest.approx(1 - len(rest) / TASKS / 2, abs=0.01)
-
-    pulled = [row for row in label.table(run, votes=True) if row["winner"]]
-    assert {row["note"] for row in pulled} == {"", "The other one sticks."}
-    for format, suffix in {"JSON": "json", "JSON_MIN": "json", "CSV": "csv"}.items():
-        copy = shutil.copytree(run.path, tmp_path / format, ignore=shutil.ignore_patterns("answers.json"))
-        (file := tmp_path / f"export.{suffix}").write_bytes(
-            download(f"/api/projects/{pushed.project}/export?exportType={format}")
-        )
-        assert label.import_labels(copy, file).invalid == ()
-        assert [row for row in label.table(copy, votes=True) if row["winner"]] == pulled
 
 
 def test_a_push_after_rewording_replaces_only_the_tasks_that_nobody_began(study):
