@@ -12,12 +12,10 @@ from tests.helpers import COUNTER, page, step
 
 STATEFUL = """<style>button:hover { color: red } body { height: 3000px }</style>
 <pre id=out></pre><input aria-label=Name><button onclick="hoard()">Hoard</button><script>
-// Messages are delivered even after the page has been ended, when its clock stands still.
-const always = (work) => { const loop = new MessageChannel; loop.port1.onmessage = () => { loop.port2.postMessage(0); work() }; loop.port2.postMessage(0) };
 const save = () => { localStorage.a = sessionStorage.b = window.name = "kept" };
 function hoard() {
   save(); onpagehide = onbeforeunload = document.onvisibilitychange = save; setInterval(save, 5);
-  always(() => localStorage.z = 1);
+  const loop = new MessageChannel; loop.port1.onmessage = () => { localStorage.z = 1; loop.port2.postMessage(0) }; loop.port2.postMessage(0);
   history.pushState({ deep: 1 }, "", "#deep"); scrollTo(0, 20);
   out.textContent = "hoarded";
 }

@@ -85,11 +85,12 @@ const byWords = (nodes, wanted, isPlaced) => {
   if (nodes.length) holders(nodes[0], wanted, texts);
   const isCalled = (node) =>
     texts.get(node) <= NEARLY || (isOperable(node) && namesOf(node).some((name) => closeness(name, wanted) <= WORDS));
-  const ifNamed = isPlaced && !nodes.some(isCalled) ? NEARLY : SUBSTRING;
+  let ifNamed; // Few targets are a kind of control, so it is worked out only for those.
+  const byKind = (names) =>
+    names.length ? (ifNamed ??= isPlaced && !nodes.some(isCalled) ? NEARLY : SUBSTRING) : NEARLY;
   return (node) => {
     const names = namesOf(node);
-    const kind =
-      node.control && api.kindOf(node) === wanted.toLowerCase() ? (names.length ? ifNamed : NEARLY) : Infinity;
+    const kind = node.control && api.kindOf(node) === wanted.toLowerCase() ? byKind(names) : Infinity;
     let drawn = Infinity;
     for (const place of node.element.localName === "canvas" ? api.drawnPlaces(node.element) : []) {
       if (closeness(place.text, wanted) < drawn) [drawn, node.spot] = [closeness(place.text, wanted), place];
